@@ -1,0 +1,149 @@
+package document
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Pos is a place in a source. Line and Column count from 1; 0 is unknown.
+type Pos struct {
+	Source       *Source
+	Line, Column int
+}
+
+func (p Pos) String() string {
+	switch {
+	case p.Source == nil:
+		return ""
+	case p.Line == 0:
+		return p.Source.Name
+	case p.Column == 0:
+		return fmt.Sprintf("%s:%d", p.Source.Name, p.Line)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.Source.Name, p.Line, p.Column)
+}
+
+// Errorf describes a mistake at this place.
+func (p Pos) Errorf(format string, args ...any) *Error {
+	return &Error{p, fmt.Sprintf(format, args...)}
+}
+
+// An Error is one mistake in a document.
+type Error struct {
+	Pos     Pos
+	Message string
+}
+
+// Error gives the position and the message, then the source line.
+func (e *Error) Error() string {
+	if e.Pos.Source == nil {
+		return e.Message
+	}
+	return e.Pos.String() + ": " + e.Message + e.Pos.excerpt()
+}
+
+func (p Pos) excerpt() string {
+	const width = 120
+	line, column := p.Source.line(p.Line), p.Column
+	if strings.TrimSpace(line) == "" {
+		return ""
+	}
+	for ; column > width && line != ""; column-- {
+		_, size := utf8.DecodeRuneInString(line)
+		line = line[size:]
+	}
+	line = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, clip(line, width+40))
+	excerpt := fmt.Sprintf("\n%5d | %s", p.Line, line)
+	if column > 0 {
+		excerpt += fmt.Sprintf("\n      | %*s", min(column, width), "^")
+	}
+	return excerpt
+}
+
+func clip(s string, runes int) string {
+	for i := range s {
+		if runes--; runes < 0 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+// Errors collects mistakes, so that the user sees them all at once.
+type Errors []*Error
+
+// Addf records a mistake.
+func (list *Errors) Addf(at Pos, format string, args ...any) {
+	*list = append(*list, at.Errorf(format, args...))
+}
+
+// Add records an error. One that has no position of its own is placed at at.
+func (list *Errors) Add(at Pos, err error) {
+	switch err := err.(type) { //nolint:errorlint // A wrapper adds words that must not be lost.
+	case nil:
+	case Errors:
+		*list = append(*list, err...)
+	case *Error:
+		*list = append(*list, err)
+	default:
+		list.Addf(at, "%v", err)
+	}
+}
+
+// Err returns the mistakes in the order of their places, or nil for none.
+func (list Errors) Err() error {
+	if len(list) == 0 {
+		return nil
+	}
+	name := func(e *Error) string { return Pos{Source: e.Pos.Source}.String() }
+	slices.SortStableFunc(list, func(a, b *Error) int {
+		return cmp.Or(cmp.Compare(name(a), name(b)), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column)
+	})
+	// An alias repeats the mistakes of its anchor.
+	return slices.CompactFunc(list, func(a, b *Error) bool { return *a == *b })
+}
+
+// MaxShown is how many mistakes one message spells out.
+const MaxShown = 50
+
+func (list Errors) Error() string {
+	var lines []string
+	for _, e := range list[:min(len(list), MaxShown)] {
+		lines = append(lines, e.Error())
+	}
+	if len(list) > MaxShown {
+		lines = append(lines, "and more")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Suggest returns `; did you mean "x"?` for the known word that is nearest to
+// a misspelt one, or "" when none is near.
+func Suggest(word string, known []string) string {
+	fold := strings.NewReplacer("_", "", "-", "", " ", "")
+	folded := fold.Replace(strings.ToLower(clip(word, 64)))
+	best, limit := "", min(len(folded)/3+1, 3)
+	if len(folded) == 4 || len(folded) == 5 {
+		limit = 2 // Two swapped letters are two edits.
+	}
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(folded, fold.Replace(strings.ToLower(candidate))); d <= limit {
+			best, limit = candidate, d-1
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}

@@ -1,0 +1,295 @@
+package document
+
+import (
+	"errors"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+// ParseYAML parses a source that holds one YAML document. The tree comes back
+// even with an error, unless the text could not be parsed at all, so that the
+// caller can add the mistakes that it finds itself.
+func ParseYAML(src *Source) (*Node, error) {
+	return newConverter(src).parse(src.Text)
+}
+
+// YAMLRows returns the rows of a YAML list. A list in block style is counted
+// at once and parsed in batches, which keeps memory flat.
+func YAMLRows(src *Source) (count int, rows iter.Seq2[*Node, error]) {
+	const batchRows = 500
+	var cuts []int
+	indent, offset := -1, 0
+	for line := range strings.Lines(src.Text) {
+		text := strings.TrimLeft(line, " ")
+		entry := strings.HasPrefix(text, "- ") || text == "-\n"
+		if indent < 0 && entry {
+			indent = len(line) - len(text)
+		}
+		if indent < 0 && text != "" && !strings.ContainsRune("#%-\n", rune(text[0])) {
+			break
+		}
+		if entry && len(line)-len(text) == indent {
+			if count++; count%batchRows == 0 {
+				cuts = append(cuts, offset)
+			}
+		}
+		offset += len(line)
+	}
+	return count, func(yield func(*Node, error) bool) {
+		c, start := newConverter(src), 0
+		for _, end := range append(cuts, len(src.Text)) {
+			root, err := c.parse(src.Text[start:end])
+			if err == nil && root.Kind != List && root.Kind != Null {
+				err = root.Pos.Errorf(`expected a list, found %s; start each row with "- "`, root.Describe())
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, row := range root.Items {
+				if !yield(row, nil) {
+					return
+				}
+			}
+			c.linesBefore += strings.Count(src.Text[start:end], "\n")
+			start = end
+		}
+	}
+}
+
+// A converter turns the library's syntax tree into nodes.
+type converter struct {
+	src         *Source
+	linesBefore int
+	anchors     map[string]anchor
+	nodes       int // so far, with aliases expanded
+	deepest     int
+	errs        Errors
+	fatal       *Error
+}
+
+type anchor struct {
+	node          *Node
+	nodes, height int
+}
+
+func newConverter(src *Source) *converter {
+	return &converter{src: src, anchors: map[string]anchor{}}
+}
+
+func (c *converter) pos(t *token.Token) Pos {
+	if t == nil || t.Position == nil {
+		return Pos{c.src, c.linesBefore + 1, 1}
+	}
+	return Pos{c.src, c.linesBefore + t.Position.Line, t.Position.Column}
+}
+
+func (c *converter) parse(text string) (root *Node, err error) {
+	defer func() {
+		// The library panics on some malformed text.
+		if r := recover(); r != nil {
+			root, err = nil, c.pos(nil).Errorf("this is not valid YAML: %v", r)
+		}
+	}()
+	// The lexer drops a tab inside a plain scalar, and takes a line that holds
+	// nothing else for indentation.
+	tokens, err := c.tokenize(hideTabs(text))
+	if err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		return nil, c.syntaxError(err)
+	}
+	c.nodes = 0
+	for _, doc := range file.Docs {
+		if _, directive := doc.Body.(*ast.DirectiveNode); directive || doc.Body == nil {
+			continue
+		}
+		if root != nil {
+			c.errs.Addf(c.pos(doc.Body.GetToken()), `a second YAML document starts here; remove the "---" or give it a file of its own`)
+			break
+		}
+		root = c.convert(doc.Body, 1)
+	}
+	if c.fatal != nil {
+		return nil, c.fatal
+	}
+	if root == nil {
+		root = &Node{Pos: c.pos(nil)}
+	}
+	return root, c.errs.Err()
+}
+
+// hiddenTab is a noncharacter, which Unicode reserves for such internal use.
+const hiddenTab = "\uFDD0"
+
+// hideTabs replaces the tabs that can only be part of a value.
+func hideTabs(text string) string {
+	if !strings.Contains(text, "\t") {
+		return text
+	}
+	inner := regexp.MustCompile(`[^\s:,\[{?'"-] *\t[ \t]*[^\s#:,\]}]`)
+	for range 2 { // Neighbouring matches overlap.
+		text = inner.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\t", hiddenTab) })
+	}
+	return text
+}
+
+func (c *converter) syntaxError(err error) error {
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if !ok {
+		return c.pos(nil).Errorf("this is not valid YAML: %v", err)
+	}
+	at := c.pos(syntax.GetToken())
+	for _, hint := range [][2]string{
+		{`^ *\t`, "YAML is indented with spaces; replace the tab"},
+		{`(: |- )\s*@?\{[\w.|]+\}`, "a value that starts with a placeholder needs quotes; put the whole value in quotes"},
+		{`(: |- )\s*[\[{][^"']*\{[\w.|]+\}`, "inside brackets, a value with a placeholder needs quotes; put it in quotes"},
+		{`(: |- )\s*\[?[*@` + "`" + `%!]`, "a value that starts with a sign such as * or @ needs quotes; put the whole value in quotes"},
+		{`: +[^"'\[{ ].*:( |$)`, `a value that holds ": " needs quotes; put the whole value in quotes`},
+		{`"[^"]*\\[^"]*"`, "in double quotes a backslash starts an escape; use single quotes"},
+	} {
+		if regexp.MustCompile(hint[0]).MatchString(clip(c.src.line(at.Line), 1000)) {
+			return at.Errorf("this is not valid YAML: %s", hint[1])
+		}
+	}
+	return at.Errorf("this is not valid YAML: %s", clip(syntax.GetMessage(), 200))
+}
+
+func (c *converter) count(at Pos, nodes, depth int) {
+	c.nodes, c.deepest = c.nodes+nodes, max(c.deepest, depth)
+	switch {
+	case c.fatal != nil:
+	case c.nodes > MaxNodes:
+		c.fatal = tooLarge(at)
+	case depth > MaxDepth+1:
+		c.fatal = tooDeep(at)
+	}
+}
+
+func (c *converter) convert(node ast.Node, depth int) *Node {
+	if node == nil || c.fatal != nil {
+		return &Node{Pos: c.pos(nil)}
+	}
+	n := &Node{Pos: c.pos(node.GetToken())}
+	c.count(n.Pos, 1, depth)
+	switch node := node.(type) {
+	case *ast.NullNode:
+	case *ast.LiteralNode:
+		n.Kind, n.Text = Scalar, strings.ReplaceAll(node.Value.Value, hiddenTab, "\t")
+	case *ast.SequenceNode:
+		n.Kind = List
+		for _, item := range node.Values {
+			n.Items = append(n.Items, c.convert(item, depth+1))
+		}
+	case *ast.MappingNode:
+		c.mapping(n, node.Values, depth)
+	case *ast.MappingValueNode:
+		c.mapping(n, []*ast.MappingValueNode{node}, depth)
+	case *ast.MappingKeyNode:
+		return c.convert(node.Value, depth)
+	case *ast.AnchorNode:
+		nodes, deepest := c.nodes, c.deepest
+		c.deepest = depth
+		n = c.convert(node.Value, depth)
+		c.anchors[node.Name.GetToken().Value] = anchor{n, c.nodes - nodes, c.deepest - depth}
+		c.deepest = max(c.deepest, deepest)
+	case *ast.AliasNode:
+		name := node.Value.GetToken().Value
+		if a, ok := c.anchors[name]; ok {
+			c.count(n.Pos, a.nodes-1, depth+a.height)
+			return a.node
+		}
+		c.errs.Addf(n.Pos, `YAML reads *%s as an alias, and no anchor has that name; put a value that starts with "*" in quotes`, clip(name, 40))
+		n.Kind, n.Text = Scalar, "*"+name
+	case *ast.TagNode:
+		return c.tagged(node, depth)
+	default:
+		c.scalar(n, node.GetToken())
+	}
+	return n
+}
+
+func (c *converter) scalar(n *Node, t *token.Token) {
+	n.Kind, n.Text = Scalar, strings.ReplaceAll(t.Value, hiddenTab, "\t")
+	n.Plain = t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
+	next := t.Next
+	if !n.Plain || next == nil || next.Type != token.CommentType || next.Position.Line != t.Position.Line || next.Value == "" {
+		return
+	}
+	if first := next.Value[0]; '0' <= first && first <= '9' {
+		c.errs.Addf(c.pos(next), "YAML drops #%s as a comment; put the whole value in quotes, or a space after the #", clip(next.Value, 20))
+	} else {
+		n.Cut = first != ' ' && first != '\t' && first != '#'
+	}
+}
+
+func (c *converter) tagged(node *ast.TagNode, depth int) *Node {
+	n := *c.convert(node.Value, depth)
+	switch tag := node.Start.Value; tag {
+	case "!!str":
+		n.Plain = false
+	case "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq":
+	default:
+		c.errs.Addf(c.pos(node.Start), "YAML reads %q as a tag and drops it; put the whole value in quotes", clip(tag, 40))
+	}
+	return &n
+}
+
+func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, depth int) {
+	n.Kind = Map
+	var merged []*Node
+	for i, entry := range entries {
+		key, value := c.convert(entry.Key, depth+1), c.convert(entry.Value, depth+1)
+		if i == 0 && !entry.IsFlowStyle {
+			n.Pos = key.Pos
+		}
+		switch {
+		case entry.Key.IsMergeKey():
+			merged = append(merged, value.AsList()...)
+		case len(entries) == 1 && value.Kind == Null && entry.Key.GetToken().NextType() == token.MappingEndType:
+			c.errs.Addf(n.Pos, `YAML reads {%[1]s} as a mapping; put the placeholder in quotes: "{%[1]s}"`, clip(key.Text, 40))
+			n.Kind, n.Text = Scalar, "{"+key.Text+"}"
+		case key.Kind != Scalar:
+			c.errs.Addf(key.Pos, "a key must be text, not %s; put it in quotes", key.Kind)
+		default:
+			n.Pairs = append(n.Pairs, Pair{key, value})
+		}
+	}
+	if err := repeatedKey(n.Pairs); err != nil {
+		c.errs = append(c.errs, err)
+	}
+	if c.fatal == nil && len(merged) > 0 {
+		c.merge(n, merged)
+	}
+}
+
+// merge adds what "<<" brings. A mapping's own keys win, then earlier sources.
+func (c *converter) merge(n *Node, sources []*Node) {
+	own := n.Pairs
+	n.Pairs = nil
+	seen := map[string]bool{}
+	for _, p := range own {
+		seen[p.Key.Text] = true
+	}
+	for _, source := range sources {
+		if source.Kind != Map {
+			c.errs.Addf(n.Pos, `"<<" takes a mapping, not %s`, source.Describe())
+		}
+		for _, p := range source.Pairs {
+			if !seen[p.Key.Text] {
+				seen[p.Key.Text] = true
+				n.Pairs = append(n.Pairs, p)
+			}
+		}
+	}
+	n.Pairs = slices.Concat(n.Pairs, own)
+}
