@@ -1,0 +1,142 @@
+// Package engine makes a plan of a Lump and runs it.
+//
+// It owns the order of hooks, the status of each context and the path from a
+// walked context to a pushed branch. It reports through events and never prints.
+// Start at Lump, then Open, Engine.Plan and Engine.Run.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/lump/lump/contexts"
+	"github.com/lump/lump/steps"
+)
+
+// Lump is a job. Name, Contexts and Steps are needed; the zero value of any other
+// field is its default. Texts called templates may hold placeholders.
+type Lump struct {
+	// Name is letters, digits, "_", "-" and ".".
+	Name string
+	// Dir is the lump's folder: the project root by default.
+	Dir      string
+	Contexts contexts.Source
+	Steps    []steps.Step
+
+	// Command names the default command, and Commands finds one by name.
+	Command  string
+	Commands steps.Resolver
+	// RegisterCommands are set up before the walk although no step names them.
+	RegisterCommands []string
+
+	// Variables are given to every context. Each context starts with a deep
+	// copy of State. The values of Env are templates.
+	Variables map[string]any
+	State     map[string]any
+	Env       map[string]string
+	// Shell, Timeout and IdleTimeout are as in steps.Run.
+	Shell                []string
+	Timeout, IdleTimeout time.Duration
+
+	// BaseBranch is by default the remote's HEAD, else main, master or the
+	// current branch. BaseBranchFn chooses it after discovery instead.
+	BaseBranch   string
+	BaseBranchFn func(ctx context.Context, discoveryBranch string, list []contexts.Context) (string, error)
+	// DiscoveryBranch is where contexts are listed, if not on the base branch.
+	DiscoveryBranch string
+	// Remote is "origin" by default; a repository may have none.
+	Remote    string
+	Workspace WorkspaceKind
+
+	// ContextsPerBranch is 1 by default, and may be All.
+	ContextsPerBranch int
+	// MaxOpenBranches caps the unmerged branches; 0 is no cap.
+	MaxOpenBranches int
+	// Jobs is how many contexts run at once.
+	Jobs int
+	// GroupBy is a template. Contexts for which it differs never share a branch.
+	GroupBy string
+
+	// BranchPrefix is "lump/" by default.
+	BranchPrefix string
+	// Branch names a branch. Its call is one for the branch, as a workspace
+	// hook's is, and may not start processes unless they are fit for a plan.
+	Branch func(context.Context, *steps.Call) (string, error)
+	// UnprefixedBranches leaves what Branch returns without BranchPrefix. All
+	// branches are then scanned for markers.
+	UnprefixedBranches bool
+	// UnlistedDependencies lets a dependency that is not a context block its
+	// dependents until its marker exists. Otherwise it is an error.
+	UnlistedDependencies bool
+
+	// CommitMessage is a template. With it, the marker is a trailer.
+	CommitMessage string
+	// GitHooks lets the repository's commit hooks run.
+	GitHooks bool
+	// Receipts adds a file under .lump/done for each context.
+	Receipts bool
+	// Repeat does a listed context again unless it has an unmerged branch or is declined.
+	Repeat bool
+	// MaxAttempts is how often a failed context is tried unasked: 3 by default.
+	MaxAttempts int
+	// Disabled plans but does not run.
+	Disabled bool
+
+	// Setup and Teardown run around each context.
+	Setup, Teardown steps.Hook
+	// PostSetupWorkspace and PostTeardownWorkspace run around each branch.
+	PostSetupWorkspace, PostTeardownWorkspace steps.Hook
+	// Complete adds the source's own bookkeeping, such as the move of a backlog
+	// item, to the commit of a context that changed something. Guards do not see it.
+	Complete steps.Hook
+
+	// Scope and Protect are templates of globs: only these files may change;
+	// these may not.
+	Scope, Protect []string
+	// RequireChanges makes a context that changed nothing fail.
+	RequireChanges bool
+	// Verify must pass on a branch's final tree before it is pushed.
+	Verify steps.Hook
+	Budget Budget
+
+	// PullRequest, if not nil, opens one for each branch.
+	PullRequest *PullRequestSettings
+
+	// Check, if not nil, sees the run of each context that is to do, and of each
+	// planned branch, before anything starts. It finds unknown placeholders with
+	// Run.Lookup. The first error that it returns ends the plan.
+	Check func(run *steps.Run, forBranch bool) error
+}
+
+// All, as Lump.ContextsPerBranch, puts all contexts of a group on one branch.
+const All = -1
+
+// WorkspaceKind says where steps run.
+type WorkspaceKind string
+
+// The kinds of workspace.
+const (
+	// WorkspaceWorktree, the default, never touches the user's checkout.
+	WorkspaceWorktree WorkspaceKind = "worktree"
+	// WorkspaceBranch switches the checkout to each branch, and back.
+	WorkspaceBranch WorkspaceKind = "branch"
+	// WorkspaceInPlace commits on the current branch and does not push.
+	WorkspaceInPlace WorkspaceKind = "inplace"
+)
+
+// Budget limits one run. Nothing new starts past it. A zero field is no limit.
+type Budget struct {
+	USD    float64
+	Tokens int64
+	Time   time.Duration
+}
+
+// PullRequestSettings shape a lump's pull requests. All texts are templates.
+type PullRequestSettings struct {
+	Title, Body string
+	Draft       bool
+	Labels      []string
+	// Reviewers are user names, or teams as "org/team". One entry may expand to
+	// several, apart by spaces, as {OWNER} does.
+	Reviewers []string
+}

@@ -1,0 +1,109 @@
+package proc
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// tagVariable marks every descendant, even one that leaves its process group.
+const tagVariable = "LUMP_PROCESS"
+
+// ID names this process among all that ever ran. Its descendants carry it.
+var ID = sync.OnceValue(rand.Text)
+
+var children atomic.Int64
+
+func newTag() string { return fmt.Sprintf("%s.%d.", ID(), children.Add(1)) }
+
+// Tag returns the environment entry that lets EndOrphans find a child that was
+// not started by Run.
+func Tag() string { return tagVariable + "=" + ID() + "." }
+
+// EndOrphans ends what a dead process with the given ID left running, and waits
+// until it is gone. The watchdog has ended most of it; this closes the gaps on Linux.
+func EndOrphans(id string) {
+	if id != "" && id != ID() {
+		end(func() []int { return tagged(id + ".") })
+	}
+}
+
+// KillAll kills every child at once, for a process that is about to exit.
+func KillAll() {
+	watchdog.mu.Lock()
+	defer watchdog.mu.Unlock()
+	for leader := range watchdog.leaders {
+		_ = syscall.Kill(-leader, syscall.SIGKILL)
+	}
+	for _, pid := range tagged(ID() + ".") {
+		// What is left may be git, which removes its lock files on TERM.
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+	}
+}
+
+// watchdog is a shell that outlives lump. Each line it reads lists the process
+// groups that run now; when lump dies, its input ends and it kills the last list.
+// So nobody pays for an agent that works for a dead run.
+var watchdog = watcher{leaders: map[int]bool{}}
+
+const watchdogScript = `while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done`
+
+type watcher struct {
+	mu      sync.Mutex
+	input   io.Writer
+	leaders map[int]bool
+}
+
+func (w *watcher) start(child *exec.Cmd) error {
+	if err := w.wake(); err != nil {
+		return fmt.Errorf("start the watchdog: %s", err.Error()) // Not wrapped: it is not the child's fault.
+	}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.leaders[child.Process.Pid] = true
+	w.tell()
+	return nil
+}
+
+func (w *watcher) wake() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.input != nil {
+		return nil
+	}
+	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watchdogScript}, Dir: "/", Env: []string{}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	w.input = input
+	return nil
+}
+
+func (w *watcher) forget(leader int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.leaders, leader)
+	w.tell()
+}
+
+func (w *watcher) tell() {
+	var line []byte
+	for leader := range w.leaders {
+		line = append(strconv.AppendInt(line, int64(leader), 10), ' ')
+	}
+	// If someone killed the watchdog, the run is still worth finishing.
+	_, _ = w.input.Write(append(line, '\n'))
+}

@@ -1,0 +1,172 @@
+// Package proc runs the child processes of a lump: agents, steps and hooks.
+//
+// Every child gets a session of its own and no terminal, is ended together with
+// all it started, and does not outlive lump even when lump is killed. Start at Run.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Cmd describes one child.
+type Cmd struct {
+	Argv []string
+	Dir  string
+	// Env is added to Environ; a later entry wins.
+	Env []string
+	// Stdin is written to the child and then closed.
+	Stdin string
+	// Stdout and Stderr are written from one goroutine each. Nil discards.
+	Stdout, Stderr io.Writer
+	// IdleTimeout ends a child that prints nothing for this long. Zero is no limit.
+	IdleTimeout time.Duration
+	// Group keeps what the child leaves in the background alive until the group
+	// ends. With no group, Run ends it before returning.
+	Group *Group
+}
+
+// ExitError reports a child that failed by itself. As in a shell, Code is 127
+// for a missing program, 126 for one that cannot start, and 128+N for signal N.
+type ExitError struct {
+	Code   int
+	reason string
+}
+
+func (e *ExitError) Error() string {
+	if e.reason != "" {
+		return e.reason
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}
+
+// ErrIdle is the cause of a child's end when it printed nothing for too long.
+var ErrIdle = errors.New("timed out with no output")
+
+// Run starts a child and waits for it, but not for what it left in the
+// background. When ctx ends first, the child's whole group gets TERM, then KILL,
+// and the error is the cause of ctx.
+func Run(ctx context.Context, c Cmd) error {
+	if len(c.Argv) == 0 {
+		return errors.New("the command is empty")
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if c.Group == nil {
+		c.Group = new(Group)
+		defer c.Group.End()
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	active := func() {}
+	if c.IdleTimeout > 0 {
+		idle := time.AfterFunc(c.IdleTimeout, func() { cancel(fmt.Errorf("%w for %s", ErrIdle, c.IdleTimeout)) })
+		defer idle.Stop()
+		active = func() { idle.Reset(c.IdleTimeout) }
+	}
+
+	tag := newTag()
+	cmd, err := c.command(tag)
+	if err != nil {
+		return err
+	}
+	pipes, err := connect(cmd, c, active)
+	if err != nil {
+		return err
+	}
+	err = watchdog.start(cmd)
+	pipes.started()
+	if err != nil {
+		pipes.finish(c.Group)
+		return startError(c.Argv[0], err)
+	}
+
+	pid := cmd.Process.Pid
+	ended := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(ended)
+		end(func() []int { return append(liveGroups(pid), tagged(tag)...) })
+	})
+	err = cmd.Wait()
+	aborted := !stop()
+	if aborted {
+		<-ended
+	}
+	c.Group.adopt(pid)
+	if writeErr := pipes.finish(c.Group); aborted {
+		return context.Cause(ctx)
+	} else if writeErr != nil {
+		return fmt.Errorf("keep the output of %s: %w", c.Argv[0], writeErr)
+	}
+	return exitError(err)
+}
+
+func (c Cmd) command(tag string) (*exec.Cmd, error) {
+	env := append(Environ(), c.Env...)
+	env = append(env, tagVariable+"="+tag)
+	if c.Dir != "" {
+		env = append(env, "PWD="+c.Dir)
+	}
+	path, err := lookPath(c.Argv[0], c.Dir, env)
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{Path: path, Args: c.Argv, Dir: c.Dir, Env: env, SysProcAttr: childAttributes()}, nil
+}
+
+// lookPath searches the child's PATH, where exec.LookPath would search lump's.
+func lookPath(name, dir string, env []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	var search string
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			search = value
+		}
+	}
+	for _, folder := range filepath.SplitList(search) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		path := filepath.Join(folder, name)
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return filepath.Abs(path)
+		}
+	}
+	return "", &ExitError{Code: 127, reason: name + ": command not found; install it or add it to PATH"}
+}
+
+func startError(name string, err error) error {
+	switch {
+	case errors.Is(err, syscall.E2BIG):
+		return fmt.Errorf("%s: its arguments or variables are too large for the system; read long text from stdin, $LUMP_PROMPT_FILE or $LUMP_STATE_FILE", name)
+	case errors.Is(err, os.ErrNotExist):
+		return &ExitError{Code: 127, reason: name + ": no such program (or no such interpreter on its #! line)"}
+	case errors.Is(err, os.ErrPermission):
+		return &ExitError{Code: 126, reason: name + ": permission denied; make it executable with chmod +x"}
+	case errors.Is(err, syscall.ENOEXEC):
+		return &ExitError{Code: 126, reason: name + ": not a program; start a script with a #! line"}
+	}
+	return fmt.Errorf("start %s: %w", name, err)
+}
+
+func exitError(err error) error {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return err
+	}
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return &ExitError{Code: 128 + int(status.Signal()), reason: "ended by signal: " + status.Signal().String()}
+	}
+	return &ExitError{Code: exit.ExitCode()}
+}

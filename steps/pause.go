@@ -1,0 +1,74 @@
+package steps
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// The back-off doubles from firstPause up to longestPause, and gives up after
+// maxPauses in a row: about three quarters of an hour. A service that names a
+// time gets it, up to longestAsked.
+const (
+	firstPause   = 2 * time.Second
+	longestPause = 5 * time.Minute
+	longestAsked = 30 * time.Minute
+	maxPauses    = 15
+)
+
+// Pause holds back the prompts of all runs that share it while a model is
+// unavailable. The zero value is ready; with a nil Pause, an UnavailableError
+// ends the walk.
+type Pause struct {
+	mu    sync.Mutex
+	until time.Time
+	inRow int
+}
+
+func (p *Pause) wait(ctx context.Context) error {
+	for p != nil {
+		p.mu.Lock()
+		left := time.Until(p.until)
+		p.mu.Unlock()
+		if left <= 0 {
+			break
+		}
+		select {
+		case <-time.After(left):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// extend starts a pause, or joins the one under way. It reports false when
+// waiting has not helped.
+func (p *Pause) extend(asked time.Duration) (time.Duration, bool) {
+	if p == nil {
+		return 0, false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if left := time.Until(p.until); left > 0 {
+		return left.Round(time.Second), true
+	}
+	if p.inRow >= maxPauses {
+		return 0, false
+	}
+	delay := min(firstPause<<p.inRow, longestPause)
+	if asked > 0 {
+		delay = min(asked, longestAsked)
+	}
+	p.inRow++
+	p.until = time.Now().Add(delay)
+	return delay, true
+}
+
+func (p *Pause) reset() {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.inRow = 0
+	}
+}

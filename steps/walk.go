@@ -1,0 +1,261 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// maxSteps bounds one context, so that steps without end fail and do not hang.
+const maxSteps = 10_000
+
+var errTooManySteps = fmt.Errorf("more than %d steps in one context; a function that returns steps must stop at some point", maxSteps)
+
+// Walk runs a tree of steps and returns the result of its last leaf. A step's
+// failure is an *Error.
+func (r *Run) Walk(ctx context.Context, tree ...Step) (Result, error) {
+	return r.root().Walk(ctx, tree...)
+}
+
+// Walk runs steps as children of the current one, which pass on its settings.
+// In a plan no command runs, and the result is Skipped.
+func (c *Call) Walk(ctx context.Context, tree ...Step) (Result, error) {
+	last := Result{Skipped: true}
+	for i := range tree {
+		result, err := c.child(&tree[i]).walk(ctx)
+		if err != nil {
+			return result, err
+		}
+		if !result.Skipped {
+			last = result
+		}
+	}
+	return last, nil
+}
+
+func (c *Call) walk(ctx context.Context) (Result, error) {
+	if ctx.Err() != nil {
+		return Result{}, c.fail(context.Cause(ctx), Result{})
+	}
+	if c.Run.walked++; c.Run.walked > maxSteps {
+		return Result{}, c.fail(errTooManySteps, Result{})
+	}
+	if c.step.If != nil {
+		yes, guessed, err := evaluate(ctx, c, c.step.If)
+		if err != nil || !yes && !guessed {
+			return Result{Skipped: true}, err
+		}
+		c.guessed = c.guessed || guessed
+	}
+	result, err := c.body(ctx)
+	if err != nil {
+		return result, err
+	}
+	return c.after(ctx, result)
+}
+
+func (c *Call) body(ctx context.Context) (Result, error) {
+	s := c.step
+	switch {
+	case s.Steps != nil:
+		return c.Walk(ctx, s.Steps...)
+	case s.StepsFn != nil:
+		made, guessed, err := evaluate(ctx, c, s.StepsFn)
+		if err != nil {
+			return Result{}, err
+		}
+		if c.guessed = c.guessed || guessed; guessed {
+			c.Run.emit(c.event(StepPlanned, Event{MayAddSteps: true}))
+		}
+		result, err := c.Walk(ctx, made...)
+		if guessed && ctx.Err() == nil {
+			// Steps made from a guess may fail, or never end, where a run's would not.
+			return result, nil
+		}
+		return result, err
+	case s.Do != nil:
+		result, err := s.Do(ctx, c)
+		return c.excuse(ctx, result, err)
+	case s.Prompt != nil || s.Run != nil || s.Command != "" || s.CommandFn != nil:
+		return c.leaf(ctx)
+	}
+	return Result{Skipped: true}, nil
+}
+
+func (c *Call) leaf(ctx context.Context) (Result, error) {
+	var shown Event
+	if c.step.Prompt != nil {
+		prompt, guessed, err := evaluate(ctx, c, c.step.Prompt)
+		if err != nil {
+			return Result{}, err
+		}
+		c.Prompt, c.prompted, shown.DependsOnOutput = prompt, true, guessed
+	}
+	command := c.commandFn
+	if c.step.Run != nil {
+		command, c.Command = c.step.Run, ""
+	}
+	if command == nil {
+		var err error
+		if command, err = c.Run.command(ctx, c.Command); err != nil {
+			return Result{}, c.fail(err, Result{})
+		}
+	}
+	shown.Command, shown.Prompt = c.Command, c.Prompt
+	if script, ok := command.(fmt.Stringer); ok && c.Command == "" {
+		shown.Script = script.String()
+	}
+	if c.Run.Preview {
+		shown.MayAddSteps = c.step.PostCommand != nil
+		c.Run.emit(c.event(StepPlanned, shown))
+		c.Run.stale = true
+		return Result{Skipped: true}, nil
+	}
+	result, err := c.turn(ctx, command, shown)
+	return c.excuse(ctx, result, err)
+}
+
+// turn runs the command, again after each pause for an unavailable model.
+func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, error) {
+	r := c.Run
+	for {
+		if c.prompted {
+			if err := r.Pause.wait(ctx); err != nil {
+				return Result{}, err
+			}
+		}
+		c.Session = r.sessions[c.Command]
+		r.emit(c.event(StepStarted, shown))
+		bounded, cancel := c.bounded(ctx)
+		result, err := command.Run(bounded, c)
+		if bounded.Err() != nil {
+			// Whatever the command made of being stopped, it did not finish.
+			err = context.Cause(bounded)
+		}
+		cancel()
+		result.Err = err
+		if result.Session != "" {
+			r.sessions = overlay(r.sessions, map[string]string{c.Command: result.Session})
+		}
+		r.emit(c.event(StepFinished, Event{Command: c.Command, Result: result}))
+
+		unavailable, ok := errors.AsType[*UnavailableError](err)
+		if !ok {
+			if c.prompted && err == nil {
+				r.Pause.reset()
+			}
+			return result, err
+		}
+		delay, ok := r.Pause.extend(unavailable.RetryAfter)
+		if !ok {
+			return result, err
+		}
+		r.emit(c.event(Paused, Event{Message: fmt.Sprintf("%v; trying again in %s", unavailable, delay)}))
+	}
+}
+
+// after does what follows a step's body: Save, Set and PostCommand.
+func (c *Call) after(ctx context.Context, result Result) (Result, error) {
+	s, state := c.step, &c.Run.State
+	if c.Run.Preview {
+		state.Delete(s.Save)
+		for _, a := range s.Set {
+			state.Delete(a.Key)
+		}
+		c.Run.stale = c.Run.stale || s.Save != "" || len(s.Set) > 0 || s.PostCommand != nil
+		return result, nil
+	}
+	if s.Save != "" {
+		text, cut := strings.CutSuffix(result.Output, "\n")
+		if cut {
+			text = strings.TrimSuffix(text, "\r")
+		}
+		state.Set(s.Save, text)
+	}
+	for _, a := range s.Set {
+		value, _, err := evaluate(ctx, c, func(ctx context.Context, c *Call) (any, error) { return a.Value(ctx, c, result) })
+		if err != nil {
+			return result, err
+		}
+		state.Set(a.Key, value)
+	}
+	if s.PostCommand == nil {
+		return result, nil
+	}
+	more, _, err := evaluate(ctx, c, func(ctx context.Context, c *Call) ([]Step, error) { return s.PostCommand(ctx, c, result) })
+	if err != nil || len(more) == 0 {
+		return result, err
+	}
+	// Returned steps are numbered below this one but take the settings around
+	// it: a check that may fail must not excuse the fix that it asks for.
+	next := *c.parent
+	next.parent, next.position, next.children = c.parent, c.position, c.children
+	return next.Walk(ctx, more...)
+}
+
+// excuse turns a failure into a result where the step allows that.
+func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, error) {
+	if err == nil {
+		return result, nil
+	}
+	result.Err = err
+	_, unavailable := errors.AsType[*UnavailableError](err)
+	fatal := unavailable || ctx.Err() != nil ||
+		errors.Is(err, ErrSignIn) || errors.Is(err, ErrCannotRun) || errors.Is(err, errTooManySteps)
+	if c.continueOnError && !fatal {
+		return result, nil
+	}
+	return result, c.fail(err, result)
+}
+
+// evaluate calls one of the user's functions under the step's time-out. In a
+// plan, guessed reports that it relied on something that only a run can know,
+// and then an error is no error.
+func evaluate[T any](ctx context.Context, c *Call, fn func(context.Context, *Call) (T, error)) (value T, guessed bool, err error) {
+	r := c.Run
+	reads := r.State.reads + r.guesses
+	bounded, cancel := c.bounded(ctx)
+	defer cancel()
+	value, err = fn(bounded, c)
+	if bounded.Err() != nil && (err == nil || errors.Is(err, bounded.Err())) {
+		err = context.Cause(bounded)
+	}
+	if r.Preview && ctx.Err() == nil && (errors.Is(err, ErrPreview) || r.stale && r.State.reads+r.guesses != reads) {
+		return value, true, nil
+	}
+	if err != nil {
+		return value, false, c.fail(err, Result{})
+	}
+	return value, false, nil
+}
+
+// fail names the step in err, unless a step further down is named already.
+func (c *Call) fail(err error, result Result) error {
+	if _, named := errors.AsType[*Error](err); named {
+		return err
+	}
+	failure := &Error{Step: c.Label(), Output: lastLines(result), Err: err}
+	if c.step != nil {
+		failure.Source = c.step.Source
+	}
+	return failure
+}
+
+// lastLines returns the end of what a command printed, stderr last.
+func lastLines(result Result) string {
+	const maxLines, maxBytes = 10, 2000
+	var kept []string
+	for _, text := range []string{result.Output, result.Stderr} {
+		if text = strings.TrimSpace(text[max(0, len(text)-maxBytes):]); text != "" {
+			kept = append(kept, strings.Split(text, "\n")...)
+		}
+	}
+	return strings.ToValidUTF8(strings.Join(kept[max(0, len(kept)-maxLines):], "\n"), "")
+}
+
+func (c *Call) event(kind EventKind, e Event) Event {
+	e.Kind, e.Step, e.Index, e.Name = kind, c.Label(), c.Index(), c.step.Name
+	e.DependsOnOutput = e.DependsOnOutput || c.guessed
+	return e
+}
