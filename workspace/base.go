@@ -1,0 +1,121 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	headsPrefix   = "refs/heads/"
+	remotesPrefix = "refs/remotes/"
+)
+
+// branchRef returns the ref of a local branch, or of a remote's.
+func branchRef(remote, branch string) string {
+	if remote == "" {
+		return headsPrefix + branch
+	}
+	return remotesPrefix + remote + "/" + branch
+}
+
+// CurrentBranch returns the checkout's branch, or "" if HEAD is detached.
+func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
+	ref, err := r.git.run(ctx, "symbolic-ref", "-q", "HEAD")
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return strings.TrimPrefix(ref, headsPrefix), err
+}
+
+// DefaultBranch returns the remote's HEAD, else main, master or the current
+// branch. remote may be "". Only with ask does it contact the remote, and then it
+// stores the answer as git clone does, so that a later plan agrees.
+func (r *Repo) DefaultBranch(ctx context.Context, remote string, ask bool) (string, error) {
+	candidates := []string{branchRef("", "main"), branchRef("", "master")}
+	if remote != "" {
+		if ref, err := r.git.run(ctx, "symbolic-ref", "-q", branchRef(remote, "HEAD")); err == nil {
+			return strings.TrimPrefix(ref, branchRef(remote, "")), nil
+		}
+		if ask {
+			if name, err := r.askDefaultBranch(ctx, remote); name != "" || err != nil {
+				return name, err
+			}
+		}
+		candidates = append([]string{branchRef(remote, "main"), branchRef(remote, "master")}, candidates...)
+	}
+	found, err := r.git.run(ctx, append([]string{"for-each-ref", "--format=%(refname)"}, candidates...)...)
+	if err != nil {
+		return "", err
+	}
+	for _, ref := range candidates {
+		if strings.Contains(found+"\n", ref+"\n") {
+			return ref[strings.LastIndexByte(ref, '/')+1:], nil
+		}
+	}
+	name, err := r.CurrentBranch(ctx)
+	if name == "" && err == nil {
+		err = fmt.Errorf("cannot tell the base branch: there is no main or master, and HEAD is detached; pass --base BRANCH or set baseBranch")
+	}
+	return name, err
+}
+
+func (r *Repo) askDefaultBranch(ctx context.Context, remote string) (string, error) {
+	out, err := r.network(ctx, "ls-remote", "--symref", "--", remote, "HEAD")
+	if err != nil {
+		return "", fetchError(remote, err)
+	}
+	ref, _, _ := strings.Cut(out, "\t")
+	name, ok := strings.CutPrefix(ref, "ref: "+headsPrefix)
+	if !ok {
+		return "", nil
+	}
+	// A symbolic ref to nothing is an error to git fsck, so the branch comes first.
+	if err := r.Fetch(ctx, remote, "lump/", name); err != nil {
+		return "", err
+	}
+	return name, r.mutate(ctx, func() error {
+		return r.git.do(ctx, "symbolic-ref", branchRef(remote, "HEAD"), branchRef(remote, name))
+	})
+}
+
+// Tip returns the commit at the tip of a branch of the remote, as last fetched,
+// or of a local branch if remote is "". Its ID is "" if there is no such branch.
+func (r *Repo) Tip(ctx context.Context, remote, branch string) (Commit, error) {
+	return r.Resolve(ctx, branchRef(remote, branch))
+}
+
+// Resolve returns the ID and tree of a revision. The ID is "" if there is no such commit.
+func (r *Repo) Resolve(ctx context.Context, revision string) (Commit, error) {
+	out, err := r.git.input(revision+"^{commit}\n"+revision+"^{tree}\n").run(ctx, "cat-file", "--batch-check=%(objectname)")
+	id, tree, _ := strings.Cut(out, "\n")
+	if err != nil || strings.Contains(out, " ") {
+		return Commit{}, err
+	}
+	return Commit{ID: id, Tree: tree}, nil
+}
+
+// Ahead counts the commits of a local branch that base lacks.
+func (r *Repo) Ahead(ctx context.Context, branch string, base Commit) (int, error) {
+	out, err := r.git.run(ctx, "rev-list", "--count", "--ignore-missing", branchRef("", branch), "^"+base.ID, "--")
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(out)
+}
+
+// ValidBranch reports whether git takes name as a branch's.
+func ValidBranch(name string) bool {
+	if name == "@" || strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".") ||
+		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
+		strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }) {
+		return false
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		if part == "" || part[0] == '.' || strings.HasSuffix(part, ".lock") || len(part) > 200 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+)
+
+// Changed returns the paths whose content differs from Head, whether a step
+// staged, committed or hid the change. A rename is two paths. It leaves the
+// index as it is.
+func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
+	_, paths, err := w.changed(ctx)
+	return paths, err
+}
+
+func (w *Workspace) changed(ctx context.Context) (git, []string, error) {
+	hidden, err := w.hiddenPaths(ctx)
+	if err != nil {
+		return git{}, nil, err
+	}
+	if w.checkout != nil {
+		hidden = slices.DeleteFunc(hidden, func(path string) bool { return w.checkout.hidden[path] })
+	}
+	if len(hidden) > 0 {
+		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+			if err := w.git.input(nulJoined(hidden)).do(ctx, "update-index", flag, "-z", "--stdin"); err != nil {
+				return git{}, nil, err
+			}
+		}
+	}
+	g, err := w.scratchIndex()
+	if err == nil {
+		err = w.stage(ctx, g)
+	}
+	if err != nil {
+		return g, nil, err
+	}
+	paths, err := g.list(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
+	return g, slices.DeleteFunc(paths, w.checkout.keeps), err
+}
+
+// hiddenPaths returns the files that git was told not to look at.
+func (w *Workspace) hiddenPaths(ctx context.Context) ([]string, error) {
+	var paths []string
+	err := w.git.records(ctx, func(entry []byte) {
+		if tag := entry[0]; tag == 'S' || tag >= 'a' {
+			paths = append(paths, string(entry[2:]))
+		}
+	}, "ls-files", "-v", "-z")
+	return paths, err
+}
+
+// Restore gives the changed paths that match their content at Head again, and
+// returns them. A file that Head lacks is removed.
+func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) ([]string, error) {
+	staged, paths, err := w.changed(ctx)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !match(path) })
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	const literal, fromStdin, byNUL = "GIT_LITERAL_PATHSPECS=1", "--pathspec-from-file=-", "--pathspec-file-nul"
+	if err := staged.with(literal).input(nulJoined(paths)).
+		do(ctx, "-c", "core.hooksPath=/dev/null", "restore", "--source="+w.head.ID, "--staged", "--worktree", fromStdin, byNUL); err != nil {
+		return nil, err
+	}
+	return paths, w.git.with(literal).input(nulJoined(paths)).do(ctx, "reset", "--quiet", fromStdin, byNUL, w.head.ID)
+}

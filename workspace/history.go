@@ -1,0 +1,207 @@
+package workspace
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Landing is how a marker came to be on the base branch.
+type Landing struct {
+	// Context is the name as the marker spells it.
+	Context string
+	// Age counts the commits after its latest marker. For a receipt alone it is -1.
+	Age      int
+	Reverted bool
+}
+
+// history is the base branch, newest commit first. A commit's age is its index.
+type history struct {
+	// commits holds "id parent..." for each.
+	commits []string
+	ages    map[string]int
+	// markers holds the ages of the commits with each marker, by Marker.Short.
+	markers map[Marker]*sightings
+	reverts []revert
+	undone  map[int]bool
+}
+
+type sightings struct {
+	context string
+	ages    []int
+}
+
+type revert struct {
+	age     int
+	targets []string
+	// quoted are the markers in its subject: all that a forge's squashed revert leaves.
+	quoted []Marker
+}
+
+var revertsCommit = regexp.MustCompile(`(?m)This reverts (?:merge )?commit ([0-9a-f]{7,64})|^Refs: ([0-9a-f]{7,64})$`)
+
+// readHistory streams the whole log once, and keeps of each message only its markers.
+func (r *Repo) readHistory(ctx context.Context, base Commit) (*history, error) {
+	h := &history{markers: map[Marker]*sightings{}, ages: map[string]int{}}
+	err := r.git.records(ctx, func(record []byte) {
+		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
+		h.add(strings.Clone(head), message)
+	}, "rev-list", "--date-order", "--no-commit-header", "--format=%H %P%n%B%x00", base.ID, "--")
+	h.applyReverts()
+	return h, err
+}
+
+func (h *history) add(head, message string) {
+	age := len(h.commits)
+	id, _, _ := strings.Cut(head, " ")
+	h.commits, h.ages[id] = append(h.commits, head), age
+	undo := revert{age: age}
+	scanMarkers(message, func(m Marker, quoted int) {
+		m = Marker{strings.Clone(m.Lump), strings.Clone(m.Context)}
+		key := m.Short()
+		if quoted > 0 {
+			undo.quoted = append(undo.quoted, key)
+			return
+		}
+		seen := h.markers[key]
+		if seen == nil {
+			seen = &sightings{context: m.Context}
+			h.markers[key] = seen
+		}
+		seen.ages = append(seen.ages, age)
+	})
+	if strings.Contains(message, "This reverts ") || strings.HasPrefix(message, "revert") {
+		for _, match := range revertsCommit.FindAllStringSubmatch(message, -1) {
+			undo.targets = append(undo.targets, match[1]+match[2])
+		}
+	}
+	// A merge only repeats the title of the revert that it brings.
+	if len(undo.targets)+len(undo.quoted) > 0 && len(h.parents(age)) < 2 {
+		h.reverts = append(h.reverts, undo)
+	}
+}
+
+func (h *history) parents(age int) []int {
+	ids := strings.Fields(h.commits[age])[1:]
+	parents := make([]int, len(ids))
+	for i, id := range ids {
+		// While the log is being read, and past a shallow clone's edge, a parent has no age.
+		parents[i] = -1
+		if parent, ok := h.ages[id]; ok {
+			parents[i] = parent
+		}
+	}
+	return parents
+}
+
+// applyReverts goes from the newest revert to the oldest, so that one which was
+// itself reverted is known not to stand.
+func (h *history) applyReverts() {
+	h.undone = map[int]bool{}
+	for i, undo := range h.reverts {
+		if h.undone[undo.age] {
+			continue
+		}
+		targets := h.named(undo)
+		if len(targets) == 0 {
+			targets = h.quoted(undo, h.reverts[i+1:])
+		}
+		for _, target := range targets {
+			for _, age := range h.brought(target) {
+				h.undone[age] = true
+			}
+		}
+	}
+}
+
+func (h *history) named(undo revert) []int {
+	var ages []int
+	for _, id := range undo.targets {
+		if age, ok := h.ages[id]; ok {
+			ages = append(ages, age)
+		} else if len(id) < 40 {
+			if age := slices.IndexFunc(h.commits, func(c string) bool { return strings.HasPrefix(c, id) }); age >= 0 {
+				ages = append(ages, age)
+			}
+		}
+	}
+	return ages
+}
+
+// quoted finds what a revert undoes when it names no known commit: for each
+// marker in its subject, the latest older commit with that marker, reverts included.
+func (h *history) quoted(undo revert, older []revert) []int {
+	var ages []int
+	for _, key := range undo.quoted {
+		seen := h.markers[key]
+		if seen == nil {
+			continue
+		}
+		i, _ := slices.BinarySearch(seen.ages, undo.age+1)
+		if i == len(seen.ages) {
+			continue
+		}
+		target := seen.ages[i]
+		if j := slices.IndexFunc(older, func(o revert) bool { return slices.Contains(o.quoted, key) }); j >= 0 {
+			target = min(target, older[j].age)
+		}
+		ages = append(ages, target)
+	}
+	return ages
+}
+
+// brought returns a commit and, for a merge, all that it added to its first parent.
+func (h *history) brought(age int) []int {
+	// Children come before parents, so one sweep paints both sides.
+	const side, mainline = 1, 2
+	paint, sideOnly := map[int]int{}, 0
+	mark := func(age, colour int) {
+		if age < 0 {
+			return
+		}
+		was := paint[age]
+		paint[age] |= colour
+		if was == side {
+			sideOnly--
+		}
+		if paint[age] == side {
+			sideOnly++
+		}
+	}
+	for i, parent := range h.parents(age) {
+		if i == 0 {
+			mark(parent, mainline)
+		} else {
+			mark(parent, side)
+		}
+	}
+	ages := []int{age}
+	for next := age + 1; sideOnly > 0 && next < len(h.commits); next++ {
+		colour := paint[next]
+		if colour == side {
+			ages = append(ages, next)
+			sideOnly--
+		}
+		if colour != 0 {
+			for _, parent := range h.parents(next) {
+				mark(parent, colour)
+			}
+		}
+	}
+	return ages
+}
+
+func (h *history) landings() map[Marker]Landing {
+	landings := make(map[Marker]Landing, len(h.markers))
+	for key, seen := range h.markers {
+		latest := seen.ages[0]
+		reverted := h.undone[latest]
+		// A merge's message may repeat the marker of a commit that it brings.
+		if !reverted && len(seen.ages) > 1 && h.undone[seen.ages[1]] {
+			reverted = slices.Contains(h.brought(latest), seen.ages[1])
+		}
+		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted}
+	}
+	return landings
+}

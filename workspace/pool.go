@@ -1,0 +1,205 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const worktreeName = "lump-"
+
+// Pool lends detached worktrees under the user's cache folder. They outlive a
+// run, because resetting one costs a tenth of making one and keeps its ignored
+// files, such as installed packages. It is safe for concurrent use.
+type Pool struct {
+	repo *Repo
+	dir  string
+
+	mu   sync.Mutex
+	idle []*Workspace
+	// held has the numbers of the worktrees that this pool has locked.
+	held map[int]*Lock
+}
+
+// Pool returns the repository's pool, without the worktrees that a crash or a
+// deleted cache left broken.
+func (r *Repo) Pool(ctx context.Context) (*Pool, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, fmt.Errorf("find a folder for worktrees: %w; set XDG_CACHE_HOME", err)
+	}
+	dir := filepath.Join(cache, "lump", "worktrees", Slug(filepath.Base(r.root))+"-"+digest(r.commonDir))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make a folder for worktrees: %w; set XDG_CACHE_HOME to one that you can write", err)
+	}
+	// Git records real paths.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	p := &Pool{repo: r, dir: dir, held: map[int]*Lock{}}
+	_, err = p.remove(ctx, func(dir string) bool { return p.gitDirOf(dir) == "" })
+	return p, err
+}
+
+// Get lends a worktree. Reset it before use.
+func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 {
+		w := p.idle[len(p.idle)-1]
+		if p.idle = p.idle[:len(p.idle)-1]; exists(filepath.Join(w.dir, ".git")) {
+			return w, nil
+		}
+	}
+	for n := 1; ; n++ {
+		if p.held[n] != nil {
+			continue
+		}
+		lock, err := p.lock(n)
+		if _, held := errors.AsType[*HeldError](err); held {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		p.held[n] = lock
+		return p.open(context.WithoutCancel(ctx), p.path(n), lock, at)
+	}
+}
+
+// Put takes back a worktree.
+func (p *Pool) Put(w *Workspace) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w.settled = false
+	p.idle = append(p.idle, w)
+}
+
+// Close unlocks the pool's worktrees.
+func (p *Pool) Close() {
+	for _, lock := range p.held {
+		lock.Release()
+	}
+}
+
+// Clean removes the worktrees that no run is using, and counts them.
+func (p *Pool) Clean(ctx context.Context) (int, error) {
+	removed, err := p.remove(ctx, func(string) bool { return true })
+	_ = os.Remove(p.dir) // It stays if a run is using it.
+	return removed, err
+}
+
+func (p *Pool) path(n int) string { return filepath.Join(p.dir, worktreeName+strconv.Itoa(n)) }
+
+func (p *Pool) lock(n int) (*Lock, error) {
+	return acquire(p.repo.lockPath("worktree."+strconv.Itoa(n)), "worktree", "lump run")
+}
+
+func (p *Pool) open(ctx context.Context, dir string, lock *Lock, at Commit) (*Workspace, error) {
+	if p.gitDirOf(dir) == "" {
+		// Two of these at once fail on each other's half-made folders.
+		err := p.repo.mutate(ctx, func() error {
+			if err := p.delete(dir); err != nil {
+				return err
+			}
+			return p.repo.git.do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", dir, at.ID)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("make a worktree: %w", err)
+		}
+	}
+	w := p.repo.workspace(dir, p.gitDirOf(dir), lock)
+	if w.gitDir == "" {
+		return nil, w.vanished()
+	}
+	// A new worktree inherits a sparse checkout, but contexts come from the whole tree.
+	for _, name := range []string{"info/sparse-checkout", "config.worktree"} {
+		_ = os.Remove(filepath.Join(w.gitDir, name))
+	}
+	w.Unlock()
+	return w, nil
+}
+
+// gitDirOf returns the git folder of a sound worktree, or "".
+func (p *Pool) gitDirOf(dir string) string {
+	gitDir := pointee(filepath.Join(dir, ".git"))
+	sound := filepath.Dir(gitDir) == filepath.Join(p.repo.commonDir, "worktrees") &&
+		pointee(filepath.Join(gitDir, "gitdir")) == filepath.Join(dir, ".git") &&
+		pointee(filepath.Join(gitDir, "HEAD")) != "" && pointee(filepath.Join(gitDir, "commondir")) != ""
+	// Git keeps a worktree "locked" until it is completely made.
+	if !sound || exists(filepath.Join(gitDir, "locked")) {
+		return ""
+	}
+	return gitDir
+}
+
+// pointee returns the path that one of git's pointer files holds, or "".
+func pointee(file string) string {
+	content, _ := os.ReadFile(file)
+	path := strings.TrimPrefix(strings.TrimSpace(string(content)), "gitdir: ")
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}
+
+// remove deletes the unused worktrees that match.
+func (p *Pool) remove(ctx context.Context, match func(dir string) bool) (int, error) {
+	// Each worktree that was ever made has a lock file.
+	removed := 0
+	for n := 1; exists(p.repo.lockPath("worktree."+strconv.Itoa(n))) || exists(p.path(n)); n++ {
+		dir := p.path(n)
+		if !match(dir) {
+			continue
+		}
+		lock, err := p.lock(n)
+		if _, held := errors.AsType[*HeldError](err); held {
+			continue
+		} else if err != nil {
+			return removed, err
+		}
+		if exists(dir) {
+			removed++
+		}
+		// Whoever was making it may have finished by now.
+		if match(dir) {
+			err = p.repo.mutate(ctx, func() error { return p.delete(dir) })
+		}
+		if lock.Release(); err != nil {
+			return removed, err
+		}
+	}
+	return removed, nil
+}
+
+// delete removes one worktree and git's record of it. `git worktree prune` would
+// also drop the user's worktrees on disks that are not mounted.
+func (p *Pool) delete(dir string) error {
+	records := filepath.Join(p.repo.commonDir, "worktrees")
+	entries, _ := os.ReadDir(records)
+	for _, entry := range entries {
+		record := filepath.Join(records, entry.Name())
+		owner := pointee(filepath.Join(record, "gitdir"))
+		if owner == filepath.Join(dir, ".git") || owner == "" && entry.Name() == filepath.Base(dir) {
+			if err := os.RemoveAll(record); err != nil {
+				return err
+			}
+		}
+	}
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	// Some tools, such as Go's module cache, make folders read-only.
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

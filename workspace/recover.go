@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	journalFormat = 1
+	// stepAction starts the reflog lines of a step's own git commands.
+	stepAction = reflogAction + " step"
+)
+
+// journal records where a run in the checkout began. It exists from then until
+// the checkout is given back.
+type journal struct {
+	Format int    `json:"format"`
+	Lump   string `json:"lump"`
+	// Stay is set if the run commits on the user's branch.
+	Stay bool `json:"stay"`
+	// OriginRef is the user's branch, or "" if HEAD was detached at Origin.
+	OriginRef string `json:"originRef"`
+	Origin    string `json:"origin"`
+	// Index is the tree of the index, and LastMove the top of HEAD's reflog.
+	Index    string   `json:"index"`
+	LastMove string   `json:"lastMove"`
+	Kept     []string `json:"kept"`
+	// Ref is the branch that the run is on.
+	Ref string `json:"ref"`
+}
+
+func journalPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "checkout.json") }
+
+func (j journal) write(r *Repo) error {
+	content, err := json.Marshal(j)
+	path := journalPath(r)
+	if err == nil {
+		err = os.WriteFile(path+".new", content, 0o666)
+	}
+	if err == nil {
+		err = os.Rename(path+".new", path)
+	}
+	if err != nil {
+		return fmt.Errorf("record where the checkout began: %w", err)
+	}
+	return nil
+}
+
+// lastMove returns the newest line of HEAD's reflog: its subject, then its time and commit.
+func (w *Workspace) lastMove(ctx context.Context) (string, error) {
+	return w.git.run(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
+}
+
+// Recover gives back a checkout that a crashed run had taken, and reports whether
+// there was one. Before it drops anything, it calls save with the lump's name and
+// the two ends of the leftovers' patch. The caller holds LockCheckout alone.
+func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
+	ctx = context.WithoutCancel(ctx)
+	content, err := os.ReadFile(journalPath(r))
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	var j journal
+	if err == nil {
+		err = json.Unmarshal(content, &j)
+	}
+	if err != nil || j.Format != journalFormat {
+		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", journalPath(r))
+	}
+
+	w := r.workspace(r.root, r.gitDir, nil)
+	lastMove, err := w.lastMove(ctx)
+	if err != nil {
+		return false, err
+	}
+	current, err := r.CurrentBranch(ctx)
+	if err != nil {
+		return false, err
+	}
+	onLumpBranch := j.Ref != j.OriginRef && branchRef("", current) == j.Ref
+	if !onLumpBranch && lastMove != j.LastMove && !strings.HasPrefix(lastMove, reflogAction) {
+		// The user has since moved on, and what is in the checkout now is theirs.
+		return false, os.Remove(journalPath(r))
+	}
+
+	// So is a lump that they changed after the crash, and whatever is ignored now.
+	dirty, ignored, err := w.status(ctx)
+	if err != nil {
+		return false, err
+	}
+	j.Kept = append(j.Kept, ignored...)
+	for _, path := range dirty {
+		if isLumps(path) && !strings.HasPrefix(path, receiptsFolder) && !strings.Contains(path, "/todo/") && !strings.Contains(path, "/completed/") {
+			j.Kept = append(j.Kept, path)
+		}
+	}
+	if err := w.resume(ctx, j); err != nil {
+		return false, err
+	}
+	if w.head, err = w.beforeSteps(ctx, j); err != nil {
+		return false, err
+	}
+	w.Unlock()
+	tree, err := w.Snapshot(ctx)
+	if err == nil && tree != w.head.Tree {
+		err = save(j.Lump, w.head.ID, tree)
+	}
+	if err != nil {
+		return false, fmt.Errorf("save what a stopped run left in the checkout: %w", err)
+	}
+	return true, w.Close(ctx)
+}
+
+// beforeSteps returns where the run's branch was before a step moved it.
+func (w *Workspace) beforeSteps(ctx context.Context, j journal) (Commit, error) {
+	// A branch with no reflog, or none at all, is taken as it is.
+	moves, _ := w.git.run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "--end-of-options", j.Ref, "--")
+	revisions := []string{j.Ref, j.Origin}
+	for move := range strings.Lines(moves) {
+		if id, subject, _ := strings.Cut(move, " "); !strings.HasPrefix(subject, stepAction) {
+			revisions[0] = id
+			break
+		}
+	}
+	for _, revision := range revisions {
+		if c, err := w.repo.Resolve(ctx, revision); c.ID != "" || err != nil {
+			return c, err
+		}
+	}
+	return Commit{}, fmt.Errorf("the commit %s, where a stopped run began, is gone; delete %s", j.Origin, journalPath(w.repo))
+}
+
+// Dedicate makes the checkout exactly the remote's branch, for a clone that only
+// lump uses. Ignored files and .lump/local.yaml stay. The caller holds
+// LockCheckout alone, and has fetched.
+func (r *Repo) Dedicate(ctx context.Context, remote, branch string) error {
+	tip, err := r.Tip(ctx, remote, branch)
+	if err != nil {
+		return err
+	}
+	if tip.ID == "" {
+		return fmt.Errorf("there is no branch %q to reset the dedicated clone to", branch)
+	}
+	ctx = context.WithoutCancel(ctx)
+	return r.mutate(ctx, func() error {
+		if err := r.git.do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tip.ID, "--"); err != nil {
+			return err
+		}
+		return r.git.do(ctx, "clean", "-fdq", "--exclude=/.lump/local.yaml", "--exclude=/.lump/local.yml", "--exclude=/.lumpcode/local.json")
+	})
+}

@@ -1,0 +1,101 @@
+// Package workspace is lump's only door to git: the base, markers, branches, the
+// ledger, worktrees, locks and the push.
+//
+// The git program lists, stages, fetches, pushes and moves refs, always by argv.
+// go-git only writes commits, through its object storage, because its own
+// staging ignores filters and excludes and is several times slower. Start at
+// Open, then Repo.Scan for what git holds and Workspace for where steps run.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lump/lump/internal/proc"
+)
+
+// Repo is a git repository, seen from one of its checkouts. It is safe for
+// concurrent use.
+type Repo struct {
+	// Interactive lets fetch and push ask for a password on the terminal.
+	Interactive bool
+
+	root, gitDir, commonDir string
+	sha256                  bool
+	config                  map[string]string
+	git                     git
+
+	// mutating is this process's half of the lock on the common git folder.
+	mutating sync.Mutex
+	updater  *refUpdater
+	objects  objectWriter
+}
+
+// Open finds the repository that holds dir.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	path, err := exec.LookPath("git")
+	if err != nil {
+		return nil, errors.New("git is not installed, or not on PATH; lump needs git 2.38 or later")
+	}
+	// lump reads some of git's messages, so they must be in English. With
+	// optional locks off, looking at a checkout never rewrites its index.
+	g := git{path: path, dir: dir, env: proc.Environ()}.with(proc.Tag(), "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0")
+	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+	if err != nil {
+		return nil, fmt.Errorf("%w\nrun lump inside the checkout of a git repository, or try `lump demo`", err)
+	}
+	lines := strings.Split(out, "\n")
+	if len(lines) != 4 {
+		return nil, errors.New("git's answer about this repository makes no sense; lump needs git 2.38 or later, and no newline in the repository's path")
+	}
+	g.dir = lines[0]
+	r := &Repo{root: lines[0], gitDir: lines[1], commonDir: lines[2], sha256: lines[3] == "sha256", git: g, config: map[string]string{}}
+	entries, err := g.list(ctx, "config", "--list", "-z")
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		r.config[key] = value
+	}
+	return r, nil
+}
+
+// Close ends the repository's long-lived git process.
+func (r *Repo) Close() {
+	r.mutating.Lock()
+	defer r.mutating.Unlock()
+	r.stopUpdater()
+}
+
+// Root returns the top folder of the checkout.
+func (r *Repo) Root() string { return r.root }
+
+// DataDir returns lump's folder in the common git folder.
+func (r *Repo) DataDir() string { return filepath.Join(r.commonDir, "lump") }
+
+// RemoteURL returns the URL of a remote as it is configured, or "" if there is no such remote.
+func (r *Repo) RemoteURL(remote string) string { return r.config["remote."+remote+".url"] }
+
+// Version returns the version of the git program, such as "2.39.5".
+func (r *Repo) Version(ctx context.Context) (string, error) {
+	out, err := r.git.run(ctx, "version")
+	version, _, _ := strings.Cut(strings.TrimPrefix(out, "git version "), " ")
+	return version, err
+}
+
+// Shallow reports whether part of the history is missing.
+func (r *Repo) Shallow() bool { return exists(filepath.Join(r.commonDir, "shallow")) }
+
+func (r *Repo) enabled(key string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(r.config[key]))
+}

@@ -1,0 +1,215 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Query says where Scan looks.
+type Query struct {
+	// Remote is "" for none.
+	Remote string
+	// Prefix is that of lump branches.
+	Prefix     string
+	BaseBranch string
+	Base       Commit
+}
+
+// Facts is all that git holds about lumps. Status is a function of it alone.
+type Facts struct {
+	// Landed has the markers and receipts on the base branch, by Marker.Short.
+	Landed map[Marker]Landing
+	// Reverted has the base branch's commits whose revert stands.
+	Reverted map[string]bool
+	// Branches are the local and remote ones under the prefix.
+	Branches []Branch
+	// Pending are marker commits that wait to be stacked on their branch.
+	Pending []Commit
+	// Ledger is in order of time.
+	Ledger []Entry
+}
+
+// Branch is a branch under the prefix.
+type Branch struct {
+	Name   string
+	Remote bool
+	// Lump is that of its newest marker, or "".
+	Lump string
+	Tip  Commit
+	// Commits are those that the base branch lacks, oldest first.
+	Commits []Commit
+	// Fork is the newest commit that it shares with the base branch, and ForkAge
+	// counts the base branch's commits since.
+	Fork    Commit
+	ForkAge int
+	// CheckedOut and HasUpstream show that a local branch is in a person's hands.
+	CheckedOut, HasUpstream bool
+}
+
+// Commit is a commit. One that Resolve returns has only ID and Tree.
+type Commit struct {
+	ID, Tree string
+	Parents  []string
+	Markers  []Marker
+	// Own is set for a marker commit that is as lump made it.
+	Own bool
+	// Empty is set for an Own commit that changes nothing.
+	Empty bool
+	// Redo is Message.Redo.
+	Redo    string
+	message string
+}
+
+func parseCommit(id, tree string, parents []string, message string) Commit {
+	c := Commit{ID: id, Tree: tree, Parents: parents, Markers: ParseMarkers(message), message: message}
+	if len(c.Markers) == 1 {
+		c.Own = len(parents) == 1 && trailer(message, treeTrailer) == tree
+		c.Redo = trailer(message, redoTrailer)
+	}
+	return c
+}
+
+// Scan reads the facts and the base commit's files, with the same few git
+// processes however many contexts and branches there are.
+func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
+	var (
+		facts    = new(Facts)
+		tree     *Tree
+		past     *history
+		receipts []Marker
+		graph    commitGraph
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		past, err = r.readHistory(ctx, q.Base)
+		return err
+	})
+	group.Go(func() (err error) {
+		if tree, err = r.Tree(ctx, q.Base); err == nil {
+			receipts, err = tree.receipts(ctx)
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if err = r.readRefs(ctx, q, facts); err == nil {
+			graph, err = r.readGraph(ctx, q.Base, facts)
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+
+	facts.Landed, facts.Reverted = past.landings(), map[string]bool{}
+	for age := range past.undone {
+		id, _, _ := strings.Cut(past.commits[age], " ")
+		facts.Reverted[id] = true
+	}
+	for _, m := range receipts {
+		if _, ok := facts.Landed[m.Short()]; !ok {
+			facts.Landed[m.Short()] = Landing{Context: m.Context, Age: -1}
+		}
+	}
+	for i := range facts.Branches {
+		graph.fill(&facts.Branches[i], past.ages)
+	}
+	for i, c := range facts.Pending {
+		facts.Pending[i] = graph[c.ID]
+	}
+	facts.Pending = slices.DeleteFunc(facts.Pending, func(c Commit) bool { return !c.Own })
+	return facts, tree, nil
+}
+
+func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
+	// for-each-ref matches whole folders, and a prefix may end inside a name.
+	folder := q.Prefix[:strings.LastIndexByte(q.Prefix, '/')+1]
+	args := []string{
+		"for-each-ref", "--format=%(refname) %(objectname) %(tree) %(upstream)%(if)%(worktreepath)%(then) *%(end)%0a%(contents)%00",
+		branchRef("", folder), ledgerPrefix, remoteLedgerPrefix, pendingPrefix,
+	}
+	if q.Remote != "" {
+		args = append(args, branchRef(q.Remote, folder))
+	}
+	inLedger := map[string]bool{}
+	err := r.git.records(ctx, func(record []byte) {
+		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
+		fields := strings.Split(head, " ")
+		ref, tip := fields[0], Commit{ID: fields[1], Tree: fields[2]}
+		switch {
+		case strings.HasPrefix(ref, pendingPrefix):
+			facts.Pending = append(facts.Pending, tip)
+		case strings.HasPrefix(ref, ledgerPrefix), strings.HasPrefix(ref, remoteLedgerPrefix):
+			if entry, ok := parseEntry(tip.ID, message); ok && !inLedger[tip.ID] {
+				inLedger[tip.ID] = true
+				facts.Ledger = append(facts.Ledger, entry)
+			}
+		default:
+			name, local := strings.CutPrefix(ref, headsPrefix)
+			if !local {
+				name = strings.TrimPrefix(ref, branchRef(q.Remote, ""))
+			}
+			if strings.HasPrefix(name, q.Prefix) && name != q.BaseBranch && name != "HEAD" {
+				tip.Markers = ParseMarkers(message)
+				facts.Branches = append(facts.Branches, Branch{Name: name, Remote: !local, Tip: tip, HasUpstream: fields[3] != "", CheckedOut: len(fields) > 4})
+			}
+		}
+	}, args...)
+	slices.SortFunc(facts.Ledger, func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	return err
+}
+
+// commitGraph has the commits that are not on the base branch, and those on it
+// that they start from.
+type commitGraph map[string]Commit
+
+func (r *Repo) readGraph(ctx context.Context, base Commit, facts *Facts) (commitGraph, error) {
+	var tips strings.Builder
+	for _, b := range facts.Branches {
+		tips.WriteString(b.Tip.ID + "\n")
+	}
+	for _, c := range facts.Pending {
+		tips.WriteString(c.ID + "\n")
+	}
+	graph := commitGraph{}
+	err := r.git.input(tips.String()+"^"+base.ID+"\n").records(ctx, func(record []byte) {
+		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
+		fields := strings.Fields(head)
+		graph[fields[0]] = parseCommit(fields[0], fields[1], fields[2:], message)
+	}, "rev-list", "--stdin", "--boundary", "--no-commit-header", "--format=%H %T %P%n%B%x00")
+	for id, c := range graph {
+		if c.Own && graph[c.Parents[0]].Tree == c.Tree {
+			c.Empty = true
+			graph[id] = c
+		}
+	}
+	return graph, err
+}
+
+// fill walks a branch down to the base branch, whose commits have ages.
+func (g commitGraph) fill(b *Branch, ages map[string]int) {
+	b.ForkAge = len(ages)
+	seen := map[string]bool{}
+	var visit func(id string)
+	visit = func(id string) {
+		c, known := g[id]
+		if age, onBase := ages[id]; onBase && age < b.ForkAge {
+			b.Fork, b.ForkAge = Commit{ID: id, Tree: cmp.Or(c.Tree, b.Tip.Tree)}, age
+		} else if !onBase && known && !seen[id] {
+			seen[id] = true
+			for _, parent := range c.Parents {
+				visit(parent)
+			}
+			b.Commits = append(b.Commits, c)
+		}
+	}
+	visit(b.Tip.ID)
+	for _, c := range append(slices.Clip(b.Commits), b.Tip) {
+		if len(c.Markers) > 0 {
+			b.Lump = c.Markers[0].Lump
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Tree is the files of one commit.
+type Tree struct {
+	git   git
+	paths []string
+	blobs []string
+}
+
+// Tree lists the files of a commit. Submodules are left out.
+func (r *Repo) Tree(ctx context.Context, commit Commit) (*Tree, error) {
+	entries, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", commit.Tree)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{git: r.git, paths: make([]string, 0, len(entries)), blobs: make([]string, 0, len(entries))}
+	// An entry is "mode type id TAB path", and git's order is that of the paths' bytes.
+	for _, entry := range entries {
+		head, path, _ := strings.Cut(entry, "\t")
+		if _, blob, ok := strings.Cut(head, " blob "); ok {
+			t.paths, t.blobs = append(t.paths, path), append(t.blobs, blob)
+		}
+	}
+	return t, nil
+}
+
+// Paths returns the sorted paths of all files. Do not change them.
+func (t *Tree) Paths() []string { return t.paths }
+
+// ReadFiles calls each with the content of every path, in order, from one git
+// process. The content is valid only during the call.
+func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path string, content []byte) error) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	var wanted strings.Builder
+	for _, path := range paths {
+		i, ok := slices.BinarySearch(t.paths, path)
+		if !ok {
+			return fmt.Errorf("%s is not a file of the base commit", path)
+		}
+		wanted.WriteString(t.blobs[i] + "\n")
+	}
+	return t.git.input(wanted.String()).stream(ctx, func(out *bufio.Reader) error {
+		var content []byte
+		for _, path := range paths {
+			header, err := out.ReadString('\n')
+			if err != nil {
+				return err
+			}
+			size, err := strconv.Atoi(strings.TrimSpace(header))
+			if err != nil {
+				return fmt.Errorf("git does not have the content of %s; fetch it, or run git fsck", path)
+			}
+			content = slices.Grow(content[:0], size+1)[:size+1]
+			if _, err := io.ReadFull(out, content); err != nil {
+				return err
+			}
+			if err := each(path, content[:size]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, "cat-file", "--batch=%(objectsize)", "--buffer")
+}

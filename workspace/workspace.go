@@ -1,0 +1,211 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Workspace is a folder in which steps run: a worktree of the Pool, or the
+// user's checkout. Use it from one goroutine.
+//
+// A context goes Reset, its steps, Snapshot, Commit, and Adopt once a ref holds
+// the commit.
+type Workspace struct {
+	repo        *Repo
+	dir, gitDir string
+	git         git
+	lock        *Lock
+	// checkout is nil for a worktree.
+	checkout *checkout
+
+	// head is the commit that the next marker goes on. settled is set while the
+	// files are known to be exactly those of head.
+	head    Commit
+	settled bool
+	// forced are files of lump's own that are staged even if they are ignored.
+	forced []string
+}
+
+func (r *Repo) workspace(dir, gitDir string, lock *Lock) *Workspace {
+	// Named outright, the folders cannot be mistaken for those of a repository
+	// further up when a step deletes .git.
+	g := r.git.with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
+	g.dir = dir
+	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g, lock: lock}
+}
+
+// Dir returns the workspace's folder.
+func (w *Workspace) Dir() string { return w.dir }
+
+// Head returns the commit that the workspace is at.
+func (w *Workspace) Head() Commit { return w.head }
+
+// Env returns what the environment of a step must have.
+func (w *Workspace) Env() []string {
+	// After a crash, this tells an agent's commits from a person's.
+	return []string{"GIT_REFLOG_ACTION=" + stepAction}
+}
+
+// Reset makes the files those of a commit, and drops all other changes but
+// ignored files. The checkout is also switched to branch, which must be at that commit.
+func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
+	// Half a reset is worse than a late stop.
+	ctx = context.WithoutCancel(ctx)
+	w.forced = nil
+	if w.checkout != nil {
+		return w.switchTo(ctx, branchRef("", branch), to)
+	}
+	w.head = to
+	if err := w.attach(ctx); err != nil {
+		return err
+	}
+	if err := w.git.do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID); err != nil {
+		return err
+	}
+	if err := w.git.do(ctx, "clean", "-ffdq"); err != nil {
+		return err
+	}
+	w.settled = true
+	if !exists(filepath.Join(w.dir, ".gitmodules")) {
+		return nil
+	}
+	// Submodules are registered in the shared configuration.
+	if err := w.repo.mutate(ctx, func() error { return w.git.do(ctx, "submodule", "--quiet", "init") }); err != nil {
+		return err
+	}
+	return w.git.do(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout")
+}
+
+// At reports whether the workspace needs no Reset to start from a commit.
+func (w *Workspace) At(c Commit) bool { return w.settled && w.head.ID == c.ID }
+
+// Snapshot stages every change as `git add -A` does, and returns the tree. Commits
+// that a step made by itself are folded into it.
+func (w *Workspace) Snapshot(ctx context.Context) (tree string, err error) {
+	ctx = context.WithoutCancel(ctx)
+	w.settled = false
+	if err := w.stage(ctx, w.git); err != nil {
+		return "", err
+	}
+	if tree, err = w.git.run(ctx, "write-tree"); err != nil || w.checkout == nil {
+		return tree, err
+	}
+	if err := w.attach(ctx); err != nil {
+		return "", err
+	}
+	return w.withKept(ctx, tree, w.head.Tree)
+}
+
+func (w *Workspace) stage(ctx context.Context, g git) error {
+	if w.checkout != nil {
+		return w.stageAllButKept(ctx, g)
+	}
+	added, err := g.run(ctx, "add", "-A", "--verbose")
+	if err == nil && strings.Contains("\n"+added, "\nremove '") {
+		// Someone who is deleting the cache must not be taken for the agent.
+		time.Sleep(20 * time.Millisecond)
+		if more, _ := g.run(ctx, "ls-files", "--deleted"); more != "" {
+			return w.vanished()
+		}
+	}
+	if !exists(filepath.Join(w.dir, ".git")) {
+		return w.vanished()
+	}
+	if err != nil || len(w.forced) == 0 {
+		return err
+	}
+	return g.input(nulJoined(w.forced)).do(ctx, "update-index", "--add", "-z", "--stdin")
+}
+
+func (w *Workspace) vanished() error {
+	return fmt.Errorf("the worktree %s was deleted while in use; run again, and lump makes a new one", w.dir)
+}
+
+// Commit stores a marker commit of a Snapshot's tree on Head. It moves no
+// branch. With hooks, the repository's commit hooks run.
+func (w *Workspace) Commit(ctx context.Context, tree string, m Message, hooks bool) (Commit, error) {
+	w.settled = true
+	var c Commit
+	err := func() (err error) {
+		if !hooks || tree == w.head.Tree {
+			c, err = w.repo.markerCommit(context.WithoutCancel(ctx), tree, w.head, m.render(tree))
+		} else if err = w.attach(ctx); err == nil {
+			c, err = w.commitWithHooks(ctx, tree, m)
+		}
+		return err
+	}()
+	w.settled = w.settled && err == nil
+	return c, err
+}
+
+// Adopt makes the last Commit the workspace's Head.
+func (w *Workspace) Adopt(ctx context.Context, c Commit) error {
+	w.head, w.forced = c, nil
+	if w.checkout != nil {
+		// HEAD follows the branch.
+		return nil
+	}
+	return w.attach(ctx)
+}
+
+// attach puts HEAD back where lump left it, whatever a step did to it. It does
+// not touch files.
+func (w *Workspace) attach(ctx context.Context) error {
+	for _, name := range operationsUnderWay(w.gitDir) {
+		if err := os.RemoveAll(filepath.Join(w.gitDir, name)); err != nil {
+			return err
+		}
+	}
+	if w.checkout != nil {
+		return w.attachCheckout(ctx)
+	}
+	return w.repo.updateRefs(ctx, refUpdate{ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", to: w.head.ID, force: true})
+}
+
+// operationsUnderWay returns the files that mark an unfinished merge or the like.
+func operationsUnderWay(gitDir string) []string {
+	marks := []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"}
+	return slices.DeleteFunc(marks, func(name string) bool { return !exists(filepath.Join(gitDir, name)) })
+}
+
+// Unlock removes the lock that a step's git left on the index when it was
+// killed. Call it only after all of the step's processes have ended.
+func (w *Workspace) Unlock() {
+	for _, name := range []string{"index.lock", "HEAD.lock"} {
+		if path := filepath.Join(w.gitDir, name); w.checkout == nil {
+			_ = os.Remove(path)
+		} else {
+			// Here the lock may be that of the user's editor.
+			removeIfStale(path)
+		}
+	}
+}
+
+// scratchIndex returns git with a copy of the index, to stage in without a step
+// seeing it.
+func (w *Workspace) scratchIndex() (git, error) {
+	index, scratch := filepath.Join(w.gitDir, "index"), filepath.Join(w.gitDir, "lump-index")
+	_ = os.Remove(scratch + ".lock")
+	info, err := os.Stat(index)
+	if err != nil {
+		return git{}, err
+	}
+	content, err := os.ReadFile(index)
+	if err != nil {
+		return git{}, err
+	}
+	// Git trusts an entry only if it is older than the index, so the time is part of it.
+	err = errors.Join(os.WriteFile(scratch, content, 0o666), os.Chtimes(scratch, info.ModTime(), info.ModTime()))
+	return w.git.with("GIT_INDEX_FILE=" + scratch), err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
