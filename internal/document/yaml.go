@@ -249,7 +249,7 @@ func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, depth int)
 	var merged []*Node
 	for i, entry := range entries {
 		key, value := c.convert(entry.Key, depth+1), c.convert(entry.Value, depth+1)
-		if i == 0 && !entry.IsFlowStyle {
+		if i == 0 && entry.Key.GetToken().PreviousType() != token.MappingStartType {
 			n.Pos = key.Pos
 		}
 		switch {

@@ -1,0 +1,214 @@
+// Package rows reads lists of contexts, in every format that a lump accepts:
+// YAML, JSON, JSON Lines, CSV, TSV and plain lines.
+//
+// Start at [Parse].
+package rows
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/lump/lump/internal/document"
+)
+
+// A Row is one entry of a list. It converts to a contexts.Context.
+type Row struct {
+	Name      string
+	Variables map[string]any
+	Priority  float64
+	DependsOn []string
+	File      string
+}
+
+// The keys that mean something to lump, as [fold] spells them.
+const (
+	keyName      = "name"
+	keyPriority  = "priority"
+	keyDependsOn = "dependson"
+	// keyDependsOnContexts is Lumpcode's spelling.
+	keyDependsOnContexts = "dependsoncontexts"
+)
+
+// fold makes "Depends On", "depends_on" and "dependsOn" one key.
+func fold(key string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, key)
+}
+
+// VariableName makes "File path" and "filePath" into FILE_PATH.
+func VariableName(key string) string {
+	var name strings.Builder
+	previous := ' '
+	for _, r := range key {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			if name.Len() > 0 && (previous == ' ' || unicode.IsUpper(r) && unicode.IsLower(previous)) {
+				name.WriteByte('_')
+			}
+			name.WriteRune(unicode.ToUpper(r))
+		} else {
+			r = ' '
+		}
+		previous = r
+	}
+	return name.String()
+}
+
+func item(text string) Row {
+	return Row{Name: text, File: text, Variables: map[string]any{"ITEM": text}}
+}
+
+// FromNode reads a row: a string, a mapping whose keys become variables, or
+// {name, variables, options}. Its File is only a candidate: the value of FILE,
+// else of the first variable with FILE or PATH in its name, else the name.
+func FromNode(n *document.Node, errs *document.Errors) Row {
+	var row Row
+	switch {
+	case n.Kind == document.Scalar:
+		if row = item(n.Text); n.Cut {
+			errs.Addf(n.Pos, "YAML drops what follows the # as a comment; put the row in quotes, or a space after the #")
+		}
+	case n.Kind != document.Map:
+		errs.Addf(n.Pos, "a row is text or a mapping with a name, not %s", n.Describe())
+		return row
+	case isNested(n.Get("variables")) || isNested(n.Get("options")):
+		row = nested(n, errs)
+	default:
+		row = flat(n, errs)
+	}
+	if strings.TrimSpace(row.Name) == "" {
+		errs.Addf(n.Pos, `this row has no "name"; give each row one`)
+	}
+	if file, ok := row.Variables["FILE"].(string); ok {
+		row.File = file
+	} else if row.File == "" {
+		row.File = row.Name
+	}
+	return row
+}
+
+func isNested(n *document.Node) bool { return n != nil && n.Kind != document.Scalar }
+
+func flat(n *document.Node, errs *document.Errors) Row {
+	row := Row{Variables: make(map[string]any, len(n.Pairs))}
+	for _, p := range n.Pairs {
+		name := VariableName(p.Key.Text)
+		if _, taken := row.Variables[name]; taken {
+			errs.Addf(p.Key.Pos, "two keys give the variable %s; rename one", name)
+		}
+		switch key := fold(p.Key.Text); key {
+		case keyName:
+			row.Name = p.Value.Text
+			row.Variables[name] = row.Name
+		case keyDependsOn, keyDependsOnContexts:
+			row.setOption(key, p.Value, errs)
+			row.Variables["DEPENDS_ON"] = strings.Join(row.DependsOn, ", ")
+		default:
+			row.setOption(key, p.Value, errs)
+			if row.SetVariable(name, p.Value, errs); p.Value.Kind == document.Null {
+				row.Variables[name] = ""
+			}
+		}
+	}
+	return row
+}
+
+func nested(n *document.Node, errs *document.Errors) Row {
+	row := Row{Variables: map[string]any{}}
+	for _, p := range n.Pairs {
+		switch key := p.Key.Text; {
+		case key == keyName:
+			row.Name = p.Value.Text
+		case key == "options":
+			row.SetOptions(p.Value, errs)
+		case key == "variables":
+			row.SetVariables(p.Value, errs)
+		case !row.setOption(fold(key), p.Value, errs):
+			errs.Addf(p.Key.Pos, `unknown key %q in a row that has "variables" or "options"%s`, key,
+				document.Suggest(key, []string{keyName, "variables", "options"}))
+		}
+	}
+	return row
+}
+
+// SetVariables adds the variables of a mapping, named as they are.
+func (r *Row) SetVariables(n *document.Node, errs *document.Errors) {
+	if n.Kind != document.Map && n.Kind != document.Null {
+		errs.Addf(n.Pos, "the variables of a context are a mapping, not %s", n.Describe())
+	}
+	for _, p := range n.Pairs {
+		if r.SetVariable(p.Key.Text, p.Value, errs); p.Value.Kind == document.Null {
+			errs.Addf(p.Value.Pos, "variable %s has no value; it must be a string, a number or a boolean", p.Key.Text)
+		}
+	}
+}
+
+// SetVariable adds a variable, which must not be a list or a mapping.
+func (r *Row) SetVariable(name string, value *document.Node, errs *document.Errors) {
+	switch value.Kind {
+	case document.Null:
+	case document.Scalar:
+		r.Variables[name] = value.Value()
+		if r.File == "" && !strings.Contains(value.Text, "\n") && (strings.Contains(name, "FILE") || strings.Contains(name, "PATH")) {
+			r.File = value.Text
+		}
+	default:
+		errs.Addf(value.Pos, "variable %s is %s; it must be a string, a number or a boolean", name, value.Kind)
+	}
+}
+
+// SetOptions reads {priority, dependsOn}.
+func (r *Row) SetOptions(n *document.Node, errs *document.Errors) {
+	if n.Kind != document.Map && n.Kind != document.Null {
+		errs.Addf(n.Pos, "the options of a context are {priority, dependsOn}, not %s", n.Describe())
+	}
+	for _, p := range n.Pairs {
+		if !r.setOption(fold(p.Key.Text), p.Value, errs) {
+			errs.Addf(p.Key.Pos, "unknown option %q of a context%s", p.Key.Text,
+				document.Suggest(p.Key.Text, []string{keyPriority, "dependsOn", "dependsOnContexts"}))
+		}
+	}
+}
+
+func (r *Row) setOption(key string, value *document.Node, errs *document.Errors) bool {
+	switch key {
+	case keyPriority:
+		if value.Kind == document.Null || value.Kind == document.Scalar && value.Text == "" {
+			break
+		}
+		var err error
+		if r.Priority, err = strconv.ParseFloat(value.Text, 64); err != nil || math.IsNaN(r.Priority) {
+			errs.Addf(value.Pos, "priority is %s; it must be a number such as 2 or 1.5, lowest first", value.Describe())
+		}
+	case keyDependsOn, keyDependsOnContexts:
+		r.DependsOn = dependencies(value, errs)
+	default:
+		return false
+	}
+	return true
+}
+
+// dependencies reads a list of names, or one text that holds several.
+func dependencies(n *document.Node, errs *document.Errors) []string {
+	var names []string
+	if n.Kind == document.Scalar {
+		for name := range strings.FieldsFuncSeq(n.Text, func(r rune) bool { return strings.ContainsRune(",;\n", r) }) {
+			if name = strings.TrimSpace(name); name != "" {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	for _, name := range n.AsList() {
+		if name.Text == "" {
+			errs.Addf(name.Pos, "dependsOn takes names of contexts, not %s", name.Describe())
+		}
+		names = append(names, name.Text)
+	}
+	return names
+}

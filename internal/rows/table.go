@@ -1,0 +1,170 @@
+package rows
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/document"
+)
+
+// maxTitleLines is how far down a table's header may stand.
+const maxTitleLines = 50
+
+// table is the format of delimited text. The header is the first row with a
+// cell "name", which also tells which of the delimiters is in use.
+func table(delimiters ...rune) Format {
+	return func(src *document.Source) (count int, rows iter.Seq2[*document.Node, error]) {
+		t, err := findHeader(src, delimiters)
+		if err != nil {
+			return 0, func(yield func(*document.Node, error) bool) { yield(nil, err) }
+		}
+		if count = strings.Count(t.body, "\n"); count >= MaxRows {
+			count = 0
+			for range t.records {
+				if count++; count > MaxRows {
+					break
+				}
+			}
+		}
+		return count, t.rows
+	}
+}
+
+type sheet struct {
+	src        *document.Source
+	delimiter  rune
+	header     []string
+	headerLine int
+	body       string
+}
+
+func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
+	t := &sheet{src: src, body: src.Text}
+	for line := range strings.Lines(src.Text) {
+		t.body = t.body[len(line):]
+		if t.headerLine++; t.headerLine > maxTitleLines {
+			break
+		}
+		// Excel's way to name the delimiter.
+		if d, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "sep="); ok && len(d) == 1 {
+			delimiters = []rune(d)
+		}
+		for _, delimiter := range delimiters {
+			cells, _ := newReader(line, delimiter).Read()
+			if slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == keyName }) && len(cells) > len(t.header) {
+				t.header, t.delimiter = trim(cells), delimiter
+			}
+		}
+		if t.header != nil {
+			return t, nil
+		}
+	}
+	if strings.TrimSpace(src.Text) == "" {
+		return t, nil
+	}
+	return nil, src.At(0).Errorf(`the table has no column "name"; add a header row with one, or save a plain list as .txt`)
+}
+
+func trim(cells []string) []string {
+	for i, cell := range cells {
+		cells[i] = strings.TrimSpace(cell)
+	}
+	return cells
+}
+
+func newReader(text string, delimiter rune) *csv.Reader {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord = delimiter, -1, true
+	r.TrimLeadingSpace = delimiter != '\t'
+	return r
+}
+
+// A record is a row's cells, or the reason why they cannot be read.
+type record struct {
+	cells []string
+	pos   document.Pos
+	err   error
+}
+
+// records yields the rows that hold something.
+func (t *sheet) records(yield func(record) bool) {
+	r := newReader(t.body, t.delimiter)
+	for t.header != nil {
+		start := r.InputOffset()
+		cells, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		rec := record{pos: document.Pos{Source: t.src, Line: t.headerLine}}
+		if parseErr, ok := errors.AsType[*csv.ParseError](err); ok {
+			rec.pos.Line += parseErr.StartLine
+			// A quote inside a cell, as in 5" disk, can only be text. Lazy quotes
+			// on the whole table would let an open quote swallow later rows.
+			if errors.Is(err, csv.ErrBareQuote) {
+				lazy := newReader(t.body[start:r.InputOffset()], t.delimiter)
+				lazy.LazyQuotes = true
+				cells, err = lazy.Read()
+			}
+		} else if err == nil {
+			line, _ := r.FieldPos(0)
+			rec.pos.Line += line
+		}
+		if err != nil {
+			rec.err = rec.pos.Errorf(`a quoted cell does not end where it should; close its quote, and double each quote inside it ("")`)
+			yield(rec)
+			return
+		}
+		rec.cells = trim(cells)
+		filled := slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+		// Joined exports repeat the header.
+		repeated := len(cells) > 1 && slices.Equal(cells, t.header)
+		if filled && !repeated && !yield(rec) {
+			return
+		}
+	}
+}
+
+func (t *sheet) rows(yield func(*document.Node, error) bool) {
+	// One node serves for every row, as a Row keeps nothing of it.
+	n := &document.Node{Kind: document.Map}
+	var columns []int
+	for i, title := range t.header {
+		if VariableName(title) != "" {
+			key := &document.Node{Kind: document.Scalar, Text: title, Pos: document.Pos{Source: t.src, Line: t.headerLine}}
+			n.Pairs, columns = append(n.Pairs, document.Pair{Key: key, Value: &document.Node{}}), append(columns, i)
+		}
+	}
+	for rec := range t.records {
+		if rec.err == nil {
+			rec.err = t.checkWidth(rec)
+		}
+		n.Pos = rec.pos
+		for i, column := range columns {
+			*n.Pairs[i].Value = document.Node{Kind: document.Scalar, Plain: true, Pos: rec.pos}
+			if column < len(rec.cells) {
+				n.Pairs[i].Value.Text = rec.cells[column]
+			}
+		}
+		if !yield(n, rec.err) {
+			return
+		}
+	}
+}
+
+// checkWidth refuses a row whose cells may have slipped into other columns.
+func (t *sheet) checkWidth(rec record) error {
+	common := min(len(rec.cells), len(t.header))
+	if slices.ContainsFunc(rec.cells[common:], func(cell string) bool { return cell != "" }) {
+		return rec.pos.Errorf("this row has %d cells and the header %d; put quotes around a cell that holds %q", len(rec.cells), len(t.header), t.delimiter)
+	}
+	for _, title := range t.header[common:] {
+		if !slices.Contains([]string{"", keyPriority, keyDependsOn}, fold(title)) {
+			return rec.pos.Errorf("this row has no cell for the column %q; add it, even if empty, or remove the row", title)
+		}
+	}
+	return nil
+}
