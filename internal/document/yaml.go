@@ -191,9 +191,9 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 			n.Items = append(n.Items, c.convert(item, depth+1))
 		}
 	case *ast.MappingNode:
-		c.mapping(n, node.Values, depth)
+		c.mapping(n, node.Values, node.IsFlowStyle, depth)
 	case *ast.MappingValueNode:
-		c.mapping(n, []*ast.MappingValueNode{node}, depth)
+		c.mapping(n, []*ast.MappingValueNode{node}, false, depth)
 	case *ast.MappingKeyNode:
 		return c.convert(node.Value, depth)
 	case *ast.AnchorNode:
@@ -244,18 +244,18 @@ func (c *converter) tagged(node *ast.TagNode, depth int) *Node {
 	return &n
 }
 
-func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, depth int) {
+func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, flow bool, depth int) {
 	n.Kind = Map
 	var merged []*Node
 	for i, entry := range entries {
 		key, value := c.convert(entry.Key, depth+1), c.convert(entry.Value, depth+1)
-		if i == 0 && entry.Key.GetToken().PreviousType() != token.MappingStartType {
+		if i == 0 && !flow {
 			n.Pos = key.Pos
 		}
 		switch {
 		case entry.Key.IsMergeKey():
 			merged = append(merged, value.AsList()...)
-		case len(entries) == 1 && value.Kind == Null && entry.Key.GetToken().NextType() == token.MappingEndType:
+		case flow && len(entries) == 1 && value.Kind == Null && entry.Start.Type != token.MappingValueType:
 			c.errs.Addf(n.Pos, `YAML reads {%[1]s} as a mapping; put the placeholder in quotes: "{%[1]s}"`, clip(key.Text, 40))
 			n.Kind, n.Text = Scalar, "{"+key.Text+"}"
 		case key.Kind != Scalar:

@@ -1,0 +1,148 @@
+package contexts
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/rows"
+	"github.com/lump/lump/internal/template"
+)
+
+// List yields the given contexts. The File of one is kept only if the base
+// commit has it.
+func List(list ...Context) Source {
+	return func(_ context.Context, in Input) ([]Context, error) {
+		return located(in, "list: it has no rows", slices.Clone(list)), nil
+	}
+}
+
+func located(in Input, whenEmpty string, list []Context) []Context {
+	if len(list) == 0 {
+		in.warnf("%s", whenEmpty)
+	}
+	for i := range list {
+		c := &list[i]
+		c.File = strings.TrimSuffix(fromRoot(c.File), "/")
+		if c.File != "" && !hasFile(in.Tree.Paths(), c.File) && !hasFolder(in.Tree.Paths(), c.File) {
+			c.File = ""
+		}
+	}
+	return list
+}
+
+// ListFile yields the rows of a .yaml, .json, .jsonl, .csv, .tsv or .txt file on
+// disk. A relative path starts at the project root.
+//
+// A row is a string, which becomes the variable ITEM; a mapping or table row
+// with a name, whose keys become variables; or {name, variables, options}.
+func ListFile(path string) Source {
+	return func(_ context.Context, in Input) ([]Context, error) {
+		format, err := rows.FormatOf(path)
+		if err != nil {
+			return nil, err
+		}
+		file, name := path, path
+		if !filepath.IsAbs(path) {
+			file = filepath.Join(in.Root, path)
+		} else if rel, err := filepath.Rel(in.Root, path); err == nil && filepath.IsLocal(rel) {
+			name = rel
+		}
+		src, err := document.Read(file, name, rows.MaxBytes)
+		if err != nil {
+			return nil, err
+		}
+		return parseRows(in, src, format, "list: "+name+" has no rows")
+	}
+}
+
+func parseRows(in Input, src *document.Source, format rows.Format, whenEmpty string) ([]Context, error) {
+	parsed, err := rows.Parse(src, format)
+	if err != nil {
+		return nil, err
+	}
+	list := make([]Context, len(parsed))
+	for i, row := range parsed {
+		list[i] = Context(row)
+	}
+	return located(in, whenEmpty, list), nil
+}
+
+// Run yields the rows that a shell script prints: lines, JSON or JSON Lines.
+// The script runs in the project root, and may use the lump's variables.
+func Run(script string) Source {
+	return func(ctx context.Context, in Input) ([]Context, error) {
+		if !in.AtBase {
+			in.warnf("run: the script lists contexts from this checkout, which is not at the base commit")
+		}
+		output, err := outputOf(ctx, in, script)
+		if err != nil {
+			return nil, fmt.Errorf("the script that lists the contexts failed: %w", err)
+		}
+		src, err := document.Decode("the output of contexts.run", output)
+		if err != nil {
+			return nil, err
+		}
+		return parseRows(in, src, rows.Output, "run: the script printed no rows")
+	}
+}
+
+func outputOf(ctx context.Context, in Input, script string) ([]byte, error) {
+	parsed, err := template.ParseScript(script)
+	if err != nil {
+		return nil, err
+	}
+	variables := in.lookup(nil)
+	script, env, err := parsed.Expand(func(name string) (string, bool) {
+		if name == "PROJECT_ROOT" {
+			return in.Root, true
+		}
+		return variables(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	env = append(env, "LUMP_PROJECT_ROOT="+in.Root)
+	for name, value := range in.Variables {
+		env = append(env, "LUMP_VAR_"+name+"="+template.Text(value))
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stdout, stderr := &listBuffer{stop: cancel}, &proc.Clip{Tail: 2000}
+	err = proc.Run(ctx, proc.Cmd{
+		Argv: proc.Script(in.Shell, script), Dir: in.Root, Env: slices.Concat(env, in.Env), Stdout: stdout, Stderr: stderr,
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
+		return nil, fmt.Errorf("%w\n%s", err, said)
+	}
+	if err != nil {
+		return nil, fmt.Errorf(`%w; if that only means "nothing found", as for grep, end the script with "|| true"`, err)
+	}
+	return bytes.Join(stdout.chunks, nil), nil
+}
+
+// listBuffer collects output and stops the script at the limit. Chunks spare
+// it the copies of a growing buffer.
+type listBuffer struct {
+	chunks [][]byte
+	size   int
+	stop   context.CancelCauseFunc
+}
+
+func (b *listBuffer) Write(p []byte) (int, error) {
+	if b.size += len(p); b.size > rows.MaxBytes {
+		b.stop(fmt.Errorf("it printed more than the limit of %d MiB", rows.MaxBytes>>20))
+		return 0, io.ErrShortWrite
+	}
+	b.chunks = append(b.chunks, bytes.Clone(p))
+	return len(p), nil
+}
