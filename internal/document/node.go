@@ -18,17 +18,19 @@ const (
 // Kind is the shape of a [Node].
 type Kind uint8
 
-// The kinds of node. Only a JavaScript value gives a Func.
+// The kinds of node. Only a JavaScript value gives a Func, or an Object
+// such as a RegExp.
 const (
 	Null Kind = iota
 	Scalar
 	List
 	Map
 	Func
+	Object
 )
 
 func (k Kind) String() string {
-	return [...]string{"nothing", "text", "a list", "a mapping", "a function"}[k]
+	return [...]string{"nothing", "text", "a list", "a mapping", "a function", "an object"}[k]
 }
 
 // A Node is a value of a document. Aliases are resolved, so nodes may be
@@ -41,11 +43,13 @@ type Node struct {
 	// Plain marks a scalar without quotes, which may be a number or a boolean.
 	Plain bool
 	// Cut marks a plain scalar that ends at a "#" with no space after it.
-	Cut   bool
+	Cut bool
+	// Block marks a scalar whose text starts on the line after Pos.
+	Block bool
 	Items []*Node
 	Pairs []Pair
-	// Func identifies a function to whoever built the node.
-	Func any
+	// Ref identifies a Func or an Object to whoever built the node.
+	Ref any
 }
 
 // A Pair is an entry of a mapping. Its key is a scalar.
@@ -92,7 +96,7 @@ func (n *Node) Value() any {
 		}
 		return m
 	default:
-		return nil
+		return n.Ref
 	}
 }
 

@@ -184,7 +184,7 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 	switch node := node.(type) {
 	case *ast.NullNode:
 	case *ast.LiteralNode:
-		n.Kind, n.Text = Scalar, strings.ReplaceAll(node.Value.Value, hiddenTab, "\t")
+		n.Kind, n.Block, n.Text = Scalar, true, strings.ReplaceAll(node.Value.Value, hiddenTab, "\t")
 	case *ast.SequenceNode:
 		n.Kind = List
 		for _, item := range node.Values {

@@ -1,0 +1,226 @@
+package script
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/dop251/goja"
+
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/steps"
+)
+
+// A StepReader makes steps of what a function returned.
+type StepReader func(context.Context, *document.Node) ([]steps.Step, error)
+
+// Text calls a function that must return a string, such as a promptFn.
+func (f *Func) Text(ctx context.Context, call *steps.Call, args Args) (string, error) {
+	result, err := f.Call(ctx, call, args)
+	if err != nil {
+		return "", err
+	}
+	if result.Kind != document.Scalar || result.Plain {
+		return "", f.wrong(result, "a string")
+	}
+	return result.Text, nil
+}
+
+// Prompt is the function as a promptFn.
+func (f *Func) Prompt(ctx context.Context, call *steps.Call) (string, error) {
+	return f.Text(ctx, call, nil)
+}
+
+// Branch is the function as a branchFn. It runs before any context has a state.
+func (f *Func) Branch(ctx context.Context, call *steps.Call) (string, error) {
+	states := make([]any, len(call.Run.Contexts))
+	for i := range states {
+		states[i] = Args{}
+	}
+	return f.Text(ctx, call, Args{"contextRunStateList": states})
+}
+
+// Steps is the function as a stepsFn.
+func (f *Func) Steps(read StepReader) steps.StepsFunc {
+	return func(ctx context.Context, call *steps.Call) ([]steps.Step, error) {
+		return f.StepsWith(ctx, call, nil, read)
+	}
+}
+
+// StepsWith calls a function that returns steps.
+func (f *Func) StepsWith(ctx context.Context, call *steps.Call, args Args, read StepReader) ([]steps.Step, error) {
+	result, err := f.Call(ctx, call, args)
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, result)
+}
+
+// PostCommand is the function as a postCommandExecFn.
+func (f *Func) PostCommand(read StepReader) func(context.Context, *steps.Call, steps.Result) ([]steps.Step, error) {
+	return func(ctx context.Context, call *steps.Call, result steps.Result) ([]steps.Step, error) {
+		return f.StepsWith(ctx, call, ResultArgs(result), read)
+	}
+}
+
+// ResultArgs tells a function how a command went.
+func ResultArgs(result steps.Result) Args {
+	return Args{"commandResult": cmp.Or(result.Output, result.Stderr), "commandSucceeded": result.OK()}
+}
+
+// Run makes the function a steps.Command, as a commandFn.
+func (f *Func) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	result, _, err := f.RunWith(ctx, call, nil)
+	return result, err
+}
+
+// RunWith calls a commandFn and runs the command that it describes, if any.
+func (f *Func) RunWith(ctx context.Context, call *steps.Call, args Args) (steps.Result, *document.Node, error) {
+	described, err := f.Call(ctx, call, args)
+	if err != nil {
+		return steps.Result{ExitCode: -1}, nil, err
+	}
+	if described.Kind == document.Null {
+		return steps.Result{Skipped: true}, described, nil
+	}
+	p, ok := processOf(described)
+	if !ok {
+		return steps.Result{ExitCode: -1}, nil, f.wrong(described, "nothing, or {executable, args, env} with a string, a list of strings and a mapping of strings")
+	}
+	result, err := call.Exec(ctx, p)
+	return result, described, err
+}
+
+func processOf(n *document.Node) (p steps.Process, ok bool) {
+	executable := n.Get("executable")
+	if executable == nil || executable.Text == "" {
+		return p, false
+	}
+	p.Argv, ok = []string{executable.Text}, true
+	for _, pair := range n.Pairs {
+		switch key, value := pair.Key.Text, pair.Value; {
+		case key == "args" && value.Kind == document.List:
+			for _, arg := range value.Items {
+				p.Argv, ok = append(p.Argv, arg.Text), ok && arg.Kind == document.Scalar
+			}
+		case key == "env" && value.Kind == document.Map:
+			for _, entry := range value.Pairs {
+				p.Env, ok = append(p.Env, entry.Key.Text+"="+entry.Value.Text), ok && entry.Value.Kind <= document.Scalar
+			}
+		case key != "executable" && value.Kind != document.Null:
+			ok = false
+		}
+	}
+	return p, ok
+}
+
+// discard ignores a result, which may be anything.
+func discard(*session, goja.Value) goja.Value { return goja.Undefined() }
+
+// Teardown is the function as a hook whose result does not matter.
+func (f *Func) Teardown(ctx context.Context, call *steps.Call) error {
+	_, err := f.invoke(ctx, invocation{call: call, keep: discard})
+	return err
+}
+
+// Workspace is the function as a hook around a branch. It may return
+// {command}, a script to run.
+func (f *Func) Workspace(ctx context.Context, call *steps.Call) error {
+	strategy := "checkout"
+	if call.Run.WorkspaceKind == "worktree" {
+		strategy = "worktree"
+	}
+	result, err := f.Call(ctx, call, Args{"executionWorkspacePath": call.Run.ProjectRoot, "workspaceStrategy": strategy})
+	if err != nil {
+		return err
+	}
+	script := result.Get("command")
+	if script == nil || script.Text == "" {
+		return nil
+	}
+	return steps.AsHook(steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
+		return call.Exec(ctx, steps.Process{Script: script.Text})
+	}))(ctx, call)
+}
+
+// Setup is the function as a setup. The contextRunState that it returns becomes
+// the state, or with a key, that key of the state.
+func (f *Func) Setup(key string) steps.Hook {
+	const want = "nothing, or {contextRunState: {…}}"
+	keep := func(s *session, result goja.Value) goja.Value {
+		object, ok := result.(*goja.Object)
+		if !ok || object.Get("contextRunState") == nil {
+			return result
+		}
+		value := object.Get("contextRunState")
+		state, isObject := value.(*goja.Object)
+		switch {
+		case key != "":
+			s.vm.define(s.state(), key, value)
+		case isObject && state.ClassName() == "Object":
+			s.adopt(state)
+		default:
+			return result
+		}
+		return goja.Undefined()
+	}
+	return func(ctx context.Context, call *steps.Call) error {
+		result, err := f.invoke(ctx, invocation{call: call, pure: true, keep: keep})
+		if err != nil {
+			return err
+		}
+		// What is left is the JSON of a program, or a mistake.
+		switch state := result.Get("contextRunState"); {
+		case result.Kind == document.Null, result.Kind == document.Map && len(result.Pairs) == 0:
+		case state != nil && key != "":
+			call.Run.State.Set(key, state.Value())
+		case state != nil && (state.Kind == document.Map || state.Kind == document.Null):
+			for _, p := range state.Pairs {
+				call.Run.State.Set(p.Key.Text, p.Value.Value())
+			}
+		default:
+			return f.wrong(result, want)
+		}
+		return nil
+	}
+}
+
+// Test calls a function and tells whether its result is truthy.
+func (f *Func) Test(ctx context.Context, call *steps.Call, args Args) (bool, error) {
+	var truthy bool
+	result, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(_ *session, result goja.Value) goja.Value {
+		truthy = result.ToBoolean()
+		return goja.Undefined()
+	}})
+	// What is left is the JSON of a program.
+	return err == nil && (truthy || result.Text == "true"), err
+}
+
+// If is an expression as a step's condition.
+func (f *Func) If(ctx context.Context, call *steps.Call) (bool, error) {
+	return f.Test(ctx, call, Args{"vars": merged(call.Run.Variables, call.Run.Context.Variables, call.Variables)})
+}
+
+// Assignment is an expression as the new value of a key of the state.
+func (f *Func) Assignment(key string) steps.Assignment {
+	return steps.Assignment{Key: key, Value: func(ctx context.Context, call *steps.Call, result steps.Result) (any, error) {
+		args := Args{
+			"vars":   merged(call.Run.Variables, call.Run.Context.Variables, call.Variables),
+			"result": result.Output, "ok": result.OK(),
+		}
+		_, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(s *session, value goja.Value) goja.Value {
+			s.vm.define(s.state(), key, value)
+			return goja.Undefined()
+		}})
+		value, _ := call.Run.State.Get(key)
+		return value, err
+	}}
+}
+
+func merged(layers ...map[string]any) Args {
+	all := Args{}
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	return all
+}
