@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/lump/lump/steps"
+)
+
+func claude() Preset {
+	return Preset{
+		Name: "claude", Aliases: []string{"claude-code"}, Program: "claude",
+		Install:  "npm install -g @anthropic-ai/claude-code",
+		signIn:   "run claude and sign in with /login, or set ANTHROPIC_API_KEY",
+		endpoint: anyEndpoint, usd: true, tokens: true,
+		start: startClaude, read: readClaude,
+		end: func(t *turn, _ *launch, _ int) {
+			if !t.finished {
+				t.usage = t.partial
+			}
+		},
+	}
+}
+
+func startClaude(l *launch) error {
+	l.add("-p", "--output-format=stream-json", "--verbose")
+	l.option("--permission-mode", cmp.Or(text(l.permissions["permissionMode"]), "acceptEdits"), "--dangerously-skip-permissions")
+	if l.permissions["allowedTools"] == nil {
+		l.option("--allowedTools", "Bash", "--allowed-tools")
+	}
+	l.each("--allowedTools", "allowedTools")
+	l.each("--disallowedTools", "disallowedTools")
+	l.each("--add-dir", "addDirs")
+	if truth(l.permissions["bare"]) {
+		l.add("--bare")
+	}
+	l.option("--model", l.model)
+	l.option("--resume", l.session)
+	l.add(l.args...)
+	if l.endpoint != "" {
+		l.setenv("ANTHROPIC_BASE_URL", strings.TrimSuffix(l.endpoint, "/v1"))
+		if l.getenv("ANTHROPIC_API_KEY") == "" || l.getenv(keyVariable) != "" {
+			l.setenv("ANTHROPIC_API_KEY", "")
+			l.setKey("ANTHROPIC_AUTH_TOKEN")
+		}
+	}
+	return nil
+}
+
+type claudeUsage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+func (u claudeUsage) usage() steps.Usage {
+	return steps.Usage{InputTokens: u.Input + u.CacheWrite + u.CacheRead, OutputTokens: u.Output}
+}
+
+type claudeMessage struct {
+	Error   string
+	Message struct {
+		ID      string
+		Usage   claudeUsage
+		Content []struct {
+			Type, ID, Name, Text string
+			Input, Content       json.RawMessage
+			ToolUseID            string `json:"tool_use_id"`
+		}
+	}
+}
+
+type claudeResult struct {
+	Subtype, Result string
+	Errors          []string
+	IsError         bool    `json:"is_error"`
+	Status          int     `json:"api_error_status"`
+	APIError        string  `json:"api_error"`
+	TotalUSD        float64 `json:"total_cost_usd"`
+	Usage           claudeUsage
+	// Unlike Usage, this counts subagents too.
+	ByModel map[string]struct {
+		InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
+	} `json:"model_usage_since_last_result"`
+	Denials []struct {
+		Name  string          `json:"tool_name"`
+		Input json.RawMessage `json:"tool_input"`
+	} `json:"permission_denials"`
+}
+
+func readClaude(t *turn, kind string, line []byte) bool {
+	e := decode[struct {
+		Session string `json:"session_id"`
+		Limit   struct {
+			Status   string
+			ResetsAt int64
+		} `json:"rate_limit_info"`
+	}](line)
+	t.session = cmp.Or(e.Session, t.session)
+	switch kind {
+	case "assistant", "user":
+		readClaudeMessage(t, kind, decode[claudeMessage](line))
+	case "result":
+		readClaudeResult(t, decode[claudeResult](line))
+	case "rate_limit_event":
+		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+			t.retryAfter = time.Until(time.Unix(e.Limit.ResetsAt, 0))
+		}
+	default:
+		return kind == "system"
+	}
+	return true
+}
+
+func readClaudeMessage(t *turn, role string, e claudeMessage) {
+	// One reply comes as an event for each of its blocks, all with its usage.
+	if role == "assistant" && e.Message.ID != t.message {
+		t.message, t.partial = e.Message.ID, t.partial.Add(e.Message.Usage.usage())
+	}
+	for _, block := range e.Message.Content {
+		switch {
+		case e.Error != "":
+			t.failure = &failure{code: e.Error, message: block.Text}
+		case block.Type == "text" && role == "assistant":
+			t.answer = block.Text
+		case block.Type == "tool_use":
+			t.toolStarted(block.ID, block.Name, string(block.Input))
+		case block.Type == "tool_result":
+			t.toolFinished(block.ToolUseID, plain(block.Content))
+		}
+	}
+}
+
+func readClaudeResult(t *turn, e claudeResult) {
+	t.finished, t.total.USD = true, e.TotalUSD
+	if len(e.ByModel) == 0 {
+		t.usage = t.usage.Add(e.Usage.usage())
+	}
+	for _, u := range e.ByModel {
+		t.usage = t.usage.Add(claudeUsage{u.InputTokens, u.CacheCreationInputTokens, u.CacheReadInputTokens, u.OutputTokens}.usage())
+	}
+	for _, denial := range e.Denials {
+		t.refuse(denial.Name, string(denial.Input))
+	}
+	if !e.IsError {
+		t.answer, t.failure = e.Result, nil
+		return
+	}
+	code := e.APIError
+	if t.failure != nil {
+		code += " " + t.failure.code
+	}
+	t.failure = &failure{status: e.Status, code: code, message: cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)}
+}

@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/lump/lump/steps"
+)
+
+// command is a preset as a steps.Command.
+type command struct {
+	preset Preset
+	config Config
+}
+
+// Run takes one turn.
+func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	if strings.TrimSpace(call.Prompt) == "" {
+		return steps.Result{Skipped: true}, nil
+	}
+	chats := chatsOf(call, c.preset.Name)
+	l, err := c.launch(call, chats)
+	if err != nil {
+		return steps.Result{ExitCode: -1}, fmt.Errorf("%s: %w", c.preset.Name, err)
+	}
+	started, err := l.gate.enter(ctx)
+	if err != nil {
+		return steps.Result{ExitCode: -1}, err
+	}
+	defer started()
+
+	running, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	t := &turn{preset: c.preset, session: l.session, threshold: call.LoopThreshold, cut: func() { cut(errCut) }}
+	events := &lineWriter{emit: func(line []byte) { started(); t.event(line) }}
+	process := steps.Process{Argv: l.argv, Env: l.env}
+	if c.preset.read != nil {
+		process.Stdout = events
+	}
+	result, err := call.Exec(running, process)
+	events.flush()
+	if c.preset.read == nil {
+		t.answer, t.finished = result.Output, true
+	}
+	if c.preset.end != nil {
+		c.preset.end(t, l, result.ExitCode)
+	}
+	if len(t.unknown) > 0 && call.Run.Log != nil {
+		fmt.Fprintf(call.Run.Log, "\nlump: skipped output of %s that it does not know: %s\n", c.preset.Name, strings.Join(t.unknown, ", "))
+	}
+
+	err = t.outcome(result, err)
+	result.Output, result.ToolCalls, result.Refused, result.Looped = t.answer, t.calls, t.refused, t.looped
+	result.Usage = t.usage.Add(chats.growth(t.session, t.total))
+	// A session in which nothing happened may not have been saved, and would not resume.
+	if err == nil || len(t.calls) > 0 || result.Usage.Tokens() > 0 {
+		result.Session = t.session
+		chats.opened[dotted(call.Index())] = t.session
+	}
+	return result, err
+}
+
+// errCut ends a process that lump has heard enough from.
+var errCut = errors.New("the turn was cut short")
+
+// chats is what one context remembers of an agent's sessions.
+type chats struct {
+	opened map[string]string      // by the dotted index of a step, the session that it used
+	totals map[string]steps.Usage // by session, the running totals last reported
+	dir    string
+}
+
+type chatsKey struct{ preset string }
+
+func chatsOf(call *steps.Call, preset string) *chats {
+	c, ok := call.Run.Value(chatsKey{preset}).(*chats)
+	if !ok {
+		c = &chats{opened: map[string]string{}, totals: map[string]steps.Usage{}}
+		call.Run.SetValue(chatsKey{preset}, c)
+	}
+	return c
+}
+
+// session returns the session that a step continues, or "" for a new one.
+func (c *chats) session(call *steps.Call) (string, error) {
+	if truth(call.Variables["newChat"]) {
+		return "", nil
+	}
+	index := text(call.Variables["chatIdIndex"])
+	if index == "" {
+		return call.Session, nil
+	}
+	session, ok := c.opened[index]
+	if !ok {
+		return "", fmt.Errorf("chatIdIndex is %q, but no earlier step with that index (counted from 0) has a session", index)
+	}
+	return session, nil
+}
+
+// growth turns a session's running total into what its latest turn added.
+func (c *chats) growth(session string, total steps.Usage) steps.Usage {
+	if total == (steps.Usage{}) {
+		return total
+	}
+	before := c.totals[session]
+	c.totals[session] = total
+	if total.InputTokens < before.InputTokens || total.OutputTokens < before.OutputTokens || total.USD < before.USD {
+		return total // the program began to count afresh
+	}
+	return steps.Usage{
+		InputTokens:  total.InputTokens - before.InputTokens,
+		OutputTokens: total.OutputTokens - before.OutputTokens,
+		USD:          total.USD - before.USD,
+	}
+}
+
+// folder returns a place outside the workspace that lasts as long as the context.
+func (c *chats) folder() (_ string, err error) {
+	if c.dir == "" {
+		c.dir, err = os.MkdirTemp("", "lump-agent-")
+	}
+	return c.dir, err
+}
+
+// Close is called by the steps.Run that holds the chats.
+func (c *chats) Close() error { return os.RemoveAll(c.dir) }
+
+func dotted(index []int) string {
+	parts := make([]string, len(index))
+	for i, position := range index {
+		parts[i] = strconv.Itoa(position)
+	}
+	return strings.Join(parts, ".")
+}

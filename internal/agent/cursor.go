@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+)
+
+func cursor() Preset {
+	return Preset{
+		Name: "cursor", Aliases: []string{"cursor-agent"}, Program: "cursor-agent", Untested: true,
+		Install: "curl https://cursor.com/install -fsS | bash",
+		signIn:  "run cursor-agent login, or set CURSOR_API_KEY",
+		start:   startCursor, read: readCursor,
+	}
+}
+
+func startCursor(l *launch) error {
+	l.add("--print", "--output-format=stream-json", "--force")
+	l.option("--model", l.model)
+	l.option("--resume", l.session)
+	l.add(l.args...)
+	if dir := text(l.permissions["cursorConfigDir"]); dir != "" {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(l.call.Run.ProjectRoot, dir)
+		}
+		l.setenv("CURSOR_CONFIG_DIR", dir)
+	}
+	return nil
+}
+
+type cursorEvent struct {
+	Subtype, Result string
+	Session         string                                            `json:"session_id"`
+	IsError         bool                                              `json:"is_error"`
+	CallID          string                                            `json:"call_id"`
+	Call            map[string]struct{ Args, Result json.RawMessage } `json:"tool_call"`
+}
+
+func readCursor(t *turn, kind string, line []byte) bool {
+	e := decode[cursorEvent](line)
+	t.session = cmp.Or(e.Session, t.session)
+	switch kind {
+	case "tool_call":
+		for name, call := range e.Call {
+			if e.Subtype == "completed" && call.Result != nil {
+				t.toolStarted(e.CallID, name, string(call.Args))
+				t.toolFinished(e.CallID, string(call.Result))
+			}
+		}
+	case "result":
+		t.finished, t.answer = true, e.Result
+		if e.IsError {
+			t.failure = &failure{message: e.Result}
+		}
+	default:
+		return kind == "system" || kind == "user" || kind == "assistant" || kind == "thinking"
+	}
+	return true
+}

@@ -1,0 +1,82 @@
+package agent
+
+import "fmt"
+
+const (
+	// maxString bounds one JSON string of an event, such as a tool's output.
+	maxString = 512 << 10
+	// maxLine bounds an event after its strings are shortened.
+	maxLine = 4 << 20
+)
+
+// lineWriter splits a stream of JSON lines in bounded memory. It shortens long
+// strings as they pass, so that even a huge event still parses and the usage
+// or error beside a huge answer is not lost.
+type lineWriter struct {
+	emit func(line []byte)
+
+	line     []byte
+	inString bool
+	escape   int // bytes left in the current escape sequence, or afterBackslash
+	length   int // bytes kept of the current string
+	dropped  int // bytes dropped from it
+}
+
+const afterBackslash = -1
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	for _, c := range p {
+		switch {
+		case c == '\n':
+			w.flush()
+		case w.inString:
+			w.stringByte(c)
+		default:
+			w.inString, w.length = c == '"', 0
+			w.keep(c)
+		}
+	}
+	return len(p), nil
+}
+
+func (w *lineWriter) stringByte(c byte) {
+	whole := w.escape == 0 // no escape sequence is under way, so the string may be cut here
+	switch {
+	case whole && c == '"':
+		if w.dropped > 0 {
+			w.keep(fmt.Appendf(nil, " [%d more bytes in the log]", w.dropped)...)
+		}
+		w.inString, w.dropped = false, 0
+		w.keep(c)
+		return
+	case whole && c == '\\':
+		w.escape = afterBackslash
+	case w.escape == afterBackslash && c == 'u':
+		w.escape = 4
+	case w.escape == afterBackslash:
+		w.escape = 0
+	case !whole:
+		w.escape--
+	}
+	if w.dropped > 0 || whole && w.length >= maxString {
+		w.dropped++
+		return
+	}
+	w.length++
+	w.keep(c)
+}
+
+// keep adds to the line. A line that overflows is no longer JSON, and is skipped as such.
+func (w *lineWriter) keep(p ...byte) {
+	if len(w.line) < maxLine {
+		w.line = append(w.line, p...)
+	}
+}
+
+// flush ends the current line.
+func (w *lineWriter) flush() {
+	if len(w.line) > 0 {
+		w.emit(w.line)
+	}
+	*w = lineWriter{emit: w.emit, line: w.line[:0]}
+}

@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lump/lump/steps"
+)
+
+// What a turn keeps, however long it runs. The log has the rest.
+const (
+	maxCalls   = 1000
+	maxListed  = 20 // of refusals and of unknown events
+	maxExcerpt = 1000
+)
+
+// turn gathers what the events of one process tell.
+type turn struct {
+	preset    Preset
+	threshold int
+	cut       func() // ends the process
+
+	session  string
+	answer   string
+	usage    steps.Usage // of this turn alone
+	total    steps.Usage // of the whole session, from programs that report it that way
+	calls    []steps.ToolCall
+	refused  []string
+	unknown  []string
+	heard    bool // whether any event came
+	finished bool // whether the event that ends a turn came
+	looped   bool
+
+	failure    *failure
+	retryAfter time.Duration
+	offline    int // reports in a row that the network is down
+
+	pending map[string]startedCall
+	last    [sha256.Size]byte
+	repeats int
+	// message and partial are the model's latest reply and the usage of all replies,
+	// which stands in when the turn ends with no account of its own.
+	message string
+	partial steps.Usage
+}
+
+type startedCall struct {
+	steps.ToolCall
+	digest [sha256.Size]byte
+}
+
+func (t *turn) event(line []byte) {
+	var head struct{ Type string }
+	if json.Unmarshal(line, &head) != nil || head.Type == "" {
+		t.unknown = listed(t.unknown, "a line that is no event")
+		return
+	}
+	t.heard = true
+	if !t.preset.read(t, head.Type, line) {
+		t.unknown = listed(t.unknown, head.Type)
+	}
+}
+
+// decode reads an event. A field of an unexpected type stays zero and the rest
+// is read, because formats change faster than lump.
+func decode[T any](line []byte) (event T) {
+	_ = json.Unmarshal(line, &event)
+	return event
+}
+
+// plain renders a JSON value as text.
+func plain(value json.RawMessage) string {
+	var s string
+	if json.Unmarshal(value, &s) == nil {
+		return s
+	}
+	return string(value)
+}
+
+func (t *turn) toolStarted(id, name, input string) {
+	if t.pending == nil || len(t.pending) >= maxCalls {
+		t.pending = map[string]startedCall{}
+	}
+	t.pending[excerpt(id)] = startedCall{steps.ToolCall{Name: excerpt(name), Input: excerpt(input)}, sha256.Sum256([]byte(name + input))}
+}
+
+// toolFinished records a call, and cuts the turn when the agent goes in circles.
+func (t *turn) toolFinished(id, output string) {
+	call, ok := t.pending[excerpt(id)]
+	if !ok || t.looped {
+		return
+	}
+	delete(t.pending, excerpt(id))
+	call.Output = excerpt(output)
+	if len(t.calls) < maxCalls {
+		t.calls = append(t.calls, call.ToolCall)
+	}
+	if digest := sha256.Sum256(append(call.digest[:], output...)); digest != t.last {
+		t.last, t.repeats = digest, 0
+	}
+	if t.repeats++; t.threshold > 0 && t.repeats >= max(t.threshold, 2) {
+		t.looped = true
+		t.cut()
+	}
+}
+
+// toolRefused notes that a call that has started was denied.
+func (t *turn) toolRefused(id string) {
+	call := t.pending[excerpt(id)]
+	t.refuse(call.Name, call.Input)
+}
+
+func (t *turn) refuse(name, input string) {
+	t.refused = listed(t.refused, strings.TrimSpace(name+" "+input))
+}
+
+// outcome says how the turn went, given how its process ended.
+func (t *turn) outcome(process steps.Result, err error) error {
+	cut := errors.Is(err, errCut)
+	switch {
+	case t.looped && (cut || err == nil):
+		return nil
+	case err != nil && process.ExitCode < 0 && !cut:
+		return err // a time-out or an interrupt
+	case t.failure != nil:
+		return t.explain(*t.failure)
+	case process.ExitCode == 127 && !t.heard && process.Stderr == "":
+		return t.preset.missing()
+	case err != nil && !t.heard && t.preset.read != nil && classify(failure{message: process.Stderr}) == signedOut:
+		// No tool has run yet, so stderr holds only the program's own words.
+		return t.explain(failure{message: process.Stderr})
+	case err != nil:
+		return fmt.Errorf("%s: %w", t.preset.Name, err)
+	case !t.finished:
+		return fmt.Errorf("%s ended without finishing its turn; its output is in the log", t.preset.Name)
+	}
+	return nil
+}
+
+func listed(list []string, item string) []string {
+	if item = excerpt(item); len(list) < maxListed && !slices.Contains(list, item) {
+		return append(list, item)
+	}
+	return list
+}
+
+func excerpt(s string) string {
+	if len(s) <= maxExcerpt {
+		return s
+	}
+	return strings.ToValidUTF8(s[:maxExcerpt], "") + "…"
+}
