@@ -1,0 +1,61 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// replyError is a server's refusal.
+type replyError struct {
+	status  int
+	limited bool
+	err     error
+}
+
+func (e *replyError) Error() string { return e.err.Error() }
+
+// refusal adds the reply, if there was one, to a client's error.
+func refusal(resp *http.Response, err error) error {
+	if err == nil || resp == nil || resp.StatusCode < http.StatusBadRequest {
+		return err
+	}
+	_, asked := askedDelay(resp.Header)
+	limited := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden && asked
+	return &replyError{status: resp.StatusCode, limited: limited, err: err}
+}
+
+// explain is the only way out for a client's error. It does not wrap it,
+// because a server or a proxy may echo the token.
+func (f *Forge) explain(action string, err error) error {
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	const maxSaid = 500
+	said := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), f.token, "***")), " ")
+	if len(said) > maxSaid {
+		said = strings.ToValidUTF8(said[:maxSaid], "") + "…"
+	}
+	return fmt.Errorf("%s: cannot %s: %s%s", f.kind.title, action, said, f.advice(err))
+}
+
+func (f *Forge) advice(err error) string {
+	reply, ok := errors.AsType[*replyError](err)
+	switch {
+	case !ok:
+		return ""
+	case reply.limited:
+		return "; this is a rate limit, so run again later"
+	case reply.status == http.StatusUnauthorized:
+		return fmt.Sprintf("; %s does not accept the token in %s, so renew it", f.address.server, f.tokenVariable)
+	case reply.status == http.StatusForbidden:
+		return fmt.Sprintf("; the token in %s needs %s", f.tokenVariable, f.kind.scope)
+	case reply.status == http.StatusNotFound:
+		return fmt.Sprintf("; check that it exists in %s/%s and that the token in %s may see it", f.address.server, f.address.path, f.tokenVariable)
+	case reply.status >= http.StatusInternalServerError:
+		return fmt.Sprintf("; the server is in trouble (HTTP %d), so run again later", reply.status)
+	}
+	return ""
+}

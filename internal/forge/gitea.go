@@ -1,0 +1,148 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"code.gitea.io/sdk/gitea"
+
+	"github.com/lump/lump/engine"
+)
+
+// giteaServer also serves Forgejo, which has the same API.
+type giteaServer struct {
+	client      *gitea.Client
+	owner, name string
+	labels      map[string]int64 // nil until they are needed
+}
+
+// giteaPage is the largest page that a server gives by default.
+const giteaPage = 50
+
+func connectGitea(client *http.Client, a address, token string) (service, error) {
+	a = a.underFolder()
+	// With no version, the client does not ask for one, nor judge Forgejo's by Gitea's numbers.
+	c, err := gitea.NewClient(a.server, gitea.SetHTTPClient(client), gitea.SetToken(token), gitea.SetGiteaVersion(""))
+	if err != nil {
+		return nil, err
+	}
+	owner, name := a.split()
+	return &giteaServer{client: c, owner: owner, name: name}, nil
+}
+
+func (g *giteaServer) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+	g.client.SetContext(ctx)
+	options := gitea.ListPullRequestsOptions{State: gitea.StateAll, Sort: "oldest", ListOptions: gitea.ListOptions{Page: page, PageSize: giteaPage}}
+	if onlyOpen {
+		options.State = gitea.StateOpen
+	}
+	found, resp, err := g.client.ListRepoPullRequests(g.owner, g.name, options)
+	if err != nil {
+		return nil, 0, giteaError(resp, err)
+	}
+	var own []engine.PullRequest
+	for _, pr := range found {
+		if pr != nil && pr.Head != nil && pr.Base != nil && pr.Head.RepoID == pr.Base.RepoID {
+			own = append(own, fromGitea(pr))
+		}
+	}
+	return own, resp.NextPage, nil
+}
+
+func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
+	g.client.SetContext(ctx)
+	if request.Draft {
+		request.Title = "WIP: " + request.Title
+	}
+	labels, labelErr := g.labelIDs(request.Labels)
+	pr, resp, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{
+		Head: request.Branch, Base: request.Base, Title: request.Title, Body: request.Body, Labels: labels,
+	})
+	if err != nil {
+		return engine.PullRequest{}, giteaError(resp, err)
+	}
+	// Reviewers come after, so that an unknown one does not stop the pull request.
+	if pr.Poster != nil {
+		request.Reviewers = without(request.Reviewers, pr.Poster.UserName)
+	}
+	if users, teams := splitReviewers(request.Reviewers); len(users)+len(teams) > 0 {
+		resp, err = g.client.CreateReviewRequests(g.owner, g.name, pr.Index, gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams})
+	}
+	return fromGitea(pr), errors.Join(labelErr, giteaError(resp, err))
+}
+
+// labelIDs finds labels by name, and makes those that are missing, as the other forges do.
+func (g *giteaServer) labelIDs(names []string) ([]int64, error) {
+	if len(names) > 0 && g.labels == nil {
+		if err := g.loadLabels(); err != nil {
+			return nil, fmt.Errorf("list the labels: %w", err)
+		}
+	}
+	var ids []int64
+	for _, name := range names {
+		if g.labels[name] == 0 {
+			label, resp, err := g.client.CreateLabel(g.owner, g.name, gitea.CreateLabelOption{Name: name, Color: "#ededed"})
+			if err != nil {
+				return ids, fmt.Errorf("make the label %q: %w", name, giteaError(resp, err))
+			}
+			g.labels[name] = label.ID
+		}
+		ids = append(ids, g.labels[name])
+	}
+	return ids, nil
+}
+
+func (g *giteaServer) loadLabels() error {
+	labels := map[string]int64{}
+	collect := func(list func(gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error)) error {
+		// These lists have no Link header.
+		for page := 1; ; page++ {
+			some, resp, err := list(gitea.ListOptions{Page: page, PageSize: giteaPage})
+			if err != nil || len(some) == 0 {
+				return giteaError(resp, err)
+			}
+			for _, label := range some {
+				labels[label.Name] = label.ID
+			}
+		}
+	}
+	// The owner may be no organization, or one that the token may not read.
+	_ = collect(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+		return g.client.ListOrgLabels(g.owner, gitea.ListOrgLabelsOptions{ListOptions: o})
+	})
+	err := collect(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+		return g.client.ListRepoLabels(g.owner, g.name, gitea.ListLabelsOptions{ListOptions: o})
+	})
+	if err == nil {
+		g.labels = labels
+	}
+	return err
+}
+
+func fromGitea(pr *gitea.PullRequest) engine.PullRequest {
+	out := engine.PullRequest{Number: int(pr.Index), URL: pr.HTMLURL, State: engine.PullRequestOpen, Title: pr.Title, Body: pr.Body}
+	if pr.Head != nil {
+		// Once the branch is deleted, only the label still names it.
+		out.Branch, out.Head = cmp.Or(pr.Head.Name, pr.Head.Ref), pr.Head.Sha
+	}
+	switch {
+	case pr.HasMerged:
+		out.State = engine.PullRequestMerged
+		if pr.MergedCommitID != nil {
+			out.MergeCommit = *pr.MergedCommitID
+		}
+	case pr.State == gitea.StateClosed:
+		out.State = engine.PullRequestClosed
+	}
+	return out
+}
+
+func giteaError(resp *gitea.Response, err error) error {
+	if resp == nil {
+		return err
+	}
+	return refusal(resp.Response, err)
+}

@@ -1,0 +1,94 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/google/go-github/v93/github"
+
+	"github.com/lump/lump/engine"
+)
+
+type gitHub struct {
+	client      *github.Client
+	owner, name string
+}
+
+func connectGitHub(client *http.Client, a address, token string) (service, error) {
+	a = a.underFolder()
+	api := gitHubAPI(a)
+	c, err := github.NewClient(github.WithHTTPClient(client), github.WithAuthToken(token),
+		github.WithURLs(&api, nil), github.WithDisableRateLimitCheck())
+	if err != nil {
+		return nil, err
+	}
+	owner, name := a.split()
+	return gitHub{c, owner, name}, nil
+}
+
+func gitHubAPI(a address) string {
+	if host := a.host(); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+		return "https://api." + host + "/"
+	}
+	return a.server + "/api/v3/"
+}
+
+func (g gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+	options := &github.PullRequestListOptions{State: "all", Sort: "created", Direction: "asc", ListOptions: github.ListOptions{Page: page, PerPage: 100}}
+	if onlyOpen {
+		options.State = "open"
+	}
+	found, resp, err := g.client.PullRequests.List(ctx, g.owner, g.name, options)
+	if err != nil {
+		return nil, 0, gitHubError(resp, err)
+	}
+	var own []engine.PullRequest
+	for _, pr := range found {
+		if pr.GetHead().GetRepo().GetID() == pr.GetBase().GetRepo().GetID() {
+			own = append(own, fromGitHub(pr))
+		}
+	}
+	return own, resp.NextPage, nil
+}
+
+func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
+	pr, resp, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{
+		Head: request.Branch, Base: request.Base, Title: &request.Title, Body: &request.Body, Draft: &request.Draft,
+	})
+	if err != nil {
+		return engine.PullRequest{}, gitHubError(resp, err)
+	}
+	var errs []error
+	if len(request.Labels) > 0 {
+		_, resp, err := g.client.Issues.AddLabelsToIssue(ctx, g.owner, g.name, pr.GetNumber(), request.Labels)
+		errs = append(errs, gitHubError(resp, err))
+	}
+	if users, teams := splitReviewers(without(request.Reviewers, pr.GetUser().GetLogin())); len(users)+len(teams) > 0 {
+		_, resp, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, pr.GetNumber(), github.ReviewersRequest{Reviewers: users, TeamReviewers: teams})
+		errs = append(errs, gitHubError(resp, err))
+	}
+	return fromGitHub(pr), errors.Join(errs...)
+}
+
+func fromGitHub(pr *github.PullRequest) engine.PullRequest {
+	out := engine.PullRequest{
+		Number: pr.GetNumber(), URL: pr.GetHTMLURL(), State: engine.PullRequestOpen,
+		Branch: pr.GetHead().GetRef(), Head: pr.GetHead().GetSHA(), Title: pr.GetTitle(), Body: pr.GetBody(),
+	}
+	// A list has no "merged", and its merge_commit_sha is a trial merge until then.
+	if pr.MergedAt != nil {
+		out.State, out.MergeCommit = engine.PullRequestMerged, pr.GetMergeCommitSHA()
+	} else if pr.GetState() == "closed" {
+		out.State = engine.PullRequestClosed
+	}
+	return out
+}
+
+func gitHubError(resp *github.Response, err error) error {
+	if resp == nil {
+		return err
+	}
+	return refusal(resp.Response, err)
+}

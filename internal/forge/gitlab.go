@@ -1,0 +1,134 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+
+	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"github.com/lump/lump/engine"
+)
+
+type gitLab struct {
+	client  *gitlab.Client
+	project string
+	ids     map[string][]int64 // of the users behind each reviewer
+}
+
+func connectGitLab(client *http.Client, a address, token string) (service, error) {
+	c, err := gitlab.NewClient(token, gitlab.WithHTTPClient(client), gitlab.WithBaseURL(a.server), gitlab.WithoutRetries(),
+		gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
+	if err != nil {
+		return nil, err
+	}
+	return gitLab{c, a.path, map[string][]int64{}}, nil
+}
+
+func (g gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+	options := &gitlab.ListProjectMergeRequestsOptions{
+		State: new("all"), OrderBy: new("created_at"), Sort: new("asc"), ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100},
+	}
+	if onlyOpen {
+		options.State = new("opened")
+	}
+	found, resp, err := g.client.MergeRequests.ListProjectMergeRequests(g.project, options, gitlab.WithContext(ctx))
+	if err != nil {
+		return nil, 0, gitLabError(resp, err)
+	}
+	var own []engine.PullRequest
+	for _, mr := range found {
+		if mr.SourceProjectID == mr.TargetProjectID {
+			own = append(own, fromGitLab(mr))
+		}
+	}
+	return own, int(resp.NextPage), nil
+}
+
+func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
+	if request.Draft {
+		request.Title = "Draft: " + request.Title
+	}
+	options := &gitlab.CreateMergeRequestOptions{
+		SourceBranch: &request.Branch, TargetBranch: &request.Base, Title: &request.Title, Description: new(withoutQuickActions(request.Body)),
+	}
+	if len(request.Labels) > 0 {
+		options.Labels = new(gitlab.LabelOptions(request.Labels))
+	}
+	var reviewers []int64
+	var errs []error
+	for _, name := range request.Reviewers {
+		ids, err := g.reviewer(ctx, name)
+		reviewers, errs = append(reviewers, ids...), append(errs, err)
+	}
+	if len(reviewers) > 0 {
+		slices.Sort(reviewers)
+		options.ReviewerIDs = new(slices.Compact(reviewers))
+	}
+	mr, resp, err := g.client.MergeRequests.CreateMergeRequest(g.project, options, gitlab.WithContext(ctx))
+	if err != nil {
+		return engine.PullRequest{}, gitLabError(resp, err)
+	}
+	return fromGitLab(&mr.BasicMergeRequest), errors.Join(errs...)
+}
+
+// withoutQuickActions indents lines such as "/merge", which GitLab would obey.
+func withoutQuickActions(body string) string {
+	return strings.NewReplacer("\n/", "\n /", "\r/", "\r /").Replace("\n" + body)[1:]
+}
+
+// reviewer finds a user, or else a group's members: GitLab takes only users.
+func (g gitLab) reviewer(ctx context.Context, name string) ([]int64, error) {
+	if ids, ok := g.ids[name]; ok {
+		return ids, nil
+	}
+	if !strings.Contains(name, "/") {
+		users, resp, err := g.client.Users.ListUsers(&gitlab.ListUsersOptions{Username: &name}, gitlab.WithContext(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("reviewer %s: %w", name, gitLabError(resp, err))
+		}
+		if len(users) > 0 {
+			g.ids[name] = []int64{users[0].ID}
+			return g.ids[name], nil
+		}
+	}
+	// One page is more reviewers than a merge request has use for.
+	options := &gitlab.ListGroupMembersOptions{ListOptions: gitlab.ListOptions{PerPage: 100}}
+	members, resp, err := g.client.Groups.ListGroupMembers(name, options, gitlab.WithContext(ctx))
+	if errors.Is(err, gitlab.ErrNotFound) {
+		return nil, fmt.Errorf("there is no user or group named %s", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("reviewer %s: %w", name, gitLabError(resp, err))
+	}
+	for _, member := range members {
+		g.ids[name] = append(g.ids[name], member.ID)
+	}
+	return g.ids[name], nil
+}
+
+func fromGitLab(mr *gitlab.BasicMergeRequest) engine.PullRequest {
+	out := engine.PullRequest{
+		Number: int(mr.IID), URL: mr.WebURL, State: engine.PullRequestOpen,
+		Branch: mr.SourceBranch, Head: mr.SHA, Title: mr.Title, Body: mr.Description,
+	}
+	// The fourth state, "locked", is a merge under way.
+	switch mr.State {
+	case "merged":
+		out.State, out.MergeCommit = engine.PullRequestMerged, cmp.Or(mr.MergeCommitSHA, mr.SquashCommitSHA, mr.SHA)
+	case "closed":
+		out.State = engine.PullRequestClosed
+	}
+	return out
+}
+
+func gitLabError(resp *gitlab.Response, err error) error {
+	if resp == nil {
+		return err
+	}
+	return refusal(resp.Response, err)
+}

@@ -1,0 +1,134 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	maxTries = 5
+	// maxWait is the longest that a rate limit is waited out. Past it the
+	// request fails, and the next run opens what is missing.
+	maxWait      = 5 * time.Minute
+	replyTimeout = 2 * time.Minute
+)
+
+// transport is the one place where requests are paced and tried again. The
+// clients' own mechanisms are off, so that all services behave alike.
+type transport struct {
+	base  http.RoundTripper
+	pace  time.Duration // the least time between two writes
+	sleep func(context.Context, time.Duration) error
+
+	mu        sync.Mutex // held for the whole of a write
+	lastWrite time.Time
+}
+
+func newTransport() *transport {
+	base := http.DefaultTransport
+	if standard, ok := base.(*http.Transport); ok {
+		standard = standard.Clone()
+		standard.ResponseHeaderTimeout = replyTimeout
+		base = standard
+	}
+	return &transport{base: base, sleep: sleep}
+}
+
+func (t *transport) client() *http.Client {
+	return &http.Client{Transport: t, CheckRedirect: checkRedirect}
+}
+
+// checkRedirect keeps the token on the server it is meant for, and a write from turning into a read.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	first := via[0]
+	downgraded := first.URL.Scheme == "https" && req.URL.Scheme != "https"
+	if req.URL.Host != first.URL.Host || downgraded || req.Method != first.Method {
+		return fmt.Errorf("the server redirects to %s; put the new address in the remote or in forge.url", req.URL.Redacted())
+	}
+	if len(via) >= 10 {
+		return errors.New("the server redirects in a circle")
+	}
+	return nil
+}
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx := req.Context()
+	if req.Method != http.MethodGet {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if err := t.sleep(ctx, time.Until(t.lastWrite.Add(t.pace))); err != nil {
+			return nil, err
+		}
+		defer func() { t.lastWrite = time.Now() }()
+	}
+	for try := 1; ; try++ {
+		resp, err := t.base.RoundTrip(req)
+		if err != nil {
+			return nil, err
+		}
+		wait, again := retryDelay(req.Method, resp, try)
+		replayable := req.Body == nil || req.GetBody != nil
+		if !again || !replayable || try == maxTries || wait > maxWait {
+			return resp, nil
+		}
+		_ = resp.Body.Close()
+		if err := t.sleep(ctx, wait); err != nil {
+			return nil, err
+		}
+		req = req.Clone(ctx)
+		if req.Body != nil {
+			if req.Body, err = req.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// retryDelay says whether a reply is worth another try, and after how long.
+func retryDelay(method string, resp *http.Response, try int) (time.Duration, bool) {
+	backoff := time.Second << (try - 1)
+	asked, limited := askedDelay(resp.Header)
+	switch resp.StatusCode {
+	case http.StatusForbidden:
+		// GitHub sends its rate limits as 403 too; only the headers tell them from a refusal.
+		return asked, limited
+	case http.StatusTooManyRequests:
+		return max(asked, backoff), true
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		// A write may have taken effect behind the gateway.
+		return max(asked, backoff), method == http.MethodGet
+	}
+	return 0, false
+}
+
+// askedDelay reads how long the server asks its client to wait.
+func askedDelay(h http.Header) (time.Duration, bool) {
+	after := h.Get("Retry-After")
+	if seconds, err := strconv.ParseInt(after, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second, true
+	}
+	if date, err := http.ParseTime(after); err == nil {
+		return time.Until(date), true
+	}
+	for _, prefix := range []string{"X-RateLimit-", "RateLimit-"} {
+		reset, err := strconv.ParseInt(h.Get(prefix+"Reset"), 10, 64)
+		if err == nil && h.Get(prefix+"Remaining") == "0" {
+			return max(time.Until(time.Unix(reset, 0)), time.Second), true
+		}
+	}
+	return 0, false
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
