@@ -123,3 +123,13 @@ func readOpencode(t *turn, kind string, line []byte) bool {
 	}
 	return true
 }
+
+// ReadOpencode returns the answer and the session in the output of a script
+// that runs "opencode run --format json". It reports false for other output.
+func ReadOpencode(output string) (answer, session string, ok bool) {
+	t := &turn{preset: opencode()}
+	for line := range strings.Lines(output) {
+		t.event([]byte(line))
+	}
+	return t.answer, t.session, t.session != ""
+}

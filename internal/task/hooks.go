@@ -1,0 +1,116 @@
+package task
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/agent"
+	"github.com/lump/lump/steps"
+)
+
+//go:embed hooks/*.sh
+var builtIn embed.FS
+
+// The folders that may hold hooks, in the order of look-up.
+const (
+	lumpDir     = ".lump"
+	lumberghDir = ".lumbergh"
+)
+
+// hook is one of the three scripts.
+type hook struct {
+	name   string // such as "verify.sh"
+	path   string // empty for a built-in one
+	script []byte
+	mode   fs.FileMode
+}
+
+func findHook(project, name string) (*hook, error) {
+	for _, dir := range []string{lumpDir, lumberghDir} {
+		h := &hook{name: name, path: filepath.Join(project, dir, "hooks", name)}
+		info, err := os.Stat(h.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		h.mode = info.Mode().Perm()
+		h.script, err = os.ReadFile(h.path)
+		return h, err
+	}
+	script, err := builtIn.ReadFile("hooks/" + name)
+	return &hook{name: name, script: script}, err
+}
+
+// text returns the script without what an editor on Windows adds, which bash would choke on.
+func (h *hook) text() string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(h.script), "\uFEFF"), "\r\n", "\n")
+}
+
+func (h *hook) edited() bool {
+	original, _ := builtIn.ReadFile("hooks/" + h.name)
+	return h.text() != string(original)
+}
+
+// run starts the hook with Lumbergh's arguments: the project's folder, then args.
+func (h *hook) run(ctx context.Context, call *steps.Call, env []string, args ...string) (steps.Result, error) {
+	argv := []string{"bash", h.path}
+	switch text := h.text(); {
+	case h.path == "":
+		argv = []string{"bash", "-c", text, h.name}
+	case text != string(h.script):
+		argv = []string{"bash", "-c", text, h.path}
+	case h.mode&0o100 != 0 && strings.HasPrefix(text, "#!"):
+		argv = []string{h.path}
+	}
+	// Stdin is empty, because an agent that gets the message there too reads it twice.
+	return call.Exec(ctx, steps.Process{Argv: slices.Concat(argv, []string{call.Run.Workspace}, args), Env: env, Stdin: new("")})
+}
+
+// Restore makes the hook a steps.Guard of its own file: an agent does not get
+// to rewrite its verifier.
+func (h *hook) Restore(context.Context) ([]string, error) {
+	if h.path == "" {
+		return nil, nil
+	}
+	if now, err := os.ReadFile(h.path); err == nil && bytes.Equal(now, h.script) {
+		return nil, nil
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(h.path), 0o777), os.WriteFile(h.path, h.script, h.mode)); err != nil {
+		return nil, fmt.Errorf("restore the verifier: %w", err)
+	}
+	return []string{h.path}, nil
+}
+
+// worker is worker.sh as a steps.Command.
+type worker struct {
+	hook    *hook
+	session string
+}
+
+func (w *worker) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	file := filepath.Join(call.Run.TempDir, "session")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		return steps.Result{}, err
+	}
+	result, err := w.hook.run(ctx, call, []string{"LUMBERGH_SESSION_ID=" + w.session, "LUMP_SESSION_FILE=" + file}, call.Prompt)
+	// Events carry times and ids, so two turns would never look equal.
+	if answer, session, ok := agent.ReadOpencode(result.Output); ok {
+		result.Output, w.session = answer, session
+	}
+	if handed, _ := os.ReadFile(file); len(bytes.TrimSpace(handed)) > 0 {
+		w.session = string(bytes.TrimSpace(handed))
+	}
+	// A hook for Lumbergh expects the bare follow-up, whether or not it keeps a
+	// session, so the loop must not take it for one that needs the task again.
+	result.Session = w.hook.name
+	return result, err
+}

@@ -1,0 +1,92 @@
+// Package task is "lump task": the micromanage recipe on the user's own checkout,
+// with Lumbergh's three hooks and its settings. The agent, not lump, makes the
+// branch, the commits and the pull request.
+//
+// Start at Open, then Project.Run.
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/forge"
+	"github.com/lump/lump/workspace"
+)
+
+// Project is the folder that a task works in.
+type Project struct {
+	Dir string
+	// Settings are those of its files. The caller may override them.
+	Settings Settings
+
+	repo               *workspace.Repo // nil outside git, where hooks of the user's own still work
+	baseBranch, remote string
+	forge              forge.Config
+}
+
+// Open finds the project around a folder and reads its settings. The project is
+// the repository, unless the folder has a .lumbergh of its own.
+func Open(ctx context.Context, dir string) (*Project, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Dir: dir}
+	if repo, err := workspace.Open(ctx, dir); err == nil {
+		p.repo = repo
+		if _, err := os.Stat(filepath.Join(dir, lumberghDir)); err != nil {
+			p.Dir = repo.Root()
+		}
+	}
+	if err := p.read(); err != nil {
+		p.Close()
+		return nil, err
+	}
+	if p.repo != nil {
+		p.remote = cmp.Or(p.remote, "origin")
+		if p.forge.Remote = p.repo.RemoteURL(p.remote); p.forge.Remote == "" {
+			p.remote = ""
+		}
+	}
+	return p, nil
+}
+
+// Close releases the repository.
+func (p *Project) Close() {
+	if p.repo != nil {
+		p.repo.Close()
+	}
+}
+
+// branches returns the checkout's branch and the base branch.
+func (p *Project) branches(ctx context.Context) (current, base string, err error) {
+	if p.repo == nil {
+		return "", p.baseBranch, nil
+	}
+	if current, err = p.repo.CurrentBranch(ctx); err != nil || p.baseBranch != "" {
+		return current, p.baseBranch, err
+	}
+	// A repository with no branch yet is for the pre-flight to refuse.
+	base, _ = p.repo.DefaultBranch(ctx, p.remote, false)
+	return current, cmp.Or(base, "main"), nil
+}
+
+// ErrNoForge means that the project has no pull requests to check.
+var ErrNoForge = errors.New("no forge found")
+
+// OpenPullRequests serves the built-in hooks where gh does not.
+func (p *Project) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
+	var open []engine.PullRequest
+	f, err := forge.New(p.forge)
+	if err == nil {
+		open, err = f.OpenPullRequests(ctx)
+	}
+	if errors.Is(err, forge.ErrUnknown) {
+		return nil, ErrNoForge
+	}
+	return open, err
+}
