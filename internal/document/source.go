@@ -110,3 +110,21 @@ func (s *Source) line(number int) string {
 	}
 	return ""
 }
+
+// Find returns where text first stands from the line of p on. It returns p if
+// there is no such place, or the source is too long to search for each value.
+func (p Pos) Find(text string) Pos {
+	if p.Source == nil || len(p.Source.Text) > 1<<17 {
+		return p
+	}
+	number := 0
+	for line := range strings.Lines(p.Source.Text) {
+		if number++; number < p.Line {
+			continue
+		}
+		if before, _, found := strings.Cut(line, text); found {
+			return Pos{p.Source, number, utf8.RuneCountInString(before) + 1}
+		}
+	}
+	return p
+}

@@ -134,7 +134,9 @@ func (f *Func) ContextOptions(ctx context.Context, _ contexts.Input, list []cont
 	return list, nil
 }
 
-func listedArg(c contexts.Context) Args { return Args{"name": c.Name, "variables": object(c.Variables)} }
+func listedArg(c contexts.Context) Args {
+	return Args{"name": c.Name, "variables": object(c.Variables)}
+}
 
 // Where is an expression as a filter, for Source.Filter. Its state is the one
 // that each context starts with.

@@ -1,0 +1,191 @@
+package lumpfile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lump/lump/internal/agent"
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/steps"
+)
+
+// A definition is an entry of "commands".
+type definition struct {
+	steps.Definition
+	// uses are its placeholders, which matter only to a lump that names it.
+	uses []use
+}
+
+type commandDraft struct {
+	run             steps.Command
+	agent           agent.Config
+	setup, teardown steps.Hook
+}
+
+func (d *commandDraft) table() []key {
+	var presets []string
+	for _, p := range agent.Presets() {
+		presets = append(append(presets, p.Name), p.Aliases...)
+	}
+	return []key{
+		bind("run", &d.run, commandLine(), "A script, or a program and its arguments. The prompt comes on stdin."),
+		bind("agent", &d.agent.Agent, oneOf(presets...), "A preset."),
+		bind("model", &d.agent.Model, text(), "The preset's model."),
+		bind("args", &d.agent.Args, listOf(templated(anyText())), "More arguments for the preset's program."),
+		bind("endpoint", &d.agent.Endpoint, text(), "Another server for the preset's model."),
+		bind("setupCommand", &d.setup, hookCommand(), "Runs before each context that uses the command."),
+		bind("teardownCommand", &d.teardown, hookCommand(), "Runs after each context that uses the command."),
+	}
+}
+
+func commandDefinition() value[definition] {
+	full, line := object((*commandDraft).table), commandLine()
+	return value[definition]{anyOf(line.shape, full.shape), func(r *reader, n *document.Node) (def definition) {
+		sub := *r
+		sub.scope.into = &def.uses
+		if n.Kind != document.Map {
+			def.Command = line.read(&sub, n)
+			return def
+		}
+		before := len(*r.errs)
+		d := full.read(&sub, n)
+		switch given := r.atMostOne(n, "run", "agent"); {
+		case len(*r.errs) > before:
+		case given == 0:
+			r.errs.Addf(n.Pos, `the command %q needs "run" or "agent"`, r.key)
+		case d.run != nil:
+			for _, k := range present(n, "model", "args", "endpoint") {
+				r.errs.Addf(k.Pos, `%q is a setting of "agent", and means nothing beside "run"`, k.Text)
+			}
+			def.Command = d.run
+		default:
+			var err error
+			def.Definition, err = agent.New(d.agent)
+			r.errs.Add(n.Pos, err)
+		}
+		def.Setup, def.Teardown = inTurn(def.Setup, d.setup, false), inTurn(d.teardown, def.Teardown, true)
+		return def
+	}}
+}
+
+// commandName names a command, which must exist once all layers are read.
+func commandName() value[string] {
+	return convert(text(), func(r *reader, n *document.Node, name string) string {
+		if !r.running {
+			r.named = append(r.named, n)
+		}
+		return name
+	})
+}
+
+// commands finds a command by its name.
+type commands struct {
+	root, dir string
+	scripts   *script.Engine
+
+	mu      sync.Mutex
+	defined map[string]definition
+}
+
+func (c *commands) define(list []entry[definition]) {
+	for _, e := range list {
+		c.defined[e.key.Text] = e.value
+	}
+}
+
+// resolve is a steps.Resolver. Load has found the commands that the lump names,
+// so only those that a function names are looked for without a context.
+func (c *commands) resolve(name string) (steps.Definition, error) {
+	return c.find(context.Background(), name)
+}
+
+func (c *commands) find(ctx context.Context, name string) (def steps.Definition, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known, ok := c.defined[name]; ok {
+		return known.Definition, nil
+	}
+	if path := c.moduleOf(name); path != "" {
+		def, err = c.fromModule(ctx, path)
+	} else if _, ok := agent.Find(name); ok {
+		def, err = agent.New(agent.Config{Agent: name})
+	} else {
+		err = c.unknown(name)
+	}
+	if err == nil {
+		c.defined[name] = definition{Definition: def}
+	}
+	return def, err
+}
+
+func (c *commands) folders() []string {
+	folders := []string{filepath.Join(c.root, ".lump", "commands"), filepath.Join(c.root, ".lumpcode", "commands")}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, filepath.Join(home, ".lumpcode", "commands"))
+	}
+	return folders
+}
+
+func (c *commands) moduleOf(name string) string {
+	if path := filepath.Join(c.dir, name); script.IsModule(name) && isFile(path) {
+		return path
+	}
+	for _, folder := range c.folders() {
+		for _, ext := range []string{".ts", ".js"} {
+			if path := filepath.Join(folder, name+ext); isFile(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+func (c *commands) fromModule(ctx context.Context, path string) (def steps.Definition, err error) {
+	exports, err := c.scripts.Import(ctx, path)
+	if err != nil {
+		return def, err
+	}
+	if whole := exports.Get("default"); exports.Get("command") == nil && whole != nil {
+		exports = whole
+	}
+	command := script.FuncOf(exports.Get("command"))
+	if command == nil {
+		return def, exports.Pos.Errorf(`a command's module must export a function named "command"`)
+	}
+	def.Command = command
+	if setup := script.FuncOf(exports.Get("setup")); setup != nil {
+		def.Setup = setup.Setup(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + "Setup")
+	}
+	if teardown := script.FuncOf(exports.Get("teardown")); teardown != nil {
+		def.Teardown = teardown.Teardown
+	}
+	return def, nil
+}
+
+func (c *commands) unknown(name string) error {
+	names := slices.Collect(maps.Keys(c.defined))
+	for _, p := range agent.Presets() {
+		names = append(names, p.Name)
+	}
+	for _, folder := range c.folders() {
+		entries, _ := os.ReadDir(folder) // It only serves a suggestion.
+		for _, e := range entries {
+			if script.IsModule(e.Name()) {
+				names = append(names, strings.TrimSuffix(e.Name(), filepath.Ext(e.Name())))
+			}
+		}
+	}
+	slices.Sort(names)
+	hint := document.Suggest(name, names)
+	if hint == "" {
+		hint = fmt.Sprintf("; use one of %s, or define it, as in: commands: {mine: {run: %q}}", strings.Join(slices.Compact(names), ", "), name)
+	}
+	return fmt.Errorf("there is no command named %q%s", name, hint)
+}

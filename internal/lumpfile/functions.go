@@ -1,0 +1,85 @@
+package lumpfile
+
+import (
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/script"
+)
+
+// function is a …Fn: a module, inline JavaScript, or an executable.
+func function() value[*script.Func] {
+	return value[*script.Func]{typed("string"), func(r *reader, n *document.Node) *script.Func {
+		if f := script.FuncOf(n); f != nil || r.scripts == nil {
+			return f
+		}
+		if n.Kind != document.Scalar {
+			r.wrong(n, "a function: the path of a module or a program, or inline JavaScript")
+			return nil
+		}
+		f, err := r.loadFunction(n)
+		r.errs.Add(n.Pos, err)
+		return f
+	}}
+}
+
+func (r *reader) loadFunction(n *document.Node) (*script.Func, error) {
+	path := r.path(n.Text)
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && regexp.MustCompile(`=>|\bfunction\b[^./]|\n|[;{(]`).MatchString(strings.TrimSpace(n.Text)):
+		return r.scripts.Inline(r.ctx, n, r.dir)
+	case err != nil || info.IsDir():
+		return nil, n.Pos.Errorf("%q names no file: %s does not exist; paths start at the lump's folder", r.key, r.project.display(path))
+	case script.IsModule(path) && !isProgram(path, info):
+		exports, err := r.scripts.Import(r.ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		if f := script.FuncOf(exports.Get("default")); f != nil {
+			return f, nil
+		}
+		return nil, n.Pos.Errorf("the default export of %s must be a function", r.project.display(path))
+	case info.Mode()&0o111 == 0:
+		return nil, n.Pos.Errorf("%s is neither JavaScript nor executable; run: chmod +x %[1]s", r.project.display(path))
+	}
+	return r.scripts.Executable(path), nil
+}
+
+// isProgram tells a script for Node.js, which starts with #!, from a module.
+func isProgram(path string, info os.FileInfo) bool {
+	if info.Mode()&0o111 == 0 {
+		return false
+	}
+	src, err := document.Read(path, path, maxFileSize)
+	return err == nil && strings.HasPrefix(src.Text, "#!")
+}
+
+// expression is JavaScript that gives a value.
+func expression() value[*script.Func] {
+	return convert(text(), func(r *reader, n *document.Node, _ string) *script.Func {
+		f, err := r.scripts.Expression(n)
+		r.errs.Add(n.Pos, err)
+		return f
+	})
+}
+
+// disabled is a boolean. In JavaScript it may be a function or a module that gives one.
+func disabled() value[bool] {
+	return value[bool]{typed("boolean"), func(r *reader, n *document.Node) bool {
+		var err error
+		result := n
+		if r.javascript && script.IsModule(n.Text) {
+			result, err = r.importConfig(r.path(n.Text))
+		}
+		if f := script.FuncOf(result); f != nil {
+			result, err = f.Call(r.ctx, nil, nil)
+		}
+		if r.errs.Add(n.Pos, err); err != nil {
+			return false
+		}
+		return result.Kind != document.Null && boolean().read(r, result)
+	}}
+}

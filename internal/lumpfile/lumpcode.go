@@ -1,0 +1,249 @@
+package lumpfile
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/rows"
+	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/steps"
+)
+
+// A spelling maps one of Lumpcode's keys onto lump's.
+type spelling struct {
+	theirs string
+	// ours is the key in lump. One with a dot is a key of "contexts", and ""
+	// drops a key whose wish lump grants in any case.
+	ours string
+	// adapt, if set, may change the key and the value.
+	adapt func(r *reader, ours string, n *document.Node) (string, *document.Node)
+}
+
+// unimplementedKey gathers the keys of Lumpcode that lump lacks. No file can
+// spell it.
+const unimplementedKey = "\x00unimplemented"
+
+// spellings is the one table of Lumpcode's keys, for configs, steps and settings.
+func spellings() (config, step, settings []spelling) {
+	common := []spelling{
+		{theirs: "$schema"},
+		{theirs: "maximumNumberOfConcurrentBranches", ours: "maxOpenBranches"},
+		{theirs: "keepHistory"},
+		{theirs: "writeTranscripts"},
+	}
+	config = append([]spelling{
+		{"contextListJson", "contexts.list", contextListJSON},
+		{theirs: "getContextListFn", ours: "contexts.getContextListFn"},
+		{theirs: "contextMatchFn", ours: "contexts.contextMatchFn"},
+		{theirs: "contextOptionsFn", ours: "contexts.contextOptionsFn"},
+		{"prompt", "steps", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+			if n.Kind == document.Func {
+				n = mapping("promptFn", n)
+			}
+			return ours, n
+		}},
+		{"command", "command", configCommand},
+		{theirs: "numberOfContextsPerBranch", ours: "contextsPerBranch"},
+		{theirs: "discoveryBranches", ours: "discoveryBranch"},
+		{theirs: "skipCommitAndPush", ours: unimplementedKey},
+	}, common...)
+	step = []spelling{
+		{"promptTemplate", "prompt", promptTemplate},
+		{"command", "command", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+			if n.Kind == document.Func {
+				return "commandFn", n
+			}
+			return ours, n
+		}},
+		{"timeoutMillis", "timeout", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+			return ours, scalar(n.Text+"ms", n.Pos)
+		}},
+	}
+	settings = append([]spelling{
+		{theirs: "projectName"},
+		{theirs: "primaryBranch", ours: "baseBranch"},
+		{theirs: "projectBaseBranch", ours: "baseBranch"},
+		{theirs: "primaryBranches", ours: "discoveryBranches"},
+		{"workspaceStrategy", "workspace", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+			return ours, scalar(strings.Replace(n.Text, "checkout", "branch", 1), n.Pos)
+		}},
+		{theirs: "refreshCommand", ours: unimplementedKey},
+		{theirs: "disabled", ours: unimplementedKey},
+		{theirs: "maxParallelRun", ours: unimplementedKey},
+		{theirs: "logRetention", ours: unimplementedKey},
+	}, common...)
+	return config, step, settings
+}
+
+func scalar(text string, pos document.Pos) *document.Node {
+	return &document.Node{Kind: document.Scalar, Text: text, Pos: pos}
+}
+
+func mapping(key string, value *document.Node) *document.Node {
+	return &document.Node{Kind: document.Map, Pos: value.Pos, Pairs: []document.Pair{{Key: scalar(key, value.Pos), Value: value}}}
+}
+
+// respell returns a mapping with lump's keys in place of Lumpcode's.
+func (r *reader) respell(n *document.Node, table []spelling) *document.Node {
+	out := &document.Node{Kind: document.Map, Pos: n.Pos}
+	givenBy := map[string]string{}
+	for _, p := range n.Pairs {
+		ours, value := p.Key.Text, p.Value
+		if value.Kind == document.Null {
+			continue
+		}
+		if i := slices.IndexFunc(table, func(s spelling) bool { return s.theirs == ours }); i >= 0 {
+			if ours = table[i].ours; table[i].adapt != nil {
+				ours, value = table[i].adapt(r, ours, value)
+			}
+		}
+		// Turning off what lump lacks asks for nothing.
+		if ours == "" || ours == unimplementedKey && value.Value() == false {
+			continue
+		}
+		if ours == unimplementedKey {
+			ours += "." + p.Key.Text
+		}
+		if other, ok := givenBy[ours]; ok {
+			if other != "primaryBranch" && other != "projectBaseBranch" {
+				r.errs.Addf(p.Key.Pos, "%q cannot stand beside %q; keep one of them", p.Key.Text, other)
+			}
+			continue
+		}
+		givenBy[ours] = p.Key.Text
+		into := out
+		if outer, inner, nested := strings.Cut(ours, "."); nested && ours != p.Key.Text {
+			if into, ours = out.Get(outer), inner; into == nil || givenBy[outer] != "" {
+				into = &document.Node{Kind: document.Map, Pos: p.Key.Pos}
+				out.Pairs = append(out.Pairs, document.Pair{Key: scalar(outer, p.Key.Pos), Value: into})
+			}
+		}
+		into.Pairs = append(into.Pairs, document.Pair{Key: scalar(ours, p.Key.Pos), Value: value})
+	}
+	return out
+}
+
+// settingsFromLumpcode respells project.json or local.json.
+func (r *reader) settingsFromLumpcode(n *document.Node) *document.Node {
+	_, _, table := spellings()
+	n = r.respell(n, table)
+	if branches := n.Get("discoveryBranches"); branches != nil {
+		if i := slices.IndexFunc(branches.Items, func(b *document.Node) bool { return isLiteral(b.Text) }); i >= 0 {
+			n = without(n, "baseBranch")
+			n.Pairs = append(n.Pairs, mapping("baseBranch", branches.Items[i]).Pairs...)
+		}
+	}
+	return n
+}
+
+// fromLumpcode respells a config.
+func (r *reader) fromLumpcode(n *document.Node) *document.Node {
+	table, _, _ := spellings()
+	n = r.respell(n, table)
+	if own := n.Get("contexts"); own != nil && own.Get("paths") == nil {
+		// Lumpcode calls it for path templates alone.
+		*own = *without(own, "contextOptionsFn")
+	}
+	r.refuseUnimplemented(n)
+	for _, layer := range r.project.layers {
+		r.refuseUnimplemented(layer.root)
+	}
+	if n.Get("contexts") == nil {
+		r.errs.Addf(n.Pos, `the config needs "contextListJson", "getContextListFn" or "contextMatchFn"`)
+		n.Pairs = append(n.Pairs, mapping("contexts", &document.Node{Kind: document.List}).Pairs...)
+	}
+	return without(n, unimplementedKey)
+}
+
+func (r *reader) refuseUnimplemented(n *document.Node) {
+	for _, p := range cmp.Or(n.Get(unimplementedKey), &document.Node{}).Pairs {
+		r.errs.Addf(p.Key.Pos, "lump does not implement Lumpcode's %q; remove it", p.Key.Text)
+	}
+}
+
+func (l *loader) finishLumpcode(root *document.Node, flags Overrides) {
+	lump := l.Lump
+	lump.UnlistedDependencies, lump.UnprefixedBranches = true, root.Get("branchFn") != nil
+	if root.Get("baseBranch") == nil && flags.BaseBranch == "" {
+		lump.BaseBranch = cmp.Or(lump.DiscoveryBranch, lump.BaseBranch)
+	}
+}
+
+// stepFromLumpcode respells a step that JavaScript wrote.
+func (r *reader) stepFromLumpcode(n *document.Node) *document.Node {
+	switch n.Kind {
+	case document.Func:
+		return mapping("stepsFn", n)
+	case document.List:
+		return mapping("steps", n)
+	case document.Scalar:
+		return mapping(promptTemplate(r, "prompt", n))
+	case document.Map:
+		_, table, _ := spellings()
+		return r.respell(n, table)
+	default:
+		return n
+	}
+}
+
+func promptTemplate(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+	if len(strings.Fields(n.Text)) == 1 && slices.Contains([]string{".md", ".txt", ".template", ".prompt"}, filepath.Ext(n.Text)) {
+		return "promptFile", n
+	}
+	return ours, n
+}
+
+// lenientPrompt replaces the context's variables, and leaves all else as text.
+func lenientPrompt(text string) steps.PromptFunc {
+	t := template.ParseLenient(text)
+	return func(_ context.Context, call *steps.Call) (string, error) {
+		return t.Expand(func(name string) (string, bool) {
+			value, ok := call.Run.Context.Variables[name]
+			return template.Text(value), ok
+		})
+	}
+}
+
+// verbatim is a script with no placeholders.
+func verbatim(script string) steps.Command {
+	return steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
+		return call.Exec(ctx, steps.Process{Script: script})
+	})
+}
+
+// configCommand gives a name to a default command that is a function.
+func configCommand(r *reader, ours string, n *document.Node) (string, *document.Node) {
+	if f := script.FuncOf(n); f != nil {
+		r.commands.defined["config"] = definition{Definition: steps.Definition{Command: f}}
+		return ours, scalar("config", n.Pos)
+	}
+	return ours, n
+}
+
+// contextListJSON tells path templates from a list, either of which may be in a file.
+func contextListJSON(r *reader, ours string, n *document.Node) (string, *document.Node) {
+	if n.Kind == document.Scalar {
+		path := r.path(n.Text)
+		if old := filepath.Join(r.project.Root, ".lumpcode", n.Text); !isFile(path) && isFile(old) {
+			path = old
+		}
+		src, err := document.Read(path, r.project.display(path), rows.MaxBytes)
+		if err != nil || !strings.HasPrefix(strings.TrimSpace(src.Text), "{") {
+			return ours, scalar(path, n.Pos)
+		}
+		templates, err := document.ParseJSON(src)
+		if r.errs.Add(n.Pos, err); err != nil {
+			return ours, &document.Node{Kind: document.List}
+		}
+		n = templates
+	}
+	if n.Kind == document.Map {
+		return "contexts.paths", n
+	}
+	return ours, n
+}

@@ -1,0 +1,216 @@
+// Package lumpfile turns a project's settings and a lump's file, in YAML or as
+// Lumpcode writes it, into an engine.Lump.
+//
+// Every format becomes one tree of nodes, which tables of keys then read. The
+// same tables give the JSON Schema. Mistakes come back together, as
+// document.Errors. Start at [LoadProject], then [Load].
+package lumpfile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/script"
+)
+
+// maxFileSize is the limit of a lump's file, and of a file of settings.
+const maxFileSize = 4 << 20
+
+// Overrides are the flags, which beat every file. A zero field changes nothing.
+type Overrides struct {
+	Variables  map[string]string
+	Command    string
+	BaseBranch string
+	// DiscoveryBranch chooses among those that the lump allows.
+	DiscoveryBranch string
+	Workspace       engine.WorkspaceKind
+	Jobs            int
+	BudgetUSD       float64
+}
+
+// Loaded is a lump, and the settings that are not the engine's.
+type Loaded struct {
+	Lump *engine.Lump
+	// Path is the lump's file.
+	Path     string
+	Lumpcode bool
+	Forge    Forge
+	Verbose  bool
+	// DiscoveryBranches are the branches, or globs of them, on which the lump
+	// may list its contexts. With none, that is the base branch.
+	DiscoveryBranches []string
+}
+
+// Forge says where pull requests go, where the remote does not tell.
+type Forge struct{ Kind, URL string }
+
+// Load reads the lump with the given name or path, on top of the project's
+// settings. It runs the top level of the lump's modules, and nothing else.
+func Load(ctx context.Context, p *Project, nameOrPath string, flags Overrides) (*Loaded, error) {
+	file, err := p.Find(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	l := p.newLoader(ctx, filepath.Dir(file.Path))
+	l.Lump.Name, l.Path, l.Lumpcode = file.Name, file.Path, file.Lumpcode
+	r := l.reader(l.Lump.Dir)
+	root := r.open(file.Path)
+	if root == nil {
+		return nil, l.errs.Err()
+	}
+	if file.Lumpcode {
+		r.javascript, r.lenient = true, true
+		root = r.fromLumpcode(root)
+	}
+	if flags.Command != "" {
+		root = without(root, "command")
+	}
+	l.readLayers(append(slices.Clone(p.layers), layer{root, r, inLump}))
+	l.override(flags)
+	l.finish(root, flags)
+	if err := l.errs.Err(); err != nil {
+		return nil, err
+	}
+	return &l.Loaded, nil
+}
+
+// A loader gathers the settings of all layers.
+type loader struct {
+	Loaded
+	project  *Project
+	ctx      context.Context //nolint:containedctx // It lasts for one Load.
+	scripts  *script.Engine
+	commands *commands
+	errs     document.Errors
+
+	hooks        hooks
+	mode         string
+	task         Task
+	branches     []string // the project's discoveryBranches
+	named        []*document.Node
+	placeholders placeholders
+}
+
+func (p *Project) newLoader(ctx context.Context, dir string) *loader {
+	l := &loader{Loaded: Loaded{Lump: &engine.Lump{Dir: dir}}, project: p, ctx: ctx}
+	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Host: l.host()}
+	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
+	l.Lump.Commands = l.commands.resolve
+	return l
+}
+
+// open parses a file of settings, and returns nil if there is nothing to read in it.
+func (r *reader) open(path string) *document.Node {
+	var root *document.Node
+	var err error
+	if script.IsModule(path) {
+		root, err = r.importConfig(path)
+	} else {
+		root, err = r.project.parse(path)
+	}
+	r.errs.Add(document.Pos{}, err)
+	if root == nil {
+		return nil
+	}
+	if root.Kind != document.Map {
+		r.errs.Addf(root.Pos, `a lump is a mapping with the keys "contexts" and "steps", and this file holds %s`, root.Describe())
+		return nil
+	}
+	return root
+}
+
+func (r *reader) importConfig(path string) (*document.Node, error) {
+	exports, err := r.scripts.Import(r.ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if config := exports.Get("default"); config != nil {
+		return config, nil
+	}
+	return nil, exports.Pos.Errorf("there is no default export; end the file with: export default defineConfig({…})")
+}
+
+func (l *loader) override(flags Overrides) {
+	lump := l.Lump
+	if len(flags.Variables) > 0 {
+		variables := map[string]any{}
+		maps.Copy(variables, lump.Variables)
+		for name, value := range flags.Variables {
+			// --var dry=false means what "dry: false" does.
+			variables[name] = (&document.Node{Kind: document.Scalar, Text: value, Plain: true}).Value()
+		}
+		lump.Variables = variables
+	}
+	if flags.Command != "" {
+		lump.Command = flags.Command
+		l.named = append(l.named, &document.Node{Text: flags.Command})
+	}
+	if flags.BaseBranch != "" {
+		lump.BaseBranch, lump.BaseBranchFn = flags.BaseBranch, nil
+	}
+	if i := slices.IndexFunc(l.DiscoveryBranches, isLiteral); i >= 0 {
+		lump.DiscoveryBranch = l.DiscoveryBranches[i]
+	}
+	lump.DiscoveryBranch = cmp.Or(flags.DiscoveryBranch, lump.DiscoveryBranch)
+	lump.Workspace = cmp.Or(flags.Workspace, lump.Workspace)
+	lump.Jobs = cmp.Or(flags.Jobs, lump.Jobs)
+	lump.Budget.USD = cmp.Or(flags.BudgetUSD, lump.Budget.USD)
+}
+
+func isLiteral(branch string) bool { return !strings.ContainsAny(branch, "*?[{") }
+
+// finish checks what no single key can tell.
+func (l *loader) finish(root *document.Node, flags Overrides) {
+	lump, start := l.Lump, document.Pos{Source: root.Pos.Source}
+	if !regexp.MustCompile(namePattern).MatchString(lump.Name) || strings.Contains(lump.Name, "..") {
+		if name := root.Get("name"); name != nil {
+			start = name.Pos
+		}
+		l.errs.Addf(start, `%q cannot name a lump; set "name" to letters, digits, "_", "-" and "."`, lump.Name)
+	}
+	l.require(root, "contexts", `the lump has no "contexts"; add them, as in: contexts: {files: "src/**/*.go"}`)
+	if root.Get("prompt") == nil {
+		l.require(root, "steps", `the lump has no "steps"; add them, or a "prompt"`)
+	} else if steps := root.Get("steps"); steps != nil {
+		l.errs.Addf(steps.Pos, `the lump has both "prompt" and "steps"; make the prompt one of the steps`)
+	}
+	if jobs := root.Get("jobs"); jobs != nil && lump.Jobs > 1 && cmp.Or(lump.Workspace, engine.WorkspaceWorktree) != engine.WorkspaceWorktree {
+		l.errs.Addf(jobs.Pos, `"jobs" above 1 needs "workspace: worktree", and the workspace is %q`, lump.Workspace)
+	}
+	l.hooks.install(lump)
+	for _, name := range l.named {
+		_, err := l.commands.find(l.ctx, name.Text)
+		l.errs.Add(name.Pos, err)
+	}
+	l.checkPlaceholders()
+	// Lumpcode runs all contexts in one process, and its modules count on that.
+	l.scripts.Timeout, l.scripts.Shared = lump.Timeout, l.Lumpcode && lump.Jobs <= 1
+	if l.Lumpcode {
+		l.finishLumpcode(root, flags)
+	}
+}
+
+// require reports a missing key, unless a misspelling of it is reported already.
+func (l *loader) require(root *document.Node, key, message string) {
+	misspelt := func(e *document.Error) bool {
+		return strings.HasSuffix(e.Message, fmt.Sprintf("did you mean %q?", key)) || key == "steps" && strings.HasSuffix(e.Message, `lump; did you mean "prompt"?`)
+	}
+	if n := root.Get(key); (n == nil || n.Kind == document.Null) && !slices.ContainsFunc(l.errs, misspelt) {
+		l.errs.Addf(root.Pos, "%s", message)
+	}
+}
+
+// without returns a mapping less some keys.
+func without(n *document.Node, keys ...string) *document.Node {
+	rest := *n
+	rest.Pairs = slices.DeleteFunc(slices.Clone(n.Pairs), func(p document.Pair) bool { return slices.Contains(keys, p.Key.Text) })
+	return &rest
+}
