@@ -2,7 +2,7 @@
 //
 // It owns the order of hooks, the status of each context and the path from a
 // walked context to a pushed branch. It reports through events and never prints.
-// Start at Lump, then Open, Engine.Plan and Engine.Run.
+// Start at Lump, then New, Engine.Plan and Engine.Run.
 package engine
 
 import (
@@ -42,7 +42,8 @@ type Lump struct {
 	// current branch. BaseBranchFn chooses it after discovery instead.
 	BaseBranch   string
 	BaseBranchFn func(ctx context.Context, discoveryBranch string, list []contexts.Context) (string, error)
-	// DiscoveryBranch is where contexts are listed, if not on the base branch.
+	// DiscoveryBranch is the branch that the lump is read from: the base branch
+	// by default. With BaseBranchFn, contexts are listed there.
 	DiscoveryBranch string
 	// Remote is "origin" by default; a repository may have none.
 	Remote    string

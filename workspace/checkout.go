@@ -47,7 +47,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if marks := operationsUnderWay(r.gitDir); len(marks) > 0 {
 		return nil, fmt.Errorf("%w: a merge, rebase or cherry-pick is under way; finish it, or use `workspace: worktree`", ErrDirty)
 	}
-	w := r.workspace(r.root, r.gitDir, nil)
+	w := r.workspace(r.root, r.gitDir)
 	dirty, ignored, err := w.status(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if err != nil {
 		return nil, err
 	}
-	j.Origin, j.Ref = w.head.ID, j.OriginRef
+	j.Origin, j.Ref, w.settled = w.head.ID, j.OriginRef, true
 	if j.Index, err = w.git.run(ctx, "write-tree"); err != nil {
 		return nil, err
 	}
@@ -166,10 +166,6 @@ func (w *Workspace) withKept(ctx context.Context, tree, source string) (string, 
 
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
 func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
-	// The branch that is left behind keeps nothing that a step committed by itself.
-	if err := w.attach(ctx); err != nil {
-		return err
-	}
 	if err := w.stage(ctx, w.git); err != nil {
 		return err
 	}
@@ -230,8 +226,10 @@ func (w *Workspace) Close(ctx context.Context) error {
 			}
 		}
 	}
-	if err := w.switchTo(ctx, c.OriginRef, to); err != nil {
-		return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
+	if !c.Stay || !w.settled {
+		if err := w.switchTo(ctx, c.OriginRef, to); err != nil {
+			return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
+		}
 	}
 	// A step may have staged what the user had not.
 	now, err := w.git.run(ctx, "write-tree")

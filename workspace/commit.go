@@ -172,7 +172,7 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 	if err := g.do(ctx, "read-tree", "--reset", "-i", tree); err != nil {
 		return Commit{}, err
 	}
-	if err := g.with(writer.identity...).with(w.Env()...).input(m.render(tree)).
+	if err := g.with(writer.identity...).with("GIT_REFLOG_ACTION="+stepAction).input(m.render(tree)).
 		do(ctx, "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"); err != nil {
 		return Commit{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,11 +15,13 @@ type Landing struct {
 	// Age counts the commits after its latest marker. For a receipt alone it is -1.
 	Age      int
 	Reverted bool
+	// Time is that of the commit, in Unix seconds, or 0.
+	Time int64
 }
 
 // history is the base branch, newest commit first. A commit's age is its index.
 type history struct {
-	// commits holds "id parent..." for each.
+	// commits holds "id time parent..." for each.
 	commits []string
 	ages    map[string]int
 	// markers holds the ages of the commits with each marker, by Marker.Short.
@@ -47,7 +50,7 @@ func (r *Repo) readHistory(ctx context.Context, base Commit) (*history, error) {
 	err := r.git.records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		h.add(strings.Clone(head), message)
-	}, "rev-list", "--date-order", "--no-commit-header", "--format=%H %P%n%B%x00", base.ID, "--")
+	}, "rev-list", "--date-order", "--no-commit-header", "--format=%H 0%ct %P%n%B%x00", base.ID, "--")
 	h.applyReverts()
 	return h, err
 }
@@ -83,7 +86,7 @@ func (h *history) add(head, message string) {
 }
 
 func (h *history) parents(age int) []int {
-	ids := strings.Fields(h.commits[age])[1:]
+	ids := strings.Fields(h.commits[age])[2:]
 	parents := make([]int, len(ids))
 	for i, id := range ids {
 		// While the log is being read, and past a shallow clone's edge, a parent has no age.
@@ -201,7 +204,10 @@ func (h *history) landings() map[Marker]Landing {
 		if !reverted && len(seen.ages) > 1 && h.undone[seen.ages[1]] {
 			reverted = slices.Contains(h.brought(latest), seen.ages[1])
 		}
-		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted}
+		_, rest, _ := strings.Cut(h.commits[latest], " ")
+		stamp, _, _ := strings.Cut(rest, " ")
+		seconds, _ := strconv.ParseInt(stamp, 10, 64)
+		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted, Time: seconds}
 	}
 	return landings
 }

@@ -27,6 +27,8 @@ const (
 	Reset     Outcome = "reset"
 	// Reopened takes back a pull request's Declined.
 	Reopened Outcome = "reopened"
+	// Opened lists the contexts of a pull request whose body cannot hold them all.
+	Opened Outcome = "opened"
 )
 
 // Entry is a record of what no branch can carry. It is a parentless commit at a
@@ -41,7 +43,7 @@ type Entry struct {
 	// Step and Cause describe a failure.
 	Step, Cause string
 
-	// PullRequest, with the fields after it, is set for Declined, Merged and Reopened.
+	// PullRequest, with the fields after it, is set for the outcomes of a pull request.
 	PullRequest               int
 	URL                       string
 	Branch, Head, MergeCommit string

@@ -53,7 +53,7 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
 		w := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; exists(filepath.Join(w.dir, ".git")) {
+		if p.idle = p.idle[:len(p.idle)-1]; w.Intact() {
 			return w, nil
 		}
 	}
@@ -68,7 +68,7 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 			return nil, err
 		}
 		p.held[n] = lock
-		return p.open(context.WithoutCancel(ctx), p.path(n), lock, at)
+		return p.open(context.WithoutCancel(ctx), p.path(n), at)
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *Pool) lock(n int) (*Lock, error) {
 	return acquire(p.repo.lockPath("worktree."+strconv.Itoa(n)), "worktree", "lump run")
 }
 
-func (p *Pool) open(ctx context.Context, dir string, lock *Lock, at Commit) (*Workspace, error) {
+func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, error) {
 	if p.gitDirOf(dir) == "" {
 		// Two of these at once fail on each other's half-made folders.
 		err := p.repo.mutate(ctx, func() error {
@@ -113,7 +113,7 @@ func (p *Pool) open(ctx context.Context, dir string, lock *Lock, at Commit) (*Wo
 			return nil, fmt.Errorf("make a worktree: %w", err)
 		}
 	}
-	w := p.repo.workspace(dir, p.gitDirOf(dir), lock)
+	w := p.repo.workspace(dir, p.gitDirOf(dir))
 	if w.gitDir == "" {
 		return nil, w.vanished()
 	}

@@ -73,7 +73,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", journalPath(r))
 	}
 
-	w := r.workspace(r.root, r.gitDir, nil)
+	w := r.workspace(r.root, r.gitDir)
 	lastMove, err := w.lastMove(ctx)
 	if err != nil {
 		return false, err

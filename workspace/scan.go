@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +24,9 @@ type Query struct {
 type Facts struct {
 	// Landed has the markers and receipts on the base branch, by Marker.Short.
 	Landed map[Marker]Landing
-	// Reverted has the base branch's commits whose revert stands.
+	// Ages counts, for each commit of the base branch, the commits after it.
+	Ages map[string]int
+	// Reverted has those of them whose revert stands.
 	Reverted map[string]bool
 	// Branches are the local and remote ones under the prefix.
 	Branches []Branch
@@ -54,7 +57,9 @@ type Branch struct {
 type Commit struct {
 	ID, Tree string
 	Parents  []string
-	Markers  []Marker
+	// Time is when it was committed, in Unix seconds. Only Scan sets it.
+	Time    int64
+	Markers []Marker
 	// Own is set for a marker commit that is as lump made it.
 	Own bool
 	// Empty is set for an Own commit that changes nothing.
@@ -104,7 +109,7 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
 		return nil, nil, err
 	}
 
-	facts.Landed, facts.Reverted = past.landings(), map[string]bool{}
+	facts.Landed, facts.Ages, facts.Reverted = past.landings(), past.ages, map[string]bool{}
 	for age := range past.undone {
 		id, _, _ := strings.Cut(past.commits[age], " ")
 		facts.Reverted[id] = true
@@ -178,8 +183,10 @@ func (r *Repo) readGraph(ctx context.Context, base Commit, facts *Facts) (commit
 	err := r.git.input(tips.String()+"^"+base.ID+"\n").records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		fields := strings.Fields(head)
-		graph[fields[0]] = parseCommit(fields[0], fields[1], fields[2:], message)
-	}, "rev-list", "--stdin", "--boundary", "--no-commit-header", "--format=%H %T %P%n%B%x00")
+		c := parseCommit(fields[0], fields[1], fields[3:], message)
+		c.Time, _ = strconv.ParseInt(fields[2], 10, 64)
+		graph[c.ID] = c
+	}, "rev-list", "--stdin", "--boundary", "--no-commit-header", "--format=%H %T 0%ct %P%n%B%x00")
 	for id, c := range graph {
 		if c.Own && graph[c.Parents[0]].Tree == c.Tree {
 			c.Empty = true

@@ -43,15 +43,11 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 	if len(paths) == 0 {
 		return nil
 	}
-	var wanted strings.Builder
-	for _, path := range paths {
-		i, ok := slices.BinarySearch(t.paths, path)
-		if !ok {
-			return fmt.Errorf("%s is not a file of the base commit", path)
-		}
-		wanted.WriteString(t.blobs[i] + "\n")
+	g, err := t.asking(paths)
+	if err != nil {
+		return err
 	}
-	return t.git.input(wanted.String()).stream(ctx, func(out *bufio.Reader) error {
+	return g.stream(ctx, func(out *bufio.Reader) error {
 		var content []byte
 		for _, path := range paths {
 			header, err := out.ReadString('\n')
@@ -72,4 +68,40 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 		}
 		return nil
 	}, "cat-file", "--batch=%(objectsize)", "--buffer")
+}
+
+// Sizes returns the size in bytes of each of paths.
+func (t *Tree) Sizes(ctx context.Context, paths []string) (map[string]int, error) {
+	g, err := t.asking(paths)
+	if err != nil {
+		return nil, err
+	}
+	out, err := g.run(ctx, "cat-file", "--batch-check=%(objectsize)", "--buffer")
+	if err != nil || out == "" {
+		return nil, err
+	}
+	sizes := make(map[string]int, len(paths))
+	for i, size := range strings.Split(out, "\n") {
+		sizes[paths[i]], _ = strconv.Atoi(size)
+	}
+	return sizes, nil
+}
+
+// Has reports whether path is a file of the tree.
+func (t *Tree) Has(path string) bool {
+	_, ok := slices.BinarySearch(t.paths, path)
+	return ok
+}
+
+// asking returns git with the blobs of paths on its input.
+func (t *Tree) asking(paths []string) (git, error) {
+	var wanted strings.Builder
+	for _, path := range paths {
+		i, ok := slices.BinarySearch(t.paths, path)
+		if !ok {
+			return git{}, fmt.Errorf("%s is not a file of the base commit", path)
+		}
+		wanted.WriteString(t.blobs[i] + "\n")
+	}
+	return t.git.input(wanted.String()), nil
 }

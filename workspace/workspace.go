@@ -20,7 +20,6 @@ type Workspace struct {
 	repo        *Repo
 	dir, gitDir string
 	git         git
-	lock        *Lock
 	// checkout is nil for a worktree.
 	checkout *checkout
 
@@ -32,12 +31,12 @@ type Workspace struct {
 	forced []string
 }
 
-func (r *Repo) workspace(dir, gitDir string, lock *Lock) *Workspace {
+func (r *Repo) workspace(dir, gitDir string) *Workspace {
 	// Named outright, the folders cannot be mistaken for those of a repository
 	// further up when a step deletes .git.
 	g := r.git.with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
 	g.dir = dir
-	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g, lock: lock}
+	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g}
 }
 
 // Dir returns the workspace's folder.
@@ -46,11 +45,9 @@ func (w *Workspace) Dir() string { return w.dir }
 // Head returns the commit that the workspace is at.
 func (w *Workspace) Head() Commit { return w.head }
 
-// Env returns what the environment of a step must have.
-func (w *Workspace) Env() []string {
-	// After a crash, this tells an agent's commits from a person's.
-	return []string{"GIT_REFLOG_ACTION=" + stepAction}
-}
+// StepEnv returns what the environment of a step must have. After a crash, it
+// tells an agent's commits from a person's.
+func StepEnv() map[string]string { return map[string]string{"GIT_REFLOG_ACTION": stepAction} }
 
 // Reset makes the files those of a commit, and drops all other changes but
 // ignored files. The checkout is also switched to branch, which must be at that commit.
@@ -83,7 +80,9 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 }
 
 // At reports whether the workspace needs no Reset to start from a commit.
-func (w *Workspace) At(c Commit) bool { return w.settled && w.head.ID == c.ID }
+func (w *Workspace) At(branch string, c Commit) bool {
+	return w.settled && w.head.ID == c.ID && (w.checkout == nil || w.checkout.Ref == branchRef("", branch))
+}
 
 // Snapshot stages every change as `git add -A` does, and returns the tree. Commits
 // that a step made by itself are folded into it.
@@ -114,7 +113,7 @@ func (w *Workspace) stage(ctx context.Context, g git) error {
 			return w.vanished()
 		}
 	}
-	if !exists(filepath.Join(w.dir, ".git")) {
+	if !w.Intact() {
 		return w.vanished()
 	}
 	if err != nil || len(w.forced) == 0 {
@@ -122,6 +121,9 @@ func (w *Workspace) stage(ctx context.Context, g git) error {
 	}
 	return g.input(nulJoined(w.forced)).do(ctx, "update-index", "--add", "-z", "--stdin")
 }
+
+// Intact reports whether the workspace's folder is still there.
+func (w *Workspace) Intact() bool { return exists(filepath.Join(w.dir, ".git")) }
 
 func (w *Workspace) vanished() error {
 	return fmt.Errorf("the worktree %s was deleted while in use; run again, and lump makes a new one", w.dir)

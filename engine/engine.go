@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/steps"
+	"github.com/lump/lump/workspace"
+)
+
+// Engine is one lump in one repository.
+type Engine struct {
+	repo *workspace.Repo
+	lump Lump
+	opts Options
+	// remote is "" if the repository has none.
+	remote string
+	// commands are those that are set up before each walk.
+	commands []string
+	mask     *record.Mask
+	records  *record.Store
+
+	observing sync.Mutex
+}
+
+// Options connect an engine to its caller. All may be zero.
+type Options struct {
+	// Observe gets each event, one at a time. Secrets are masked in them.
+	Observe func(Event)
+	// Output adds events with all that children print.
+	Output bool
+	// NoFetch goes by the last fetch.
+	NoFetch bool
+	// Forge serves Lump.PullRequest.
+	Forge Forge
+	// Other returns the lump that a dependency such as "other/context" names, or
+	// nil if there is none. Without it, such a dependency waits for its marker.
+	Other func(ctx context.Context, name string) (*Lump, error)
+}
+
+// InvalidError is a mistake in the lump or in what was asked. Nothing has run.
+type InvalidError struct{ Err error }
+
+func (e *InvalidError) Error() string { return e.Err.Error() }
+
+func (e *InvalidError) Unwrap() error { return e.Err }
+
+func invalidf(format string, args ...any) error { return &InvalidError{fmt.Errorf(format, args...)} }
+
+// invalid blames the lump for err, unless the cause is that ctx ended.
+func invalid(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(context.Cause(ctx), error(&InvalidError{err}))
+}
+
+const (
+	defaultRemote      = "origin"
+	defaultPrefix      = "lump/"
+	defaultMaxAttempts = 3
+)
+
+var lumpName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+
+// New checks a lump and fills in its defaults. It reads nothing from git yet.
+func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
+	l := *lump
+	l.Dir = cmp.Or(l.Dir, repo.Root())
+	l.Workspace = cmp.Or(l.Workspace, WorkspaceWorktree)
+	l.BranchPrefix = cmp.Or(l.BranchPrefix, defaultPrefix)
+	l.ContextsPerBranch = cmp.Or(l.ContextsPerBranch, 1)
+	l.MaxAttempts = cmp.Or(l.MaxAttempts, defaultMaxAttempts)
+	l.Jobs = max(l.Jobs, 1)
+	e := &Engine{repo: repo, lump: l, opts: opts, remote: cmp.Or(l.Remote, defaultRemote)}
+	if repo.RemoteURL(e.remote) == "" {
+		if e.remote != defaultRemote {
+			return nil, invalidf("there is no remote named %q; add it with `git remote add`, or change \"remote\"", e.remote)
+		}
+		e.remote = ""
+	}
+	if err := l.validate(); err != nil {
+		return nil, &InvalidError{err}
+	}
+	e.commands = steps.Commands([]steps.Step{{Uses: append(named(l.Command, l.Steps), l.RegisterCommands...)}}, l.Command)
+	e.mask = record.NewMask(append(os.Environ(), l.secrets()...))
+	e.records = record.Open(repo.DataDir(), l.Name, e.mask)
+	return e, nil
+}
+
+// named returns the commands that a lump's steps use, the default one first.
+func named(fallback string, tree []steps.Step) []string {
+	names := steps.Commands(tree, fallback)
+	for _, name := range names {
+		if name == fallback {
+			return append([]string{fallback}, names...)
+		}
+	}
+	return names
+}
+
+func (l *Lump) validate() error {
+	switch {
+	case !lumpName.MatchString(l.Name) || !workspace.ValidBranch(l.Name):
+		return fmt.Errorf(`%q cannot name a lump; use letters, digits, "_", "-" and "."`, l.Name)
+	case l.Contexts == nil:
+		return errors.New(`the lump has no contexts; say in "contexts" what to work on`)
+	case l.Workspace != WorkspaceWorktree && l.Workspace != WorkspaceBranch && l.Workspace != WorkspaceInPlace:
+		return fmt.Errorf("there is no workspace %q; use worktree, branch or inplace", l.Workspace)
+	case l.Jobs > 1 && l.Workspace != WorkspaceWorktree:
+		return fmt.Errorf("%d jobs need `workspace: worktree`, because one checkout holds one context at a time", l.Jobs)
+	case !workspace.ValidBranch(l.BranchPrefix + "x"):
+		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
+	}
+	return nil
+}
+
+// secrets returns, as NAME=value, the lump's own values that may be secret.
+func (l *Lump) secrets() []string {
+	var entries []string
+	for name, value := range l.Variables {
+		entries = append(entries, name+"="+template.Text(value))
+	}
+	variables := (&steps.Run{Variables: l.Variables}).Lookup
+	var collect func(tree []steps.Step)
+	collect = func(tree []steps.Step) {
+		for _, step := range tree {
+			for name, text := range step.Env {
+				if value, err := template.Parse(text).Expand(variables); err == nil {
+					entries = append(entries, name+"="+value)
+				}
+			}
+			collect(step.Steps)
+		}
+	}
+	collect([]steps.Step{{Env: l.Env, Steps: l.Steps}})
+	return entries
+}
+
+// Mask returns text without the secrets of the environment and the lump.
+func (e *Engine) Mask(text string) string { return e.mask.String(text) }
+
+func (e *Engine) marker(context string) workspace.Marker {
+	return workspace.Marker{Lump: e.lump.Name, Context: context}
+}
+
+// scanPrefix is the prefix of the branches that may hold the lump's markers.
+func (e *Engine) scanPrefix() string {
+	if e.lump.UnprefixedBranches {
+		return ""
+	}
+	return e.lump.BranchPrefix
+}
+
+func (e *Engine) emit(event Event) {
+	if e.opts.Observe == nil {
+		return
+	}
+	event.Time, event.Lump = time.Now(), e.lump.Name
+	event.Message, event.Output = e.Mask(event.Message), e.Mask(event.Output)
+	e.observing.Lock()
+	defer e.observing.Unlock()
+	e.opts.Observe(event)
+}
+
+func (e *Engine) warnf(format string, args ...any) {
+	e.emit(Event{Kind: Warning, Message: fmt.Sprintf(format, args...)})
+}

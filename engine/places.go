@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/workspace"
+)
+
+// places lends a run its workspaces: worktrees of the pool, or the checkout.
+type places struct {
+	e    *Engine
+	lock *workspace.Lock
+	pool *workspace.Pool
+	// checkout is set once it is taken.
+	checkout *workspace.Workspace
+	// unsaved is set if the checkout holds edits that could not be kept as a patch.
+	unsaved bool
+}
+
+// openPlaces locks the checkout and recovers from a crash, before git is read.
+func (e *Engine) openPlaces(ctx context.Context) (_ *places, err error) {
+	p := &places{e: e}
+	inCheckout := e.lump.Workspace != WorkspaceWorktree
+	if p.lock, err = e.repo.LockCheckout(ctx, inCheckout, "lump run "+e.lump.Name); err != nil {
+		return nil, err
+	}
+	if inCheckout {
+		err = e.recoverCheckout(ctx)
+	} else {
+		p.pool, err = e.repo.Pool(ctx)
+	}
+	if err != nil {
+		p.lock.Release()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (e *Engine) recoverCheckout(ctx context.Context) error {
+	patch := ""
+	recovered, err := e.repo.Recover(ctx, func(lump, from, to string) (err error) {
+		patch, err = e.keepPatch(ctx, record.Open(e.repo.DataDir(), lump, e.mask), "leftovers", "recovered", from, to)
+		return err
+	})
+	switch {
+	case recovered && patch != "":
+		e.emit(Event{Kind: Warning, Patch: patch, Message: "an earlier run was cut off in this checkout; it is restored, and the uncommitted edits are saved in " + patch})
+	case recovered:
+		e.warnf("an earlier run was cut off in this checkout; it is restored, and had no uncommitted edits")
+	}
+	return err
+}
+
+// keepPatch stores a patch as a record of its own, and returns its path.
+func (e *Engine) keepPatch(ctx context.Context, store *record.Store, subject, outcome, from, to string) (string, error) {
+	log, err := store.Begin(subject, "", nil)
+	if err != nil {
+		return "", err
+	}
+	path, err := log.KeepPatch(func(out io.Writer) error { return e.repo.Diff(context.WithoutCancel(ctx), out, from, to) })
+	return path, errors.Join(err, log.End(record.Ending{Outcome: outcome}))
+}
+
+// take ends the setup: a run in the checkout takes it over, and one in worktrees lets go of it.
+func (p *places) take(ctx context.Context) (err error) {
+	if p.pool != nil {
+		p.lock.Release()
+		return nil
+	}
+	p.checkout, err = p.e.repo.Checkout(ctx, p.e.lump.Name, p.e.lump.Workspace == WorkspaceInPlace)
+	if errors.Is(err, workspace.ErrDirty) {
+		return &InvalidError{err}
+	}
+	return err
+}
+
+func (p *places) get(ctx context.Context, at workspace.Commit) (*workspace.Workspace, error) {
+	if p.pool == nil {
+		return p.checkout, nil
+	}
+	return p.pool.Get(ctx, at)
+}
+
+func (p *places) put(w *workspace.Workspace) {
+	if p.pool != nil {
+		p.pool.Put(w)
+	}
+}
+
+// giveBack restores the checkout, if it was taken.
+func (p *places) giveBack(ctx context.Context) error {
+	switch {
+	case p.checkout == nil:
+		return nil
+	case p.unsaved:
+		return errors.New("the checkout still holds edits that could not be saved; the next run saves them and restores it")
+	}
+	return p.checkout.Close(ctx)
+}
+
+func (p *places) release() {
+	if p.lock.Release(); p.pool != nil {
+		p.pool.Close()
+	}
+}

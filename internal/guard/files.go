@@ -1,0 +1,120 @@
+// Package guard holds a run to its limits: which files a context may change
+// (Files), and what a run may spend (Meter).
+package guard
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/workspace"
+)
+
+// Files is the scope and the protected files of one context in one workspace.
+type Files struct {
+	scope, protect []string
+	workspace      *workspace.Workspace
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`)
+
+// NewFiles fills in the placeholders of the globs. A value stands for itself,
+// whatever glob characters it has.
+func NewFiles(w *workspace.Workspace, scope, protect []string, lookup template.Lookup) (*Files, error) {
+	expand := func(key string, globs []string) ([]string, error) {
+		var expanded []string
+		for _, text := range globs {
+			glob, err := template.Parse(text).ExpandEscaped(lookup, globEscaper.Replace)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
+			}
+			if !doublestar.ValidatePattern(glob) {
+				return nil, fmt.Errorf("%s: %q is not a valid glob; close its brackets, or escape them with a backslash", key, text)
+			}
+			expanded = append(expanded, path.Clean(strings.TrimPrefix(glob, "/")))
+		}
+		return expanded, nil
+	}
+	f := &Files{workspace: w}
+	var err error
+	if f.scope, err = expand("scope", scope); err != nil {
+		return nil, err
+	}
+	f.protect, err = expand("protect", protect)
+	return f, err
+}
+
+// matches reports whether a glob matches the file or a folder above it. A glob
+// that ends in a wildcard names files, so that "src/*" does not reach "src/a/b".
+func matches(globs []string, file string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		if glob == "." || doublestar.MatchUnvalidated(glob, file) {
+			return true
+		}
+		return !strings.HasSuffix(glob, "*") && doublestar.MatchUnvalidated(glob+"/**", file)
+	})
+}
+
+func (f *Files) outside(file string) bool { return len(f.scope) > 0 && !matches(f.scope, file) }
+
+func (f *Files) forbids(file string) bool { return f.outside(file) || matches(f.protect, file) }
+
+// Restore undoes the forbidden changes, and returns their paths.
+func (f *Files) Restore(ctx context.Context) ([]string, error) {
+	var all []string
+	// Restoring a .gitignore brings to light the files that it was made to hide.
+	for range 8 {
+		restored, err := f.workspace.Restore(ctx, f.forbids)
+		all = append(all, restored...)
+		if err != nil || !slices.ContainsFunc(restored, func(file string) bool { return path.Base(file) == ".gitignore" }) {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+// Violation is a change that Files forbids.
+type Violation struct {
+	protected, outside []string
+}
+
+func (v *Violation) Error() string {
+	var parts []string
+	if len(v.protected) > 0 {
+		parts = append(parts, `changed files that "protect" forbids: `+few(v.protected))
+	}
+	if len(v.outside) > 0 {
+		parts = append(parts, `changed files outside "scope": `+few(v.outside))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func few(files []string) string {
+	const shown = 5
+	if len(files) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(files[:shown], ", "), len(files)-shown)
+	}
+	return strings.Join(files, ", ")
+}
+
+// Check returns a *Violation if a forbidden file has changed.
+func (f *Files) Check(ctx context.Context) error {
+	changed, err := f.workspace.Changed(ctx)
+	var v Violation
+	for _, file := range changed {
+		if matches(f.protect, file) {
+			v.protected = append(v.protected, file)
+		} else if f.outside(file) {
+			v.outside = append(v.outside, file)
+		}
+	}
+	if err == nil && len(v.protected)+len(v.outside) > 0 {
+		return &v
+	}
+	return err
+}

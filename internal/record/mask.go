@@ -1,0 +1,125 @@
+package record
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	masked = "***"
+	// A shorter value, such as "true", would mask ordinary words.
+	shortestSecret = 6
+)
+
+// Mask hides the values of secret-looking environment variables. A nil Mask hides nothing.
+type Mask struct {
+	// secrets are longest first, so that one inside another leaves no remainder.
+	secrets [][]byte
+}
+
+// NewMask returns the mask for NAME=value entries.
+func NewMask(env []string) *Mask {
+	secretName := regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(_|$)|(^|_)(KEY|PAT|PASS|AUTH|COOKIE|DSN)$|_KEY_`)
+	urlPassword := regexp.MustCompile(`://[^/\s:@]*:([^/\s@]+)@`)
+	m := new(Mask)
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if match := urlPassword.FindStringSubmatch(value); match != nil {
+			m.add(match[1])
+		}
+		if !secretName.MatchString(name) {
+			continue
+		}
+		// The path of a key file is no secret.
+		if _, err := os.Stat(value); err == nil && strings.HasPrefix(value, "/") {
+			continue
+		}
+		m.add(strings.TrimSpace(value))
+		// Agents print JSON, where a secret may be escaped.
+		if quoted, err := json.Marshal(value); err == nil {
+			m.add(string(quoted[1 : len(quoted)-1]))
+		}
+	}
+	slices.SortFunc(m.secrets, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
+	m.secrets = slices.CompactFunc(m.secrets, bytes.Equal)
+	return m
+}
+
+func (m *Mask) add(secret string) {
+	if len(secret) >= shortestSecret {
+		m.secrets = append(m.secrets, []byte(secret))
+	}
+}
+
+// String returns text without secrets.
+func (m *Mask) String(text string) string { return string(m.bytes([]byte(text))) }
+
+func (m *Mask) bytes(text []byte) []byte {
+	if m != nil {
+		for _, secret := range m.secrets {
+			if bytes.Contains(text, secret) {
+				text = bytes.ReplaceAll(text, secret, []byte(masked))
+			}
+		}
+	}
+	return text
+}
+
+// Writer returns a writer that masks a stream. Close writes its last bytes.
+func (m *Mask) Writer(out io.Writer) io.WriteCloser { return &maskWriter{mask: m, out: out} }
+
+// safe returns how much of text cannot be part of a secret that is yet to end.
+func (m *Mask) safe(text []byte) int {
+	cut := len(text)
+	if m == nil {
+		return cut
+	}
+	// Holding bytes back may cut a secret that is whole, so it goes on until none is cut.
+	for moved := true; moved; {
+		moved = false
+		for _, secret := range m.secrets {
+			for start := max(0, cut-len(secret)+1); start < cut; start++ {
+				if rest := text[start:]; rest[0] == secret[0] && (bytes.HasPrefix(secret, rest) || bytes.HasPrefix(rest, secret)) {
+					cut, moved = start, true
+				}
+			}
+		}
+	}
+	return cut
+}
+
+type maskWriter struct {
+	mask *Mask
+	out  io.Writer
+	held []byte
+}
+
+func (w *maskWriter) Write(p []byte) (int, error) {
+	text := p
+	if len(w.held) > 0 {
+		w.held = append(w.held, p...)
+		text = w.held
+	}
+	cut := w.mask.safe(text)
+	_, err := w.out.Write(w.mask.bytes(text[:cut]))
+	w.held = append(w.held[:0], text[cut:]...)
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (w *maskWriter) Close() error {
+	if len(w.held) == 0 {
+		return nil
+	}
+	_, err := w.out.Write(w.mask.bytes(w.held))
+	w.held = nil
+	return err
+}

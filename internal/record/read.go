@@ -1,0 +1,43 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+)
+
+// Attempts returns a subject's attempts, oldest first.
+func (s *Store) Attempts(subject string) ([]Attempt, error) {
+	var attempts []Attempt
+	for number := 1; ; number++ {
+		attempt, err := read(s.stem(subject, number))
+		if errors.Is(err, os.ErrNotExist) {
+			return attempts, nil
+		} else if err != nil {
+			return attempts, err
+		}
+		attempt.Number = number
+		attempts = append(attempts, attempt)
+	}
+}
+
+func read(stem string) (Attempt, error) {
+	file, err := os.Open(stem + ".jsonl")
+	if err != nil {
+		return Attempt{}, err
+	}
+	defer file.Close()
+	// Each line fills in its own fields. The last may be torn by a kill, and
+	// what comes before it still counts.
+	var all line
+	for dec := json.NewDecoder(file); dec.Decode(&all) == nil; all.Step = nil {
+		if all.Step != nil {
+			all.Steps = append(all.Steps, *all.Step)
+		}
+	}
+	all.Log = stem + ".log"
+	if _, err := os.Stat(stem + ".patch"); err == nil {
+		all.Patch = stem + ".patch"
+	}
+	return all.Attempt, nil
+}

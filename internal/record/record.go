@@ -1,0 +1,218 @@
+// Package record keeps the logs, prompts, patches and spend of each attempt on
+// disk, with secrets masked.
+//
+// Records explain work; they are never what says that it is done. An attempt is
+// three files, NAME.N.log, NAME.N.jsonl and NAME.N.patch, in a folder named for
+// the format's version and the lump. Start at Store.
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/lump/lump/steps"
+	"github.com/lump/lump/workspace"
+)
+
+const formatFolder = "v1"
+
+// Store is the records of one lump.
+type Store struct {
+	dir  string
+	mask *Mask
+}
+
+// Open returns a lump's records in the repository's data folder. It writes nothing.
+func Open(dataDir, lump string, mask *Mask) *Store {
+	return &Store{filepath.Join(dataDir, "records", formatFolder, lump), mask}
+}
+
+// Attempt is one try at a context, or one run of a branch's hooks.
+type Attempt struct {
+	// Subject is the context's name, or the branch's.
+	Subject string    `json:"subject,omitempty"`
+	Branch  string    `json:"branch,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Ending
+
+	Number int    `json:"-"`
+	Steps  []Step `json:"-"`
+	// Log is a path, and so is Patch if edits were kept.
+	Log, Patch string `json:"-"`
+}
+
+// Ending is how an attempt ended. It is zero for one that was killed.
+type Ending struct {
+	Ended   time.Time `json:"ended,omitzero"`
+	Outcome string    `json:"outcome,omitempty"`
+	Cause   string    `json:"cause,omitempty"`
+	// Commit is the marker commit, and Parent the commit before it.
+	Commit string `json:"commit,omitempty"`
+	Parent string `json:"parent,omitempty"`
+}
+
+// Step is one command that an attempt ran.
+type Step struct {
+	Label   string      `json:"label"`
+	Command string      `json:"command,omitempty"`
+	Script  string      `json:"script,omitempty"`
+	Prompt  string      `json:"prompt,omitempty"`
+	OK      bool        `json:"ok"`
+	Usage   steps.Usage `json:"usage,omitzero"`
+}
+
+// Usage returns what the attempt spent.
+func (a Attempt) Usage() (total steps.Usage) {
+	for _, step := range a.Steps {
+		total = total.Add(step.Usage)
+	}
+	return total
+}
+
+// line is one line of an attempt's .jsonl file. Lines are appended as things
+// happen, so that spend survives a kill.
+type line struct {
+	Attempt
+	Step *Step `json:"step,omitempty"`
+}
+
+// Writer records one attempt. As an io.Writer it takes what children print, and
+// is safe for concurrent use.
+type Writer struct {
+	// Number counts the subject's attempts from 1.
+	Number int
+
+	stem  string
+	mask  *Mask
+	facts *os.File
+	log   *os.File
+
+	mu      sync.Mutex
+	masked  *maskWriter
+	midLine bool
+	step    Step
+	err     error
+}
+
+// Begin starts the next attempt of a subject. echo, if not nil, gets a copy of the log.
+func (s *Store) Begin(subject, branch string, echo io.Writer) (*Writer, error) {
+	w := &Writer{mask: s.mask}
+	var err error
+	for w.Number = 1; ; w.Number++ {
+		w.stem = s.stem(subject, w.Number)
+		if w.facts, err = create(w.stem + ".jsonl"); !errors.Is(err, os.ErrExist) {
+			break
+		}
+	}
+	if err == nil {
+		if w.log, err = os.OpenFile(w.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+			_ = w.facts.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start a log: %w", err)
+	}
+	w.masked = &maskWriter{mask: s.mask, out: w.log}
+	if echo != nil {
+		w.masked.out = io.MultiWriter(w.log, echo)
+	}
+	w.append(line{Attempt: Attempt{Subject: subject, Branch: branch, Started: time.Now()}})
+	return w, nil
+}
+
+func (s *Store) stem(subject string, number int) string {
+	return filepath.Join(s.dir, workspace.Slug(subject)+"."+strconv.Itoa(number))
+}
+
+func create(path string) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := os.OpenFile(path, flags, 0o600)
+	if errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+			file, err = os.OpenFile(path, flags, 0o600)
+		}
+	}
+	return file, err
+}
+
+// LogPath returns the path of the attempt's log.
+func (w *Writer) LogPath() string { return w.stem + ".log" }
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(p) > 0 {
+		w.midLine = p[len(p)-1] != '\n'
+	}
+	return w.masked.Write(p)
+}
+
+// headf writes a line of lump's own between the children's output.
+func (w *Writer) headf(format string, args ...any) {
+	text := "=== " + fmt.Sprintf(format, args...) + "\n"
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.midLine {
+		text, w.midLine = "\n"+text, false
+	}
+	if _, err := io.WriteString(w.masked, text); w.err == nil {
+		w.err = err
+	}
+}
+
+func (w *Writer) append(l line) {
+	if err := json.NewEncoder(w.facts).Encode(l); w.err == nil {
+		w.err = err
+	}
+}
+
+// Observe records an event of the attempt's run.
+func (w *Writer) Observe(e steps.Event) {
+	switch e.Kind {
+	case steps.HookStarted:
+		w.headf("%s", e.Step)
+	case steps.StepStarted:
+		w.step = Step{Label: e.Step, Command: e.Command, Script: w.mask.String(e.Script), Prompt: w.mask.String(e.Prompt)}
+		if e.Prompt == "" {
+			w.headf("%s: %s%s", e.Step, e.Command, e.Script)
+		} else {
+			w.headf("%s: prompt for %s%s\n%s\n=== output", e.Step, e.Command, e.Script, e.Prompt)
+		}
+	case steps.StepFinished:
+		w.step.OK, w.step.Usage = e.Result.OK(), e.Result.Usage
+		w.append(line{Step: &w.step})
+		if !e.Result.OK() {
+			w.headf("%s failed: %v", e.Step, e.Result.Err)
+		}
+	case steps.Paused, steps.Noted:
+		w.headf("%s", e.Message)
+	case steps.StepPlanned:
+	}
+}
+
+// KeepPatch stores what write writes as the attempt's patch, and returns its
+// path. A patch must apply, so it is masked only when it is shown.
+func (w *Writer) KeepPatch(write func(io.Writer) error) (string, error) {
+	file, err := create(w.stem + ".patch")
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), errors.Join(write(file), file.Close())
+}
+
+// End finishes the record, and returns the first error in writing it.
+func (w *Writer) End(end Ending) error {
+	end.Ended, end.Cause = time.Now(), w.mask.String(end.Cause)
+	if end.Cause != "" {
+		w.headf("%s: %s", end.Outcome, end.Cause)
+	}
+	w.append(line{Attempt: Attempt{Ending: end}})
+	return errors.Join(w.err, w.masked.Close(), w.log.Close(), w.facts.Close())
+}
