@@ -14,18 +14,17 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/forge"
+	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/workspace"
 )
 
 // Project is the folder that a task works in.
 type Project struct {
 	Dir string
-	// Settings are those of its files. The caller may override them.
-	Settings Settings
 
-	repo               *workspace.Repo // nil outside git, where hooks of the user's own still work
-	baseBranch, remote string
-	forge              forge.Config
+	settings lumpfile.Task
+	files    *lumpfile.Project
+	repo     *workspace.Repo // nil outside git, where hooks of the user's own still work
 }
 
 // Open finds the project around a folder and reads its settings. The project is
@@ -42,17 +41,24 @@ func Open(ctx context.Context, dir string) (*Project, error) {
 			p.Dir = repo.Root()
 		}
 	}
-	if err := p.read(); err != nil {
+	if p.settings, err = lumberghSettings(p.Dir); err == nil {
+		p.files, err = lumpfile.LoadProject(p.Dir)
+	}
+	if err != nil {
 		p.Close()
 		return nil, err
 	}
-	if p.repo != nil {
-		p.remote = cmp.Or(p.remote, "origin")
-		if p.forge.Remote = p.repo.RemoteURL(p.remote); p.forge.Remote == "" {
-			p.remote = ""
-		}
-	}
+	p.Override(p.files.Task)
 	return p, nil
+}
+
+// remote returns the name and the URL of the project's remote, if it has one.
+func (p *Project) remote() (name, url string) {
+	name = cmp.Or(p.files.Remote, "origin")
+	if p.repo == nil || p.repo.RemoteURL(name) == "" {
+		return "", ""
+	}
+	return name, p.repo.RemoteURL(name)
 }
 
 // Close releases the repository.
@@ -65,13 +71,14 @@ func (p *Project) Close() {
 // branches returns the checkout's branch and the base branch.
 func (p *Project) branches(ctx context.Context) (current, base string, err error) {
 	if p.repo == nil {
-		return "", p.baseBranch, nil
+		return "", p.files.BaseBranch, nil
 	}
-	if current, err = p.repo.CurrentBranch(ctx); err != nil || p.baseBranch != "" {
-		return current, p.baseBranch, err
+	if current, err = p.repo.CurrentBranch(ctx); err != nil || p.files.BaseBranch != "" {
+		return current, p.files.BaseBranch, err
 	}
 	// A repository with no branch yet is for the pre-flight to refuse.
-	base, _ = p.repo.DefaultBranch(ctx, p.remote, false)
+	remote, _ := p.remote()
+	base, _ = p.repo.DefaultBranch(ctx, remote, false)
 	return current, cmp.Or(base, "main"), nil
 }
 
@@ -81,7 +88,8 @@ var ErrNoForge = errors.New("no forge found")
 // OpenPullRequests serves the built-in hooks where gh does not.
 func (p *Project) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
 	var open []engine.PullRequest
-	f, err := forge.New(p.forge)
+	_, url := p.remote()
+	f, err := forge.New(forge.Config{Remote: url, Kind: p.files.Forge.Kind, URL: p.files.Forge.URL})
 	if err == nil {
 		open, err = f.OpenPullRequests(ctx)
 	}

@@ -14,8 +14,6 @@ import (
 // Task is one piece of work for an agent.
 type Task struct {
 	Text string
-	// Commands finds the commands that the settings name, and opencode.
-	Commands steps.Resolver
 	// Program is the path of lump, which the built-in hooks call.
 	Program string
 	// Log and Observe are as in steps.Run.
@@ -53,8 +51,8 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 	env := []string{"LUMBERGH_INITIAL_BRANCH=" + run.Branch, "LUMP_BASE_BRANCH=" + run.BaseBranch, "LUMP_PROGRAM=" + t.Program}
 	var verifier *hook
 	loop := recipes.Micromanage{
-		Task: literal(t.Text), Preamble: literal(p.Settings.Preamble),
-		MaxTurns: p.Settings.MaxTurns, LoopThreshold: p.Settings.LoopThreshold, Escalate: p.Settings.Escalate,
+		Task: literal(t.Text), Preamble: literal(*cmp.Or(p.settings.Preamble, new(defaultPreamble))),
+		MaxTurns: p.settings.MaxTurns, LoopThreshold: p.settings.LoopThreshold, Escalate: p.settings.Escalate,
 		Preflight: steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
 			preflight, err := findHook(p.Dir, "preflight.sh")
 			if err != nil {
@@ -80,23 +78,23 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 // pre-flight spends minutes on tests.
 func (p *Project) prepare(ctx context.Context, t Task) (_ *steps.Run, err error) {
 	run := &steps.Run{
-		ProjectRoot: p.Dir, Workspace: p.Dir, LumpDir: p.Dir, Timeout: p.Settings.Timeout,
-		Command: cmp.Or(p.Settings.Command, defaultCommand), Pause: new(steps.Pause), Log: t.Log, Observe: t.Observe,
+		ProjectRoot: p.Dir, Workspace: p.Dir, LumpDir: p.Dir, Timeout: p.settings.Timeout,
+		Command: cmp.Or(p.settings.Command, defaultCommand), Pause: new(steps.Pause), Log: t.Log, Observe: t.Observe,
 	}
 	script, err := findHook(p.Dir, workerHook)
 	if err != nil {
 		return nil, err
 	}
-	if p.Settings.Command == "" && script.edited() {
+	if p.settings.Command == "" && script.edited() {
 		run.Command = workerHook
 	}
 	run.Commands = func(name string) (steps.Definition, error) {
 		if name == workerHook {
 			return steps.Definition{Command: &worker{hook: script}}, nil
 		}
-		return t.Commands(name)
+		return p.files.Commands(name)
 	}
-	for _, name := range []string{run.Command, cmp.Or(p.Settings.Escalate, workerHook)} {
+	for _, name := range []string{run.Command, cmp.Or(p.settings.Escalate, workerHook)} {
 		definition, err := run.Commands(name)
 		if err == nil && definition.Check != nil {
 			err = definition.Check(ctx)

@@ -1,119 +1,72 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/recipes"
 )
-
-// Settings shape a task.
-type Settings struct {
-	MaxTurns, LoopThreshold int
-	Preamble                string
-	// Command, if set, takes the place of worker.sh. Escalate is as in recipes.Micromanage.
-	Command, Escalate string
-	// Timeout bounds each turn and each hook.
-	Timeout time.Duration
-}
 
 const defaultPreamble = recipes.DefaultPreamble + " The tests pass now, so run them only after your changes. " +
 	"To finish: create a feature branch and commit on it; then, if the repository has a remote, push the branch " +
 	"and open a pull request that refers to the issue. Leave the issue open."
 
-const maxSettingsSize = 4 << 20
-
-// read takes in the settings files, weakest first.
-func (p *Project) read() error {
-	var mistakes document.Errors
-	p.Settings = Settings{Preamble: defaultPreamble}
-	p.Settings.read(p.parse(lumberghDir+"/config.json", document.ParseJSON, &mistakes), &mistakes)
-	for _, name := range []string{"project.yaml", "local.yaml"} {
-		root := p.parse(lumpDir+"/"+name, document.ParseYAML, &mistakes)
-		p.Settings.read(get(root, "task"), &mistakes)
-		// The rest of these files is for lumps, whose loader checks it.
-		for setting, node := range map[*string]*document.Node{
-			&p.baseBranch: get(root, "baseBranch"), &p.remote: get(root, "remote"),
-			&p.forge.Kind: get(get(root, "forge"), "kind"), &p.forge.URL: get(get(root, "forge"), "url"),
-		} {
-			if node != nil {
-				*setting = node.Text
-			}
-		}
+// lumberghSettings reads .lumbergh/config.json, which need not exist.
+func lumberghSettings(project string) (settings lumpfile.Task, err error) {
+	const name, maxSize = lumberghDir + "/config.json", 4 << 20
+	source, err := document.Read(filepath.Join(project, name), name, maxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return settings, nil
+	} else if err != nil {
+		return settings, err
 	}
-	return mistakes.Err()
-}
-
-// parse returns nil for a file that is absent or broken.
-func (p *Project) parse(name string, parse func(*document.Source) (*document.Node, error), mistakes *document.Errors) *document.Node {
-	path := filepath.Join(p.Dir, name)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var root *document.Node
-	source, err := document.Read(path, name, maxSettingsSize)
-	if err == nil {
-		root, err = parse(source)
-	}
+	root, err := document.ParseJSON(source)
 	if err != nil {
-		mistakes.Add(document.Pos{Source: &document.Source{Name: name}}, err)
+		return settings, err
 	}
-	return root
-}
-
-func get(node *document.Node, key string) *document.Node {
-	if node == nil {
-		return nil
+	if root.Kind != document.Map {
+		return settings, root.Pos.Errorf(`the settings must be an object such as {"maxTurns": 20}`)
 	}
-	return node.Get(key)
-}
-
-func (s *Settings) read(node *document.Node, mistakes *document.Errors) {
-	if node == nil || node.Kind == document.Null {
-		return
-	}
-	if node.Kind != document.Map {
-		mistakes.Addf(node.Pos, "the task's settings must be a mapping, with keys such as maxTurns, and are %s", node.Describe())
-	}
-	for _, pair := range node.Pairs {
-		key, value := pair.Key.Text, pair.Value
-		count := func() int {
-			n, err := strconv.Atoi(value.Text)
-			if err != nil || n < 1 {
-				mistakes.Addf(value.Pos, "%q is %s; set it to a whole number, 1 or more", key, value.Describe())
-			}
-			return n
+	var mistakes document.Errors
+	count := func(pair document.Pair) int {
+		n, err := strconv.Atoi(pair.Value.Text)
+		if err != nil || n < 1 {
+			mistakes.Addf(pair.Value.Pos, "%q is %s; set it to a whole number, 1 or more", pair.Key.Text, pair.Value.Describe())
 		}
-		text := func() string {
-			if value.Kind != document.Scalar && value.Kind != document.Null {
-				mistakes.Addf(value.Pos, "%q must be text, and is %s", key, value.Describe())
-			}
-			return value.Text
-		}
-		switch key {
-		case "maxTurns":
-			s.MaxTurns = count()
-		case "loopThreshold":
-			s.LoopThreshold = count()
-		case "preamble":
-			s.Preamble = text()
-		case "command":
-			s.Command = text()
-		case "escalate":
-			s.Escalate = text()
-		case "timeout":
-			if s.Timeout, _ = time.ParseDuration(value.Text); s.Timeout <= 0 {
-				mistakes.Addf(value.Pos, "%q is %s; set it to a duration such as 45m", key, value.Describe())
-			}
-		case "$schema":
+		return n
+	}
+	for _, pair := range root.Pairs {
+		switch key := pair.Key.Text; {
+		case pair.Value.Kind == document.Null:
+		case key == "maxTurns":
+			settings.MaxTurns = count(pair)
+		case key == "loopThreshold":
+			settings.LoopThreshold = count(pair)
+		case key == "preamble" && pair.Value.Kind == document.Scalar:
+			settings.Preamble = &pair.Value.Text
+		case key == "preamble":
+			mistakes.Addf(pair.Value.Pos, "%q must be text, and is %s", key, pair.Value.Describe())
 		default:
-			known := []string{"maxTurns", "loopThreshold", "preamble", "command", "escalate", "timeout"}
-			mistakes.Addf(pair.Key.Pos, "unknown key %q in the task's settings%s", key, document.Suggest(key, known))
+			// The file is Lumbergh's, so keys for others may stand in it; only a near miss is a mistake.
+			if hint := document.Suggest(key, []string{"maxTurns", "loopThreshold", "preamble"}); hint != "" {
+				mistakes.Addf(pair.Key.Pos, "unknown key %q%s", key, hint)
+			}
 		}
+	}
+	return settings, mistakes.Err()
+}
+
+// Override puts the fields that are set in top over the project's settings.
+func (p *Project) Override(top lumpfile.Task) {
+	under := p.settings
+	p.settings = lumpfile.Task{
+		MaxTurns: cmp.Or(top.MaxTurns, under.MaxTurns), LoopThreshold: cmp.Or(top.LoopThreshold, under.LoopThreshold),
+		Preamble: cmp.Or(top.Preamble, under.Preamble), Timeout: cmp.Or(top.Timeout, under.Timeout),
+		Command: cmp.Or(top.Command, under.Command), Escalate: cmp.Or(top.Escalate, under.Escalate),
 	}
 }
