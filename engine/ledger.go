@@ -135,7 +135,7 @@ func (e *Engine) dropUnpushed(ctx context.Context, s *survey, items []*item) err
 	}
 	for _, it := range items {
 		if c := it.evidence.unpushed(); c != nil && !c.Empty {
-			patch, err := e.keepPatch(ctx, e.records, it.Name, "reset", c.Parents[0], c.ID)
+			patch, err := keepPatch(ctx, e.repo, e.records, it.Name, "reset", c.Parents[0], c.ID)
 			if err != nil {
 				return fmt.Errorf("keep the edits of %s: %w", it.Name, err)
 			}

@@ -28,7 +28,10 @@ func (e *Engine) openPlaces(ctx context.Context) (_ *places, err error) {
 		return nil, err
 	}
 	if inCheckout {
-		err = e.recoverCheckout(ctx)
+		var note string
+		if note, err = Recover(ctx, e.repo); note != "" {
+			e.warnf("%s", note)
+		}
 	} else {
 		p.pool, err = e.repo.Pool(ctx)
 	}
@@ -39,28 +42,30 @@ func (e *Engine) openPlaces(ctx context.Context) (_ *places, err error) {
 	return p, nil
 }
 
-func (e *Engine) recoverCheckout(ctx context.Context) error {
-	patch := ""
-	recovered, err := e.repo.Recover(ctx, func(lump, from, to string) (err error) {
-		patch, err = e.keepPatch(ctx, record.Open(e.repo.DataDir(), lump, e.mask), "leftovers", "recovered", from, to)
+// Recover restores a checkout that a run was cut off in, after saving its
+// uncommitted edits as a patch. It returns what to tell the user, or "" if there
+// was nothing to do. The caller holds the lock on the checkout. Run does all this
+// by itself; Recover is for a caller that needs the checkout before then.
+func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
+	edits := "it had no uncommitted edits"
+	recovered, err := repo.Recover(ctx, func(lump, from, to string) error {
+		patch, err := keepPatch(ctx, repo, record.Open(repo.DataDir(), lump, nil), "leftovers", "recovered", from, to)
+		edits = "its uncommitted edits are saved in " + patch
 		return err
 	})
-	switch {
-	case recovered && patch != "":
-		e.emit(Event{Kind: Warning, Patch: patch, Message: "an earlier run was cut off in this checkout; it is restored, and the uncommitted edits are saved in " + patch})
-	case recovered:
-		e.warnf("an earlier run was cut off in this checkout; it is restored, and had no uncommitted edits")
+	if !recovered || err != nil {
+		return "", err
 	}
-	return err
+	return "an earlier run was cut off in this checkout, which is now restored; " + edits, nil
 }
 
 // keepPatch stores a patch as a record of its own, and returns its path.
-func (e *Engine) keepPatch(ctx context.Context, store *record.Store, subject, outcome, from, to string) (string, error) {
+func keepPatch(ctx context.Context, repo *workspace.Repo, store *record.Store, subject, outcome, from, to string) (string, error) {
 	log, err := store.Begin(subject, "", nil)
 	if err != nil {
 		return "", err
 	}
-	path, err := log.KeepPatch(func(out io.Writer) error { return e.repo.Diff(context.WithoutCancel(ctx), out, from, to) })
+	path, err := log.KeepPatch(func(out io.Writer) error { return repo.Diff(context.WithoutCancel(ctx), out, from, to) })
 	return path, errors.Join(err, log.End(record.Ending{Outcome: outcome}))
 }
 

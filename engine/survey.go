@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/lump/lump/contexts"
-	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
@@ -150,11 +149,10 @@ func (e *Engine) discover(ctx context.Context, s *survey, l *Lump) ([]contexts.C
 	in := contexts.Input{
 		Tree: s.tree, Root: e.repo.Root(), AtBase: head.ID == s.base.ID, Variables: l.Variables,
 		DiscoveryBranch: cmp.Or(l.DiscoveryBranch, s.baseBranch),
-		Shell:           proc.Script(l.Shell, ""),
+		Shell:           l.Shell,
 		Env:             []string{"LUMP_NAME=" + l.Name, "LUMP_DIR=" + dir, "LUMP_PROJECT_ROOT=" + e.repo.Root()},
 		Warn:            func(message string) { e.warnf("%s", message) },
 	}
-	in.Shell = in.Shell[:len(in.Shell)-1]
 	run := steps.Run{Lump: l.Name, LumpDir: dir, ProjectRoot: in.Root, Variables: l.Variables}
 	for name, value := range l.Variables {
 		in.Env = append(in.Env, "LUMP_VAR_"+name+"="+template.Text(value))

@@ -27,6 +27,16 @@ type git struct {
 	terminal bool
 }
 
+func newGit(dir string) (git, error) {
+	path, err := exec.LookPath("git")
+	if err != nil {
+		return git{}, errors.New("git is not installed, or not on PATH; lump needs git 2.38 or later")
+	}
+	// lump reads some of git's messages, so they must be in English. With
+	// optional locks off, looking at a checkout never rewrites its index.
+	return git{path: path, dir: dir, env: proc.Environ()}.with(proc.Tag(), "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0"), nil
+}
+
 func (g git) with(env ...string) git {
 	g.env = slices.Concat(g.env, env)
 	return g

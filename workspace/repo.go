@@ -11,13 +11,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/lump/lump/internal/proc"
 )
 
 // Repo is a git repository, seen from one of its checkouts. It is safe for
@@ -39,13 +36,10 @@ type Repo struct {
 
 // Open finds the repository that holds dir.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	path, err := exec.LookPath("git")
+	g, err := newGit(dir)
 	if err != nil {
-		return nil, errors.New("git is not installed, or not on PATH; lump needs git 2.38 or later")
+		return nil, err
 	}
-	// lump reads some of git's messages, so they must be in English. With
-	// optional locks off, looking at a checkout never rewrites its index.
-	g := git{path: path, dir: dir, env: proc.Environ()}.with(proc.Tag(), "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0", "GIT_FLUSH=0")
 	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
 	if err != nil {
 		return nil, fmt.Errorf("%w\nrun lump inside the checkout of a git repository, or try `lump demo`", err)

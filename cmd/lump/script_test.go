@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/lump/lump/internal/cli"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"lump":      main,
+		"lumbergh":  main,
+		"lump-plan": func() { os.Exit(cli.PlanMain(os.Args)) },
+		"exits":     exits,
+	})
+}
+
+// exits runs "exits CODE PROGRAM ARGS..." and fails unless the program gives
+// that exit code, which a script's "! exec" cannot tell from another.
+func exits() {
+	cmd := exec.Command(os.Args[2], os.Args[3:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	_ = cmd.Run()
+	if got := strconv.Itoa(cmd.ProcessState.ExitCode()); got != os.Args[1] {
+		fmt.Fprintf(os.Stderr, "exit code %s, want %s\n", got, os.Args[1])
+		os.Exit(1)
+	}
+}
+
+// TestScript runs each script with real git and a private HOME. Beside the
+// standard commands, a script has:
+//
+//	exits CODE PROGRAM ARGS...  like exec, for a program that must give this exit code
+//	repo [-local] [INIT FLAGS]  commits $WORK/repo on main, pushes it to the new
+//	                            $WORK/remote.git unless -local, and goes there
+//	await FILE                  waits until the file exists
+//
+// $MODULE is the module's root folder.
+func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
+
+func scriptParams(t *testing.T, dir string) testscript.Params {
+	module, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, err := exec.Command("go", "env", "GOROOT", "GOCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	goRoot, goCache, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	return testscript.Params{
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			home := filepath.Join(env.WorkDir, ".home")
+			env.Vars = append(env.Vars, "HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "GIT_CONFIG_NOSYSTEM=1",
+				"MODULE="+module, "GOROOT="+goRoot, "GOCACHE="+goCache, "GOTELEMETRY=off",
+				// Otherwise each program waits a second at its exit under -race.
+				"GORACE=atexit_sleep_ms=0")
+			if err := os.MkdirAll(home, 0o777); err != nil {
+				return err
+			}
+			return os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitConfig), 0o666)
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "await": await},
+	}
+}
+
+const gitConfig = `[user]
+	name = Tester
+	email = tester@example.com
+[init]
+	defaultBranch = main
+[advice]
+	detachedHead = false
+[protocol "file"]
+	allow = always
+`
+
+func repo(ts *testscript.TestScript, _ bool, args []string) {
+	dir, remote := filepath.Join(ts.Getenv("WORK"), "repo"), filepath.Join(ts.Getenv("WORK"), "remote.git")
+	local := len(args) > 0 && args[0] == "-local"
+	if local {
+		args = args[1:]
+	}
+	ts.Check(os.MkdirAll(dir, 0o777))
+	ts.Check(ts.Chdir(dir))
+	git := func(args ...string) { ts.Check(ts.Exec("git", args...)) }
+	git(append([]string{"init", "-q"}, args...)...)
+	git("add", "-A")
+	git("commit", "-q", "--allow-empty", "-m", "start")
+	if !local {
+		git(append([]string{"init", "-q", "--bare", remote}, args...)...)
+		git("remote", "add", "origin", remote)
+		git("push", "-q", "-u", "origin", "main")
+	}
+}
+
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+			return
+		}
+	}
+	ts.Fatalf("%s did not appear", args[0])
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/urfave/cli/v2"
+)
+
+// flagsFirst moves a command's flags in front of its arguments. urfave/cli stops
+// reading flags at the first argument, so `lump run x --no-push` would push.
+func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []string {
+	var options, words []string
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		switch {
+		case arg == "--":
+			words, i = append(words, args[i+1:]...), len(args)
+		case len(arg) > 1 && arg[0] == '-':
+			if options = append(options, arg); takesValue(flags, arg) {
+				if i++; i == len(args) {
+					// Left last, the flag is reported as lacking its value.
+					return options
+				}
+				options = append(options, args[i])
+			}
+		case len(words) == 0 && commandNamed(commands, arg) != nil:
+			command := commandNamed(commands, arg)
+			return slices.Concat([]string{arg}, flagsFirst(command.Flags, command.Subcommands, slices.Concat(options, args[i+1:])))
+		default:
+			words = append(words, arg)
+		}
+	}
+	if slices.Contains(options, "--help") || slices.Contains(options, "-h") {
+		// With an argument, the library would look for help on a command of that name.
+		return []string{"--help"}
+	}
+	return slices.Concat(options, []string{"--"}, words)
+}
+
+func commandNamed(commands []*cli.Command, name string) *cli.Command {
+	if i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(name) }); i >= 0 {
+		return commands[i]
+	}
+	return nil
+}
+
+func takesValue(flags []cli.Flag, arg string) bool {
+	return slices.ContainsFunc(flags, func(flag cli.Flag) bool {
+		documented, ok := flag.(cli.DocGenerationFlag)
+		return ok && documented.TakesValue() && slices.Contains(flag.Names(), strings.TrimLeft(arg, "-"))
+	})
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		var known []string
+		for _, flag := range c.Command.Flags {
+			known = append(known, "--"+flag.Names()[0])
+		}
+		return usagef(c, "there is no flag --%s%s", name, suggestion("--"+name, known))
+	}
+	text := strings.NewReplacer("flag -", "--", "flag needs an argument: -", "a value must follow --", ": parse error", "").Replace(err.Error())
+	return usagef(c, "%s", text)
+}
+
+// chooseCommand is the action of a command that only has subcommands.
+func chooseCommand(c *cli.Context) error {
+	if c.NArg() == 0 {
+		if c.Command.Name == c.App.Name {
+			return cli.ShowAppHelp(c)
+		}
+		return cli.ShowSubcommandHelp(c)
+	}
+	var known []string
+	for _, command := range c.Command.VisibleCommands() {
+		known = append(known, command.Name)
+	}
+	return usagef(c, "there is no command %q%s", c.Args().First(), suggestion(c.Args().First(), known))
+}
+
+func suggestion(typed string, known []string) string {
+	best, distance := "", 3
+	for _, name := range known {
+		if d := levenshtein.ComputeDistance(typed, name); d < distance {
+			best, distance = name, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %s?)", best)
+}
+
+// NeedArgs checks that a command got from least to most arguments; most may be -1.
+func NeedArgs(c *cli.Context, least, most int) error {
+	usage := c.Command.ArgsUsage
+	switch n := c.NArg(); {
+	case n < least:
+		return usagef(c, "an argument is missing: %s takes %s", c.Command.HelpName, usage)
+	case most >= 0 && n > most:
+		return usagef(c, "%q is one argument too many", c.Args().Get(most))
+	}
+	return nil
+}

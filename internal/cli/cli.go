@@ -1,0 +1,107 @@
+// Package cli is lump's command line: flags, and the wiring of the loader, the
+// engine and the display.
+//
+// Each command is a method of App in a file of its own. A command returns an
+// error, and Main alone prints it and picks the exit code. Start at Main.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/urfave/cli/v2"
+)
+
+// App is a program's streams.
+type App struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Main runs lump, or `lump task` if it is called by a link named lumbergh, and
+// returns the exit code.
+func Main(args []string) int {
+	a := &App{os.Stdin, os.Stdout, os.Stderr}
+	if filepath.Base(args[0]) == "lumbergh" {
+		return a.Run(Program("lumbergh", a.lumberghCommand()), args)
+	}
+	return a.Run(a.lump(), args)
+}
+
+// PlanMain runs lump-plan, which is `lump plan`, and returns the exit code.
+func PlanMain(args []string) int {
+	a := &App{os.Stdin, os.Stdout, os.Stderr}
+	return a.Run(Program("lump-plan", a.planCommand()), args)
+}
+
+func (a *App) lump() *cli.App {
+	return &cli.App{
+		Name:        "lump",
+		Usage:       "apply one change to many parts of a git repository",
+		Description: "Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
+		Commands: []*cli.Command{
+			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(),
+			a.doneCommand(), a.resetCommand(), a.cleanCommand(),
+			a.demoCommand(),
+		},
+	}
+}
+
+// Program makes a program of one command.
+func Program(name string, command *cli.Command) *cli.App {
+	return &cli.App{
+		Name: name, Usage: command.Usage, ArgsUsage: command.ArgsUsage, Args: true, Description: command.Description,
+		Flags: command.Flags, Action: command.Action, Commands: command.Subcommands,
+		// A lump may be named help.
+		HideHelpCommand: true,
+	}
+}
+
+// Run runs a program to its end, and returns the exit code.
+func (a *App) Run(app *cli.App, args []string) int {
+	ctx, stop := a.watchSignals()
+	defer stop()
+	return a.exit(ctx, a.dispatch(ctx, app, args))
+}
+
+func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
+	app.Version, app.HelpName = version(), app.Name
+	app.Reader, app.Writer, app.ErrWriter = a.Stdin, a.Stdout, a.Stderr
+	// A comma in a file's name or a variable's value is text.
+	app.DisableSliceFlagSeparator = true
+	app.ExitErrHandler = func(*cli.Context, error) {}
+	app.OnUsageError = onUsageError
+	if app.Action == nil {
+		app.Action = chooseCommand
+	}
+	prepare(app.Commands)
+	return app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args[1:])...))
+}
+
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+		if command.Action == nil {
+			command.Action = chooseCommand
+		}
+		prepare(command.Subcommands)
+	}
+}
+
+// release is set by the linker in a release build.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return release
+}
+
+func (a *App) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.Stdout, format, args...) }
+
+func (a *App) lumberghCommand() *cli.Command { return &cli.Command{} }

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/lumpfile"
+)
+
+// loadForRun loads a lump in the given mode, or in the project's if that is "".
+func (p *Project) loadForRun(ctx context.Context, ref, mode string, flags lumpfile.Overrides) (loaded *lumpfile.Loaded, err error) {
+	switch mode = cmp.Or(mode, p.Mode); mode {
+	case lumpfile.ModeDedicated:
+		err = p.withCheckout(ctx, ref, func() (err error) {
+			loaded, err = p.loadDedicated(ctx, ref, flags)
+			return err
+		})
+		return loaded, err
+	case lumpfile.ModeShared:
+		// A crash may have left the checkout on a branch that lacks the lump.
+		if _, err := p.Find(ref); err != nil {
+			_ = p.withCheckout(ctx, ref, p.readSettings)
+		}
+		return p.Load(ctx, ref, flags)
+	}
+	return nil, invalid(fmt.Errorf("there is no mode %q; use shared or dedicated", mode))
+}
+
+// withCheckout runs use with the checkout locked, and restored after any crash.
+func (p *Project) withCheckout(ctx context.Context, ref string, use func() error) error {
+	lock, err := p.Repo.LockCheckout(ctx, true, strings.TrimSpace("lump run "+ref))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	note, err := engine.Recover(ctx, p.Repo)
+	if err != nil {
+		return err
+	}
+	if note != "" {
+		_, _ = fmt.Fprintln(p.app.Stderr, "warning:", note)
+	}
+	return use()
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
+
+func matchesAny(patterns []string, branch string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, branch) })
+}
+
+func firstBranch(patterns []string) string {
+	if i := slices.IndexFunc(patterns, func(pattern string) bool { return !isGlob(pattern) }); i >= 0 {
+		return patterns[i]
+	}
+	return ""
+}
+
+// resetToPrimary resets a dedicated clone to the project's first discovery
+// branch, and returns that branch and the allowlist as it stands there.
+func (p *Project) resetToPrimary(ctx context.Context) (primary string, allowed []string, err error) {
+	if p.Repo.RemoteURL(p.remote()) == "" {
+		return "", nil, invalid(fmt.Errorf("dedicated mode resets the clone to %s, and there is no such remote; add it, or use shared mode", p.remote()))
+	}
+	if primary = cmp.Or(firstBranch(p.DiscoveryBranches), p.BaseBranch); primary == "" {
+		if primary, err = p.Repo.DefaultBranch(ctx, p.remote(), true); err != nil {
+			return "", nil, err
+		}
+	}
+	if err := p.resetTo(ctx, primary); err != nil {
+		return "", nil, err
+	}
+	if allowed = p.DiscoveryBranches; len(allowed) == 0 {
+		allowed = []string{primary}
+	}
+	return primary, allowed, nil
+}
+
+func (p *Project) remote() string { return cmp.Or(p.Remote, "origin") }
+
+func (p *Project) resetTo(ctx context.Context, branch string) error {
+	if err := p.Repo.Fetch(ctx, p.remote(), "lump/", branch); err != nil {
+		return err
+	}
+	if err := p.Repo.Dedicate(ctx, p.remote(), branch); err != nil {
+		return err
+	}
+	return p.readSettings()
+}
+
+// errNotAllowed is the cause of a refusal by the allowlist.
+var errNotAllowed = errors.New("is not in the project's discoveryBranches")
+
+// loadDedicated loads a lump from its discovery branch, if the project allows that branch.
+func (p *Project) loadDedicated(ctx context.Context, ref string, flags lumpfile.Overrides) (*lumpfile.Loaded, error) {
+	at, allowed, err := p.resetToPrimary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// It takes one move to reach the branch that the flag or the lump names, and
+	// the lump that is found there must agree.
+	wanted := cmp.Or(flags.DiscoveryBranch, at)
+	for moves := 0; ; moves++ {
+		if !matchesAny(allowed, wanted) {
+			return nil, invalid(fmt.Errorf("the discovery branch of %s, %s, %w (%s); add it in .lump/project.yaml", ref, wanted, errNotAllowed, strings.Join(allowed, ", ")))
+		}
+		if wanted != at {
+			if at, err = wanted, p.resetTo(ctx, wanted); err != nil {
+				return nil, err
+			}
+		}
+		loaded, err := p.Load(ctx, ref, flags)
+		switch {
+		case err != nil:
+			return nil, err
+		case loaded.Lump.Workspace == engine.WorkspaceInPlace:
+			return nil, invalid(errors.New("dedicated mode resets the clone, and would discard what `workspace: inplace` commits; use worktree or branch"))
+		case len(loaded.DiscoveryBranches) == 0 || matchesAny(loaded.DiscoveryBranches, at):
+			return loaded, nil
+		}
+		if wanted = firstBranch(loaded.DiscoveryBranches); wanted == "" || moves > 0 {
+			return nil, invalid(fmt.Errorf("%s is not to be run from %s; choose one of its discovery branches (%s) with --discovery-branch", ref, at, strings.Join(loaded.DiscoveryBranches, ", ")))
+		}
+	}
+}

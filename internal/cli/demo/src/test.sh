@@ -1,0 +1,3 @@
+#!/bin/sh
+# Purpose: test the project.
+echo "testing"

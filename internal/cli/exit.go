@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/workspace"
+)
+
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitHeld        = 3
+	exitInterrupted = 130
+)
+
+// invalid marks err as the user's to fix, in a file or on the command line.
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &engine.InvalidError{Err: err}
+}
+
+func usagef(c *cli.Context, format string, args ...any) error {
+	return invalid(fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), c.Command.HelpName))
+}
+
+// shownError is an error that the user has been told about.
+type shownError struct{ error }
+
+func (e shownError) Unwrap() error { return e.error }
+
+// exit prints an error, and returns its exit code.
+func (a *App) exit(ctx context.Context, err error) int {
+	// A reader such as head may leave when it has seen enough.
+	if err == nil || errors.Is(err, syscall.EPIPE) {
+		return exitOK
+	}
+	if _, shown := errors.AsType[shownError](err); !shown {
+		a.complain(err)
+	}
+	_, held := errors.AsType[*workspace.HeldError](err)
+	_, isInvalid := errors.AsType[*engine.InvalidError](err)
+	_, unknownTopic := errors.AsType[cli.ExitCoder](err)
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case held || errors.Is(err, engine.ErrBudget):
+		return exitHeld
+	case isInvalid || unknownTopic && errors.Unwrap(err) == nil:
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func (a *App) complain(err error) {
+	text := "lump: " + err.Error()
+	problems, many := errors.AsType[document.Errors](err)
+	problem, one := errors.AsType[*document.Error](err)
+	switch {
+	case many && problems.Error() == err.Error():
+		text = fmt.Sprintf("%v\nlump: %s; no agent was started", err, ui.Count(len(problems), "problem"))
+	case one && problem.Error() == err.Error():
+		text = fmt.Sprintf("%v\nlump: 1 problem; no agent was started", err)
+	}
+	_, _ = fmt.Fprintln(a.Stderr, ui.Printable(text))
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// watchSignals returns a context that ends at the first Ctrl+C. The second kills
+// the children and exits at once.
+func (a *App) watchSignals() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals, done := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Under nohup, a hang-up is to be ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// Asking for SIGPIPE makes it an error in writing, so a closed pipe cannot end
+	// a run. Ignoring it would pass on to the children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		defer close(done)
+		for received := range signals {
+			if ctx.Err() == nil {
+				_, _ = fmt.Fprintln(a.Stderr, "\nlump: stopping after the teardowns; Ctrl+C again stops at once")
+				cancel(errInterrupted)
+			} else if received != syscall.SIGHUP {
+				proc.KillAll()
+				os.Exit(exitInterrupted)
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+		<-done
+		cancel(nil)
+	}
+}

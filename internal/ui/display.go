@@ -1,0 +1,204 @@
+package ui
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/lump/lump/engine"
+)
+
+// Options say how a run is shown.
+type Options struct {
+	// Results gets the summary, or the JSON, and Progress all else.
+	Results, Progress io.Writer
+	JSON              bool
+	// Verbose also shows each step and hook.
+	Verbose bool
+	// Ref is how the user named the lump, for the commands that are suggested.
+	Ref string
+	// Sample is set for a pilot, whose summary looks ahead with Jobs at once.
+	Sample bool
+	Jobs   int
+}
+
+// Display shows events. It takes them one at a time.
+type Display struct {
+	opts Options
+	// lines is where progress goes: above the live display while there is one.
+	lines  io.Writer
+	live   *live
+	colour bool
+	// output holds, for each context, what it printed of its last line.
+	output      map[string]*lineWriter
+	total, done int
+}
+
+// New returns a display. Close it when the run has ended.
+func New(opts Options) *Display {
+	return &Display{opts: opts, lines: opts.Progress, colour: IsTerminal(opts.Progress) && os.Getenv("NO_COLOR") == "", output: map[string]*lineWriter{}}
+}
+
+// Close takes the live display off the screen.
+func (d *Display) Close() {
+	if d.live != nil {
+		d.live.close()
+		d.live, d.lines = nil, d.opts.Progress
+	}
+}
+
+// Observe shows an event. A reader that has gone away does not stop a run, so
+// errors in writing are dropped.
+func (d *Display) Observe(e engine.Event) {
+	if d.opts.JSON {
+		_ = WriteJSON(d.opts.Results, e)
+		return
+	}
+	if d.live != nil {
+		d.live.observe(e)
+	}
+	subject := e.Context
+	if subject == "" {
+		subject = e.Branch
+	}
+	switch e.Kind {
+	case engine.RunStarted:
+		if d.total = e.Total; e.Total > 0 {
+			d.printf("%s: %s to run", e.Lump, Count(e.Total, "context"))
+			if IsTerminal(d.opts.Progress) {
+				d.live = newLive(d.opts.Progress, e.Total)
+				d.lines = d.live
+			}
+		}
+	case engine.ContextStarted:
+		if d.live == nil {
+			d.printf("%s: started%s", subject, attemptNote(e.Attempt))
+		}
+	case engine.HookStarted, engine.StepStarted:
+		if d.opts.Verbose {
+			d.printf("%s: %s", subject, strings.TrimSpace(e.Step+" "+e.Command))
+		}
+	case engine.StepFinished:
+		d.endOutput(subject)
+	case engine.Printed:
+		d.echo(subject, e.Output)
+	case engine.Note, engine.Paused:
+		d.printf("%s", join(subject, e.Message))
+	case engine.Warning:
+		d.tagged(yellow, "warning", join(subject, e.Message))
+		d.details(e)
+	case engine.ContextFinished:
+		d.endOutput(subject)
+		d.contextFinished(e)
+	case engine.BranchFinished:
+		d.endOutput(subject)
+		d.branchFinished(e)
+	case engine.PullRequestOpened:
+		d.tagged(green, "opened", e.URL)
+	case engine.RunFinished:
+		d.Close()
+		_, _ = io.WriteString(d.opts.Results, Printable(summarize(e.Summary, d.opts)))
+	}
+}
+
+func join(subject, message string) string {
+	if subject == "" {
+		return message
+	}
+	return subject + ": " + message
+}
+
+func attemptNote(attempt int) string {
+	if attempt <= 1 {
+		return ""
+	}
+	return fmt.Sprintf(" (attempt %d)", attempt)
+}
+
+func (d *Display) contextFinished(e engine.Event) {
+	if e.Status == engine.ToDo {
+		d.tagged(yellow, "stopped", join(e.Context, e.Message))
+		d.details(e)
+		return
+	}
+	// A context may run twice, and one that ends unchanged sets others free.
+	d.done++
+	d.total = max(d.total, d.done)
+	place := fmt.Sprintf("[%d/%d] ", d.done, d.total)
+	if e.Status == engine.Failed {
+		d.tagged(red, place+"failed", join(e.Context, e.Message))
+		d.details(e)
+		return
+	}
+	cost := Duration(e.Seconds)
+	if spend := Spend(e.Usage); spend != "" {
+		cost += ", " + spend
+	}
+	d.tagged(green, place+string(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
+}
+
+func (d *Display) branchFinished(e engine.Event) {
+	if e.Message != "" {
+		d.tagged(red, "failed", "branch "+join(e.Branch, e.Message))
+		d.details(e)
+	} else if e.Status == engine.BranchPushed {
+		d.tagged(green, "pushed", e.Branch)
+	}
+}
+
+func (d *Display) details(e engine.Event) {
+	if e.Output != "" {
+		d.printf("%s", indent(e.Output, "  | "))
+	}
+	if e.Log != "" {
+		d.printf("  log: %s", e.Log)
+	}
+	if e.Patch != "" {
+		d.printf("  edits: %s", e.Patch)
+	}
+}
+
+func (d *Display) echo(subject, output string) {
+	w := d.output[subject]
+	if w == nil {
+		w = &lineWriter{line: func(line string) error {
+			d.printf("%s | %s", subject, strings.TrimSuffix(line, "\n"))
+			return nil
+		}}
+		d.output[subject] = w
+	}
+	_, _ = io.WriteString(w, output)
+}
+
+func (d *Display) endOutput(subject string) {
+	if w := d.output[subject]; w != nil {
+		_ = w.Close()
+		delete(d.output, subject)
+	}
+}
+
+func (d *Display) printf(format string, args ...any) {
+	_, _ = io.WriteString(d.lines, Printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+const (
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+func (d *Display) tagged(colour, tag, text string) {
+	if tag += ":"; d.colour {
+		tag = "\x1b[" + colour + "m" + tag + "\x1b[0m"
+	}
+	_, _ = io.WriteString(d.lines, tag+" "+strings.ReplaceAll(Printable(text), "\n", "\n  ")+"\n")
+}
+
+// WriteJSON writes a value as one line of JSON.
+func WriteJSON(out io.Writer, value any) error {
+	enc := json.NewEncoder(out)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(value)
+}

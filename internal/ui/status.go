@@ -1,0 +1,109 @@
+package ui
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/engine"
+)
+
+// WriteStatus shows a lump's contexts by status, and its counts. A terminal gets
+// the first few of each status.
+func WriteStatus(out io.Writer, p *engine.Plan, ref string) error {
+	const onTerminal = 15
+	brief := IsTerminal(out)
+	return buffered(out, func(w *bufio.Writer) {
+		for _, status := range slices.Backward(engine.Statuses()) {
+			shown := 0
+			for i := 0; i < len(p.Contexts) && shown < p.Counts[status]; i++ {
+				c := &p.Contexts[i]
+				if c.Status != status {
+					continue
+				}
+				if brief && shown == onTerminal {
+					fmt.Fprintf(w, "%-13s and %d more, which `lump status %s | less` shows\n", status, p.Counts[status]-shown, Quote(ref))
+					break
+				}
+				fmt.Fprintf(w, "%-13s %s%s\n", status, c.Name, remark(*c))
+				shown++
+			}
+		}
+		fmt.Fprintf(w, "%s, from %s: %s.\n", p.Lump, p.Base, Counts(p.Counts))
+	})
+}
+
+// remark returns what there is to say about a context beside its status.
+func remark(c engine.Context) string {
+	var parts []string
+	switch {
+	case c.Failure != nil:
+		parts = append(parts, fmt.Sprintf("%s: %s (%s)", c.Failure.Step, c.Failure.Cause, Count(c.Attempts, "attempt")))
+	case c.Status == engine.Blocked:
+		parts = append(parts, "waits for "+strings.Join(c.WaitsFor, ", "))
+	case c.Status != engine.ToDo && c.Branch != "":
+		parts = append(parts, c.Branch)
+	}
+	if c.PullRequest != "" {
+		parts = append(parts, c.PullRequest)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "  " + Printable(strings.Join(parts, "  "))
+}
+
+// FailureGroup is the contexts that failed at one step for one kind of cause.
+type FailureGroup struct {
+	// Failure is that of the first context.
+	engine.Failure
+	Contexts []string `json:"contexts"`
+	// Command runs the group again.
+	Command string `json:"command"`
+}
+
+// FailureGroups returns a plan's failures by cause, largest group first.
+func FailureGroups(p *engine.Plan, ref string) []FailureGroup {
+	groups, place := []FailureGroup{}, map[string]int{}
+	for _, c := range p.Contexts {
+		if c.Failure == nil {
+			continue
+		}
+		i, known := place[c.Failure.ID]
+		if !known {
+			i, place[c.Failure.ID] = len(groups), len(groups)
+			groups = append(groups, FailureGroup{Failure: *c.Failure, Command: fmt.Sprintf("lump run %s --failed --cause %s --keep-going", Quote(ref), c.Failure.ID)})
+		}
+		groups[i].Contexts = append(groups[i].Contexts, c.Name)
+	}
+	slices.SortStableFunc(groups, func(a, b FailureGroup) int { return cmp.Compare(len(b.Contexts), len(a.Contexts)) })
+	return groups
+}
+
+// WriteFailures shows a lump's failures by cause.
+func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
+	groups := FailureGroups(p, ref)
+	return buffered(out, func(w *bufio.Writer) {
+		for _, g := range groups {
+			fmt.Fprintf(w, "%s at %s: %s\n", Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
+			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
+			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", Quote(ref), dashSafe(g.Contexts[0]))
+			fmt.Fprintf(w, "  run again: %s\n\n", g.Command)
+		}
+		if len(groups) == 0 {
+			fmt.Fprintf(w, "%s: no context has failed.\n", p.Lump)
+			return
+		}
+		fmt.Fprintf(w, "%s: %s failed, for %s.\n", p.Lump, Count(p.Counts[engine.Failed], "context"), Count(len(groups), "cause"))
+	})
+}
+
+func dashSafe(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "-- " + name
+	}
+	return name
+}

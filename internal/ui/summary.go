@@ -1,0 +1,103 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lump/lump/engine"
+)
+
+// mostNames is how many branches a summary names before it counts the rest.
+const mostNames = 10
+
+// summarize says what a run did, and ends with the next command to type.
+func summarize(s *engine.Summary, opts Options) string {
+	var b strings.Builder
+	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
+	ran, by := map[engine.Status]int{}, map[engine.Status][]string{}
+	for _, c := range s.Contexts {
+		ran[c.Status]++
+	}
+	var failedBranches []string
+	for _, branch := range s.Branches {
+		by[branch.Status] = append(by[branch.Status], strings.TrimSpace(branch.Name+" "+branch.URL))
+		if branch.Error != "" {
+			failedBranches = append(failedBranches, branch.Name)
+		}
+	}
+	list := func(names []string) {
+		for _, name := range names[:min(len(names), mostNames)] {
+			say("  %s", name)
+		}
+		if len(names) > mostNames {
+			say("  and %d more", len(names)-mostNames)
+		}
+	}
+
+	switch {
+	case len(s.Contexts) > 0:
+		say("%s: ran %s in %s: %s.", s.Lump, Count(len(s.Contexts), "context"), Duration(s.Seconds), Counts(ran))
+	case len(s.Branches) > 0 || s.Stopped != "":
+		say("%s: ran no context.", s.Lump)
+	default:
+		say("%s: nothing to do.", s.Lump)
+	}
+	if spend := Spend(s.Usage); spend != "" {
+		say("Spent %s.", spend)
+	}
+	if n := ran[engine.Unchanged]; n > 0 {
+		say("The steps changed nothing in %s, so there is nothing to review there.", Count(n, "context"))
+	}
+	if pushed := by[engine.BranchPushed]; len(pushed) > 0 {
+		say("On %s, %s:", s.Remote, Count(len(pushed), "branch"))
+		list(pushed)
+	}
+	if local := by[engine.Committed]; len(local) > 0 {
+		say("In this clone only, %s:", Count(len(local), "branch"))
+		list(local)
+	}
+	if len(by[engine.Finished]) > 0 && ran[engine.Committed] > 0 {
+		say("The commits are on %s, and are not pushed.", s.Base)
+	}
+	if len(failedBranches) > 0 {
+		say("%s met an error, shown above.", Count(len(failedBranches), "branch"))
+	}
+	if s.Stopped != "" {
+		say("Stopped: %s", strings.TrimPrefix(s.Stopped, "stopped "))
+	}
+	if s.Counts == nil {
+		return b.String()
+	}
+	say("Status: %s.", Counts(s.Counts))
+	if s.GaveUp > 0 {
+		say("%s used up all attempts; only --failed runs those again.", Count(s.GaveUp, "failed context"))
+	}
+	if opts.Sample && len(s.Contexts) > 0 {
+		b.WriteString(forecast(s.Contexts, s.Counts[engine.ToDo]+s.Counts[engine.Blocked], opts.Jobs))
+	}
+	say("Next: %s", next(s, opts, ran, by[engine.Committed], len(failedBranches) > 0))
+	return b.String()
+}
+
+func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
+	ref := Quote(opts.Ref)
+	switch {
+	case ran[engine.Failed] > 0 || s.GaveUp > 0 && len(s.Contexts) == 0:
+		return "lump status " + ref + " --failures"
+	case opts.Sample:
+		return fmt.Sprintf("lump run %s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
+	case s.Remote == "" && len(local) > 0 && !branchFailed:
+		for i, name := range local {
+			local[i] = Quote(name)
+		}
+		if len(local) > mostNames {
+			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", Quote(s.Base), local[0])
+		}
+		return fmt.Sprintf("git switch %s && git merge %s", Quote(s.Base), strings.Join(local, " "))
+	case branchFailed || s.Remote != "" && s.Counts[engine.Committed] > 0 || s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches"):
+		return "lump run " + ref
+	case s.Counts[engine.BranchPushed] > 0:
+		return "review and merge the branches, then lump status " + ref
+	}
+	return "lump status " + ref
+}
