@@ -64,5 +64,3 @@ func judgeKey(g *recipes.RetryUntilGreen) key {
 		}
 	}}
 }
-
-func (l *loader) host() map[string]script.HostFunc { return nil }

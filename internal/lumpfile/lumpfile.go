@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
@@ -159,6 +161,10 @@ func (l *loader) override(flags Overrides) {
 	if i := slices.IndexFunc(l.DiscoveryBranches, isLiteral); i >= 0 {
 		lump.DiscoveryBranch = l.DiscoveryBranches[i]
 	}
+	// --base feature/x picks that branch among the likes of feature/*.
+	if slices.ContainsFunc(l.DiscoveryBranches, func(glob string) bool { return doublestar.MatchUnvalidated(glob, flags.BaseBranch) }) && flags.BaseBranch != "" {
+		lump.DiscoveryBranch = flags.BaseBranch
+	}
 	lump.DiscoveryBranch = cmp.Or(flags.DiscoveryBranch, lump.DiscoveryBranch)
 	lump.Workspace = cmp.Or(flags.Workspace, lump.Workspace)
 	lump.Jobs = cmp.Or(flags.Jobs, lump.Jobs)
@@ -191,6 +197,7 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 		l.errs.Add(name.Pos, err)
 	}
 	l.checkPlaceholders()
+	lump.Contexts = discovering(lump.Contexts)
 	// Lumpcode runs all contexts in one process, and its modules count on that.
 	l.scripts.Timeout, l.scripts.Shared = lump.Timeout, l.Lumpcode && lump.Jobs <= 1
 	if l.Lumpcode {

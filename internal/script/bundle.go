@@ -28,7 +28,7 @@ var builtIn = map[string]string{
 	"fs": "fs.js", "fs/promises": "fs-promises.js", "path": "path.js", "path/posix": "path.js", "os": "os.js", "url": "url.js",
 	"child_process": "child-process.js", "process": "process.js", "util": "util.js", "js-yaml": "js-yaml.js",
 	"@lumpcode/cli-types": "cli-types.js", "@lumpcode/cli-utils": "cli-utils.js", "@lumpcode/core": "core.js",
-	"@lumpcode/recipes": "recipes.js",
+	"@lumpcode/recipes": "recipes.js", "lump:loops": "recipes-loops.js", "lump:backlog": "recipes-backlog.js", "lump:stages": "recipes-stages.js",
 }
 
 // The namespaces of what is not a file on disk.

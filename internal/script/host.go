@@ -71,7 +71,7 @@ func (h *host) function(name string) any {
 	}
 	if fn := h.engine.Host[name]; fn != nil {
 		return func(args goja.Value) goja.Value {
-			result, err := fn(h.now.ctx, h.toNode(args, &Func{engine: h.engine, program: h.now.fn.program, pos: h.now.fn.pos, home: h.vm}))
+			result, err := fn(h.now.ctx, h.now.call, h.toNode(args, &Func{engine: h.engine, program: h.now.fn.program, pos: h.now.fn.pos, home: h.vm}))
 			h.check(err)
 			return h.toJS(result)
 		}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/steps"
 )
 
 // Types is the TypeScript declarations of a lump's functions and of the built-in
@@ -48,8 +49,8 @@ type Engine struct {
 	modules  map[string]*program // by path
 }
 
-// A HostFunc is a Go function that a built-in package calls.
-type HostFunc func(ctx context.Context, args *document.Node) (any, error)
+// A HostFunc is a Go function that a built-in package calls. Outside a run, call is nil.
+type HostFunc func(ctx context.Context, call *steps.Call, args *document.Node) (any, error)
 
 // IsModule reports whether a path names JavaScript or TypeScript.
 func IsModule(path string) bool {
