@@ -81,7 +81,7 @@ func TestSources(t *testing.T) {
 		{Paths(PathTemplate{"F", "src/{N}.ts"}, PathTemplate{"G", "doc/{N}.md"}), `paths: G: "doc/{N}.md" exists for none of the captures`},
 		{Paths(PathTemplate{"F", "src/{N|kebab}.ts"}), "paths: {N|kebab} needs a plain {N} in some template"},
 		{ListFile("l.csv").Contains(regexp.MustCompile(``)), "x FILE=./main.go NAME=x"},
-		{Run(`echo {PKG}; echo "$LUMP_VAR_ODD"`), "b ITEM=b\n%5Bid%5D ITEM=[id]"},
+		{Run(`echo {PKG}; echo {ODD}`), "b ITEM=b\n%5Bid%5D ITEM=[id]"},
 		{Run(`echo a; echo broken >&2; exit 3`), "broken"},
 	} {
 		if got := describe(t, c.source); got != c.want && !strings.HasSuffix(got, "3\n"+c.want) {

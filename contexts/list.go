@@ -108,10 +108,6 @@ func outputOf(ctx context.Context, in Input, script string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	env = append(env, "LUMP_PROJECT_ROOT="+in.Root)
-	for name, value := range in.Variables {
-		env = append(env, "LUMP_VAR_"+name+"="+template.Text(value))
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stdout, stderr := &listBuffer{stop: cancel}, &proc.Clip{Tail: 2000}

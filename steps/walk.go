@@ -129,7 +129,7 @@ func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, 
 		r.emit(c.event(StepStarted, shown))
 		bounded, cancel := c.bounded(ctx)
 		result, err := command.Run(bounded, c)
-		if bounded.Err() != nil {
+		if bounded.Err() != nil && !errors.Is(err, context.Cause(bounded)) {
 			// Whatever the command made of being stopped, it did not finish.
 			err = context.Cause(bounded)
 		}
@@ -218,7 +218,7 @@ func evaluate[T any](ctx context.Context, c *Call, fn func(context.Context, *Cal
 	bounded, cancel := c.bounded(ctx)
 	defer cancel()
 	value, err = fn(bounded, c)
-	if bounded.Err() != nil && (err == nil || errors.Is(err, bounded.Err())) {
+	if bounded.Err() != nil && (err == nil || errors.Is(err, bounded.Err())) && !errors.Is(err, context.Cause(bounded)) {
 		err = context.Cause(bounded)
 	}
 	if r.Preview && ctx.Err() == nil && (errors.Is(err, ErrPreview) || r.stale && r.State.reads+r.guesses != reads) {

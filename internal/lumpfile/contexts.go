@@ -174,7 +174,7 @@ func runSource() value[found] {
 		return found{source: func(ctx context.Context, in contexts.Input) ([]contexts.Context, error) {
 			variables := map[string]any{"LUMP": lump.Name, "LUMP_DIR": lump.Dir}
 			maps.Copy(variables, in.Variables)
-			in.Variables, in.Env = variables, slices.Concat(in.Env, []string{"LUMP_NAME=" + lump.Name, "LUMP_DIR=" + lump.Dir})
+			in.Variables = variables
 			return run(ctx, in)
 		}}
 	})

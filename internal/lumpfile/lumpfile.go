@@ -191,6 +191,7 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	if jobs := root.Get("jobs"); jobs != nil && lump.Jobs > 1 && cmp.Or(lump.Workspace, engine.WorkspaceWorktree) != engine.WorkspaceWorktree {
 		l.errs.Addf(jobs.Pos, `"jobs" above 1 needs "workspace: worktree", and the workspace is %q`, lump.Workspace)
 	}
+	l.reader("").atMostOne(root, "branch", "branchFn")
 	l.hooks.install(lump)
 	for _, name := range l.named {
 		_, err := l.commands.find(l.ctx, name.Text)
