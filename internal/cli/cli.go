@@ -27,7 +27,7 @@ type App struct {
 func Main(args []string) int {
 	a := &App{os.Stdin, os.Stdout, os.Stderr}
 	if filepath.Base(args[0]) == "lumbergh" {
-		return a.Run(Program("lumbergh", a.lumberghCommand()), args)
+		return a.Run(Program("lumbergh", a.taskCommand()), args)
 	}
 	return a.Run(a.lump(), args)
 }
@@ -45,7 +45,7 @@ func (a *App) lump() *cli.App {
 		Description: "Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
 		Commands: []*cli.Command{
 			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(),
-			a.doneCommand(), a.resetCommand(), a.cleanCommand(),
+			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(),
 			a.demoCommand(),
 		},
 	}
@@ -103,5 +103,3 @@ func version() string {
 }
 
 func (a *App) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.Stdout, format, args...) }
-
-func (a *App) lumberghCommand() *cli.Command { return &cli.Command{} }

@@ -112,5 +112,8 @@ func (w *worker) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	// A hook for Lumbergh expects the bare follow-up, whether or not it keeps a
 	// session, so the loop must not take it for one that needs the task again.
 	result.Session = w.hook.name
+	if err != nil {
+		err = fmt.Errorf("%s failed: %w", w.hook.name, err)
+	}
 	return result, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -59,11 +60,12 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 				return steps.Result{}, err
 			}
 			result, err := preflight.run(ctx, call, env, t.Text)
-			if err == nil {
-				// The pre-flight may have pulled a newer verifier; from here on it may not change.
-				verifier, err = findHook(p.Dir, "verify.sh")
-				run.Guard = verifier
+			if err != nil {
+				return result, fmt.Errorf("the pre-flight failed (%w), so no agent was started", err)
 			}
+			// The pre-flight may have pulled a newer verifier; from here on it may not change.
+			verifier, err = findHook(p.Dir, "verify.sh")
+			run.Guard = verifier
 			return result, err
 		}),
 		Verify: steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {

@@ -27,15 +27,13 @@ if git rev-parse -q --verify '@{upstream}' >/dev/null 2>&1; then
 fi
 
 # Each line is an open pull request: its URL, branch, title and body, apart by tabs.
-status=0
 pulls=$(gh pr list --state open --limit 1000 --json url,headRefName,title,body \
 	--jq '.[] | [.url, .headRefName, .title, .body] | @tsv' 2>/dev/null) ||
-	pulls=$("$LUMP_PROGRAM" task --open-pull-requests) || status=$?
-mention='([Ii][Ss][Ss][Uu][Ee][Ss]?[ /#_-]*|#)'
-if [ "$status" = 4 ]; then
-	echo "No forge found: skipping the pull-request check." >&2
-elif [ "$status" != 0 ]; then
+	pulls=$("$LUMP_PROGRAM" task --open-pull-requests) ||
 	fail "Cannot list the pull requests. Set the forge's token, or run: gh auth login"
+mention='([Ii][Ss][Ss][Uu][Ee][Ss]?[ /#_-]*|#)'
+if [ "$pulls" = "no forge" ]; then
+	echo "No forge found: skipping the pull-request check." >&2
 elif [[ $task =~ $mention([0-9]+) ]]; then
 	issue=${BASH_REMATCH[2]}
 	while IFS=$'\t' read -r url head text; do

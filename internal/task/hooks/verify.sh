@@ -22,13 +22,10 @@ changes=$(git status --porcelain -uno)
 commits=$(git rev-list --count "refs/heads/$base..HEAD")
 [ "$commits" -gt 0 ] || follow_up "$branch has no new commits. Do the task now, and commit it."
 
-status=0
 pulls=$(gh pr list --head "$branch" --json url --jq '.[].url' 2>/dev/null) ||
-	pulls=$("$LUMP_PROGRAM" task --open-pull-requests "$branch") || status=$?
-if [ "$status" = 4 ]; then
+	pulls=$("$LUMP_PROGRAM" task --open-pull-requests "$branch")
+if [ "$pulls" = "no forge" ]; then
 	echo "No forge found: skipping the pull-request check." >&2
-elif [ "$status" != 0 ]; then
-	exit "$status"
 elif [ -z "$pulls" ]; then
 	follow_up "$branch has no pull request. Push it, and open one into $base that refers to the issue."
 fi
