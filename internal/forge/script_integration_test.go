@@ -1,0 +1,131 @@
+//go:build integration
+
+package forge
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/lump/lump/internal/forge/giteatest"
+)
+
+// TestScripts runs the lump program against a real Gitea. Each script has an empty
+// repository there, $REPO, with the git URL $REMOTE, and these commands:
+//
+//	repo                    commits $WORK/repo on main, pushes it, and goes there
+//	api METHOD PATH [JSON]  calls the repository's API and prints the reply
+//	pulls                   prints each pull request's number, branch and state
+//	merge STYLE...          merges all that are open, taking the styles in turn
+//	await-stall             waits until a request to open one hangs at $STALLING, a proxy of $GITEA
+func TestScripts(t *testing.T) {
+	bin := t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../../cmd/lump").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	g := scriptServer{giteatest.Start(t), make(chan struct{}, 1)}
+	stalling := httptest.NewServer(g)
+	t.Cleanup(stalling.Close)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": g.repo, "api": g.api, "pulls": g.pulls, "merge": g.merge, "await-stall": g.awaitStall},
+		Setup: func(env *testscript.Env) error {
+			name := filepath.Base(env.WorkDir)
+			repo := giteatest.User + "/" + name
+			env.Vars = append(env.Vars,
+				"PATH="+bin+":"+os.Getenv("PATH"), "HOME="+filepath.Join(env.WorkDir, "home"), "GIT_CONFIG_NOSYSTEM=1",
+				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
+				"GITEA="+g.URL, "GITEA_TOKEN="+g.Token, "STALLING="+stalling.URL, "REPO="+repo,
+				"REMOTE="+strings.Replace(g.URL, "://", "://"+giteatest.User+":"+g.Token+"@", 1)+"/"+repo+".git")
+			_, err := g.Call(http.MethodPost, "/user/repos", giteatest.Object{"name": name, "default_branch": "main", "private": true})
+			return err
+		},
+	})
+}
+
+type scriptServer struct {
+	*giteatest.Server
+	stalled chan struct{}
+}
+
+// ServeHTTP passes reads on to Gitea, and holds a write until its sender is gone.
+func (g scriptServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		target, _ := url.Parse(g.URL)
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+		return
+	}
+	_, _ = io.Copy(io.Discard, r.Body)
+	g.stalled <- struct{}{}
+	<-r.Context().Done()
+}
+
+func (g scriptServer) awaitStall(ts *testscript.TestScript, _ bool, _ []string) {
+	select {
+	case <-g.stalled:
+	case <-time.After(time.Minute):
+		ts.Fatalf("no pull request was asked for")
+	}
+}
+
+func (g scriptServer) repo(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.Chdir("repo"))
+	ts.Check(ts.Exec("sh", "-ec", "git init -q -b main; git add -A; git commit -qm start; git remote add origin $REMOTE; git push -qu origin main"))
+	// Gitea learns in the background that the repository is no longer empty, and has no pull requests until then.
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		if _, err := g.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls", nil); err == nil || time.Now().After(deadline) {
+			ts.Check(err)
+			return
+		}
+	}
+}
+
+func (g scriptServer) api(ts *testscript.TestScript, _ bool, args []string) {
+	var body giteatest.Object
+	if len(args) > 2 {
+		ts.Check(json.Unmarshal([]byte(args[2]), &body))
+	}
+	reply, err := g.Call(args[0], "/repos/"+ts.Getenv("REPO")+args[1], body)
+	ts.Check(err)
+	_, err = ts.Stdout().Write(reply)
+	ts.Check(err)
+}
+
+type pull struct {
+	Number int
+	State  string
+	Head   struct{ Label string }
+}
+
+func (g scriptServer) list(ts *testscript.TestScript, state string) (pulls []pull) {
+	reply, err := g.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls?sort=oldest&limit="+strconv.Itoa(giteaPage)+"&state="+state, nil)
+	ts.Check(err)
+	ts.Check(json.Unmarshal(reply, &pulls))
+	return pulls
+}
+
+func (g scriptServer) pulls(ts *testscript.TestScript, _ bool, _ []string) {
+	out := ts.Stdout()
+	for _, pr := range g.list(ts, "all") {
+		fmt.Fprintln(out, pr.Number, pr.Head.Label, pr.State)
+	}
+}
+
+func (g scriptServer) merge(ts *testscript.TestScript, _ bool, styles []string) {
+	for i, pr := range g.list(ts, "open") {
+		ts.Check(g.Merge(ts.Getenv("REPO"), pr.Number, styles[i%len(styles)]))
+	}
+}
