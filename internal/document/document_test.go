@@ -64,6 +64,7 @@ func TestYAMLMistakes(t *testing.T) {
 		{strings.Repeat("[", 50_000), "limit of 64 levels"},
 		{strings.Repeat("- ", 50_000), "limit of 64 levels"},
 		{strings.Repeat("-\n", 50_000), "left empty"},
+		{"{" + strings.Repeat("k,", 50_000), "limit of 10000 keys"},
 		{bomb, "limit of 1000000 nodes"},
 	} {
 		if _, err := parse(c[0]); err == nil || !strings.Contains(err.Error(), c[1]) {

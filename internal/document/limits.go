@@ -52,40 +52,14 @@ func (c *converter) tokenize(text string) (token.Tokens, error) {
 }
 
 func (c *converter) checkTokens(tokens token.Tokens) error {
-	type level struct{ column, keys int }
-	var blocks []level
-	flow, empty := 0, 0
+	var n nesting
 	for i, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-		case token.SequenceEndType, token.MappingEndType:
-			flow = max(flow-1, 0)
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if isEmptyEntry(t) {
-				empty++
-			}
-			if flow > 0 {
-				break
-			}
-			column, keys := t.Position.Column, 0
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				column, keys = t.Prev.Position.Column, 1
-			}
-			for ; len(blocks) > 0 && blocks[len(blocks)-1].column >= column; blocks = blocks[:len(blocks)-1] {
-				if top := blocks[len(blocks)-1]; top.column == column {
-					keys += top.keys
-				}
-			}
-			if blocks = append(blocks, level{column, keys}); keys > maxKeys {
-				return c.pos(t).Errorf("a mapping has more than the limit of %d keys; use a list file", maxKeys)
-			}
-		default:
-		}
-		switch {
-		case flow+len(blocks) > MaxDepth:
+		switch n.add(t); {
+		case len(n.flows)+len(n.blocks) > MaxDepth:
 			return tooDeep(c.pos(t))
-		case empty > maxKeys:
+		case n.widest > maxKeys:
+			return c.pos(t).Errorf("a mapping has more than the limit of %d keys; use a list file", maxKeys)
+		case n.empty > maxKeys:
 			return c.pos(t).Errorf("more than the limit of %d values are left empty; remove them", maxKeys)
 		case i == maxTokens:
 			return c.pos(t).Errorf("more than the limit of %d values and signs in one piece of YAML; move the rows to a list file", maxTokens)
@@ -94,11 +68,60 @@ func (c *converter) checkTokens(tokens token.Tokens) error {
 	return nil
 }
 
+// nesting follows the shape of a document from its tokens alone.
+type nesting struct {
+	blocks, flows []level
+	widest        int // the most keys of a mapping
+	empty         int
+}
+
+type level struct {
+	column, keys int
+	mapping      bool
+}
+
+func (n *nesting) add(t *token.Token) {
+	last := len(n.flows) - 1
+	switch t.Type {
+	case token.SequenceStartType, token.MappingStartType:
+		n.flows = append(n.flows, level{mapping: t.Type == token.MappingStartType})
+	case token.SequenceEndType, token.MappingEndType:
+		n.flows = n.flows[:max(last, 0)]
+	case token.CollectEntryType:
+		if last >= 0 && n.flows[last].mapping {
+			n.flows[last].keys++
+			n.widest = max(n.widest, n.flows[last].keys)
+		}
+	case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
+		if isEmptyEntry(t) {
+			n.empty++
+		}
+		if last < 0 {
+			n.addBlockEntry(t)
+		}
+	default:
+	}
+}
+
+func (n *nesting) addBlockEntry(t *token.Token) {
+	entry := level{column: t.Position.Column}
+	if t.Type == token.MappingValueType && t.Prev != nil {
+		entry = level{column: t.Prev.Position.Column, keys: 1}
+	}
+	for last := len(n.blocks) - 1; last >= 0 && n.blocks[last].column >= entry.column; last-- {
+		if n.blocks[last].column == entry.column {
+			entry.keys += n.blocks[last].keys
+		}
+		n.blocks = n.blocks[:last]
+	}
+	n.blocks, n.widest = append(n.blocks, entry), max(n.widest, entry.keys)
+}
+
 // isEmptyEntry reports whether no value follows a "-" or a ":".
 func isEmptyEntry(t *token.Token) bool {
 	next, start := t.Next, t
 	if next == nil || next.Position.Line == t.Position.Line {
-		return false
+		return t.NextType() == token.CollectEntryType || t.NextType() == token.MappingEndType
 	}
 	if t.Type == token.MappingValueType && t.Prev != nil {
 		if next.Type == token.SequenceEntryType && next.Position.Column == t.Prev.Position.Column {

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,42 +28,44 @@ func Read(path, name string, limit int64) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
-	return Decode(name, data)
+	return decode(name, data)
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
+func readAtMost(path string, limit int64) (string, error) {
 	f, err := os.Open(path) //nolint:gosec // The user names the file.
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer f.Close() //nolint:errcheck // It is only read.
 	info, err := f.Stat()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	var data bytes.Buffer
+	var data strings.Builder
 	if info.Size() <= limit {
-		data.Grow(int(info.Size()) + bytes.MinRead)
-		if _, err := data.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
-			return nil, err
+		data.Grow(int(info.Size()))
+		if _, err := io.Copy(&data, io.LimitReader(f, limit+1)); err != nil {
+			return "", err
 		}
 	}
 	if max(info.Size(), int64(data.Len())) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB; split it", limit>>20)
+		return "", fmt.Errorf("it is larger than the limit of %d MiB; split it", limit>>20)
 	}
-	return data.Bytes(), nil
+	return data.String(), nil
 }
 
 // Decode turns UTF-8 or UTF-16, with any line endings, into a Source. It does
 // not guess at other encodings, where a wrong guess would change names.
-func Decode(name string, data []byte) (*Source, error) {
+func Decode(name string, data []byte) (*Source, error) { return decode(name, string(data)) }
+
+func decode(name, data string) (*Source, error) {
 	if order, ok := utf16Order(data); ok {
 		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().String(data); err != nil {
 			return nil, fmt.Errorf("%s is not valid UTF-16: %w", name, err)
 		}
 	}
-	text := strings.TrimLeft(string(data), "\uFEFF")
+	text := strings.TrimLeft(data, "\uFEFF")
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 	}
@@ -85,7 +86,7 @@ func Decode(name string, data []byte) (*Source, error) {
 
 // utf16Order recognises UTF-16 by its mark, or by the zero half of a first
 // character that is ASCII.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
+func utf16Order(data string) (unicode.Endianness, bool) {
 	switch {
 	case len(data) < 2:
 	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0 && len(data)%2 == 0:

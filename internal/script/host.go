@@ -98,6 +98,7 @@ func (v *vm) check(err error) {
 
 // stopPreview ends the function where no catch can hold it.
 func (v *vm) stopPreview() {
+	v.now.stopped = true
 	v.rt.Interrupt(steps.ErrPreview)
 	v.check(steps.ErrPreview)
 }

@@ -37,6 +37,8 @@ type activation struct {
 	session *session    // likewise
 	// pure stops the function, in a plan, at any write or process.
 	pure bool
+	// stopped is set once it has been, whatever the function made of that.
+	stopped bool
 }
 
 func newVM(e *Engine) *vm {
@@ -86,6 +88,9 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) 
 			err = v.explain(r.(error)) //nolint:errcheck,forcetypeassert // All three are errors.
 		default:
 			err = a.fn.pos.Errorf("the JavaScript engine failed: %v", r)
+		}
+		if a.stopped {
+			err, a.stopped = steps.ErrPreview, false
 		}
 		v.loop.settle(err != nil)
 		v.now = nil
