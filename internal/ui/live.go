@@ -41,7 +41,7 @@ const mostLines = 12
 func newLive(out io.Writer, total int) *live {
 	l := &live{Progress: mpb.New(mpb.WithOutput(out)), total: total, started: time.Now()}
 	// Add fails only after Wait.
-	l.bar, _ = l.Add(0, mpb.BarFillerFunc(l.drawBar), mpb.BarFillerTrim(), mpb.BarExtender(mpb.BarFillerFunc(l.drawRunning), true))
+	l.bar, _ = l.Add(0, mpb.BarFillerFunc(l.drawBar), mpb.BarFillerTrim(), mpb.BarTopExtender(mpb.BarFillerFunc(l.drawRunning)))
 	return l
 }
 
