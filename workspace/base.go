@@ -119,3 +119,8 @@ func ValidBranch(name string) bool {
 	}
 	return true
 }
+
+// Tracked returns those of paths, given from the root, that git tracks in the checkout.
+func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
+	return r.git.with("GIT_LITERAL_PATHSPECS=1").list(ctx, append([]string{"ls-files", "-z", "--"}, paths...)...)
+}

@@ -136,7 +136,7 @@ func (w *Workspace) beforeSteps(ctx context.Context, j journal) (Commit, error) 
 }
 
 // Dedicate makes the checkout exactly the remote's branch, for a clone that only
-// lump uses. Ignored files and .lump/local.yaml stay. The caller holds
+// lump uses. Ignored files and LocalSettings stay. The caller holds
 // LockCheckout alone, and has fetched.
 func (r *Repo) Dedicate(ctx context.Context, remote, branch string) error {
 	tip, err := r.Tip(ctx, remote, branch)
@@ -151,6 +151,15 @@ func (r *Repo) Dedicate(ctx context.Context, remote, branch string) error {
 		if err := r.git.do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tip.ID, "--"); err != nil {
 			return err
 		}
-		return r.git.do(ctx, "clean", "-fdq", "--exclude=/.lump/local.yaml", "--exclude=/.lump/local.yml", "--exclude=/.lumpcode/local.json")
+		args := []string{"clean", "-fdq"}
+		for _, path := range LocalSettings() {
+			args = append(args, "--exclude=/"+path)
+		}
+		return r.git.do(ctx, args...)
 	})
+}
+
+// LocalSettings returns the files that hold one clone's own settings.
+func LocalSettings() []string {
+	return []string{".lump/local.yaml", ".lump/local.yml", ".lumpcode/local.json"}
 }

@@ -12,25 +12,46 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/workspace"
 )
 
 // loadForRun loads a lump in the given mode, or in the project's if that is "".
 func (p *Project) loadForRun(ctx context.Context, ref, mode string, flags lumpfile.Overrides) (loaded *lumpfile.Loaded, err error) {
-	switch mode = cmp.Or(mode, p.Mode); mode {
-	case lumpfile.ModeDedicated:
+	dedicated, err := p.dedicated(ctx, mode)
+	if err != nil {
+		return nil, err
+	}
+	if dedicated {
 		err = p.withCheckout(ctx, ref, func() (err error) {
 			loaded, err = p.loadDedicated(ctx, ref, flags)
 			return err
 		})
 		return loaded, err
-	case lumpfile.ModeShared:
-		// A crash may have left the checkout on a branch that lacks the lump.
-		if _, err := p.Find(ref); err != nil {
-			_ = p.withCheckout(ctx, ref, p.readSettings)
-		}
-		return p.Load(ctx, ref, flags)
 	}
-	return nil, invalid(fmt.Errorf("there is no mode %q; use shared or dedicated", mode))
+	// A crash may have left the checkout on a branch that lacks the lump.
+	if _, err := p.Find(ref); err != nil {
+		_ = p.withCheckout(ctx, ref, p.readSettings)
+	}
+	return p.Load(ctx, ref, flags)
+}
+
+// dedicated reports whether lump owns the clone, by the flag if it is not "", or
+// else by this clone's own settings.
+func (p *Project) dedicated(ctx context.Context, flag string) (bool, error) {
+	switch mode := cmp.Or(flag, p.Mode); {
+	case mode == lumpfile.ModeShared:
+		return false, nil
+	case mode != lumpfile.ModeDedicated:
+		return false, invalid(fmt.Errorf("there is no mode %q; use shared or dedicated", mode))
+	case flag != "":
+		return true, nil
+	}
+	// Committed, the setting would reset the checkout of everyone who pulls it.
+	tracked, err := p.Repo.Tracked(ctx, workspace.LocalSettings()...)
+	if len(tracked) > 0 {
+		return false, invalid(fmt.Errorf("%s is committed, so it cannot switch on dedicated mode, which resets the clone; untrack it with `git rm --cached %[1]s`, or pass --mode", tracked[0]))
+	}
+	return err == nil, err
 }
 
 // withCheckout runs use with the checkout locked, and restored after any crash.

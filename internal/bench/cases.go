@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+)
+
+const (
+	plainGit = `git ls-tree -r origin/main; git log --format=%B origin/main`
+
+	trivialStep = "steps: [{run: 'echo edited >>{FILE}'}]\n"
+	// The loops do the step themselves, with no process of its own.
+	oneBranchLoop = `git switch -qc work
+		for f in $(git ls-files src); do echo edited >>$f; git add -A; git commit -qm "$f"; done
+		git push -q origin work`
+	branchEachLoop = `for f in $(git ls-files src); do
+		git switch -qc "work/$f" main; echo edited >>$f; git add -A; git commit -qm "$f"; git push -q origin "work/$f"; done`
+)
+
+func benchmarks() []benchmark {
+	prompt := "command: agent\ncommands: {agent: {run: cat}}\nprompt: Document @{FILE}.\n"
+	large := shared(shape{contexts: 100_000, commits: 100_000, finished: 50_000, settings: prompt})
+	small := shared(shape{contexts: 10_000, commits: 10_000, finished: 5_000, settings: prompt})
+	manyOpen := shared(shape{contexts: 1_000, open: 1_000, settings: prompt})
+	fewOpen := shared(shape{contexts: 100, open: 100, settings: prompt})
+	const status, plan = "lump status x --no-fetch", "lump-plan x --prompts"
+	oneBranch := func(contexts, files int) shape {
+		return shape{contexts: contexts, others: files - contexts, settings: "contextsPerBranch: all\n" + trivialStep}
+	}
+	branchEach := func(contexts, files int) shape {
+		return shape{contexts: contexts, others: files - contexts, settings: trivialStep}
+	}
+	agent := func(contexts int, script string) shape {
+		return shape{contexts: contexts, settings: fmt.Sprintf("jobs: 32\ncommand: agent\ncommands: {agent: {run: %q}}\nprompt: Go.\n", script+"; echo edited >>{FILE}")}
+	}
+	const hundredTimes = `for i in {1..100}; do %s --version; done`
+
+	return []benchmark{
+		{"status, 100,000 contexts and commits", large(status), large(plainGit), 3, 300},
+		{"plan --prompts, the same", large(plan), large(plainGit), 3, 300},
+		{"status, 100,000 against 10,000", large(status), small(status), 12, 0},
+		{"plan --prompts, 100,000 against 10,000", large(plan), small(plan), 12, 0},
+		{"status, 1,000 open branches against 100", manyOpen(status), fewOpen(status), 12, 0},
+		{"run, 2,000 contexts against 200, a branch each", branchEach(2000, 2000).run, branchEach(200, 200).run, 12, 0},
+		{"run, 2,000 contexts against 200, one branch", oneBranch(2000, 2000).run, oneBranch(200, 200).run, 12, 0},
+		{"500 contexts on one branch", oneBranch(500, 500).run, oneBranch(500, 500).once(oneBranchLoop), 1, 0},
+		{"200 contexts, a branch each", branchEach(200, 200).run, branchEach(200, 200).once(branchEachLoop), 0.5, 0},
+		{"500 on one branch, in 20,000 files", oneBranch(500, 20_000).run, oneBranch(500, 20_000).once(oneBranchLoop), 1, 0},
+		{"200, a branch each, in 20,000 files", branchEach(200, 20_000).run, branchEach(200, 20_000).once(branchEachLoop), 0.5, 0},
+		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, func() measure { return measure{time: 20 * time.Second} }, 1 / 0.9, 0},
+		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
+		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},
+		{"--version, 100 times", anywhere(fmt.Sprintf(hundredTimes, "lump")), anywhere(fmt.Sprintf(hundredTimes, "git")), 10, 0},
+	}
+}
+
+func anywhere(script string) func() measure { return func() measure { return sh(root, script) } }
+
+// shared makes one repository, when it is first needed, for scripts that only read.
+func shared(s shape) func(script string) func() measure {
+	dir := sync.OnceValue(s.generate)
+	return func(script string) func() measure { return func() measure { return sh(dir()+"/clone", script) } }
+}
+
+// once measures a script in a new repository.
+func (s shape) once(script string) func() measure {
+	return func() measure {
+		dir := s.generate()
+		defer os.RemoveAll(dir)
+		return sh(dir+"/clone", script)
+	}
+}
+
+// run measures a whole run, worktrees' making included, and checks that it did the work.
+func (s shape) run() measure {
+	dir := s.generate()
+	defer os.RemoveAll(dir)
+	m := sh(dir+"/clone", `XDG_CACHE_HOME=$0/cache lump run x`, dir)
+	sh(dir+"/remote.git", `test "$(git log --branches --format=%s | grep -c "^LUMP: x - ")" = "$0"`, fmt.Sprint(s.contexts))
+	return m
+}

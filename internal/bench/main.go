@@ -1,0 +1,133 @@
+// Bench measures the built lump program beside plain git, on repositories that it
+// generates, and prints ratios and peak memory. From the module's root:
+//
+//	go run ./internal/bench [-rounds N] [-only REGEXP]
+//
+// Each round runs a case and then its baseline, each in a repository of its own
+// where that matters, and the median round is reported. Start at the cases.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// measure is one timed command.
+type measure struct {
+	time time.Duration
+	// peak is the largest resident size, in bytes, of the command or any process below it.
+	peak int64
+}
+
+// benchmark is a row of the table. A zero limit is none.
+type benchmark struct {
+	name           string
+	lump, baseline func() measure
+	ratio          float64
+	megabytes      int64
+}
+
+var root string
+
+func main() {
+	log.SetFlags(0)
+	rounds := flag.Int("rounds", 3, "how often to run each case")
+	only := flag.String("only", "", "run only the cases whose name matches")
+	flag.Parse()
+	wanted, err := regexp.Compile(*only)
+	check(err)
+	root, err = os.MkdirTemp("", "lump-bench-")
+	check(err)
+	defer os.RemoveAll(root)
+	sh(".", `go build -o "$0/bin/" ./cmd/lump ./cmd/lump-plan`, root)
+	for name, value := range map[string]string{
+		"PATH": filepath.Join(root, "bin") + ":" + os.Getenv("PATH"), "HOME": root, "XDG_CACHE_HOME": filepath.Join(root, "cache"),
+		"XDG_CONFIG_HOME": root, "GIT_CONFIG_NOSYSTEM": "1",
+	} {
+		check(os.Setenv(name, value))
+	}
+	sh(root, `git config --global user.name Bench; git config --global user.email bench@example.com; git config --global init.defaultBranch main`)
+
+	fmt.Println("| case | lump | baseline | ratio | peak memory | target | met |\n|---|---|---|---|---|---|---|")
+	for _, b := range benchmarks() {
+		if wanted.MatchString(b.name) {
+			fmt.Println(b.run(*rounds))
+		}
+	}
+}
+
+func (b benchmark) run(rounds int) string {
+	var ours, theirs []measure
+	var peak int64
+	for range rounds {
+		ours = append(ours, b.lump())
+		if peak = max(peak, ours[len(ours)-1].peak); b.baseline != nil {
+			theirs = append(theirs, b.baseline())
+		}
+	}
+	baseline, ratio, target, met := "", "", "", true
+	if b.baseline != nil {
+		r := median(ours).Seconds() / median(theirs).Seconds()
+		baseline, ratio = seconds(median(theirs)), fmt.Sprintf("%.2f×", r)
+		target, met = fmt.Sprintf("%.3g×", b.ratio), r <= b.ratio
+	}
+	if b.megabytes > 0 {
+		if target != "" {
+			target += ", "
+		}
+		target, met = fmt.Sprintf("%s%d MB", target, b.megabytes), met && peak <= b.megabytes*1e6
+	}
+	verdict := map[bool]string{true: "yes", false: "no"}[met]
+	return fmt.Sprintf("| %s | %s | %s | %s | %d MB | %s | %s |", b.name, seconds(median(ours)), baseline, ratio, peak/1e6, target, verdict)
+}
+
+func median(all []measure) time.Duration {
+	slices.SortFunc(all, func(a, b measure) int { return cmp.Compare(a.time, b.time) })
+	return all[len(all)/2].time
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+
+// sh runs a script that must succeed, and measures it.
+func sh(dir, script string, args ...string) measure {
+	cmd := exec.Command("bash", append([]string{"-ec", script}, args...)...)
+	errors, err := os.Create(filepath.Join(root, "stderr"))
+	check(err)
+	defer errors.Close()
+	cmd.Dir, cmd.Stderr = dir, errors
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		said, _ := os.ReadFile(errors.Name())
+		check(fmt.Errorf("%s: %w\n%s", script, err, said[max(0, len(said)-2000):]))
+	}
+	m := measure{time: time.Since(start)}
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		m.peak = usage.Maxrss * maxrssUnit()
+	}
+	return m
+}
+
+func check(err error) {
+	if err != nil {
+		_ = os.RemoveAll(root)
+		log.Fatal(err)
+	}
+}
+
+// maxrssUnit is the unit of getrusage's ru_maxrss, in bytes.
+func maxrssUnit() int64 {
+	if runtime.GOOS == "darwin" {
+		return 1
+	}
+	return 1024
+}
