@@ -60,6 +60,14 @@ func (u claudeUsage) usage() steps.Usage {
 	return steps.Usage{InputTokens: u.Input + u.CacheWrite + u.CacheRead, OutputTokens: u.Output}
 }
 
+type claudeNotice struct {
+	Session string `json:"session_id"`
+	Limit   struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+}
+
 type claudeMessage struct {
 	Error   string
 	Message struct {
@@ -75,6 +83,7 @@ type claudeMessage struct {
 
 type claudeResult struct {
 	Subtype, Result string
+	Session         string `json:"session_id"`
 	Errors          []string
 	IsError         bool    `json:"is_error"`
 	Status          int     `json:"api_error_status"`
@@ -92,25 +101,19 @@ type claudeResult struct {
 }
 
 func readClaude(t *turn, kind string, line []byte) bool {
-	e := decode[struct {
-		Session string `json:"session_id"`
-		Limit   struct {
-			Status   string
-			ResetsAt int64
-		} `json:"rate_limit_info"`
-	}](line)
-	t.session = cmp.Or(e.Session, t.session)
 	switch kind {
 	case "assistant", "user":
 		readClaudeMessage(t, kind, decode[claudeMessage](line))
 	case "result":
 		readClaudeResult(t, decode[claudeResult](line))
-	case "rate_limit_event":
+	case "system", "rate_limit_event":
+		e := decode[claudeNotice](line)
+		t.session = cmp.Or(e.Session, t.session)
 		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
 			t.retryAfter = time.Until(time.Unix(e.Limit.ResetsAt, 0))
 		}
 	default:
-		return kind == "system"
+		return false
 	}
 	return true
 }
@@ -135,7 +138,7 @@ func readClaudeMessage(t *turn, role string, e claudeMessage) {
 }
 
 func readClaudeResult(t *turn, e claudeResult) {
-	t.finished, t.total.USD = true, e.TotalUSD
+	t.finished, t.session, t.total.USD = true, cmp.Or(e.Session, t.session), e.TotalUSD
 	if len(e.ByModel) == 0 {
 		t.usage = t.usage.Add(e.Usage.usage())
 	}

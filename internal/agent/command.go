@@ -50,7 +50,7 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 		c.preset.end(t, l, result.ExitCode)
 	}
 	if len(t.unknown) > 0 && call.Run.Log != nil {
-		fmt.Fprintf(call.Run.Log, "\nlump: skipped output of %s that it does not know: %s\n", c.preset.Name, strings.Join(t.unknown, ", "))
+		_, _ = fmt.Fprintf(call.Run.Log, "\nlump: skipped output of %s that it does not know: %s\n", c.preset.Name, strings.Join(t.unknown, ", "))
 	}
 
 	err = t.outcome(result, err)

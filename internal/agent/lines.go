@@ -1,12 +1,18 @@
 package agent
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 const (
 	// maxString bounds one JSON string of an event, such as a tool's output.
 	maxString = 512 << 10
 	// maxLine bounds an event after its strings are shortened.
 	maxLine = 4 << 20
+	// maxStructure bounds the bytes of an event outside its strings. Decoded, each
+	// "{}," of a list grows to a whole struct.
+	maxStructure = 64 << 10
 )
 
 // lineWriter splits a stream of JSON lines in bounded memory. It shortens long
@@ -15,28 +21,47 @@ const (
 type lineWriter struct {
 	emit func(line []byte)
 
-	line     []byte
-	inString bool
-	escape   int // bytes left in the current escape sequence, or afterBackslash
-	length   int // bytes kept of the current string
-	dropped  int // bytes dropped from it
+	line      []byte
+	structure int // bytes of the line outside strings
+	inString  bool
+	escape    int // bytes left in the current escape sequence, or afterBackslash
+	length    int // bytes kept of the current string
+	dropped   int // bytes dropped from it
 }
 
 const afterBackslash = -1
 
 func (w *lineWriter) Write(p []byte) (int, error) {
-	for _, c := range p {
-		switch {
+	for i := 0; i < len(p); i++ {
+		if w.inString && w.escape == 0 {
+			if i += w.ordinaryBytes(p[i:]); i == len(p) {
+				break
+			}
+		}
+		switch c := p[i]; {
 		case c == '\n':
 			w.flush()
 		case w.inString:
 			w.stringByte(c)
 		default:
 			w.inString, w.length = c == '"', 0
+			w.structure++
 			w.keep(c)
 		}
 	}
 	return len(p), nil
+}
+
+// ordinaryBytes takes the part of a string up to the next byte with a meaning, and returns its length.
+func (w *lineWriter) ordinaryBytes(p []byte) int {
+	n := bytes.IndexAny(p, "\"\\\n")
+	if n < 0 {
+		n = len(p)
+	}
+	kept := min(n, max(0, maxString-w.length))
+	w.keep(p[:kept]...)
+	w.length, w.dropped = w.length+kept, w.dropped+n-kept
+	return n
 }
 
 func (w *lineWriter) stringByte(c byte) {
@@ -68,7 +93,7 @@ func (w *lineWriter) stringByte(c byte) {
 
 // keep adds to the line. A line that overflows is no longer JSON, and is skipped as such.
 func (w *lineWriter) keep(p ...byte) {
-	if len(w.line) < maxLine {
+	if len(w.line) < maxLine && w.structure <= maxStructure {
 		w.line = append(w.line, p...)
 	}
 }

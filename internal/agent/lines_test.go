@@ -30,6 +30,15 @@ func TestShortenedEventsStayJSON(t *testing.T) {
 	})
 }
 
+func TestEndlessListIsCutBeforeItIsDecoded(t *testing.T) {
+	var sizes []int
+	w := &lineWriter{emit: func(line []byte) { sizes = append(sizes, len(line)) }}
+	_, _ = w.Write([]byte("[" + strings.Repeat("{},", 1<<20) + "{}]\n{}\n"))
+	if len(sizes) != 2 || sizes[0] > maxStructure || sizes[1] != 2 {
+		t.Errorf("lines of %v bytes", sizes)
+	}
+}
+
 func BenchmarkEvents(b *testing.B) {
 	stream, err := os.ReadFile("testdata/claude/first.jsonl")
 	if err != nil {

@@ -202,6 +202,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 	for _, kind := range []string{"github", "gitlab", "gitea"} {
 		for _, limit := range []reply{
 			{429, "{}", []string{"Retry-After: 60"}},
+			{403, `{"message":"You have exceeded a secondary rate limit."}`, nil},
 			{403, "{}", []string{"Retry-After: " + soon.UTC().Format(http.TimeFormat)}},
 			{403, "{}", []string{"X-RateLimit-Remaining: 0", fmt.Sprint("X-RateLimit-Reset: ", soon.Unix())}},
 		} {

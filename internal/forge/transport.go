@@ -1,9 +1,12 @@
 package forge
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"sync"
@@ -71,6 +74,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
+		markSecondaryLimit(resp)
 		wait, again := retryDelay(req.Method, resp, try)
 		replayable := req.Body == nil || req.GetBody != nil
 		if !again || !replayable || try == maxTries || wait > maxWait {
@@ -87,6 +91,22 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			}
 		}
 	}
+}
+
+// markSecondaryLimit gives Retry-After to the rate limit that GitHub may announce
+// only in its message, and for which it asks for a minute's wait.
+func markSecondaryLimit(resp *http.Response) {
+	if _, told := askedDelay(resp.Header); told || resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+		return
+	}
+	body := bufio.NewReader(resp.Body)
+	if start, _ := body.Peek(body.Size()); bytes.Contains(start, []byte("secondary rate limit")) {
+		resp.Header.Set("Retry-After", "60")
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
 }
 
 // retryDelay says whether a reply is worth another try, and after how long.

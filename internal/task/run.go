@@ -101,6 +101,9 @@ func (p *Project) prepare(ctx context.Context, t Task) (_ *steps.Run, err error)
 		if err == nil && definition.Check != nil {
 			err = definition.Check(ctx)
 		}
+		if err != nil && name == defaultCommand {
+			err = fmt.Errorf("%w\nor choose another agent, as in --command claude", err)
+		}
 		if err != nil {
 			return nil, &CommandError{err}
 		}
