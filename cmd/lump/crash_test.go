@@ -1,0 +1,156 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+var (
+	kills     = flag.Int("kills", 5, "how often TestCrash kills lump in each of its settings")
+	crashSeed = flag.Uint64("seed", 1, "the seed of TestCrash")
+)
+
+const crashContexts = 16
+
+// The step notes if its context has a marker already. Its child would write into
+// the workspace for as long as it outlived lump, and never does otherwise.
+const crashLump = `contexts: {run: seq %d}
+%s
+steps:
+  - run: |
+      if git log --all --format=%%s 2>/dev/null | grep -x "LUMP: x - $LUMP_CONTEXT"; then echo {ITEM} >>"$HOME/repeated"; fi
+      (while kill -0 $PPID; do sleep 0.02; done; for i in $(seq 1000); do echo late >late; sleep 0.01; done; touch "$HOME/survived") 2>/dev/null &
+      echo half >>{ITEM}
+      if [ $(({ITEM} %% 4)) = 0 ]; then git add -A; git commit -qm "by the agent"; fi
+      sleep 0.0$(({ITEM} %% 5))
+      echo whole >>{ITEM}
+`
+
+// TestCrash kills lump at random moments and runs it again until it ends.
+func TestCrash(t *testing.T) {
+	for i, settings := range []string{
+		"jobs: 4",
+		"jobs: 4\ncontextsPerBranch: 6",
+		"jobs: 3\ncontextsPerBranch: all",
+		"workspace: branch\ncontextsPerBranch: 3",
+		"workspace: inplace",
+	} {
+		t.Run(strings.ReplaceAll(settings, "\n", ", "), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(*crashSeed, uint64(i)))
+			// The first round is not killed, and tells how long a run takes here.
+			whole, _ := newCrashSite(t, settings).finish(0, nil)
+			delay := func() time.Duration { return time.Duration(random.Float64() * 0.6 * float64(whole)) }
+			killed, rounds := 0, 0
+			for ; killed < *kills; rounds++ {
+				_, n := newCrashSite(t, settings).finish(*kills-killed, delay)
+				killed += n
+			}
+			t.Logf("%d kills in %d repositories", killed, rounds)
+		})
+	}
+}
+
+type crashSite struct {
+	t         *testing.T
+	home, dir string
+	inPlace   bool
+}
+
+func newCrashSite(t *testing.T, settings string) *crashSite {
+	home := t.TempDir()
+	s := &crashSite{t, home, filepath.Join(home, "repo"), strings.Contains(settings, "inplace")}
+	if err := os.MkdirAll(s.dir, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	s.sh(`printf %s "$0" >~/.gitconfig; mkdir -p .lump/lumps; printf %s "$1" >.lump/lumps/x.yaml
+		git init -q; git add -A; git commit -qm start; git init -q --bare ~/remote.git; git remote add origin ~/remote.git; git push -qu origin main`,
+		gitConfig, fmt.Sprintf(crashLump, crashContexts, settings))
+	return s
+}
+
+func (s *crashSite) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = s.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "TMPDIR=" + s.home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
+	return cmd
+}
+
+func (s *crashSite) sh(script string, args ...string) string {
+	s.t.Helper()
+	out, err := s.command("sh", append([]string{"-ec", script}, args...)...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// finish runs lump until it ends by itself, killing it after each delay up to
+// most times, and checks the result.
+func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.Duration, killed int) {
+	var transcript strings.Builder
+	for {
+		cmd := s.command("lump", "run", "x")
+		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &transcript, &transcript, time.Second
+		start := time.Now()
+		if err := cmd.Start(); err != nil {
+			s.t.Fatal(err)
+		}
+		if killed < most {
+			time.AfterFunc(delay(), func() { _ = cmd.Process.Kill() })
+		}
+		err := cmd.Wait()
+		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			killed++
+			transcript.WriteString("--- killed\n")
+			continue
+		}
+		took := time.Since(start)
+		if err != nil {
+			s.t.Errorf("lump run: %v", err)
+		}
+		if s.check(); s.t.Failed() {
+			s.t.Fatalf("the runs said:\n%s", transcript.String())
+		}
+		return took, killed
+	}
+}
+
+func (s *crashSite) check() {
+	where := "git -C ~/remote.git log --branches"
+	if s.inPlace {
+		where = "git log"
+	}
+	var want []string
+	for i := 1; i <= crashContexts; i++ {
+		want = append(want, fmt.Sprintf("LUMP: x - %d 2 0 %d", i, i))
+	}
+	var got []string
+	for commit := range strings.SplitSeq(s.sh(where + ` --min-parents=1 --format='|%s' --numstat`)[1:], "|") {
+		got = append(got, strings.Join(strings.Fields(commit), " "))
+	}
+	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		s.t.Errorf("each context must have one marker with its own edit; got:\n%s", strings.Join(got, "\n"))
+	}
+	for what, script := range map[string]string{
+		"contexts ran again after their marker": `cat ~/repeated 2>/dev/null || true`,
+		"an orphan ran to its end":              `ls ~/survived 2>/dev/null || true`,
+		"git fsck says":                         `git fsck --no-dangling --no-progress; git -C ~/remote.git fsck --no-dangling --no-progress`,
+		"refs are left":                         `git for-each-ref refs/heads/lump refs/lump-pending`,
+		"locks are left":                        `find .git ~/remote.git -name '*.lock'`,
+		"the checkout is not as it was":         `git status --short; git branch --show-current | grep -vx main || true`,
+	} {
+		if out := s.sh(script); out != "" {
+			s.t.Errorf("%s:\n%s", what, out)
+		}
+	}
+}
