@@ -112,5 +112,5 @@ type queue []int
 func (q *queue) Len() int           { return len(*q) }
 func (q *queue) Less(i, j int) bool { return (*q)[i] < (*q)[j] }
 func (q *queue) Swap(i, j int)      { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
-func (q *queue) Push(i any)         { *q = append(*q, i.(int)) } //nolint:errcheck,forcetypeassert // Only ints are pushed.
+func (q *queue) Push(i any)         { *q = append(*q, i.(int)) } // Only ints are pushed.
 func (q *queue) Pop() any           { *q = (*q)[:len(*q)-1]; return nil }

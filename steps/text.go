@@ -2,6 +2,9 @@ package steps
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/template"
@@ -112,6 +115,12 @@ func (p programCommand) Run(ctx context.Context, c *Call) (Result, error) {
 		var err error
 		if argv[i], err = template.Parse(arg).Expand(c.lookupWithPrompt); err != nil {
 			return Result{ExitCode: -1}, err
+		}
+		// A file named -x.go is not an option.
+		if strings.HasPrefix(argv[i], "-") && strings.HasPrefix(arg, "{") && !slices.Contains(p[:i], "--") {
+			if _, err := os.Lstat(filepath.Join(c.Run.Workspace, argv[i])); err == nil {
+				argv[i] = "./" + argv[i]
+			}
 		}
 	}
 	return c.Exec(ctx, Process{Argv: argv})

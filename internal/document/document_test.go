@@ -28,7 +28,9 @@ func TestYAMLValues(t *testing.T) {
 		"a: |\n  x\ty\n  \tz\n":                                           `{"a":"x\ty\n\tz\n"}`,
 		"%YAML 1.2\n---\na: !!str 1 # 2\n...\n":                           `{"a":"1"}`,
 		"a: 1\n---\n":                                                     `{"a":1}`,
-		"# nothing\n":                                                     `null`,
+		"a: echo \"x\"\t-\t y\n  z\tw\nb: 'x\ty'\n":                       `{"a":"echo \"x\"\t-\t y z\tw","b":"x\ty"}`,
+		"- x\ty\n":    `["x\ty"]`,
+		"# nothing\n": `null`,
 	} {
 		n, err := parse(text)
 		if err != nil {
@@ -65,6 +67,8 @@ func TestYAMLMistakes(t *testing.T) {
 		{strings.Repeat("- ", 50_000), "limit of 64 levels"},
 		{strings.Repeat("-\n", 50_000), "left empty"},
 		{"{" + strings.Repeat("k,", 50_000), "limit of 10000 keys"},
+		{"a: 1\nb:\u00a02\n", "no-break space"},
+		{"```yaml\na: 1\n```\n", "Markdown fence"},
 		{bomb, "limit of 1000000 nodes"},
 	} {
 		if _, err := parse(c[0]); err == nil || !strings.Contains(err.Error(), c[1]) {
@@ -134,7 +138,7 @@ func FuzzJSON(f *testing.F) {
 			return
 		}
 		_, rows := JSONRows(src)
-		for range rows { //nolint:revive // Reading them must not panic.
+		for range rows {
 		}
 		n, err := ParseJSON(src)
 		var want any

@@ -32,7 +32,7 @@ func Read(path, name string, limit int64) (*Source, error) {
 }
 
 func readAtMost(path string, limit int64) (string, error) {
-	f, err := os.Open(path) //nolint:gosec // The user names the file.
+	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"regexp"
@@ -98,9 +99,7 @@ func (c *converter) parse(text string) (root *Node, err error) {
 			root, err = nil, c.pos(nil).Errorf("this is not valid YAML: %v", r)
 		}
 	}()
-	// The lexer drops a tab inside a plain scalar, and takes a line that holds
-	// nothing else for indentation.
-	tokens, err := c.tokenize(hideTabs(text))
+	tokens, err := c.tokenize(text)
 	if err != nil {
 		return nil, err
 	}
@@ -128,21 +127,6 @@ func (c *converter) parse(text string) (root *Node, err error) {
 	return root, c.errs.Err()
 }
 
-// hiddenTab is a noncharacter, which Unicode reserves for such internal use.
-const hiddenTab = "\uFDD0"
-
-// hideTabs replaces the tabs that can only be part of a value.
-func hideTabs(text string) string {
-	if !strings.Contains(text, "\t") {
-		return text
-	}
-	inner := regexp.MustCompile(`[^\s:,\[{?'"-] *\t[ \t]*[^\s#:,\]}]`)
-	for range 2 { // Neighbouring matches overlap.
-		text = inner.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\t", hiddenTab) })
-	}
-	return text
-}
-
 func (c *converter) syntaxError(err error) error {
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok {
@@ -150,6 +134,8 @@ func (c *converter) syntaxError(err error) error {
 	}
 	at := c.pos(syntax.GetToken())
 	for _, hint := range [][2]string{
+		{"^```", "remove the Markdown fence around the text"},
+		{`[:-]\x{A0}|^ *\x{A0}`, "this line has a no-break space, as text from a web page does; type a plain space"},
 		{`^ *\t`, "YAML is indented with spaces; replace the tab"},
 		{`(: |- )\s*@?\{[\w.|]+\}`, "a value that starts with a placeholder needs quotes; put the whole value in quotes"},
 		{`(: |- )\s*[\[{][^"']*\{[\w.|]+\}`, "inside brackets, a value with a placeholder needs quotes; put it in quotes"},
@@ -184,7 +170,7 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 	switch node := node.(type) {
 	case *ast.NullNode:
 	case *ast.LiteralNode:
-		n.Kind, n.Block, n.Text = Scalar, true, strings.ReplaceAll(node.Value.Value, hiddenTab, "\t")
+		n.Kind, n.Block, n.Text = Scalar, true, node.Value.Value
 	case *ast.SequenceNode:
 		n.Kind = List
 		for _, item := range node.Values {
@@ -219,8 +205,11 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 }
 
 func (c *converter) scalar(n *Node, t *token.Token) {
-	n.Kind, n.Text = Scalar, strings.ReplaceAll(t.Value, hiddenTab, "\t")
+	n.Kind, n.Text = Scalar, t.Value
 	n.Plain = t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
+	if typed := strings.TrimSpace(t.Origin); n.Plain && strings.Contains(typed, "\t") {
+		n.Text = fold(typed) // The lexer drops a tab inside a plain scalar.
+	}
 	next := t.Next
 	if !n.Plain || next == nil || next.Type != token.CommentType || next.Position.Line != t.Position.Line || next.Value == "" {
 		return
@@ -230,6 +219,13 @@ func (c *converter) scalar(n *Node, t *token.Token) {
 	} else {
 		n.Cut = first != ' ' && first != '\t' && first != '#'
 	}
+}
+
+// fold joins the lines of a plain scalar as YAML does.
+func fold(typed string) string {
+	return regexp.MustCompile(`[ \t]*\n\s*`).ReplaceAllStringFunc(typed, func(gap string) string {
+		return cmp.Or(strings.Repeat("\n", strings.Count(gap, "\n")-1), " ")
+	})
 }
 
 func (c *converter) tagged(node *ast.TagNode, depth int) *Node {

@@ -88,7 +88,7 @@ func Load(ctx context.Context, p *Project, nameOrPath string, flags Overrides) (
 type loader struct {
 	Loaded
 	project  *Project
-	ctx      context.Context //nolint:containedctx // It lasts for one Load.
+	ctx      context.Context // It lasts for one Load.
 	scripts  *script.Engine
 	commands *commands
 	errs     document.Errors

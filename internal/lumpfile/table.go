@@ -12,7 +12,7 @@ import (
 // other settings reads a part of the tree.
 type reader struct {
 	*loader
-	ctx  context.Context //nolint:containedctx // It lasts for one reading.
+	ctx  context.Context // It lasts for one reading.
 	errs *document.Errors
 	// dir is where relative paths start.
 	dir string

@@ -83,6 +83,7 @@ func TestMistakes(t *testing.T) {
 		{"l.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "limit of 64"},
 		{"l.jsonl", "{\"name\": \"a\"}\n{\"id\": 1}\n", `l.jsonl:2:1: this row has no "name"`},
 		{"l.yaml", "a: 1\n", "expected a list"},
+		{"l.csv", "name,file,n\na,b,2\nTotal,,2\n", `l.csv:3: the row "Total" looks like a sum`},
 		{"l.xlsx", "", "must be a .yaml"},
 		{"l.txt", strings.Repeat("a\n", MaxRows+1), "limit of 1000000 contexts"},
 		{"l.yaml", strings.Repeat("- a\n", MaxRows+1), "limit of 1000000 contexts"},

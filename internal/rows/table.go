@@ -1,12 +1,14 @@
 package rows
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lump/lump/internal/document"
 )
@@ -140,7 +142,7 @@ func (t *sheet) rows(yield func(*document.Node, error) bool) {
 	}
 	for rec := range t.records {
 		if rec.err == nil {
-			rec.err = t.checkWidth(rec)
+			rec.err = cmp.Or(t.checkWidth(rec), checkSummary(rec))
 		}
 		n.Pos = rec.pos
 		for i, column := range columns {
@@ -167,4 +169,17 @@ func (t *sheet) checkWidth(rec record) error {
 		}
 	}
 	return nil
+}
+
+// checkSummary refuses what a spreadsheet adds below its rows, which would
+// otherwise be sent to an agent as work.
+func checkSummary(rec record) error {
+	label := strings.TrimSuffix(rec.cells[0], ":")
+	if len(rec.cells) == 1 || !slices.Contains([]string{"Total", "TOTAL", "Totals", "Grand Total", "Grand total", "Subtotal"}, label) {
+		return nil
+	}
+	if slices.ContainsFunc(rec.cells[1:], func(cell string) bool { return strings.ContainsFunc(cell, unicode.IsLetter) }) {
+		return nil
+	}
+	return rec.pos.Errorf("the row %q looks like a sum and not a context; remove it, or give it another name", label)
 }

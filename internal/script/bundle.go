@@ -211,6 +211,6 @@ func loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
 func jsString(s string) string {
-	quoted, _ := json.Marshal(s) //nolint:errchkjson // A string always marshals.
+	quoted, _ := json.Marshal(s)
 	return string(quoted)
 }

@@ -90,16 +90,16 @@ func (h *host) spawn(r request, done goja.Callable) func() {
 	} else {
 		r.Awaited = true
 	}
-	ctx, cancel := context.WithCancel(parent)
+	ctx, cancel := context.WithCancelCause(parent)
 	l := &h.loop
 	l.started = append(l.started, cancel)
 	if l.children++; r.Awaited {
 		l.awaited++
 	}
 	start(func() {
-		defer cancel()
+		defer cancel(nil)
 		end := run(ctx)
-		orphaned := parent.Err() != nil
+		orphaned := parent.Err() != nil || errors.Is(context.Cause(ctx), errFunctionFailed)
 		l.post(func() {
 			if l.children--; r.Awaited {
 				l.awaited--
@@ -109,5 +109,5 @@ func (h *host) spawn(r request, done goja.Callable) func() {
 			}
 		})
 	})
-	return cancel
+	return func() { cancel(nil) }
 }

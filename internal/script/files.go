@@ -31,8 +31,6 @@ func (h *host) writing(path string) string {
 }
 
 // fileFunction returns the host function behind a call of fs, or nil.
-//
-//nolint:gosec // The user's own function names the paths, with Node's modes.
 func (h *host) fileFunction(name string) any {
 	switch name {
 	case "readFile":
@@ -98,7 +96,7 @@ func (h *host) writeFile(path string, data []byte, appending, exclusive bool, mo
 	if exclusive {
 		flags |= os.O_EXCL
 	}
-	f, err := os.OpenFile(h.writing(path), flags, fs.FileMode(mode).Perm()) //nolint:gosec // The user's own function names it.
+	f, err := os.OpenFile(h.writing(path), flags, fs.FileMode(mode).Perm())
 	h.check(err)
 	_, err = f.Write(data)
 	h.check(errors.Join(err, f.Close()))

@@ -12,6 +12,9 @@ import (
 
 var promiseType = reflect.TypeFor[*goja.Promise]()
 
+// errFunctionFailed stops a child whose end must not resume the function.
+var errFunctionFailed = errors.New("the function that started it has failed")
+
 // A loop is a runtime's event loop. It turns only while a function waits.
 type loop struct {
 	mu    sync.Mutex
@@ -21,9 +24,9 @@ type loop struct {
 	// The rest belongs to the goroutine that runs the function.
 	timers   map[int64]*time.Timer
 	lastID   int64
-	children int                  // that still run
-	awaited  int                  // those of them that the function's end waits for
-	started  []context.CancelFunc // of the children of the running function
+	children int                       // that still run
+	awaited  int                       // those of them that the function's end waits for
+	started  []context.CancelCauseFunc // of the children of the running function
 }
 
 // post queues a task from any goroutine.
@@ -65,7 +68,7 @@ func (l *loop) settle(failed bool) {
 	}
 	if failed {
 		for _, stop := range l.started {
-			stop()
+			stop(errFunctionFailed)
 		}
 	}
 	l.started = nil

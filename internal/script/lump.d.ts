@@ -83,7 +83,7 @@ declare module '@lumpcode/cli-types' {
   export type SetupFn<V = LumpVariables> = Fn<SetupFnInput<V>, Nothing | { contextRunState?: ContextRunState }>
   export type TeardownFn<V = LumpVariables> = Fn<SetupFnInput<V> & { contextRunState: ContextRunState }, unknown>
   export type PromptFn<V = LumpVariables, SV = StepVariables> = Fn<PromptFnInput<V, SV>, string>
-  export type StepsFn<V = LumpVariables, SV = StepVariables> = Fn<PromptFnInput<V, SV>, Nothing | Steps<V, SV>>
+  export type StepsFn<V = LumpVariables, SV = StepVariables> = (input: PromptFnInput<V, SV>) => MaybePromise<Nothing | Steps<V, SV>>
   export type CommandFn<V = LumpVariables, SV = StepVariables> = Fn<CommandFnInput<V, SV>, Nothing | CommandDescriptor>
   export type PostCommandExecFn<V = LumpVariables, SV = StepVariables> = Fn<PostCommandExecFnInput<V, SV>, Nothing | Steps<V, SV>>
   export type PostSetupWorkspaceFn<V = LumpVariables> = Fn<PostSetupWorkspaceFnInput<V>, Nothing | { command?: string }>

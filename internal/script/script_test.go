@@ -184,6 +184,25 @@ func TestContextsShareNothingAndDoNotWait(t *testing.T) {
 	}
 }
 
+func TestAFunctionThatTimedOutStaysEnded(t *testing.T) {
+	e, exports, err := load(t, "f.js", `import { execAsync } from '@lumpcode/core'
+		let resumed = false
+		export const slow = async () => { await execAsync('sleep 60'); resumed = true }
+		export const next = async () => (await execAsync('true'), String(resumed))`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := newRun(t, e)
+	run.Timeout = 100 * time.Millisecond
+	if _, err := prompt(t.Context(), run, exports.Get("slow")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v, want a time-out", err)
+	}
+	run.Timeout = 0
+	if got, err := prompt(t.Context(), run, exports.Get("next")); got != "false" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestPlanStopsASetupThatWrites(t *testing.T) {
 	for _, effect := range []string{`fs.writeFileSync('x', '')`, `await fs.promises.mkdir('x')`, `cp.execSync('touch x')`} {
 		e, exports, err := load(t, "f.js", `import fs from 'fs'; import cp from 'child_process'
@@ -244,5 +263,20 @@ func BenchmarkContextMatchFn(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/path")
 		})
+	}
+}
+
+// BenchmarkContextRuntime is what functions cost each context before they do anything.
+func BenchmarkContextRuntime(b *testing.B) {
+	e, exports, err := load(b, "f.js", `export default ({ context }) => context.name`)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		run := &steps.Run{ProjectRoot: e.Root}
+		_, err := prompt(b.Context(), run, exports.Get("default"))
+		if err := errors.Join(err, run.Close()); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

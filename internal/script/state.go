@@ -26,7 +26,7 @@ type session struct {
 	seen   bool // ever
 
 	// What functions leave running ends with the run.
-	ctx        context.Context //nolint:containedctx // It is the run's lifetime.
+	ctx        context.Context // It is the run's lifetime.
 	end        context.CancelFunc
 	children   sync.WaitGroup
 	background proc.Group

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/dop251/goja"
 
@@ -206,7 +207,7 @@ func (f *Func) Assignment(key string) steps.Assignment {
 	return steps.Assignment{Key: key, Value: func(ctx context.Context, call *steps.Call, result steps.Result) (any, error) {
 		args := Args{
 			"vars":   merged(call.Run.Variables, call.Run.Context.Variables, call.Variables),
-			"result": result.Output, "ok": result.OK(),
+			"result": strings.TrimSuffix(result.Output, "\n"), "ok": result.OK(),
 		}
 		_, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(s *session, value goja.Value) goja.Value {
 			s.vm.define(s.state(), key, value)

@@ -31,7 +31,7 @@ type vm struct {
 
 // An activation is one call of a function, as the host functions see it.
 type activation struct {
-	ctx     context.Context //nolint:containedctx // JavaScript calls the host with no context of its own.
+	ctx     context.Context // JavaScript calls the host with no context of its own.
 	fn      *Func
 	call    *steps.Call // nil outside a run
 	session *session    // likewise
@@ -84,8 +84,10 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) 
 		case nil:
 		case abort:
 			err = v.explain(r.err)
-		case *goja.Exception, *goja.InterruptedError, *goja.StackOverflowError:
-			err = v.explain(r.(error)) //nolint:errcheck,forcetypeassert // All three are errors.
+		case *goja.InterruptedError:
+			err = v.explain(r)
+		case *goja.StackOverflowError:
+			err = v.explain(r)
 		default:
 			err = a.fn.pos.Errorf("the JavaScript engine failed: %v", r)
 		}
@@ -166,7 +168,7 @@ func (v *vm) explain(err error) error {
 		}
 		return v.now.fn.pos
 	}
-	switch err := err.(type) { //nolint:errorlint // The engine's errors come unwrapped.
+	switch err := err.(type) { // The engine's errors come unwrapped.
 	case *goja.InterruptedError:
 		return &stoppedError{at(err.String()), err.Unwrap()}
 	case *goja.StackOverflowError:
@@ -194,7 +196,7 @@ func frames(stack []goja.StackFrame) string {
 // thrown reads what a function threw, which may be anything.
 func (v *vm) thrown(value goja.Value) (message, stack string) {
 	message = "the function threw something that cannot be shown"
-	v.rt.Try(func() {
+	_ = v.rt.Try(func() {
 		message = value.String()
 		if object, ok := value.(*goja.Object); ok {
 			if trace := object.Get("stack"); trace != nil {

@@ -80,7 +80,7 @@ func (l *locator) within(n syntax.Node) []site {
 	return l.sites[from:max(from, index(n.End()))]
 }
 
-func offset(pos syntax.Pos) int { return int(pos.Offset()) } //nolint:gosec // An offset has 32 bits.
+func offset(pos syntax.Pos) int { return int(pos.Offset()) }
 
 func (l *locator) quote(n syntax.Node, q quoting) {
 	sites := l.within(n)
