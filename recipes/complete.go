@@ -31,7 +31,7 @@ func (b Backlog) Complete(_ context.Context, call *steps.Call) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	to := path.Join(b.dir(), "completed", item)
 	if _, err := root.Lstat(from); errors.Is(err, fs.ErrNotExist) {
 		return nil // the agent has moved it itself

@@ -100,7 +100,7 @@ func (r reply) send(w http.ResponseWriter) {
 		w.Header().Set(name, value)
 	}
 	w.WriteHeader(r.status)
-	fmt.Fprint(w, r.body)
+	_, _ = fmt.Fprint(w, r.body)
 }
 
 // pages serves a list of pull requests as GitHub and GitLab page theirs. Both give only open ones unless asked.

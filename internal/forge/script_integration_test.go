@@ -120,7 +120,7 @@ func (g scriptServer) list(ts *testscript.TestScript, state string) (pulls []pul
 func (g scriptServer) pulls(ts *testscript.TestScript, _ bool, _ []string) {
 	out := ts.Stdout()
 	for _, pr := range g.list(ts, "all") {
-		fmt.Fprintln(out, pr.Number, pr.Head.Label, pr.State)
+		_, _ = fmt.Fprintln(out, pr.Number, pr.Head.Label, pr.State)
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 // event sends one server-sent event, named after its type if it has one.
 func event(w http.ResponseWriter, data object) {
 	if name, ok := data["type"]; ok {
-		fmt.Fprintf(w, "event: %s\n", name)
+		_, _ = fmt.Fprintf(w, "event: %s\n", name)
 	}
-	fmt.Fprintf(w, "data: %s\n\n", encoded(data))
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", encoded(data))
 }
 
 func anthropic(w http.ResponseWriter, a answer) {
@@ -55,7 +55,7 @@ func chat(w http.ResponseWriter, a answer) {
 	chunk["choices"] = []object{{"index": 0, "delta": object{}, "finish_reason": stop}}
 	chunk["usage"] = object{"prompt_tokens": a.input, "completion_tokens": a.output, "total_tokens": a.input + a.output}
 	event(w, chunk)
-	fmt.Fprint(w, "data: [DONE]\n\n")
+	_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
 func gemini(w http.ResponseWriter, a answer) {

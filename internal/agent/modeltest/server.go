@@ -160,7 +160,7 @@ func refuse(w http.ResponseWriter, status int) {
 	w.Header().Set("X-Should-Retry", "false")
 	w.Header().Set("Retry-After-Ms", "10")
 	w.WriteHeader(status)
-	fmt.Fprintln(w, encoded(object{"type": "error", "error": detail}))
+	_, _ = fmt.Fprintln(w, encoded(object{"type": "error", "error": detail}))
 }
 
 func encoded(v object) string {

@@ -114,7 +114,7 @@ func (s *Server) Call(method, path string, body Object) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	reply, err := io.ReadAll(resp.Body)
 	if err == nil && resp.StatusCode >= http.StatusBadRequest {
 		err = fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, reply)
@@ -139,7 +139,7 @@ func freePort(t testing.TB) int {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(t, err)
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	return int(listener.Addr().(*net.TCPAddr).AddrPort().Port())
 }
 
