@@ -60,7 +60,7 @@ type Input struct {
 }
 
 // A Source yields contexts with their names as they were found; [Order]
-// encodes them.
+// encodes them. The caller may change the list and its maps of variables.
 type Source func(ctx context.Context, in Input) ([]Context, error)
 
 func (in Input) warnf(format string, args ...any) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -108,10 +107,10 @@ func (s Source) Missing(templates ...PathTemplate) Source {
 					return nil, err
 				}
 				if !hasFolder(files, wanted) && (p.folder || !hasFile(files, wanted)) {
-					// The map may be the caller's, given to List.
-					variables := make(map[string]any, len(c.Variables)+1)
-					maps.Copy(variables, c.Variables)
-					variables[t.Variable], c.Variables = wanted, variables
+					if c.Variables == nil {
+						c.Variables = map[string]any{}
+					}
+					c.Variables[t.Variable] = wanted
 					kept = append(kept, c)
 				}
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,7 +20,11 @@ import (
 // commit has it.
 func List(list ...Context) Source {
 	return func(_ context.Context, in Input) ([]Context, error) {
-		return located(in, "list: it has no rows", slices.Clone(list)), nil
+		copies := slices.Clone(list)
+		for i := range copies {
+			copies[i].Variables = maps.Clone(copies[i].Variables)
+		}
+		return located(in, "list: it has no rows", copies), nil
 	}
 }
 

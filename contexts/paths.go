@@ -100,8 +100,12 @@ func join(rows [][]string, p *pattern, files []string) ([][]string, error) {
 	if len(added) == 0 {
 		return rows, nil
 	}
+	matches := p.matches(files, len(rows[0]))
+	if first := !slices.ContainsFunc(rows[0], func(s string) bool { return s != "" }); first {
+		return matches, nil
+	}
 	byShared := map[string][][]string{}
-	for _, found := range p.matches(files, len(rows[0])) {
+	for _, found := range matches {
 		key := rowKey(found, shared)
 		byShared[key] = append(byShared[key], found)
 	}

@@ -78,6 +78,7 @@ func (p *pattern) addLiteral(text string) {
 // expand fills the template in.
 func (p *pattern) expand(value func(part) string) string {
 	var path strings.Builder
+	path.Grow(len(p.Template) + 32)
 	for _, part := range p.parts {
 		switch {
 		case part.name == "":
