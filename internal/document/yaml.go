@@ -147,7 +147,11 @@ func (c *converter) syntaxError(err error) error {
 			return at.Errorf("this is not valid YAML: %s", hint[1])
 		}
 	}
-	return at.Errorf("this is not valid YAML: %s", clip(syntax.GetMessage(), 200))
+	message := clip(syntax.GetMessage(), 200)
+	if strings.HasSuffix(message, "not allowed in this context") {
+		message += "; check the indentation of this line and the next"
+	}
+	return at.Errorf("this is not valid YAML: %s", message)
 }
 
 func (c *converter) count(at Pos, nodes, depth int) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/internal/template"
 )
 
 // function is a …Fn: a module, inline JavaScript, or an executable.
@@ -59,7 +60,12 @@ func isProgram(path string, info os.FileInfo) bool {
 
 // expression is JavaScript that gives a value.
 func expression() value[*script.Func] {
-	return convert(text(), func(r *reader, n *document.Node, _ string) *script.Func {
+	return convert(text(), func(r *reader, n *document.Node, code string) *script.Func {
+		if names := template.Parse(code).Names(); len(names) > 0 {
+			instead := strings.Replace("vars."+names[0], "vars.state.", "state.", 1)
+			r.errs.Addf(n.Pos, "an expression has no placeholders; write %s in place of {%s}", instead, names[0])
+			return nil
+		}
 		f, err := r.scripts.Expression(n)
 		r.errs.Add(n.Pos, err)
 		return f

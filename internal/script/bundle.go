@@ -26,7 +26,7 @@ var lib embed.FS
 // builtIn maps what a module may import to its file in lib.
 var builtIn = map[string]string{
 	"fs": "fs.js", "fs/promises": "fs-promises.js", "path": "path.js", "path/posix": "path.js", "os": "os.js", "url": "url.js",
-	"child_process": "child-process.js", "process": "process.js", "util": "util.js", "js-yaml": "js-yaml.js",
+	"child_process": "child-process.js", "process": "process.js", "util": "util.js", "buffer": "buffer.js", "js-yaml": "js-yaml.js",
 	"@lumpcode/cli-types": "cli-types.js", "@lumpcode/cli-utils": "cli-utils.js", "@lumpcode/core": "core.js",
 	"@lumpcode/recipes": "recipes.js", "lump:loops": "recipes-loops.js", "lump:backlog": "recipes-backlog.js", "lump:stages": "recipes-stages.js",
 }
@@ -172,7 +172,7 @@ func (p *program) resolve(build api.PluginBuild, args api.OnResolveArgs) (api.On
 }
 
 func unsupported(name string) string {
-	return fmt.Sprintf("cannot import %q: it is not in node_modules, and of Node's modules lump has only fs, fs/promises, path, os, url, util, process and child_process", name)
+	return fmt.Sprintf("cannot import %q: it is not in node_modules, and of Node's modules lump has only fs, fs/promises, path, os, url, util, buffer, process and child_process", name)
 }
 
 // loadFile gives a file that asks where it is its own answer, which a bundle

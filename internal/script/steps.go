@@ -190,6 +190,9 @@ func (f *Func) Setup(key string) steps.Hook {
 func (f *Func) Test(ctx context.Context, call *steps.Call, args Args) (bool, error) {
 	var truthy bool
 	result, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(_ *session, result goja.Value) goja.Value {
+		if _, callable := goja.AssertFunction(result); callable {
+			panic(abort{f.pos.Errorf("this gives a function, which always counts as true; write the condition itself, such as: state.ready")})
+		}
 		truthy = result.ToBoolean()
 		return goja.Undefined()
 	}})
