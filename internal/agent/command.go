@@ -23,7 +23,22 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 		return steps.Result{Skipped: true}, nil
 	}
 	chats := chatsOf(call, c.preset.Name)
-	l, err := c.launch(call, chats)
+	session, err := chats.session(call)
+	if err != nil {
+		return steps.Result{ExitCode: -1}, err
+	}
+	result, err := c.take(ctx, call, chats, session, call.Prompt)
+	if session != "" && errors.Is(err, errSessionLost) {
+		// A program that is stopped while it saves can lose the session. The work is still in the workspace.
+		call.Notef("%s has lost its session; starting another with the prompts so far", c.preset.Name)
+		return c.take(ctx, call, chats, "", chats.recap(session, call.Prompt))
+	}
+	return result, err
+}
+
+// take runs the program once, in a new session if that is "".
+func (c command) take(ctx context.Context, call *steps.Call, chats *chats, session, prompt string) (steps.Result, error) {
+	l, err := c.launch(call, chats, session)
 	if err != nil {
 		return steps.Result{ExitCode: -1}, fmt.Errorf("%s: %w", c.preset.Name, err)
 	}
@@ -37,7 +52,7 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	defer cut(nil)
 	t := &turn{preset: c.preset, session: l.session, threshold: call.LoopThreshold, cut: func() { cut(errCut) }}
 	events := &lineWriter{emit: func(line []byte) { started(); t.event(line) }}
-	process := steps.Process{Argv: l.argv, Env: l.env}
+	process := steps.Process{Argv: l.argv, Env: l.env, Stdin: &prompt}
 	if c.preset.read != nil {
 		process.Stdout = events
 	}
@@ -60,18 +75,25 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	if err == nil || len(t.calls) > 0 || result.Usage.Tokens() > 0 {
 		result.Session = t.session
 		chats.opened[dotted(call.Index())] = t.session
+		if t.session != "" {
+			chats.prompts[t.session] = append(chats.prompts[session], prompt)
+		}
 	}
 	return result, err
 }
 
-// errCut ends a process that lump has heard enough from.
-var errCut = errors.New("the turn was cut short")
+var (
+	// errCut ends a process that lump has heard enough from.
+	errCut         = errors.New("the turn was cut short")
+	errSessionLost = errors.New("cannot find the session to resume")
+)
 
 // chats is what one context remembers of an agent's sessions.
 type chats struct {
-	opened map[string]string      // by the dotted index of a step, the session that it used
-	totals map[string]steps.Usage // by session, the running totals last reported
-	dir    string
+	opened  map[string]string      // by the dotted index of a step, the session that it used
+	totals  map[string]steps.Usage // by session, the running totals last reported
+	prompts map[string][]string    // by session, what it was sent
+	dir     string
 }
 
 type chatsKey struct{ preset string }
@@ -79,7 +101,7 @@ type chatsKey struct{ preset string }
 func chatsOf(call *steps.Call, preset string) *chats {
 	c, ok := call.Run.Value(chatsKey{preset}).(*chats)
 	if !ok {
-		c = &chats{opened: map[string]string{}, totals: map[string]steps.Usage{}}
+		c = &chats{opened: map[string]string{}, totals: map[string]steps.Usage{}, prompts: map[string][]string{}}
 		call.Run.SetValue(chatsKey{preset}, c)
 	}
 	return c
@@ -99,6 +121,12 @@ func (c *chats) session(call *steps.Call) (string, error) {
 		return "", fmt.Errorf("chatIdIndex is %q, but no earlier step with that index (counted from 0) has a session", index)
 	}
 	return session, nil
+}
+
+// recap returns a prompt for a new session that takes the place of a lost one.
+func (c *chats) recap(session, prompt string) string {
+	return "You were given these instructions earlier, and your work on them is in this folder:\n\n" +
+		strings.Join(c.prompts[session], "\n\n") + "\n\nThe new instruction is:\n\n" + prompt
 }
 
 // growth turns a session's running total into what its latest turn added.

@@ -54,6 +54,12 @@ func classify(f failure) cause {
 	return otherCause
 }
 
+// lostSession reports whether a program's stderr says that it has no such session.
+func lostSession(stderr string) bool {
+	phrases := []string{"No conversation found with session ID", "no rollout found", "Session not found", "Error resuming session"}
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(stderr, phrase) })
+}
+
 // explain turns a failure into the error that tells the walker what to do about it.
 func (t *turn) explain(f failure) error {
 	name := t.preset.Name

@@ -38,9 +38,9 @@ var permissionKeys = []string{
 	"denyShell", "disallowedTools", "permissionMode", "sandbox", "writablePaths",
 }
 
-func (c command) launch(call *steps.Call, chats *chats) (_ *launch, err error) {
+func (c command) launch(call *steps.Call, chats *chats, session string) (_ *launch, err error) {
 	l := &launch{
-		call: call, chats: chats, argv: []string{c.preset.Program},
+		call: call, chats: chats, session: session, argv: []string{c.preset.Program},
 		model:    cmp.Or(text(call.Variables["model"]), c.config.Model, text(call.Run.Variables["model"])),
 		endpoint: strings.TrimRight(c.config.Endpoint, "/"),
 	}
@@ -48,9 +48,6 @@ func (c command) launch(call *steps.Call, chats *chats) (_ *launch, err error) {
 		return nil, fmt.Errorf(`%w: with an "endpoint" it needs a "model"`, steps.ErrCannotRun)
 	}
 	if l.permissions, err = permissions(call); err != nil {
-		return nil, err
-	}
-	if l.session, err = chats.session(call); err != nil {
 		return nil, err
 	}
 	if l.inherited, err = call.Environment(); err != nil {

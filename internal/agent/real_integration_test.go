@@ -70,7 +70,7 @@ func fixesWhatTheVerifierFinds(t *testing.T, lump, name string) {
 }
 
 // The model repeats one call for ever, so the run ends only if lump cuts the
-// turn. The second turn shows that a session that was cut resumes.
+// turn. The second turn must know the task, whether or not the session survived.
 func isStoppedInALoop(t *testing.T, lump, name string) {
 	p := newProject(t, name, `
   - micromanage:

@@ -214,6 +214,16 @@ func TestEqualToolCallsWithNewResultsAreProgress(t *testing.T) {
 	}
 }
 
+func TestLostSessionIsReplaced(t *testing.T) {
+	b := newBench(t, Config{Agent: "gemini"}, `if grep -q resume args; then echo "Error resuming session: none found." >&2; exit 42; fi`+replay)
+	next := ask("resumed")
+	next.Prompt = steps.Text("Go on.")
+	result := b.must(ask("first"), next)
+	if prompt := b.saw("prompt"); result.Output != "Fixed it." || !strings.Contains(prompt, "Do it.") || !strings.HasSuffix(prompt, "Go on.") {
+		t.Errorf("answer %q to %q", result.Output, prompt)
+	}
+}
+
 func TestTimeOutIsAFailure(t *testing.T) {
 	b := newBench(t, Config{Agent: "claude"}, `cat "$RECORDINGS/first.jsonl"; sleep 600`)
 	b.Timeout = 200 * time.Millisecond

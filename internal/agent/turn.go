@@ -127,6 +127,8 @@ func (t *turn) outcome(process steps.Result, err error) error {
 		return nil
 	case err != nil && process.ExitCode < 0 && !cut:
 		return err // a time-out or an interrupt
+	case err != nil && len(t.calls) == 0 && t.answer == "" && lostSession(process.Stderr):
+		return fmt.Errorf("%s %w", t.preset.Name, errSessionLost)
 	case t.failure != nil:
 		return t.explain(*t.failure)
 	case process.ExitCode == 127 && !t.heard && process.Stderr == "":
