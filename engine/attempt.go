@@ -58,7 +58,7 @@ func (l *lane) attempt(ctx context.Context, t *task) {
 		if event.Status = Committed; commit.Empty {
 			event.Status = Unchanged
 		}
-		ending = record.Ending{Outcome: string(event.Status), Commit: commit.ID, Parent: commit.Parents[0]}
+		ending = record.Ending{Outcome: string(event.Status), Commit: commit.ID}
 	}
 	if err := a.journal.End(ending); err != nil {
 		r.warnf("the record of %s is incomplete: %v", t.Name, err)

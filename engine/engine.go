@@ -28,6 +28,8 @@ type Engine struct {
 	mask     *record.Mask
 	records  *record.Store
 
+	// checked has the names of the commands that can run.
+	checked   sync.Map
 	observing sync.Mutex
 }
 
@@ -90,27 +92,22 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 	if err := l.validate(); err != nil {
 		return nil, &InvalidError{err}
 	}
-	e.commands = steps.Commands([]steps.Step{{Uses: append(named(l.Command, l.Steps), l.RegisterCommands...)}}, l.Command)
+	e.commands = commandsOf(&l)
 	e.mask = record.NewMask(append(os.Environ(), l.secrets()...))
 	e.records = record.Open(repo.DataDir(), l.Name, e.mask)
 	return e, nil
 }
 
-// named returns the commands that a lump's steps use, the default one first.
-func named(fallback string, tree []steps.Step) []string {
-	names := steps.Commands(tree, fallback)
-	for _, name := range names {
-		if name == fallback {
-			return append([]string{fallback}, names...)
-		}
+// CheckName says why a text cannot name a lump, which is part of refs and markers.
+func CheckName(name string) error {
+	if !lumpName.MatchString(name) || !workspace.ValidBranch(name) {
+		return fmt.Errorf(`%q cannot name a lump; use letters, digits, "_", "-" and "."`, name)
 	}
-	return names
+	return nil
 }
 
 func (l *Lump) validate() error {
 	switch {
-	case !lumpName.MatchString(l.Name) || !workspace.ValidBranch(l.Name):
-		return fmt.Errorf(`%q cannot name a lump; use letters, digits, "_", "-" and "."`, l.Name)
 	case l.Contexts == nil:
 		return errors.New(`the lump has no contexts; say in "contexts" what to work on`)
 	case l.Workspace != WorkspaceWorktree && l.Workspace != WorkspaceBranch && l.Workspace != WorkspaceInPlace:
@@ -120,7 +117,7 @@ func (l *Lump) validate() error {
 	case !workspace.ValidBranch(l.BranchPrefix + "x"):
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}
-	return nil
+	return CheckName(l.Name)
 }
 
 // secrets returns, as NAME=value, the lump's own values that may be secret.

@@ -50,6 +50,8 @@ type Context struct {
 	GaveUp      bool     `json:"gaveUp,omitempty"`
 	Failure     *Failure `json:"failure,omitempty"`
 	PullRequest string   `json:"pullRequest,omitempty"`
+	// Commit has its marker.
+	Commit string `json:"commit,omitempty"`
 	// Since is when it reached its status, in Unix seconds, if git tells.
 	Since int64 `json:"since,omitempty"`
 	// Steps is set by Preview.
@@ -288,25 +290,24 @@ func (e *Engine) context(s *survey, it *item) Context {
 	if c.PullRequest = s.links[c.Branch]; c.PullRequest == "" && ev.entry != nil && it.status != ToDo {
 		c.PullRequest = ev.entry.URL
 	}
-	c.Since = ev.since(it.status)
+	c.Commit, c.Since = ev.origin(it.status)
 	return c
 }
 
-// since returns when the evidence for a status came about, in Unix seconds, or 0.
-func (ev *evidence) since(status Status) int64 {
+// origin returns the commit that a status goes by, if any, and when it came about.
+func (ev *evidence) origin(status Status) (commit string, since int64) {
 	switch {
 	case status == ToDo || status == Blocked:
-		return 0
 	case status == Committed:
-		return ev.unpushed().Time
+		return ev.unpushed().ID, ev.unpushed().Time
 	case status == BranchPushed:
-		return ev.pushed.commit.Time
-	case ev.landed && (status == Finished || status == Reverted):
-		return ev.landing.Time
+		return ev.pushed.commit.ID, ev.pushed.commit.Time
+	case ev.landing.Commit != "" && (status == Finished || status == Reverted):
+		return ev.landing.Commit, ev.landing.Time
 	case ev.entry != nil:
-		return ev.entry.Time.Unix()
+		return "", ev.entry.Time.Unix()
 	}
-	return 0
+	return "", 0
 }
 
 // order lists what a run does for each branch.

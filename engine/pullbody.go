@@ -2,10 +2,10 @@ package engine
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/markdown"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/steps"
@@ -31,14 +31,14 @@ func (e *Engine) describePull(s *survey, p parcel) (request NewPullRequest, unli
 		}
 		return workspace.Defuse(e.Mask(expanded))
 	}
-	request = NewPullRequest{Branch: p.name, Base: s.baseBranch, Draft: settings.Draft, Title: oneLine(expand(settings.Title, oneLine))}
+	request = NewPullRequest{Branch: p.name, Base: s.baseBranch, Draft: settings.Draft, Title: markdown.OneLine(expand(settings.Title, markdown.OneLine))}
 	for _, label := range settings.Labels {
-		if label = expand(label, oneLine); label != "" {
+		if label = expand(label, markdown.OneLine); label != "" {
 			request.Labels = append(request.Labels, label)
 		}
 	}
 	for _, text := range settings.Reviewers {
-		for reviewer := range strings.FieldsSeq(expand(text, oneLine)) {
+		for reviewer := range strings.FieldsSeq(expand(text, markdown.OneLine)) {
 			request.Reviewers = append(request.Reviewers, strings.TrimPrefix(reviewer, "@"))
 		}
 	}
@@ -61,10 +61,10 @@ func (e *Engine) describePull(s *survey, p parcel) (request NewPullRequest, unli
 			request.Title += fmt.Sprintf(" and %d more", len(markers)-len(shown))
 		}
 	}
-	prose := expand(settings.Body, escapeMarkdown)
+	prose := expand(settings.Body, markdown.Escape)
 	prose = strings.ToValidUTF8(prose[:min(len(prose), longestProse/2)], "") + "\n\n" + workspace.Defuse(e.Mask(e.account(contexts)))
 	shown := fitting(markers, longestMarkers)
-	request.Body = strings.TrimSpace(prose) + "\n\n### Markers\n\nlump reads these lines to learn what is done.\n\n" + fenced(strings.Join(shown, "\n"))
+	request.Body = strings.TrimSpace(prose) + "\n\n### Markers\n\nlump reads these lines to learn what is done.\n\n" + markdown.Fenced(strings.Join(shown, "\n"))
 	if len(shown) < len(markers) {
 		request.Body, unlisted = request.Body+fmt.Sprintf("\nand %d more.\n", len(markers)-len(shown)), contexts
 	}
@@ -95,7 +95,7 @@ func (e *Engine) account(contexts []string) string {
 		if len(contexts) > 1 {
 			b.WriteString("Of the first context:\n\n")
 		}
-		b.WriteString(fenced(clipped(first[i].Prompt, longestProse/4)))
+		b.WriteString(markdown.Fenced(clipped(first[i].Prompt, longestProse/4)))
 	}
 	var passed []string
 	for _, step := range first {
@@ -107,7 +107,7 @@ func (e *Engine) account(contexts []string) string {
 		b.WriteString("\n### Checks that passed\n\n")
 	}
 	if len(passed) > 0 {
-		b.WriteString(fenced(clipped(strings.Join(passed, "\n"), longestProse/8)))
+		b.WriteString(markdown.Fenced(clipped(strings.Join(passed, "\n"), longestProse/8)))
 	}
 	if e.lump.Verify != nil {
 		b.WriteString("\nThe lump's `verify` passed on the final tree.\n")
@@ -140,22 +140,4 @@ func clipped(text string, size int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:size], "") + "\n…"
-}
-
-// fenced returns a code block that nothing in text can end.
-func fenced(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence + "\n"
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// escapeMarkdown keeps a value from being markup, a mention, a reference to an
-// issue or one of GitLab's quick actions.
-func escapeMarkdown(value string) string {
-	value = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$]|\\b_|_\\b|^[-+/]").ReplaceAllString(oneLine(value), `\$0`)
-	return strings.NewReplacer("@", "@\u200b", "#", "#\u200b").Replace(value)
 }

@@ -55,7 +55,6 @@ type runner struct {
 	stopped  error
 	failures int
 	tried    map[string]bool
-	checked  map[string]error
 	// blocked is set if some context waits for another, and again when another
 	// pass may find more to do.
 	blocked, again bool
@@ -77,7 +76,7 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (_ *Summary, err erro
 	r := &runner{
 		Engine: e, options: opts, push: e.pushes() && !opts.NoPush && opts.Sample == 0,
 		meter: guard.NewMeter(l.Budget.USD, l.Budget.Tokens, l.Budget.Time),
-		tried: map[string]bool{}, checked: map[string]error{}, spent: map[string]string{},
+		tried: map[string]bool{}, spent: map[string]string{},
 	}
 	started := time.Now()
 	lock, err := e.lock(ctx, opts.Selection, "lump run "+l.Name)
@@ -153,11 +152,9 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 			}
 		}
 	}
-	for _, name := range r.commands {
-		if total > 0 {
-			if _, err := r.command(ctx, name); err != nil {
-				return nil, invalid(ctx, err)
-			}
+	if total > 0 {
+		if err := r.CheckCommands(ctx); err != nil {
+			return nil, err
 		}
 	}
 	if r.options.Confirm != nil && !r.options.Confirm(r.describe(r.survey, w, nil)) {
@@ -171,27 +168,6 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 	r.summary = Summary{Lump: r.lump.Name, Base: r.baseBranch, Remote: r.remote, Workspace: r.lump.Workspace, Contexts: []ContextResult{}, Branches: []BranchResult{}}
 	r.emit(Event{Kind: RunStarted, Total: total})
 	return &w, nil
-}
-
-// command finds a command, and checks once that it can run within the budget.
-func (r *runner) command(ctx context.Context, name string) (steps.Definition, error) {
-	if r.lump.Commands == nil {
-		return steps.Definition{}, fmt.Errorf("there is no command named %q", name)
-	}
-	def, err := r.lump.Commands(name)
-	if err != nil {
-		return def, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	err, checked := r.checked[name]
-	if !checked {
-		if err = r.meter.Admit(name, def); err == nil && def.Check != nil {
-			err = def.Check(ctx)
-		}
-		r.checked[name] = err
-	}
-	return def, err
 }
 
 // execute runs the batches, and then those that their results set free.

@@ -120,7 +120,8 @@ func ValidBranch(name string) bool {
 	return true
 }
 
-// Tracked returns those of paths, given from the root, that git tracks in the checkout.
+// Tracked returns those of paths, given from the root, that git tracks in
+// the checkout; with no paths, all that it tracks.
 func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
 	return r.git.with("GIT_LITERAL_PATHSPECS=1").list(ctx, append([]string{"ls-files", "-z", "--"}, paths...)...)
 }

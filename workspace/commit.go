@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -151,11 +150,6 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 		}
 	}
 	return r.markerCommit(ctx, tree, onto, withTree(c.message, tree))
-}
-
-// Diff writes a patch, fit for git apply, from one commit or tree to another.
-func (r *Repo) Diff(ctx context.Context, out io.Writer, from, to string) error {
-	return r.git.copyTo(ctx, out, "diff-tree", "-r", "-p", "--binary", "--end-of-options", from, to)
 }
 
 // commitWithHooks lets `git commit` run the repository's hooks on the staged tree.

@@ -15,8 +15,10 @@ type Landing struct {
 	// Age counts the commits after its latest marker. For a receipt alone it is -1.
 	Age      int
 	Reverted bool
-	// Time is that of the commit, in Unix seconds, or 0.
-	Time int64
+	// Commit has the latest marker, and Time is its time in Unix seconds. A
+	// receipt alone has neither.
+	Commit string
+	Time   int64
 }
 
 // history is the base branch, newest commit first. A commit's age is its index.
@@ -204,10 +206,10 @@ func (h *history) landings() map[Marker]Landing {
 		if !reverted && len(seen.ages) > 1 && h.undone[seen.ages[1]] {
 			reverted = slices.Contains(h.brought(latest), seen.ages[1])
 		}
-		_, rest, _ := strings.Cut(h.commits[latest], " ")
+		id, rest, _ := strings.Cut(h.commits[latest], " ")
 		stamp, _, _ := strings.Cut(rest, " ")
 		seconds, _ := strconv.ParseInt(stamp, 10, 64)
-		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted, Time: seconds}
+		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted, Commit: id, Time: seconds}
 	}
 	return landings
 }

@@ -114,3 +114,13 @@ func rejection(reason string, err error) error {
 	}
 	return fmt.Errorf("%s", detail)
 }
+
+// CanPush says why a push to the remote would fail, as far as can be told without one.
+func (r *Repo) CanPush(ctx context.Context, remote string) error {
+	g := r.git
+	g.terminal = r.Interactive
+	if err := g.do(ctx, "push", "--dry-run", "--no-verify", "--quiet", "--", remote, "HEAD:"+branchRef("", "lump-doctor")); err != nil {
+		return fmt.Errorf("%w\ncheck its URL with `git remote -v`, and your credentials with `git push --dry-run`", err)
+	}
+	return nil
+}

@@ -44,9 +44,9 @@ func (a *App) lump() *cli.App {
 		Usage:       "apply one change to many parts of a git repository",
 		Description: "Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
 		Commands: []*cli.Command{
-			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(),
+			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(), a.reportCommand(),
 			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(),
-			a.demoCommand(),
+			a.initCommand(), a.newCommand(), a.doctorCommand(), a.demoCommand(), a.schemaCommand(), a.completionCommand(),
 		},
 	}
 }
@@ -79,6 +79,13 @@ func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 		app.Action = chooseCommand
 	}
 	prepare(app.Commands)
+	switch {
+	case len(args) > 1 && args[1] == completeVerb:
+		a.complete(ctx, app, args[2:])
+		return nil
+	case len(args) > 1 && args[1] == manVerb:
+		return a.man(app)
+	}
 	return app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args[1:])...))
 }
 

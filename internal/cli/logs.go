@@ -78,9 +78,8 @@ func writeAttempt(ctx context.Context, out io.Writer, e *engine.Engine, a engine
 		return err
 	}
 	_, _ = fmt.Fprintln(out, "\n=== patch")
-	if err := e.WritePatch(ctx, out, a); err != nil {
-		// Git collects a marker commit that a squash or a rebase replaced.
-		_, _ = fmt.Fprintf(out, "not available: %v\n", err)
+	if err := e.WritePatches(ctx, engine.Edits{Commit: a.Commit, Patch: a.Patch, To: out}); err != nil {
+		return err
 	}
 	_, err = fmt.Fprintln(out)
 	return err
@@ -100,7 +99,9 @@ func (a *App) logsAsJSON(ctx context.Context, e *engine.Engine, name string, att
 	entries := make([]entry, len(attempts))
 	for i, at := range attempts {
 		var patch strings.Builder
-		_ = e.WritePatch(ctx, &patch, at) // A patch that git has collected stays empty.
+		if err := e.WritePatches(ctx, engine.Edits{Commit: at.Commit, Patch: at.Patch, To: &patch}); err != nil {
+			return err
+		}
 		entries[i] = entry{at.Number, at.Started, at.Ended, at.Outcome, at.Cause, at.Usage, at.Log, patch.String()}
 	}
 	return ui.WriteJSON(a.Stdout, struct {

@@ -24,17 +24,6 @@ func NewMeter(usd float64, tokens int64, limit time.Duration) *Meter {
 	return &Meter{usd: usd, tokens: tokens, time: limit, started: time.Now()}
 }
 
-// Admit refuses a command that cannot be held to the limits.
-func (m *Meter) Admit(name string, def steps.Definition) error {
-	switch {
-	case m.usd > 0 && !def.ReportsUSD:
-		return fmt.Errorf("the command %q does not report its cost, so a budget in USD cannot hold; budget tokens or time instead", name)
-	case m.tokens > 0 && !def.ReportsTokens:
-		return fmt.Errorf("the command %q does not report its tokens, so a budget in tokens cannot hold; budget time instead", name)
-	}
-	return nil
-}
-
 // Add counts a turn's usage.
 func (m *Meter) Add(u steps.Usage) {
 	m.mu.Lock()

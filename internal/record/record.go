@@ -53,9 +53,8 @@ type Ending struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	Outcome string    `json:"outcome,omitempty"`
 	Cause   string    `json:"cause,omitempty"`
-	// Commit is the marker commit, and Parent the commit before it.
+	// Commit is the marker commit.
 	Commit string `json:"commit,omitempty"`
-	Parent string `json:"parent,omitempty"`
 }
 
 // Step is one command that an attempt ran.

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/lump/lump/steps"
+)
+
+// Attempt is one try at a context, or one run of a branch's hooks, as this clone
+// recorded it.
+type Attempt struct {
+	Number int
+	Branch string
+	// Ended is zero, and Outcome "", for an attempt that is running or was killed.
+	Started, Ended time.Time
+	Outcome, Cause string
+	Usage          steps.Usage
+	// Log is the path of its prompts and output.
+	Log string
+	// Commit is its marker commit. If it made none, Patch is the path of its edits, if any.
+	Commit, Patch string
+}
+
+// Attempts returns the recorded attempts of a context or a branch, oldest first.
+func (e *Engine) Attempts(name string) ([]Attempt, error) {
+	records, err := e.records.Attempts(name)
+	attempts := make([]Attempt, len(records))
+	for i, a := range records {
+		attempts[i] = Attempt{a.Number, a.Branch, a.Started, a.Ended, a.Outcome, a.Cause, a.Usage(), a.Log, a.Commit, a.Patch}
+	}
+	return attempts, err
+}
+
+// Edits is what WritePatches writes of one attempt or context: the change of a
+// commit, or else a patch file.
+type Edits struct {
+	Commit, Patch string
+	To            io.Writer
+}
+
+// WritePatches writes edits with secrets masked, from one git process. Of a
+// commit that git has collected since a squash or a rebase, it writes nothing.
+func (e *Engine) WritePatches(ctx context.Context, all ...Edits) error {
+	var errs []error
+	byCommit := map[string]io.Writer{}
+	masked := make([]io.WriteCloser, len(all))
+	for i, edits := range all {
+		masked[i] = e.mask.Writer(edits.To)
+		switch earlier := byCommit[edits.Commit]; {
+		case earlier != nil:
+			byCommit[edits.Commit] = io.MultiWriter(earlier, masked[i])
+		case edits.Commit != "":
+			byCommit[edits.Commit] = masked[i]
+		case edits.Patch != "":
+			errs = append(errs, copyFile(masked[i], edits.Patch))
+		}
+	}
+	errs = append(errs, e.repo.Show(ctx, byCommit))
+	for _, w := range masked {
+		errs = append(errs, w.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func copyFile(to io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(to, file)
+	return err
+}

@@ -1,0 +1,37 @@
+// Package markdown keeps text from users and agents as text, in pull requests,
+// issues and job summaries.
+package markdown
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var markup = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("[\\\\`*\\[\\]<>|~&$]|\\b_|_\\b|^[-+/]")
+})
+
+// Escape returns text on one line, where it cannot be markup, a mention, a
+// reference to an issue or one of GitLab's quick actions.
+func Escape(text string) string {
+	text = markup().ReplaceAllString(OneLine(text), `\$0`)
+	// A backslash does not stop a forge from reading these two.
+	return strings.NewReplacer("@", "@\u200b", "#", "#\u200b").Replace(text)
+}
+
+// Fenced returns a code block that nothing in text can end.
+func Fenced(text string) string {
+	longest, run := 2, 0
+	for _, c := range []byte(text) {
+		if run++; c != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence + "\n"
+}
+
+// OneLine returns text with each run of white space as one space.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

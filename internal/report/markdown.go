@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/markdown"
+	"github.com/lump/lump/internal/ui"
+)
+
+// mostRows keeps the summary within what an issue or a CI job takes.
+const mostRows = 20
+
+// WriteMarkdown writes a summary for an issue or a CI job.
+func (r *Report) WriteMarkdown(out io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## lump %s\n\n%d of %s finished on %s.", markdown.Escape(r.Lump), r.Counts[engine.Finished], ui.Count(len(r.Contexts), "context"), markdown.Escape(r.Base))
+	if r.Attempts > 0 {
+		fmt.Fprintf(&b, " This clone ran %s in %s", ui.Count(r.Attempts, "attempt"), ui.Duration(r.Seconds))
+		if spend := ui.Spend(r.Usage); spend != "" {
+			fmt.Fprintf(&b, ", for %s", spend)
+		}
+		b.WriteString(".")
+	}
+	b.WriteString("\n\n| status | contexts |\n|---|--:|\n")
+	for _, status := range slices.Backward(r.Statuses) {
+		if r.Counts[status] > 0 {
+			fmt.Fprintf(&b, "| %s | %d |\n", status, r.Counts[status])
+		}
+	}
+
+	if len(r.Failures) > 0 {
+		b.WriteString("\n### Failures by cause\n\n| contexts | step | cause | example | run again |\n|--:|---|---|---|---|\n")
+	}
+	for _, g := range r.Failures[:min(len(r.Failures), mostRows)] {
+		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Kind), cell(g.Contexts[0]), cell(g.Command))
+	}
+	more(&b, len(r.Failures))
+
+	var open []string
+	seen := map[string]bool{}
+	for _, c := range r.Contexts {
+		if c.Status == engine.BranchPushed && !seen[c.Branch] {
+			seen[c.Branch] = true
+			open = append(open, strings.TrimSpace(cell(c.Branch)+" "+link(c.PullRequest)))
+		}
+	}
+	if len(open) > 0 {
+		fmt.Fprintf(&b, "\n### Waiting for review\n\n- %s\n", strings.Join(open[:min(len(open), mostRows)], "\n- "))
+	}
+	more(&b, len(open))
+	_, err := io.WriteString(out, b.String())
+	return err
+}
+
+func cell(text string) string { return markdown.Escape(ui.Printable(text)) }
+
+func link(url string) string {
+	if !strings.HasPrefix(url, "http") || strings.ContainsAny(url, "<> \n") {
+		return ""
+	}
+	return "<" + url + ">"
+}
+
+func more(b *strings.Builder, rows int) {
+	if rows > mostRows {
+		fmt.Fprintf(b, "\nand %d more.\n", rows-mostRows)
+	}
+}

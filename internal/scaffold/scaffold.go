@@ -1,0 +1,126 @@
+// Package scaffold writes a project's .lump folder and new lumps, fitted to the
+// code that is there. Start at Init and New.
+package scaffold
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/script"
+)
+
+// The recipes that a new lump can start from.
+const (
+	RetryUntilGreen = "retryUntilGreen"
+	Micromanage     = "micromanage"
+	RequireArtifact = "requireArtifact"
+	Backlog         = "backlog"
+	Prompt          = "prompt"
+)
+
+// Recipes returns them all, the default first.
+func Recipes() []string {
+	return []string{RetryUntilGreen, Micromanage, RequireArtifact, Backlog, Prompt}
+}
+
+// Lump is what a new lump says.
+type Lump struct {
+	Name, Recipe, Command string
+	// Files is a glob, and Verify a script that may use {FILE}.
+	Files, Prompt, Verify string
+}
+
+const settings = `# Settings for all lumps of this project. A lump's own file overrides them, and
+# so does local.yaml beside this file, which is not committed.
+
+# baseBranch: main
+# maxOpenBranches: 10
+# pullRequest: true
+`
+
+// Init writes the files that all lumps share, and returns the paths of those
+// that are new or changed. It keeps the user's, and refreshes lump's own.
+func Init(root string) ([]string, error) {
+	var written []string
+	for _, file := range []struct {
+		path, content string
+		generated     bool
+	}{
+		{".lump/project.yaml", settings, false},
+		{".lump/.gitignore", "/local.yaml\n/local.yml\n", false},
+		{".lump/lump.schema.json", string(lumpfile.Schema()), true},
+		{".lump/lump.d.ts", script.Types, true},
+	} {
+		path := filepath.Join(root, file.path)
+		there, err := os.ReadFile(path)
+		if errors.Is(err, os.ErrNotExist) {
+			there, err = os.ReadFile(strings.TrimSuffix(path, ".yaml") + ".yml")
+		}
+		if err == nil && (!file.generated || string(there) == file.content) {
+			continue
+		}
+		if err := write(path, file.content); err != nil {
+			return written, err
+		}
+		written = append(written, file.path)
+	}
+	return written, nil
+}
+
+func write(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(content), 0o666)
+}
+
+//go:embed lump.yaml.tmpl
+var lumpTemplate string
+
+// New writes a lump that does not exist yet, and returns the paths of its files.
+func New(root string, l Lump) ([]string, error) {
+	if !slices.Contains(Recipes(), l.Recipe) {
+		return nil, fmt.Errorf("there is no recipe %q; use one of %s", l.Recipe, strings.Join(Recipes(), ", "))
+	}
+	var text bytes.Buffer
+	t, err := template.New("").Funcs(template.FuncMap{"quoted": quoted, "lines": lines}).Parse(lumpTemplate)
+	if err == nil {
+		err = t.Execute(&text, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{".lump/lumps/" + l.Name + ".yaml"}
+	if l.Recipe != Backlog {
+		return paths, write(filepath.Join(root, paths[0]), text.String())
+	}
+	folder := ".lump/lumps/" + l.Name
+	paths = []string{folder + "/lump.yaml", folder + "/backlog/todo/first-task/desc.yml"}
+	return paths, errors.Join(
+		write(filepath.Join(root, paths[0]), text.String()),
+		write(filepath.Join(root, paths[1]), "task: "+quoted(l.Prompt)+"\npriority: 1\n"))
+}
+
+// quoted returns text as a YAML scalar; every JSON string is one.
+func quoted(text string) string {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(text) // A string always encodes.
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+// lines returns text as a YAML block, which needs no escapes, indented by depth spaces.
+func lines(depth int, text string) string {
+	margin := "\n" + strings.Repeat(" ", depth)
+	return "|" + margin + strings.ReplaceAll(strings.TrimSpace(text), "\n", margin)
+}
