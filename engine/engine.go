@@ -31,6 +31,9 @@ type Engine struct {
 	// checked has the names of the commands that can run.
 	checked   sync.Map
 	observing sync.Mutex
+	// forging keeps the calls of the forge apart when branches run at once.
+	forging sync.Mutex
+	shared  shared
 }
 
 // Options connect an engine to its caller. All may be zero.
@@ -41,6 +44,9 @@ type Options struct {
 	Output bool
 	// NoFetch goes by the last fetch.
 	NoFetch bool
+	// BaseCommit, if set, stands in for the tip of the base branch, so that several
+	// clones can share a plan. Plans then leave out what only this clone has.
+	BaseCommit string
 	// Forge serves Lump.PullRequest.
 	Forge Forge
 	// Other returns the lump that a dependency such as "other/context" names, or

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/internal/template"
@@ -18,6 +19,8 @@ type Plan struct {
 	Remote     string        `json:"remote,omitempty"`
 	Workspace  WorkspaceKind `json:"workspace"`
 	Disabled   bool          `json:"disabled,omitempty"`
+	// AsOf is the time of the latest ledger entry that the plan goes by.
+	AsOf time.Time `json:"asOf,omitzero"`
 	// OpenBranches counts those that wait for a merge, and MaxOpenBranches is their cap.
 	OpenBranches    int `json:"openBranches"`
 	MaxOpenBranches int `json:"maxOpenBranches,omitempty"`
@@ -79,6 +82,8 @@ type Branch struct {
 	// Contexts are those that a run adds, and Has those that are on it already.
 	Contexts []string `json:"contexts"`
 	Has      []string `json:"has,omitempty"`
+	// Replaces is the tip of the open branch that a redo pushes over.
+	Replaces string `json:"replaces,omitempty"`
 	// Waits is set if MaxOpenBranches holds it back, unless one before it ends
 	// with nothing to merge.
 	Waits bool `json:"waits,omitempty"`
@@ -244,13 +249,16 @@ func (e *Engine) describe(s *survey, w work, previews map[*item][]Step) *Plan {
 		OpenBranches: len(s.open), MaxOpenBranches: l.MaxOpenBranches, Order: e.order(),
 		Counts: count(w.shown), Contexts: make([]Context, len(w.shown)), Branches: make([]Branch, len(w.batches)),
 	}
+	if n := len(s.facts.Ledger); n > 0 {
+		p.AsOf = s.facts.Ledger[n-1].Time
+	}
 	planned, open := make(map[*item]*batch, len(w.batches)), len(s.open)
 	for i, b := range w.batches {
 		if b.lease == "" {
 			open++
 		}
 		waits := l.MaxOpenBranches > 0 && b.lease == "" && open > l.MaxOpenBranches && l.Workspace != WorkspaceInPlace
-		p.Branches[i] = Branch{Name: b.name, Group: b.group, Contexts: names(b.todo), Has: names(b.have), Waits: waits}
+		p.Branches[i] = Branch{Name: b.name, Group: b.group, Contexts: names(b.todo), Has: names(b.have), Replaces: b.lease, Waits: waits}
 		for _, it := range b.todo {
 			planned[it] = b
 		}

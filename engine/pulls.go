@@ -123,7 +123,9 @@ func (r *runner) openPull(ctx context.Context, p parcel) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("pullRequest: %w", err)
 	}
+	r.forging.Lock()
 	pull, err := r.opts.Forge.Open(ctx, request)
+	r.forging.Unlock()
 	switch {
 	case err != nil && pull.URL == "":
 		return "", fmt.Errorf("pushed, but its pull request did not open: %w\nthe next run opens it", err)

@@ -27,6 +27,9 @@ type RunOptions struct {
 	NoPush bool
 	// Confirm, if not nil, sees the plan before anything starts, and may call the run off.
 	Confirm func(*Plan) bool
+	// MayStart, if not nil, is asked before each context. After an error nothing new
+	// starts; if it wraps ErrBudget, part-filled branches are still pushed.
+	MayStart func(context.Context) error
 }
 
 // Errors of a run that got under way. Its Summary and events have the details.
@@ -72,13 +75,7 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (_ *Summary, err erro
 		e.emit(Event{Kind: RunFinished, Summary: summary})
 		return summary, nil
 	}
-	opts.KeepGoing = opts.KeepGoing || opts.Sample > 0 || opts.MaxFailures > 0
-	r := &runner{
-		Engine: e, options: opts, push: e.pushes() && !opts.NoPush && opts.Sample == 0,
-		meter: guard.NewMeter(l.Budget.USD, l.Budget.Tokens, l.Budget.Time),
-		tried: map[string]bool{}, spent: map[string]string{},
-	}
-	started := time.Now()
+	r, started := e.newRunner(opts), time.Now()
 	lock, err := e.lock(ctx, opts.Selection, "lump run "+l.Name)
 	if err != nil {
 		return nil, err
@@ -93,10 +90,11 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (_ *Summary, err erro
 	if err != nil || w == nil {
 		return nil, err
 	}
-	if r.tempDir, err = os.MkdirTemp("", "lump-"); err != nil {
+	removeTemp, err := r.makeTempDir()
+	if err != nil {
 		return nil, errors.Join(err, r.places.giveBack(ctx))
 	}
-	defer os.RemoveAll(r.tempDir)
+	defer removeTemp()
 	r.execute(ctx, w.batches)
 	r.finish(context.WithoutCancel(ctx), ctx.Err() == nil)
 	r.summary.Usage, r.summary.Seconds = r.meter.Spent(), time.Since(started).Seconds()
@@ -105,12 +103,31 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (_ *Summary, err erro
 	return &r.summary, err
 }
 
+func (e *Engine) newRunner(opts RunOptions) *runner {
+	budget := e.lump.Budget
+	opts.KeepGoing = opts.KeepGoing || opts.Sample > 0 || opts.MaxFailures > 0
+	return &runner{
+		Engine: e, options: opts, push: e.pushes() && !opts.NoPush && opts.Sample == 0,
+		meter: guard.NewMeter(budget.USD, budget.Tokens, budget.Time),
+		tried: map[string]bool{}, spent: map[string]string{},
+	}
+}
+
+func (r *runner) makeTempDir() (remove func(), err error) {
+	r.tempDir, err = os.MkdirTemp("", "lump-")
+	return func() { _ = os.RemoveAll(r.tempDir) }, err
+}
+
 // lock takes the lump's lock, and clears up after a holder that crashed.
 func (e *Engine) lock(ctx context.Context, sel Selection, doing string) (*workspace.Lock, error) {
 	shard := ""
 	if sel.Shards > 1 {
 		shard = fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
 	}
+	return e.lockShard(ctx, shard, doing)
+}
+
+func (e *Engine) lockShard(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
 	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
 	if err == nil && lock.Crashed {
 		if err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
@@ -250,6 +267,11 @@ func (r *runner) mayStart(ctx context.Context) bool {
 	if spent := r.meter.Exhausted(); spent != "" {
 		r.stop(fmt.Errorf("%w (%s); run again to go on", ErrBudget, spent))
 	}
+	if ask := r.options.MayStart; ask != nil && !r.halted(ctx) {
+		if err := ask(ctx); err != nil {
+			r.stop(err)
+		}
+	}
 	return !r.halted(ctx)
 }
 
@@ -284,9 +306,7 @@ func (r *runner) finish(ctx context.Context, mayPush bool) {
 	if err := r.places.giveBack(ctx); err != nil {
 		r.stop(err)
 	}
-	if _, err := r.repo.DeleteBranches(ctx, r.spent); err != nil {
-		r.warnf("some local branches that are no longer needed remain: %v", err)
-	}
+	r.deleteSpent(ctx)
 	if r.push && mayPush {
 		r.pushLedger(ctx)
 	}
@@ -302,6 +322,12 @@ func (r *runner) finish(ctx context.Context, mayPush bool) {
 		}
 	}
 	slices.SortStableFunc(r.summary.Branches, func(a, b BranchResult) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (r *runner) deleteSpent(ctx context.Context) {
+	if _, err := r.repo.DeleteBranches(ctx, r.spent); err != nil {
+		r.warnf("some local branches that are no longer needed remain: %v", err)
+	}
 }
 
 func (r *runner) outcome(ctx context.Context) error {

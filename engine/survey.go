@@ -110,7 +110,12 @@ func (e *Engine) findBase(ctx context.Context, s *survey, name string, fetch boo
 	if err != nil {
 		return err
 	}
-	s.baseBranch = name
+	if s.baseBranch = name; e.opts.BaseCommit != "" {
+		if s.base, err = e.repo.Resolve(ctx, e.opts.BaseCommit); err == nil && s.base.ID == "" {
+			err = invalidf("the base commit %s is not in this clone; fetch it", e.opts.BaseCommit)
+		}
+		return err
+	}
 	if s.base, err = e.repo.Tip(ctx, remote, name); err == nil && s.base.ID == "" && remote != "" {
 		// Before the first fetch, the local branch is all there is to go by.
 		s.base, err = e.repo.Tip(ctx, "", name)
@@ -123,6 +128,9 @@ func (e *Engine) findBase(ctx context.Context, s *survey, name string, fetch boo
 
 func (e *Engine) scan(ctx context.Context, s *survey) (err error) {
 	s.facts, s.tree, err = e.repo.Scan(ctx, workspace.Query{Remote: e.remote, Prefix: e.scanPrefix(), BaseBranch: s.baseBranch, Base: s.base})
+	if err == nil && e.opts.BaseCommit != "" {
+		s.facts.Branches, s.facts.Pending = slices.DeleteFunc(s.facts.Branches, func(b workspace.Branch) bool { return !b.Remote }), nil
+	}
 	return err
 }
 

@@ -119,14 +119,31 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
 			facts.Landed[m.Short()] = Landing{Context: m.Context, Age: -1}
 		}
 	}
+	graph.complete(facts)
+	return facts, tree, nil
+}
+
+// ScanRefs is Scan at the base commit of earlier facts, whose history it shares
+// and does not read again.
+func (r *Repo) ScanRefs(ctx context.Context, q Query, earlier *Facts) (*Facts, error) {
+	facts := &Facts{Landed: earlier.Landed, Ages: earlier.Ages, Reverted: earlier.Reverted}
+	if err := r.readRefs(ctx, q, facts); err != nil || len(facts.Branches)+len(facts.Pending) == 0 {
+		return facts, err
+	}
+	graph, err := r.readGraph(ctx, q.Base, facts)
+	graph.complete(facts)
+	return facts, err
+}
+
+// complete gives the facts' branches and held markers their commits.
+func (g commitGraph) complete(facts *Facts) {
 	for i := range facts.Branches {
-		graph.fill(&facts.Branches[i], past.ages)
+		g.fill(&facts.Branches[i], facts.Ages)
 	}
 	for i, c := range facts.Pending {
-		facts.Pending[i] = graph[c.ID]
+		facts.Pending[i] = g[c.ID]
 	}
 	facts.Pending = slices.DeleteFunc(facts.Pending, func(c Commit) bool { return !c.Own })
-	return facts, tree, nil
 }
 
 func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {

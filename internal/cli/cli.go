@@ -20,12 +20,14 @@ import (
 type App struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Stopping, if set, says what the first Ctrl+C does, where it is not to stop after the teardowns.
+	Stopping string
 }
 
 // Main runs lump, or `lump task` if it is called by a link named lumbergh, and
 // returns the exit code.
 func Main(args []string) int {
-	a := &App{os.Stdin, os.Stdout, os.Stderr}
+	a := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if filepath.Base(args[0]) == "lumbergh" {
 		return a.Run(Program("lumbergh", a.taskCommand()), args)
 	}
@@ -34,7 +36,7 @@ func Main(args []string) int {
 
 // PlanMain runs lump-plan, which is `lump plan`, and returns the exit code.
 func PlanMain(args []string) int {
-	a := &App{os.Stdin, os.Stdout, os.Stderr}
+	a := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	return a.Run(Program("lump-plan", a.planCommand()), args)
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,9 @@ type shownError struct{ error }
 
 func (e shownError) Unwrap() error { return e.error }
 
+// Shown marks an error that the user has been told about, so that it only sets the exit code.
+func Shown(err error) error { return shownError{err} }
+
 // exit prints an error, and returns its exit code.
 func (a *App) exit(ctx context.Context, err error) int {
 	// A reader such as head may leave when it has seen enough.
@@ -55,7 +59,7 @@ func (a *App) exit(ctx context.Context, err error) int {
 	_, isInvalid := errors.AsType[*engine.InvalidError](err)
 	_, unknownTopic := errors.AsType[cli.ExitCoder](err)
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, ErrInterrupted):
 		return exitInterrupted
 	case held || errors.Is(err, engine.ErrBudget):
 		return exitHeld
@@ -78,7 +82,8 @@ func (a *App) complain(err error) {
 	_, _ = fmt.Fprintln(a.Stderr, ui.Printable(text))
 }
 
-var errInterrupted = errors.New("interrupted")
+// ErrInterrupted is the cause of a run that a person stopped.
+var ErrInterrupted = errors.New("interrupted")
 
 // watchSignals returns a context that ends at the first Ctrl+C. The second kills
 // the children and exits at once.
@@ -97,8 +102,8 @@ func (a *App) watchSignals() (context.Context, func()) {
 		defer close(done)
 		for received := range signals {
 			if ctx.Err() == nil {
-				_, _ = fmt.Fprintln(a.Stderr, "\nlump: stopping after the teardowns; Ctrl+C again stops at once")
-				cancel(errInterrupted)
+				_, _ = fmt.Fprintln(a.Stderr, "\nlump:", cmp.Or(a.Stopping, "stopping after the teardowns; Ctrl+C again stops at once"))
+				cancel(ErrInterrupted)
 			} else if received != syscall.SIGHUP {
 				proc.KillAll()
 				os.Exit(exitInterrupted)
