@@ -171,14 +171,7 @@ func (a *attempt) commit(ctx context.Context, message workspace.Message) (none w
 		}
 		return none, err
 	}
-	if err := a.deliver(ctx, a.task, commit); err != nil {
-		return none, err
-	}
-	if err := space.Adopt(ctx, commit); err != nil {
-		// The marker stands, and the workspace is not to be trusted with another.
-		a.r.stop(err)
-	}
-	return commit, nil
+	return commit, a.deliver(ctx, a.task, space, commit)
 }
 
 // failed keeps the edits of a context that made no marker, and decides whose
@@ -192,14 +185,14 @@ func (a *attempt) failed(ctx context.Context, cause error) Event {
 
 	_, own := errors.AsType[*steps.Error](cause)
 	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
-	diskFull := errors.Is(cause, syscall.ENOSPC) || strings.Contains(strings.ToLower(event.Message+output), syscall.ENOSPC.Error())
+	diskFull := r.repo.DiskFull(a.space.Dir(), r.tempDir) || strings.Contains(strings.ToLower(event.Message+output), syscall.ENOSPC.Error())
 	patch, err := a.keepEdits(ctx, a.journal)
 	event.Patch = patch
 	switch {
 	case interrupted:
 		event.Message, event.Output = "interrupted", ""
 	case diskFull:
-		r.stop(errors.New("the disk is full; free some space and run again"))
+		r.stop(errDiskFull)
 	case errors.Is(cause, steps.ErrSignIn):
 		r.stop(cause)
 		r.abort(cause)
@@ -218,7 +211,7 @@ func (a *attempt) failed(ctx context.Context, cause error) Event {
 	// A redo that fails leaves the context as it was.
 	if !a.redo[a.task.item] {
 		entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{a.task.Name}, Step: step, Cause: r.Mask(brief)}
-		if err := r.record(ctx, r.survey, entry); err != nil {
+		if err := r.enter(ctx, entry); err != nil {
 			r.stop(err)
 		}
 	}

@@ -214,33 +214,31 @@ func (br *branch) claim(ctx context.Context) (*task, workspace.Commit) {
 
 // deliver makes a context's marker durable: on the branch if it is its turn, or
 // else under a ref of its own.
-func (br *branch) deliver(ctx context.Context, t *task, c workspace.Commit) error {
+func (br *branch) deliver(ctx context.Context, t *task, space *workspace.Workspace, c workspace.Commit) error {
 	br.mu.Lock()
 	defer br.mu.Unlock()
-	t.commit = c
-	if br.tasks[br.next] == t && c.Parents[0] == br.tip.ID {
-		if err := br.append(ctx, t, c); err == nil || t.state == stacked {
-			return nil
-		}
-		// Someone moved the branch. The marker is worth keeping all the same.
+	// If someone has moved the branch, the marker is worth holding all the same.
+	if br.tasks[br.next] == t && c.Parents[0] == br.tip.ID && space.Advance(ctx, br.name, br.local, c) == nil {
+		br.local, br.tip = c.ID, c
+		br.added(ctx, t)
+		return nil
 	}
 	if err := br.r.repo.Hold(ctx, c); err != nil {
 		return err
 	}
-	t.state, t.parked = walked, true
+	t.state, t.commit, t.parked = walked, c, true
 	return nil
 }
 
-func (br *branch) append(ctx context.Context, t *task, c workspace.Commit) error {
-	if err := br.store(ctx, c); err != nil {
-		return err
-	}
-	t.state, t.commit, br.commits = stacked, c, append(br.commits, c)
+// added notes that the branch's tip is the marker of a context.
+func (br *branch) added(ctx context.Context, t *task) {
+	t.state, br.commits = stacked, append(br.commits, br.tip)
 	br.changed.Broadcast()
 	if t.parked {
-		return br.r.repo.Unhold(ctx, br.r.marker(t.Name))
+		if err := br.r.repo.Unhold(ctx, br.r.marker(t.Name)); err != nil {
+			br.fail(ctx, err)
+		}
 	}
-	return nil
 }
 
 // drop leaves a context out of the branch.
@@ -283,7 +281,9 @@ func (br *branch) stack(outer context.Context) (again bool) {
 				return true
 			}
 		} else if err == nil {
-			err = br.append(ctx, t, c)
+			if err = br.store(ctx, c); err == nil {
+				br.added(ctx, t)
+			}
 		}
 		if err != nil {
 			t.state = dropped

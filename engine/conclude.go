@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/workspace"
 )
 
@@ -20,7 +21,7 @@ func (l *lane) conclude(outer context.Context) {
 		r.tried[it.Name] = true
 	}
 	// A branch that was cut short waits to be filled up, unless the budget did it.
-	ready := !l.broken && outer.Err() == nil && (!l.cut || errors.Is(r.stopped, ErrBudget))
+	ready := !l.broken && !l.unsaved && outer.Err() == nil && (!l.cut || errors.Is(r.stopped, ErrBudget))
 	r.mu.Unlock()
 
 	if len(l.redo) > 0 && l.from != nil && !added {
@@ -40,16 +41,18 @@ func (l *lane) conclude(outer context.Context) {
 		}
 		ready = ready && !l.broken
 	}
-	if !r.places.unsaved && (len(l.commits) > 0 || l.local != "") {
+	if len(l.commits) > 0 || l.local != "" {
 		check(l.store(ctx, l.tip))
 	}
-	verifies := ready && changes && lump.Verify != nil && (sends || added)
+	verifies := ready && changes && lump.Verify != nil && (sends || !l.passedBefore())
 	tearsDown := ready && sends && lump.PostTeardownWorkspace != nil
-	if verifies || tearsDown || r.places.checkout != nil && !r.places.unsaved && (l.space != nil || added) {
+	if verifies || tearsDown || r.places.checkout != nil && (l.space != nil || added) {
 		check(l.moveTo(outer, l.tip))
 	}
 	if verifies && ready {
-		check(l.hook(outer, "verify", lump.Verify))
+		if check(l.hook(outer, "verify", lump.Verify)); ready {
+			l.ending = record.Ending{Outcome: verified, Commit: l.tip.ID}
+		}
 	}
 	if lump.Workspace != WorkspaceInPlace && (ready || !changes) {
 		check(l.recordOutcomes(ctx))
@@ -77,11 +80,21 @@ func (l *lane) conclude(outer context.Context) {
 	r.report(result, l.failure)
 }
 
+// verified is the outcome of a branch's hooks once its verification has passed.
+const verified = "verified"
+
+// passedBefore reports whether the branch's tip is known to pass. That spares a
+// branch that cannot be pushed the same check in every run.
+func (l *lane) passedBefore() bool {
+	runs, _ := l.r.records.Attempts(l.name)
+	return slices.ContainsFunc(runs, func(run record.Attempt) bool { return run.Outcome == verified && run.Commit == l.tip.ID })
+}
+
 // abandonRedo leaves everything as it was, after a redo that made no marker.
 func (l *lane) abandonRedo(ctx context.Context) {
 	r := l.r
 	l.settle(true)
-	if r.places.checkout != nil && l.space != nil && !r.places.unsaved {
+	if r.places.checkout != nil && l.space != nil {
 		if err := l.moveTo(ctx, l.from.Tip); err != nil {
 			l.fail(ctx, err)
 		}
@@ -136,7 +149,7 @@ func (l *lane) recordOutcomes(ctx context.Context) error {
 			cleared = append(cleared, name)
 		}
 	}
-	return r.record(ctx, r.survey,
+	return r.enter(ctx,
 		workspace.Entry{Outcome: workspace.Unchanged, Contexts: unchanged},
 		workspace.Entry{Outcome: workspace.Reset, Contexts: cleared})
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lump/lump/workspace"
@@ -23,21 +25,28 @@ type parcel struct {
 
 // courier pushes branches and opens their pull requests while the run goes on.
 type courier struct {
-	mu     sync.Mutex
-	queue  []parcel
-	wake   chan struct{}
-	urgent chan chan struct{}
-	done   sync.WaitGroup
+	mu         sync.Mutex
+	queue      []parcel
+	wake       chan struct{}
+	urgent     chan chan struct{}
+	done       sync.WaitGroup
+	ledgerGrew atomic.Bool
 }
 
 func (r *runner) startCourier(ctx context.Context) *courier {
 	c := &courier{wake: make(chan struct{}, 1), urgent: make(chan chan struct{})}
+	ledgerRefused := false
 	round := func() {
 		c.mu.Lock()
 		parcels := c.queue
 		c.queue = nil
 		c.mu.Unlock()
 		r.ship(ctx, parcels)
+		// A CI job may be killed before the run ends, and its clone is thrown away.
+		// The last try, at the end, is the one that warns.
+		if r.push && c.ledgerGrew.Swap(false) && !ledgerRefused {
+			ledgerRefused = r.repo.PushLedger(ctx, r.remote, r.lump.Name) != nil
+		}
 	}
 	c.done.Go(func() {
 		// It listens either for parcels or for the end of the interval.
@@ -67,8 +76,22 @@ func (c *courier) send(p parcel, wait bool) {
 	c.mu.Unlock()
 	if wait {
 		c.flush()
-		return
+	} else {
+		c.call()
 	}
+}
+
+// enter adds entries to the ledger, and has them pushed soon.
+func (r *runner) enter(ctx context.Context, entries ...workspace.Entry) error {
+	err := r.record(ctx, r.survey, entries...)
+	if slices.ContainsFunc(entries, func(entry workspace.Entry) bool { return len(entry.Contexts) > 0 }) {
+		r.courier.ledgerGrew.Store(true)
+		r.courier.call()
+	}
+	return err
+}
+
+func (c *courier) call() {
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -117,7 +140,9 @@ func (r *runner) ship(ctx context.Context, parcels []parcel) {
 }
 
 func (r *runner) pushError(p parcel, err error) error {
-	if errors.Is(err, workspace.ErrRaced) {
+	if errors.Is(err, workspace.ErrRaced) && p.lease != "" {
+		return fmt.Errorf("the redo is not pushed: %w, and theirs stands; `lump reset %s` drops the redo and keeps its patch", err, r.lump.Name)
+	} else if errors.Is(err, workspace.ErrRaced) {
 		return fmt.Errorf("not pushed: %w, and theirs stands; your version stays on the local branch %s", err, p.name)
 	}
 	return fmt.Errorf("the push to %s failed: %w\nthe work is kept, and the next run pushes it", r.remote, err)

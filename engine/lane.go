@@ -17,15 +17,19 @@ import (
 type lane struct {
 	*branch
 	space *workspace.Workspace
+	// unsaved is set if the workspace holds edits that could not be kept as a
+	// patch. Nothing may reset it then.
+	unsaved bool
 	// hooks runs the branch's hooks in the workspace, and log records them. Both
 	// are nil until a hook runs.
-	hooks *steps.Run
-	log   *record.Writer
+	hooks  *steps.Run
+	log    *record.Writer
+	ending record.Ending
 }
 
 // lane walks contexts until none is left. The last lane to leave ends the branch.
 func (br *branch) lane(ctx context.Context) {
-	l := &lane{branch: br}
+	l := &lane{branch: br, ending: record.Ending{Outcome: "hooks"}}
 	for {
 		t, tip := br.claim(ctx)
 		if t == nil {
@@ -64,6 +68,9 @@ func (br *branch) lane(ctx context.Context) {
 // workspace up if the lane has none yet.
 func (l *lane) moveTo(ctx context.Context, tip workspace.Commit) error {
 	r, fresh := l.r, l.space == nil
+	if l.unsaved {
+		return nil
+	}
 	if r.places.checkout != nil {
 		// The checkout is switched to the branch, so the branch must exist.
 		if err := l.store(ctx, tip); err != nil {
@@ -188,9 +195,9 @@ func (l *lane) leave(ctx context.Context) {
 				r.emit(Event{Kind: Note, Branch: l.name, Patch: patch, Message: "changes made after the last commit are saved in " + patch})
 			}
 		}
-		_ = l.log.End(record.Ending{Outcome: "hooks"})
+		_ = l.log.End(l.ending)
 	}
-	r.places.put(l.space)
+	r.places.put(l.space, l.unsaved)
 }
 
 func (r *runner) warnTeardown(about Event, log *record.Writer, err error) {
@@ -212,10 +219,8 @@ func (l *lane) keepEdits(ctx context.Context, log *record.Writer) (patch string,
 		patch, err = log.KeepPatch(func(out io.Writer) error { return l.r.repo.Diff(ctx, out, head.ID, tree) })
 	}
 	if err != nil {
-		if l.r.places.checkout != nil {
-			l.r.places.unsaved = true
-		}
-		l.r.stop(fmt.Errorf("cannot save the edits in %s: %w", l.space.Dir(), err))
+		l.unsaved = true
+		l.r.stop(fmt.Errorf("cannot save the edits in %s: %w; the next run tries again", l.space.Dir(), err))
 		return "", err
 	}
 	return patch, nil

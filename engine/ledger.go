@@ -24,7 +24,7 @@ func (s *survey) tick() time.Time {
 
 // record adds to the ledger those of the entries that name a context.
 func (e *Engine) record(ctx context.Context, s *survey, entries ...workspace.Entry) error {
-	entries = slices.DeleteFunc(entries, func(entry workspace.Entry) bool { return len(entry.Contexts) == 0 })
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry workspace.Entry) bool { return len(entry.Contexts) == 0 })
 	for i := range entries {
 		entries[i].Lump, entries[i].Time = e.lump.Name, s.tick()
 	}

@@ -3,11 +3,15 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/workspace"
 )
+
+// leftovers is the subject of the records of what crashed runs left.
+const leftovers = "leftovers"
 
 // places lends a run its workspaces: worktrees of the pool, or the checkout.
 type places struct {
@@ -49,7 +53,7 @@ func (e *Engine) openPlaces(ctx context.Context) (_ *places, err error) {
 func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
 	edits := "it had no uncommitted edits"
 	recovered, err := repo.Recover(ctx, func(lump, from, to string) error {
-		patch, err := keepPatch(ctx, repo, record.Open(repo.DataDir(), lump, nil), "leftovers", "recovered", from, to)
+		patch, err := keepPatch(ctx, repo, record.Open(repo.DataDir(), lump, nil), leftovers, "recovered", from, to)
 		edits = "its uncommitted edits are saved in " + patch
 		return err
 	})
@@ -86,11 +90,29 @@ func (p *places) get(ctx context.Context, at workspace.Commit) (*workspace.Works
 	if p.pool == nil {
 		return p.checkout, nil
 	}
-	return p.pool.Get(ctx, at)
+	w, err := p.pool.Get(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if from, to := w.Leftovers(ctx); from != "" {
+		patch, err := keepPatch(ctx, p.e.repo, p.e.records, leftovers, "recovered", from, to)
+		if err != nil {
+			p.pool.Abandon(w)
+			return nil, fmt.Errorf("save what an earlier run left in %s: %w", w.Dir(), err)
+		}
+		p.e.warnf("an earlier run was cut off in a worktree; its unfinished edits are saved in %s", patch)
+	}
+	return w, nil
 }
 
-func (p *places) put(w *workspace.Workspace) {
-	if p.pool != nil {
+// put takes back a workspace. One with unsaved edits is left for the next run to save.
+func (p *places) put(w *workspace.Workspace, unsaved bool) {
+	switch {
+	case p.pool == nil:
+		p.unsaved = p.unsaved || unsaved
+	case unsaved:
+		p.pool.Abandon(w)
+	default:
 		p.pool.Put(w)
 	}
 }

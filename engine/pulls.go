@@ -133,5 +133,5 @@ func (r *runner) openPull(ctx context.Context, p parcel) (string, error) {
 		r.warnf("%s: %v", pull.URL, err)
 	}
 	r.emit(Event{Kind: PullRequestOpened, Branch: p.name, URL: pull.URL})
-	return pull.URL, r.record(ctx, r.survey, workspace.Entry{Outcome: workspace.Opened, PullRequest: pull.Number, URL: pull.URL, Branch: p.name, Contexts: unlisted})
+	return pull.URL, r.enter(ctx, workspace.Entry{Outcome: workspace.Opened, PullRequest: pull.Number, URL: pull.URL, Branch: p.name, Contexts: unlisted})
 }

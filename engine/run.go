@@ -143,8 +143,8 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 	if r.survey, err = r.Engine.inspect(ctx, true); err != nil {
 		return nil, err
 	}
-	if r.repo.Shallow() && r.opts.NoFetch && r.remote != "" {
-		return nil, invalidf("a run in a shallow clone would repeat finished work; leave out --no-fetch, so that lump can fetch the history")
+	if r.facts.Shallow && r.remote != "" {
+		return nil, invalidf("without all of the base branch's history a run would repeat finished work; leave out --no-fetch, or run `git fetch --unshallow`")
 	}
 	if err := r.noteLocalCommits(ctx, r.survey); err != nil {
 		return nil, err
@@ -175,7 +175,7 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 		}
 	}
 	if r.options.Confirm != nil && !r.options.Confirm(r.describe(r.survey, w, nil)) {
-		return nil, nil
+		return nil, context.Cause(ctx)
 	}
 	if len(w.batches) > 0 {
 		if err := r.places.take(ctx); err != nil {
@@ -279,12 +279,15 @@ func (r *runner) mayStart(ctx context.Context) bool {
 func (r *runner) stop(why error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.stopped == nil || errors.Is(r.stopped, ErrBudget) || errors.Is(r.stopped, errFailureLimit) && !errors.Is(why, ErrBudget) {
+	if r.stopped == nil || errors.Is(why, errDiskFull) || errors.Is(r.stopped, ErrBudget) || errors.Is(r.stopped, errFailureLimit) && !errors.Is(why, ErrBudget) {
 		r.stopped = why
 	}
 }
 
-var errFailureLimit = errors.New("stopped after a failure")
+var (
+	errFailureLimit = errors.New("stopped after a failure")
+	errDiskFull     = errors.New("the disk is full; free some space and run again")
+)
 
 // countFailure notes a failure and, if it may, stops the run for it.
 func (r *runner) countFailure(mayStop bool) {
@@ -331,6 +334,9 @@ func (r *runner) deleteSpent(ctx context.Context) {
 }
 
 func (r *runner) outcome(ctx context.Context) error {
+	if (r.stopped != nil || r.failures > 0) && r.repo.DiskFull(r.tempDir) {
+		r.stop(errDiskFull)
+	}
 	switch {
 	case ctx.Err() != nil:
 		r.summary.Stopped = "interrupted; run again to go on"

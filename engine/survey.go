@@ -59,37 +59,34 @@ func (e *Engine) inspect(ctx context.Context, fetch bool) (*survey, error) {
 	if err := e.findBase(ctx, s, name, fetch); err != nil {
 		return nil, err
 	}
-	if err := e.scan(ctx, s); err != nil {
-		return nil, err
-	}
-	list, err := e.discover(ctx, s, l)
-	if err != nil {
-		return nil, err
-	}
-	if l.BaseBranchFn != nil && l.Workspace != WorkspaceInPlace {
+	var list []contexts.Context
+	err := e.scan(ctx, s, func(tree *workspace.Tree) (err error) {
+		s.tree = tree
+		if list, err = e.discover(ctx, s, l); err != nil {
+			return err
+		}
+		return e.enlist(ctx, s, list)
+	})
+	if err == nil && l.BaseBranchFn != nil && l.Workspace != WorkspaceInPlace {
 		if name, err = l.BaseBranchFn(ctx, s.baseBranch, list); err != nil {
 			return nil, invalid(ctx, err)
 		}
 		if err = e.findBase(ctx, s, name, fetch); err == nil {
-			err = e.scan(ctx, s)
-		}
-		if err != nil {
-			return nil, err
+			err = e.scan(ctx, s, nil)
 		}
 	}
-	if err := e.enlist(ctx, s, list); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	e.judge(s)
-	if e.repo.Shallow() {
-		e.warnf("this clone is shallow, so finished contexts may show as to do; `lump status` fetches the whole history")
+	if s.facts.Shallow {
+		e.warnf("this clone is shallow, so finished contexts may show as to do; `git fetch --unshallow` gets the whole history")
 	}
 	return s, e.checkDependencies(ctx, s)
 }
 
 func (e *Engine) findBase(ctx context.Context, s *survey, name string, fetch bool) (err error) {
 	inPlace, remote := e.lump.Workspace == WorkspaceInPlace, e.remote
-	var wanted []string
 	switch {
 	case inPlace:
 		if name, err = e.repo.CurrentBranch(ctx); name == "" && err == nil {
@@ -101,11 +98,13 @@ func (e *Engine) findBase(ctx context.Context, s *survey, name string, fetch boo
 	case !workspace.ValidBranch(name):
 		err = invalidf("%q cannot be the base: it is not the name of a branch", name)
 	}
-	if !inPlace {
-		wanted = append(wanted, name)
-	}
 	if err == nil && fetch {
-		err = e.repo.Fetch(ctx, e.remote, e.scanPrefix(), wanted...)
+		wanted := name
+		if inPlace {
+			// The remote need not have the branch, and a pattern may match nothing.
+			wanted += "*"
+		}
+		err = e.repo.Fetch(ctx, e.remote, e.scanPrefix(), wanted)
 	}
 	if err != nil {
 		return err
@@ -126,8 +125,8 @@ func (e *Engine) findBase(ctx context.Context, s *survey, name string, fetch boo
 	return err
 }
 
-func (e *Engine) scan(ctx context.Context, s *survey) (err error) {
-	s.facts, s.tree, err = e.repo.Scan(ctx, workspace.Query{Remote: e.remote, Prefix: e.scanPrefix(), BaseBranch: s.baseBranch, Base: s.base})
+func (e *Engine) scan(ctx context.Context, s *survey, useTree func(*workspace.Tree) error) (err error) {
+	s.facts, err = e.repo.Scan(ctx, workspace.Query{Remote: e.remote, Prefix: e.scanPrefix(), BaseBranch: s.baseBranch, Base: s.base, UseTree: useTree})
 	if err == nil && e.opts.BaseCommit != "" {
 		s.facts.Branches, s.facts.Pending = slices.DeleteFunc(s.facts.Branches, func(b workspace.Branch) bool { return !b.Remote }), nil
 	}
@@ -141,7 +140,7 @@ func (e *Engine) refresh(ctx context.Context, s *survey) (err error) {
 			return err
 		}
 	}
-	if err := e.scan(ctx, s); err != nil {
+	if err := e.scan(ctx, s, nil); err != nil {
 		return err
 	}
 	e.judge(s)

@@ -35,6 +35,8 @@ type Call struct {
 	children int
 	label    string
 	prompted bool
+	// shown is set once a plan has reported the step.
+	shown bool
 }
 
 // settings are the rest of what a step inherits.

@@ -107,7 +107,7 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		shown.Script = script.String()
 	}
 	if c.Run.Preview {
-		shown.MayAddSteps = c.step.PostCommand != nil
+		shown.MayAddSteps, c.shown = c.step.PostCommand != nil, true
 		c.Run.emit(c.event(StepPlanned, shown))
 		c.Run.stale = true
 		return Result{Skipped: true}, nil
@@ -159,6 +159,9 @@ func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, 
 func (c *Call) after(ctx context.Context, result Result) (Result, error) {
 	s, state := c.step, &c.Run.State
 	if c.Run.Preview {
+		if s.PostCommand != nil && !c.shown {
+			c.Run.emit(c.event(StepPlanned, Event{MayAddSteps: true}))
+		}
 		state.Delete(s.Save)
 		for _, a := range s.Set {
 			state.Delete(a.Key)

@@ -107,7 +107,7 @@ func (r *Repo) Ahead(ctx context.Context, branch string, base Commit) (int, erro
 
 // ValidBranch reports whether git takes name as a branch's.
 func ValidBranch(name string) bool {
-	if name == "@" || strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".") ||
+	if name == "@" || name == "HEAD" || strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".") ||
 		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
 		strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }) {
 		return false

@@ -217,13 +217,10 @@ func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	c, to := w.checkout, w.head
 	if !c.Stay {
-		// The user's branch may have moved meanwhile, from another worktree.
-		for _, revision := range []string{c.Origin, c.OriginRef} {
-			if found, err := w.repo.Resolve(ctx, revision); err != nil {
-				return err
-			} else if found.ID != "" {
-				to = found
-			}
+		// The user may have moved their branch meanwhile, and so may an agent.
+		var err error
+		if to, err = w.beforeSteps(ctx, c.OriginRef, c.Origin); err != nil {
+			return err
 		}
 	}
 	if !c.Stay || !w.settled {

@@ -155,6 +155,9 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 // commitWithHooks lets `git commit` run the repository's hooks on the staged tree.
 func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message) (Commit, error) {
 	writer, err := w.repo.writer(ctx)
+	if err == nil {
+		err = w.attach(ctx)
+	}
 	if err != nil {
 		return Commit{}, err
 	}
@@ -185,7 +188,6 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 		return c, nil
 	}
 	// A hook changed the files or the message, and the trailers must follow.
-	w.settled = false
 	if len(c.Markers) != 1 || trailer(message, treeTrailer) == "" {
 		m.Text = message
 		message = m.render(hookedTree)

@@ -14,7 +14,7 @@ import (
 func (r *Repo) Fetch(ctx context.Context, remote, prefix string, branches ...string) error {
 	return r.mutate(ctx, func() error {
 		args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"}
-		if r.Shallow() {
+		if len(r.shallowEdge()) > 0 {
 			args = append(args, "--unshallow")
 		}
 		// The empty refmap keeps the user's own refspecs from moving other refs.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"regexp"
 	"slices"
@@ -50,8 +51,12 @@ var revertsCommit = regexp.MustCompile(`(?m)This reverts (?:merge )?commit ([0-9
 func (r *Repo) readHistory(ctx context.Context, base Commit) (*history, error) {
 	h := &history{markers: map[Marker]*sightings{}, ages: map[string]int{}}
 	err := r.git.records(ctx, func(record []byte) {
-		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
-		h.add(strings.Clone(head), message)
+		head, message, _ := bytes.Cut(bytes.TrimPrefix(record, []byte("\n")), []byte("\n"))
+		// Most messages say nothing of lump, and need not be copied.
+		if !bytes.Contains(message, []byte(markerStart)) && !bytes.Contains(message, []byte("revert")) {
+			message = nil
+		}
+		h.add(string(head), string(message))
 	}, "rev-list", "--date-order", "--no-commit-header", "--format=%H 0%ct %P%n%B%x00", base.ID, "--")
 	h.applyReverts()
 	return h, err

@@ -32,6 +32,8 @@ type holder struct {
 	Doing   string    `json:"doing"`
 	Since   time.Time `json:"since"`
 	Process string    `json:"process"`
+	// Path tells a dead holder from one that is alive in the repository that this is a copy of.
+	Path string `json:"path"`
 }
 
 // HeldError is a refusal because another process holds a lock.
@@ -113,14 +115,17 @@ func acquire(path, what, doing string) (*Lock, error) {
 		return nil, err
 	}
 	lock := &Lock{files: []*os.File{file}, signed: file}
-	if last := readHolder(file); last.PID != 0 {
+	if last := readHolder(file); last.Path == path {
 		lock.Crashed = true
 		proc.EndOrphans(last.Process)
 	}
 	host, _ := os.Hostname()
-	signature, err := json.Marshal(holder{os.Getpid(), host, doing, time.Now(), proc.ID()})
+	signature, err := json.Marshal(holder{os.Getpid(), host, doing, time.Now(), proc.ID(), path})
 	if err == nil {
 		_, err = file.WriteAt(signature, 0)
+	}
+	if err == nil {
+		err = file.Truncate(int64(len(signature)))
 	}
 	if err != nil {
 		lock.Release()

@@ -109,11 +109,13 @@ type Message struct {
 // RedoNew is Message.Redo for a redo that overwrites no branch.
 const RedoNew = "new"
 
+var defuseTrailers = strings.NewReplacer(treeTrailer, "Lump-Tree:\u00a0", redoTrailer, "Lump-Redo:\u00a0")
+
 var endsInTrailers = regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`)
 
 func (m Message) render(tree string) string {
 	text := m.Marker.String() + "\n\n"
-	if own := strings.TrimSpace(strings.ReplaceAll(Defuse(m.Text), "\x00", "")); own != "" {
+	if own := strings.TrimSpace(defuseTrailers.Replace(Defuse(strings.ReplaceAll(m.Text, "\x00", "")))); own != "" {
 		if text = own + "\n"; !endsInTrailers.MatchString(text) {
 			text += "\n"
 		}

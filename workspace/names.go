@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ const longestSlug = 60
 // system: what is readable of it, and a short hash.
 func Slug(name string) string {
 	var b strings.Builder
+	b.Grow(len(name))
 	for i := 0; i < len(name); i++ {
 		c := name[i]
 		if c == '%' {
@@ -42,7 +42,7 @@ type Names struct {
 // that exist. All of a lump's contexts are needed, so that clones that run
 // different ones still agree on each name.
 func NewNames(prefix, lump string, contexts, existing []string) *Names {
-	n := &Names{prefix, lump, map[string]bool{}, map[string]bool{}, map[string]int{}}
+	n := &Names{prefix, lump, make(map[string]bool, len(contexts)), map[string]bool{}, map[string]int{}}
 	for _, name := range contexts {
 		if plain(name) {
 			n.spellings[strings.ToLower(name)]++
@@ -103,8 +103,9 @@ func (n *Names) take(name string) {
 }
 
 func (n *Names) underBranch(name string) bool {
-	for dir := path.Dir(strings.ToLower(name)); dir != "."; dir = path.Dir(dir) {
-		if n.taken[dir] {
+	name = strings.ToLower(name)
+	for end := strings.LastIndexByte(name, '/'); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+		if n.taken[name[:end]] {
 			return true
 		}
 	}

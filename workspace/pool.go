@@ -68,7 +68,11 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 			return nil, err
 		}
 		p.held[n] = lock
-		return p.open(context.WithoutCancel(ctx), p.path(n), at)
+		w, err := p.open(context.WithoutCancel(ctx), p.path(n), at)
+		if err == nil {
+			w.crashed = lock.Crashed
+		}
+		return w, err
 	}
 }
 
@@ -78,6 +82,18 @@ func (p *Pool) Put(w *Workspace) {
 	defer p.mu.Unlock()
 	w.settled = false
 	p.idle = append(p.idle, w)
+}
+
+// Abandon takes back a worktree whose edits could not be saved. The next run
+// finds them as Leftovers.
+func (p *Pool) Abandon(w *Workspace) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for n, lock := range p.held {
+		if p.path(n) == w.dir {
+			lock.signed = nil
+		}
+	}
 }
 
 // Close unlocks the pool's worktrees.

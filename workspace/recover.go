@@ -102,7 +102,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err := w.resume(ctx, j); err != nil {
 		return false, err
 	}
-	if w.head, err = w.beforeSteps(ctx, j); err != nil {
+	if w.head, err = w.beforeSteps(ctx, j.Ref, j.Origin); err != nil {
 		return false, err
 	}
 	w.Unlock()
@@ -116,15 +116,18 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	return true, w.Close(ctx)
 }
 
-// beforeSteps returns where the run's branch was before a step moved it.
-func (w *Workspace) beforeSteps(ctx context.Context, j journal) (Commit, error) {
-	// A branch with no reflog, or none at all, is taken as it is.
-	moves, _ := w.git.run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "--end-of-options", j.Ref, "--")
-	revisions := []string{j.Ref, j.Origin}
-	for move := range strings.Lines(moves) {
-		if id, subject, _ := strings.Cut(move, " "); !strings.HasPrefix(subject, stepAction) {
-			revisions[0] = id
-			break
+// beforeSteps returns where a ref was before steps moved it, but nothing from
+// before origin. Of a ref that is gone, or "", it returns origin.
+func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit, error) {
+	revisions := []string{ref, origin}
+	if ref != "" {
+		// A ref with no reflog is taken as it is.
+		moves, _ := w.git.run(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
+		for move := range strings.Lines(moves) {
+			if id, subject, _ := strings.Cut(move, " "); id == origin || !strings.HasPrefix(subject, stepAction) {
+				revisions[0] = id
+				break
+			}
 		}
 	}
 	for _, revision := range revisions {
@@ -132,7 +135,26 @@ func (w *Workspace) beforeSteps(ctx context.Context, j journal) (Commit, error) 
 			return c, err
 		}
 	}
-	return Commit{}, fmt.Errorf("the commit %s, where a stopped run began, is gone; delete %s", j.Origin, journalPath(w.repo))
+	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, journalPath(w.repo))
+}
+
+// Leftovers returns the two ends of a patch of what a run that was cut off left
+// in a worktree, once. They are "" if there is nothing.
+func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
+	// With no index, it was never checked out.
+	if !w.crashed || !exists(filepath.Join(w.gitDir, "index")) {
+		return "", ""
+	}
+	w.crashed = false
+	// What is too broken to read is too broken to save, and a Reset mends it.
+	head, err := w.beforeSteps(ctx, w.detachAt(Commit{}).ref, "")
+	if err != nil {
+		return "", ""
+	}
+	if to, err = w.Snapshot(ctx); err != nil || to == head.Tree {
+		return "", ""
+	}
+	return head.ID, to
 }
 
 // Dedicate makes the checkout exactly the remote's branch, for a clone that only

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,8 +88,11 @@ func (r *Repo) Version(ctx context.Context) (string, error) {
 	return version, err
 }
 
-// Shallow reports whether part of the history is missing.
-func (r *Repo) Shallow() bool { return exists(filepath.Join(r.commonDir, "shallow")) }
+// shallowEdge returns the commits whose parents a shallow clone lacks.
+func (r *Repo) shallowEdge() []string {
+	content, _ := os.ReadFile(filepath.Join(r.commonDir, "shallow"))
+	return strings.Fields(string(content))
+}
 
 func (r *Repo) enabled(key string) bool {
 	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(r.config[key]))

@@ -18,6 +18,8 @@ type Query struct {
 	Prefix     string
 	BaseBranch string
 	Base       Commit
+	// UseTree, if not nil, gets the base commit's files while its history is still being read.
+	UseTree func(*Tree) error
 }
 
 // Facts is all that git holds about lumps. Status is a function of it alone.
@@ -28,6 +30,8 @@ type Facts struct {
 	Ages map[string]int
 	// Reverted has those of them whose revert stands.
 	Reverted map[string]bool
+	// Shallow is set if part of the base branch's history is missing.
+	Shallow bool
 	// Branches are the local and remote ones under the prefix.
 	Branches []Branch
 	// Pending are marker commits that wait to be stacked on their branch.
@@ -78,12 +82,11 @@ func parseCommit(id, tree string, parents []string, message string) Commit {
 	return c
 }
 
-// Scan reads the facts and the base commit's files, with the same few git
-// processes however many contexts and branches there are.
-func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
+// Scan reads the facts, with the same few git processes however many contexts and
+// branches there are.
+func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 	var (
 		facts    = new(Facts)
-		tree     *Tree
 		past     *history
 		receipts []Marker
 		graph    commitGraph
@@ -93,9 +96,13 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
 		past, err = r.readHistory(ctx, q.Base)
 		return err
 	})
-	group.Go(func() (err error) {
-		if tree, err = r.Tree(ctx, q.Base); err == nil {
+	group.Go(func() error {
+		tree, err := r.Tree(ctx, q.Base)
+		if err == nil {
 			receipts, err = tree.receipts(ctx)
+		}
+		if err == nil && q.UseTree != nil {
+			err = q.UseTree(tree)
 		}
 		return err
 	})
@@ -106,10 +113,14 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 
 	facts.Landed, facts.Ages, facts.Reverted = past.landings(), past.ages, map[string]bool{}
+	for _, id := range r.shallowEdge() {
+		_, onBase := past.ages[id]
+		facts.Shallow = facts.Shallow || onBase
+	}
 	for age := range past.undone {
 		id, _, _ := strings.Cut(past.commits[age], " ")
 		facts.Reverted[id] = true
@@ -120,13 +131,13 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, *Tree, error) {
 		}
 	}
 	graph.complete(facts)
-	return facts, tree, nil
+	return facts, nil
 }
 
 // ScanRefs is Scan at the base commit of earlier facts, whose history it shares
 // and does not read again.
 func (r *Repo) ScanRefs(ctx context.Context, q Query, earlier *Facts) (*Facts, error) {
-	facts := &Facts{Landed: earlier.Landed, Ages: earlier.Ages, Reverted: earlier.Reverted}
+	facts := &Facts{Landed: earlier.Landed, Ages: earlier.Ages, Reverted: earlier.Reverted, Shallow: earlier.Shallow}
 	if err := r.readRefs(ctx, q, facts); err != nil || len(facts.Branches)+len(facts.Pending) == 0 {
 		return facts, err
 	}

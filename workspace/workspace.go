@@ -14,8 +14,7 @@ import (
 // Workspace is a folder in which steps run: a worktree of the Pool, or the
 // user's checkout. Use it from one goroutine.
 //
-// A context goes Reset, its steps, Snapshot, Commit, and Adopt once a ref holds
-// the commit.
+// A context goes Reset, its steps, Snapshot, Commit, and Advance.
 type Workspace struct {
 	repo        *Repo
 	dir, gitDir string
@@ -27,6 +26,10 @@ type Workspace struct {
 	// files are known to be exactly those of head.
 	head    Commit
 	settled bool
+	// committed is the last commit that was made of exactly the files.
+	committed string
+	// crashed is set for a worktree that its last run did not give back.
+	crashed bool
 	// forced are files of lump's own that are staged even if they are ignored.
 	forced []string
 }
@@ -132,42 +135,57 @@ func (w *Workspace) vanished() error {
 // Commit stores a marker commit of a Snapshot's tree on Head. It moves no
 // branch. With hooks, the repository's commit hooks run.
 func (w *Workspace) Commit(ctx context.Context, tree string, m Message, hooks bool) (Commit, error) {
-	w.settled = true
-	var c Commit
-	err := func() (err error) {
-		if !hooks || tree == w.head.Tree {
-			c, err = w.repo.markerCommit(context.WithoutCancel(ctx), tree, w.head, m.render(tree))
-		} else if err = w.attach(ctx); err == nil {
-			c, err = w.commitWithHooks(ctx, tree, m)
-		}
-		return err
-	}()
-	w.settled = w.settled && err == nil
+	if hooks && tree != w.head.Tree {
+		// What a hook leaves in the files is unknown, so a Reset must follow.
+		return w.commitWithHooks(ctx, tree, m)
+	}
+	c, err := w.repo.markerCommit(context.WithoutCancel(ctx), tree, w.head, m.render(tree))
+	w.committed = c.ID
 	return c, err
 }
 
-// Adopt makes the last Commit the workspace's Head.
-func (w *Workspace) Adopt(ctx context.Context, c Commit) error {
-	w.head, w.forced = c, nil
-	if w.checkout != nil {
-		// HEAD follows the branch.
-		return nil
+// Advance moves a branch, if it is still at from, to the last Commit, and makes
+// that the workspace's Head. With from "" it creates the branch.
+func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) error {
+	updates := []refUpdate{{ref: branchRef("", branch), from: from, to: c.ID}}
+	// In the checkout, HEAD follows the branch by itself.
+	if w.checkout == nil {
+		updates = append(updates, w.detachAt(c))
 	}
-	return w.attach(ctx)
+	err := w.abandonOperations()
+	if err == nil {
+		err = w.repo.updateRefs(ctx, updates...)
+	}
+	if err == nil {
+		w.head, w.forced, w.settled = c, nil, w.committed == c.ID
+	}
+	return err
+}
+
+func (w *Workspace) detachAt(c Commit) refUpdate {
+	return refUpdate{ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", to: c.ID, force: true}
 }
 
 // attach puts HEAD back where lump left it, whatever a step did to it. It does
 // not touch files.
 func (w *Workspace) attach(ctx context.Context) error {
+	if err := w.abandonOperations(); err != nil {
+		return err
+	}
+	if w.checkout != nil {
+		return w.attachCheckout(ctx)
+	}
+	return w.repo.updateRefs(ctx, w.detachAt(w.head))
+}
+
+// abandonOperations forgets a merge or the like that a step left unfinished.
+func (w *Workspace) abandonOperations() error {
 	for _, name := range operationsUnderWay(w.gitDir) {
 		if err := os.RemoveAll(filepath.Join(w.gitDir, name)); err != nil {
 			return err
 		}
 	}
-	if w.checkout != nil {
-		return w.attachCheckout(ctx)
-	}
-	return w.repo.updateRefs(ctx, refUpdate{ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", to: w.head.ID, force: true})
+	return nil
 }
 
 // operationsUnderWay returns the files that mark an unfinished merge or the like.

@@ -6,6 +6,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -57,7 +58,7 @@ func (a *App) lump() *cli.App {
 func Program(name string, command *cli.Command) *cli.App {
 	return &cli.App{
 		Name: name, Usage: command.Usage, ArgsUsage: command.ArgsUsage, Args: true, Description: command.Description,
-		Flags: command.Flags, Action: command.Action, Commands: command.Subcommands,
+		Flags: command.Flags, Before: command.Before, Action: command.Action, Commands: command.Subcommands,
 		// A lump may be named help.
 		HideHelpCommand: true,
 	}
@@ -80,6 +81,8 @@ func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 	if app.Action == nil {
 		app.Action = chooseCommand
 	}
+	var noSuchHelp error
+	app.CommandNotFound = func(c *cli.Context, name string) { noSuchHelp = usagef(c, "there is no command %q", name) }
 	prepare(app.Commands)
 	switch {
 	case len(args) > 1 && args[1] == completeVerb:
@@ -88,7 +91,8 @@ func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 	case len(args) > 1 && args[1] == manVerb:
 		return a.man(app)
 	}
-	return app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args[1:])...))
+	err := app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args[1:])...))
+	return cmp.Or(err, noSuchHelp)
 }
 
 func prepare(commands []*cli.Command) {
@@ -99,6 +103,15 @@ func prepare(commands []*cli.Command) {
 		}
 		prepare(command.Subcommands)
 	}
+}
+
+// spareMemory is for commands that hold every context at once and little else.
+// They trade some time on a second core for a quarter less memory.
+func spareMemory(*cli.Context) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
+	return nil
 }
 
 // release is set by the linker in a release build.

@@ -57,13 +57,12 @@ func (a *App) exit(ctx context.Context, err error) int {
 	}
 	_, held := errors.AsType[*workspace.HeldError](err)
 	_, isInvalid := errors.AsType[*engine.InvalidError](err)
-	_, unknownTopic := errors.AsType[cli.ExitCoder](err)
 	switch {
 	case ctx.Err() != nil || errors.Is(err, ErrInterrupted):
 		return exitInterrupted
 	case held || errors.Is(err, engine.ErrBudget):
 		return exitHeld
-	case isInvalid || unknownTopic && errors.Unwrap(err) == nil:
+	case isInvalid:
 		return exitUsage
 	}
 	return exitFailed

@@ -20,6 +20,7 @@ func (a *App) planCommand() *cli.Command {
 			boolFlag("todo-only", "leave out the contexts that a run would not do"),
 			jsonFlag("print one object"),
 		}, SelectorFlags(), SettingFlags()),
+		Before: spareMemory,
 		Action: a.inProject(1, 1, func(c *cli.Context, p *Project) error {
 			view := ui.PlanView{Contexts: c.Bool("contexts"), Prompts: c.Bool("prompts") || c.Bool("plan"), Branches: c.Bool("plan"), Ref: c.Args().First()}
 			opts, err := RunOptions(c)

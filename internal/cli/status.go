@@ -21,6 +21,7 @@ func (a *App) statusCommand() *cli.Command {
 			boolFlag("failures", "group the failed contexts by cause"),
 			noFetchFlag(), jsonFlag("print one object"),
 		}, SelectorFlags()[:1], SettingFlags()),
+		Before: spareMemory,
 		Action: a.inProject(0, 1, a.status),
 	}
 }

@@ -1,0 +1,53 @@
+package record
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func TestMask(t *testing.T) {
+	m := NewMask([]string{
+		"GITHUB_TOKEN=ghp_abcdef", "OPENAI_API_KEY=sk-123456", "DB=postgres://me:p4ssw0rd@host/db", "MY_SECRET=two\nlines",
+		"GIT_AUTHOR_NAME=Tester Name", "MAX_TOKENS=100000", "USE_AUTH=true", "KEY=" + os.TempDir(),
+	})
+	got := m.String(`ghp_abcdef sk-123456 me:p4ssw0rd "two\nlines" Tester Name 100000 true ` + os.TempDir())
+	if want := `*** *** me:*** "***" Tester Name 100000 true ` + os.TempDir(); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestMaskingAStreamIsMaskingTheWhole(t *testing.T) {
+	m := NewMask([]string{"A_TOKEN=ababab", "B_TOKEN=bbbabba"})
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := rapid.SliceOf(rapid.StringMatching(`[ab ]{0,9}|abab|bbba`)).Draw(t, "writes")
+		var got strings.Builder
+		w := m.Writer(&got)
+		for _, piece := range pieces {
+			_, _ = w.Write([]byte(piece))
+		}
+		if err := w.Close(); err != nil || got.String() != m.String(strings.Join(pieces, "")) {
+			t.Fatalf("got %q, %v; want %q", got.String(), err, m.String(strings.Join(pieces, "")))
+		}
+	})
+}
+
+// The fixture is in format 1, which every later version must read. Its second
+// attempt was killed in the middle of a line.
+func TestReadsFormat1(t *testing.T) {
+	attempts, err := Open("testdata", "x", nil).Attempts("a")
+	if err != nil || len(attempts) != 2 {
+		t.Fatalf("%d attempts, %v", len(attempts), err)
+	}
+	first, killed := attempts[0], attempts[1]
+	if first.Outcome != "failed" || first.Branch != "lump/x/a" || first.Ended.Sub(first.Started) != time.Minute ||
+		len(first.Steps) != 2 || first.Steps[0].Prompt != "Fix a." || first.Steps[1].OK || first.Usage().Tokens() != 15 || first.Patch == "" {
+		t.Errorf("first attempt: %+v", first)
+	}
+	if killed.Outcome != "" || killed.Usage().USD != 0.25 || killed.Number != 2 {
+		t.Errorf("killed attempt: %+v", killed)
+	}
+}

@@ -1,0 +1,75 @@
+package ui
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/steps"
+)
+
+func TestControlCodesNeverReachTheTerminal(t *testing.T) {
+	var out strings.Builder
+	d := New(Options{Results: &out, Progress: &out})
+	for _, piece := range []string{"\x1b[3", "1mred\x1b[0m\r \x1b]0;title\x07\x1b]52;c;AAAA\x1b\\\u009b\x9b\x08\x1bcend\n"} {
+		d.Observe(engine.Event{Kind: engine.Printed, Context: "a", Output: piece})
+	}
+	d.Observe(engine.Event{Kind: engine.ContextFinished, Context: "a", Status: engine.Failed, Message: "\x1b[2Jbad", Output: "\x07worse"})
+	if want := "a | red \ufffdend\n[1/1] failed: a: bad\n  | worse\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestLiveLinesFitAnyWindow(t *testing.T) {
+	l := &live{total: 300, started: time.Now().Add(-time.Minute)}
+	l.observe(engine.Event{Kind: engine.ContextStarted, Context: "src/a.go", Attempt: 2, Time: time.Now()})
+	l.observe(engine.Event{Kind: engine.StepStarted, Context: "src/a.go", Step: "step 1 (日本語\n)", Command: "claude"})
+	l.observe(engine.Event{Kind: engine.StepFinished, Usage: steps.Usage{USD: 1.5}})
+	l.observe(engine.Event{Kind: engine.ContextFinished, Context: "b", Status: engine.Failed})
+	for width := 2; width <= 100; width++ {
+		var out strings.Builder
+		_ = l.drawRunning(&out, decor.Statistics{AvailableWidth: width})
+		_ = l.drawBar(&out, decor.Statistics{AvailableWidth: width})
+		lines := strings.Split(out.String(), "\n")
+		if len(lines) != 2 || runewidth.StringWidth(lines[0]) >= width || runewidth.StringWidth(lines[1]) >= width {
+			t.Errorf("at %d columns: %q", width, lines)
+		}
+		if width == 100 && (!strings.Contains(lines[0], "claude  attempt 2") || !strings.HasSuffix(lines[1], "] 1/300  1 failed  $1.50  4h59m left")) {
+			t.Errorf("in a wide window: %q", lines)
+		}
+	}
+}
+
+func TestForecastRangesHoldTheTruth(t *testing.T) {
+	const trials, sample, rest = 2000, 10, 500
+	random := rand.New(rand.NewPCG(1, 1))
+	totals, rates := 0, 0
+	for range trials {
+		values, passed, sum := make([]float64, sample), 0, 0.0
+		for i := range sample + rest {
+			// Times and costs have a long tail.
+			if value := math.Exp(random.NormFloat64() / 2); i >= sample {
+				sum += value
+			} else if values[i] = value; random.Float64() < 0.8 {
+				passed++
+			}
+		}
+		if low, _, high := total(values, rest); low <= sum && sum <= high {
+			totals++
+		}
+		if low, high := wilson(passed, sample); low <= 0.8 && 0.8 <= high {
+			rates++
+		}
+	}
+	for what, held := range map[string]int{"totals": totals, "pass rates": rates} {
+		if held < trials*90/100 || held > trials*98/100 {
+			t.Errorf("the ranges of %s held in %d of %d pilots", what, held, trials)
+		}
+	}
+}
