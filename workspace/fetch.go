@@ -27,6 +27,18 @@ func (r *Repo) Fetch(ctx context.Context, remote, prefix string, branches ...str
 	})
 }
 
+// RemoteBranches asks a remote for the names of its branches.
+func (r *Repo) RemoteBranches(ctx context.Context, remote string) ([]string, error) {
+	out, err := r.network(ctx, "ls-remote", "--heads", "--", remote)
+	var names []string
+	for line := range strings.SplitSeq(out, "\n") {
+		if _, name, ok := strings.Cut(line, "\t"+headsPrefix); ok {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
 func fetchError(remote string, err error) error {
 	if err == nil {
 		return nil

@@ -80,7 +80,11 @@ func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Loc
 		file, err := tryLock(path, syscall.LOCK_SH, what)
 		return &Lock{files: []*os.File{file}}, err
 	}
-	// Readers leave no name, and are gone in a moment.
+	return acquireAfterReaders(ctx, path, what, doing)
+}
+
+// acquireAfterReaders waits for readers, which leave no name and are gone in a moment.
+func acquireAfterReaders(ctx context.Context, path, what, doing string) (*Lock, error) {
 	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		lock, err := acquire(path, what, doing)
 		if held, ok := errors.AsType[*HeldError](err); !ok || held.holder.PID != 0 || ctx.Err() != nil || time.Since(start) > 10*time.Second {
@@ -90,8 +94,20 @@ func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Loc
 }
 
 // Lock takes a lock of the caller's own, by name.
-func (r *Repo) Lock(name, doing string) (*Lock, error) {
-	return acquire(r.lockPath("named."+name), "the "+name, doing)
+func (r *Repo) Lock(ctx context.Context, name, doing string) (*Lock, error) {
+	return acquireAfterReaders(ctx, r.lockPath("named."+name), "the "+name, doing)
+}
+
+// Locked reports whether some process holds the Lock of this name.
+func (r *Repo) Locked(name string) (bool, error) {
+	file, err := tryLock(r.lockPath("named."+name), syscall.LOCK_SH, "the "+name)
+	if _, held := errors.AsType[*HeldError](err); held {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	(&Lock{files: []*os.File{file}}).Release()
+	return false, nil
 }
 
 // Release lets go of the lock. It may be called again.

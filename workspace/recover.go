@@ -159,8 +159,13 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 
 // Dedicate makes the checkout exactly the remote's branch, for a clone that only
 // lump uses. Ignored files and LocalSettings stay. The caller holds
-// LockCheckout alone, and has fetched.
-func (r *Repo) Dedicate(ctx context.Context, remote, branch string) error {
+// LockCheckout alone, and has fetched. If accept then fails, the checkout goes
+// back to the commit that it was at, detached.
+func (r *Repo) Dedicate(ctx context.Context, remote, branch string, accept func() error) error {
+	before, err := r.Resolve(ctx, "HEAD")
+	if err != nil {
+		return err
+	}
 	tip, err := r.Tip(ctx, remote, branch)
 	if err != nil {
 		return err
@@ -177,7 +182,16 @@ func (r *Repo) Dedicate(ctx context.Context, remote, branch string) error {
 		for _, path := range LocalSettings() {
 			args = append(args, "--exclude=/"+path)
 		}
-		return r.git.do(ctx, args...)
+		if err := r.git.do(ctx, args...); err != nil {
+			return err
+		}
+		err := accept()
+		if err != nil && before.ID != "" {
+			if undo := r.git.do(ctx, "checkout", "--quiet", "--force", "--detach", before.ID, "--"); undo != nil {
+				return errors.Join(err, undo)
+			}
+		}
+		return err
 	})
 }
 

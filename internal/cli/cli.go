@@ -48,7 +48,7 @@ func (a *App) lump() *cli.App {
 		Description: "Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
 		Commands: []*cli.Command{
 			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(), a.reportCommand(),
-			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(),
+			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(), a.workerCommand(),
 			a.initCommand(), a.newCommand(), a.doctorCommand(), a.demoCommand(), a.schemaCommand(), a.completionCommand(),
 		},
 	}

@@ -129,7 +129,7 @@ func (a *App) candidates(ctx context.Context, command *cli.Command, args []strin
 // names returns a lump's contexts, or with no lump the project's lumps. Whatever
 // goes wrong, there is just nothing to offer.
 func (a *App) names(ctx context.Context, lump string) (names []string) {
-	quiet := &App{Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: io.Discard}
+	quiet := unattended(io.Discard)
 	p, err := quiet.OpenProject(ctx, ".")
 	if err != nil {
 		return nil

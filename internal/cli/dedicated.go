@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -90,18 +92,80 @@ func (p *Project) resetToPrimary(ctx context.Context) (primary string, allowed [
 	if p.Repo.RemoteURL(p.remote()) == "" {
 		return "", nil, invalid(fmt.Errorf("dedicated mode resets the clone to %s, and there is no such remote; add it, or use shared mode", p.remote()))
 	}
+	at, err := p.returnToPrimary(ctx)
+	if err != nil {
+		return "", nil, err
+	}
 	if primary = cmp.Or(firstBranch(p.DiscoveryBranches), p.BaseBranch); primary == "" {
 		if primary, err = p.Repo.DefaultBranch(ctx, p.remote(), true); err != nil {
 			return "", nil, err
 		}
 	}
-	if err := p.resetTo(ctx, primary); err != nil {
-		return "", nil, err
+	if primary != at {
+		if err := p.resetTo(ctx, primary); err != nil {
+			return "", nil, err
+		}
 	}
 	if allowed = p.DiscoveryBranches; len(allowed) == 0 {
 		allowed = []string{primary}
 	}
 	return primary, allowed, nil
+}
+
+// primaryNote is the file that names the primary branch while the clone is on another.
+func (p *Project) primaryNote() string { return filepath.Join(p.Repo.DataDir(), "primary-branch") }
+
+func (p *Project) leavePrimary(ctx context.Context, primary, branch string) error {
+	if err := os.WriteFile(p.primaryNote(), []byte(primary), 0o666); err != nil {
+		return err
+	}
+	return p.resetTo(ctx, branch)
+}
+
+// returnToPrimary undoes leavePrimary, since the settings on any other branch have
+// no say in what is allowed. It returns the branch that it reset to, if any.
+func (p *Project) returnToPrimary(ctx context.Context) (string, error) {
+	note, err := os.ReadFile(p.primaryNote())
+	if errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	primary := string(note)
+	if err := p.resetTo(ctx, primary); err != nil {
+		if branches, unknown := p.Repo.RemoteBranches(ctx, p.remote()); unknown != nil || slices.Contains(branches, primary) {
+			return "", err
+		}
+		primary = "" // It was renamed or deleted.
+	}
+	return primary, os.Remove(p.primaryNote())
+}
+
+// eachDiscoveryBranch resets the clone to each of the remote's branches that the
+// project allows, the primary one first, and calls visit there.
+func (p *Project) eachDiscoveryBranch(ctx context.Context, visit func(branch string) error) error {
+	primary, allowed, err := p.resetToPrimary(ctx)
+	if err != nil {
+		return err
+	}
+	if err := visit(primary); err != nil || slices.Equal(allowed, []string{primary}) {
+		return err
+	}
+	branches, err := p.Repo.RemoteBranches(ctx, p.remote())
+	errs := []error{err}
+	for _, branch := range branches {
+		// A wide glob must not make lumps of lump's own branches.
+		if branch == primary || !matchesAny(allowed, branch) || strings.HasPrefix(branch, "lump/") {
+			continue
+		}
+		if err = p.leavePrimary(ctx, primary, branch); err == nil {
+			err = visit(branch)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("on %s: %w", branch, err))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (p *Project) remote() string { return cmp.Or(p.Remote, "origin") }
@@ -110,39 +174,50 @@ func (p *Project) resetTo(ctx context.Context, branch string) error {
 	if err := p.Repo.Fetch(ctx, p.remote(), "lump/", branch); err != nil {
 		return err
 	}
-	if err := p.Repo.Dedicate(ctx, p.remote(), branch); err != nil {
-		return err
+	// Left on broken settings, the clone could never fetch their repair.
+	before := p.Project
+	err := p.Repo.Dedicate(ctx, p.remote(), branch, p.readSettings)
+	if err != nil {
+		p.Project = before
 	}
-	return p.readSettings()
+	return err
 }
 
-// errNotAllowed is the cause of a refusal by the allowlist.
-var errNotAllowed = errors.New("is not in the project's discoveryBranches")
+func notAllowed(ref, branch string, allowed []string) error {
+	return invalid(fmt.Errorf("the discovery branch of %s, %s, is not in the project's discoveryBranches (%s); add it in .lump/project.yaml", ref, branch, strings.Join(allowed, ", ")))
+}
+
+// loadOwned loads a lump that is to run in a dedicated clone.
+func (p *Project) loadOwned(ctx context.Context, ref string, flags lumpfile.Overrides) (*lumpfile.Loaded, error) {
+	loaded, err := p.Load(ctx, ref, flags)
+	if err == nil && loaded.Lump.Workspace == engine.WorkspaceInPlace && !loaded.Lump.Disabled {
+		return nil, invalid(errors.New("dedicated mode resets the clone, and would discard what `workspace: inplace` commits; use worktree or branch"))
+	}
+	return loaded, err
+}
 
 // loadDedicated loads a lump from its discovery branch, if the project allows that branch.
 func (p *Project) loadDedicated(ctx context.Context, ref string, flags lumpfile.Overrides) (*lumpfile.Loaded, error) {
-	at, allowed, err := p.resetToPrimary(ctx)
+	primary, allowed, err := p.resetToPrimary(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// It takes one move to reach the branch that the flag or the lump names, and
 	// the lump that is found there must agree.
-	wanted := cmp.Or(flags.DiscoveryBranch, at)
+	at, wanted := primary, cmp.Or(flags.DiscoveryBranch, primary)
 	for moves := 0; ; moves++ {
 		if !matchesAny(allowed, wanted) {
-			return nil, invalid(fmt.Errorf("the discovery branch of %s, %s, %w (%s); add it in .lump/project.yaml", ref, wanted, errNotAllowed, strings.Join(allowed, ", ")))
+			return nil, notAllowed(ref, wanted, allowed)
 		}
 		if wanted != at {
-			if at, err = wanted, p.resetTo(ctx, wanted); err != nil {
+			if at, err = wanted, p.leavePrimary(ctx, primary, wanted); err != nil {
 				return nil, err
 			}
 		}
-		loaded, err := p.Load(ctx, ref, flags)
+		loaded, err := p.loadOwned(ctx, ref, flags)
 		switch {
 		case err != nil:
 			return nil, err
-		case loaded.Lump.Workspace == engine.WorkspaceInPlace:
-			return nil, invalid(errors.New("dedicated mode resets the clone, and would discard what `workspace: inplace` commits; use worktree or branch"))
 		case len(loaded.DiscoveryBranches) == 0 || matchesAny(loaded.DiscoveryBranches, at):
 			return loaded, nil
 		}

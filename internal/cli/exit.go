@@ -60,7 +60,7 @@ func (a *App) exit(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil || errors.Is(err, ErrInterrupted):
 		return exitInterrupted
-	case held || errors.Is(err, engine.ErrBudget):
+	case held || errors.Is(err, engine.ErrBudget) || errors.Is(err, errWorkerBusy):
 		return exitHeld
 	case isInvalid:
 		return exitUsage

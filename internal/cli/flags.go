@@ -28,6 +28,10 @@ func jsonFlag(usage string) cli.Flag { return boolFlag("json", usage) }
 
 func noFetchFlag() cli.Flag { return boolFlag("no-fetch", "go by the last fetch") }
 
+func modeFlag() cli.Flag {
+	return &cli.StringFlag{Name: "mode", Usage: "use the clone in `MODE`: shared, or dedicated, which resets it first"}
+}
+
 // SettingFlags are the flags that override a lump's file.
 func SettingFlags() []cli.Flag {
 	return []cli.Flag{

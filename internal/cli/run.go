@@ -20,7 +20,7 @@ func (a *App) runCommand() *cli.Command {
 		Description: "Example:\n   lump run docs --sample 10\n   lump run docs --jobs 8 --keep-going",
 		Flags: slices.Concat(SelectorFlags(), FailureFlags(), SettingFlags(), []cli.Flag{
 			countFlag("jobs", "run `N` contexts at once", "1", "j"),
-			&cli.StringFlag{Name: "mode", Usage: "use the clone in `MODE`: shared, or dedicated, which resets it first"},
+			modeFlag(),
 			boolFlag("no-push", "leave the branches in this clone"),
 			noFetchFlag(),
 			boolFlag("yes", "do not ask before more than 20 branches", "y"),
@@ -56,6 +56,10 @@ func (p *Project) run(ctx context.Context, req runRequest) error {
 	if err != nil {
 		return err
 	}
+	return p.runLoaded(ctx, loaded, req)
+}
+
+func (p *Project) runLoaded(ctx context.Context, loaded *lumpfile.Loaded, req runRequest) error {
 	verbose := req.verbose || loaded.Verbose
 	display := ui.New(ui.Options{
 		Results: p.app.Stdout, Progress: p.app.Stderr, JSON: req.json, Verbose: verbose,

@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/worker"
+	"github.com/lump/lump/workspace"
+)
+
+func (a *App) workerCommand() *cli.Command {
+	start := func() []cli.Flag {
+		return []cli.Flag{
+			&cli.StringFlag{Name: "cron", Usage: "run the lumps on `SCHEDULE`", DefaultText: "every five minutes"},
+			boolFlag("now", "run them once at the start, too"),
+			boolFlag("foreground", "stay in this process and print the log, for systemd or a container"),
+			boolFlag("keep-going", "drop a failed context and go on with its lump", "k"),
+			modeFlag(),
+		}
+	}
+	stop := func() []cli.Flag {
+		return []cli.Flag{
+			boolFlag("wait", "let the lump that runs finish first"),
+			boolFlag("force", "interrupt the lump that runs; its teardowns run, and its commits stay"),
+		}
+	}
+	return &cli.Command{
+		Name: "worker", Usage: "run the project's lumps on a schedule",
+		Description: "Example:\n   lump worker start --cron '0 3 * * *'\n   lump worker status",
+		Subcommands: []*cli.Command{{
+			Name: "start", Usage: "start the worker in the background", Flags: start(),
+			Description: "Example:\n   lump worker start --cron '@every 1h' --now\n   lump worker start --foreground",
+			Action:      withWorker(a.startWorker),
+		}, {
+			Name: "stop", Usage: "stop the worker; mid-run, only with --wait or --force", Flags: stop(),
+			Description: "Example:\n   lump worker stop --wait",
+			Action:      withWorker(a.stopWorker),
+		}, {
+			Name: "restart", Usage: "stop the worker, and start it with the settings that it had", Flags: slices.Concat(stop(), start()),
+			Description: "Example:\n   lump worker restart --wait --cron @hourly",
+			Action:      withWorker(a.startWorker),
+		}, {
+			Name: "status", Usage: "show what the worker does, and how its last tick went", Flags: []cli.Flag{jsonFlag("print one JSON object")},
+			Description: "Example:\n   lump worker status --json",
+			Action:      withWorker(a.workerStatus),
+		}, {
+			Name: "logs", Usage: "print the end of the worker's log",
+			Flags:       []cli.Flag{countFlag("lines", "print the last `N` lines", fmt.Sprint(logLines), "n"), boolFlag("follow", "go on printing until Ctrl+C", "f")},
+			Description: "Example:\n   lump worker logs --follow",
+			Action:      withWorker(a.workerLogs),
+		}, a.jobCommand()},
+	}
+}
+
+// withWorker reads no settings, so that a mistake in them cannot keep a worker from being stopped.
+func withWorker(action func(*cli.Context, worker.Control, worker.State) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := NeedArgs(c, 0, 0); err != nil {
+			return err
+		}
+		repo, err := workspace.Open(c.Context, ".")
+		if err != nil {
+			return invalid(err)
+		}
+		defer repo.Close()
+		control := worker.Control{Repo: repo}
+		state, err := control.State()
+		if err != nil {
+			return err
+		}
+		return action(c, control, state)
+	}
+}
+
+// errWorkerBusy is the cause of a refusal that counts as held by a lock.
+var errWorkerBusy = errors.New("the worker is running")
+
+// startWorker serves start and restart. It checks the settings before it stops anything.
+func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.State) error {
+	settings, restart := worker.Settings{Cron: worker.DefaultCron}, c.Command.Name == "restart"
+	if restart && state.Settings.Cron != "" {
+		settings = state.Settings
+	}
+	if c.IsSet("cron") {
+		settings.Cron = c.String("cron")
+	}
+	if c.IsSet("mode") {
+		settings.Mode = c.String("mode")
+	}
+	if c.IsSet("keep-going") {
+		settings.KeepGoing = c.Bool("keep-going")
+	}
+	if _, err := settings.Schedule(); err != nil {
+		return invalid(err)
+	}
+	p := &Project{Repo: control.Repo, app: a}
+	if err := p.readSettings(); err != nil {
+		return err
+	}
+	if _, err := p.dedicated(c.Context, settings.Mode); err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	switch {
+	case err != nil:
+		return err
+	case state.Running && !restart:
+		return fmt.Errorf("%w already, as process %d; `lump worker restart` starts it afresh", errWorkerBusy, state.PID)
+	case state.Running:
+		if err := a.stopWorker(c, control, state); err != nil {
+			return err
+		}
+	}
+	passed := []string{"--mode=" + settings.Mode, fmt.Sprint("--keep-going=", settings.KeepGoing)}
+	if c.Bool("foreground") {
+		w := &worker.Worker{
+			Repo: control.Repo, Settings: settings, Now: c.Bool("now"), Echo: a.Stdout,
+			List: func(ctx context.Context, log io.Writer) ([]worker.Job, error) {
+				return listJobs(ctx, control.Repo.Root(), settings.Mode, log)
+			},
+			Command: func(job worker.Job) []string {
+				return slices.Concat([]string{program, "worker", jobVerb}, passed, []string{"--discovery-branch=" + job.Branch, "--", job.Lump})
+			},
+		}
+		return w.Run(c.Context)
+	}
+	argv := append([]string{program, "worker", "start", "--foreground", "--cron=" + settings.Cron, fmt.Sprint("--now=", c.Bool("now"))}, passed...)
+	if state, err = control.Start(c.Context, argv); err != nil {
+		return err
+	}
+	a.printf("%sNext: lump worker logs --follow\n", describeWorker(state))
+	return nil
+}
+
+func (a *App) stopWorker(c *cli.Context, control worker.Control, state worker.State) error {
+	manner := worker.Wait
+	switch {
+	case c.Bool("wait") && c.Bool("force"):
+		return usagef(c, "--wait and --force contradict each other")
+	case !state.Running:
+		a.printf("The worker is not running.\n")
+		return nil
+	case c.Bool("force"):
+		manner = worker.Force
+	case state.Tick != nil && !c.Bool("wait"):
+		return fmt.Errorf("%w %s; --wait lets that finish, and --force interrupts it and keeps its commits", errWorkerBusy, doing(state))
+	case state.Tick != nil:
+		_, _ = fmt.Fprintf(a.Stderr, "Waiting for %s to finish.\n", ui.Printable(doing(state)))
+	}
+	if err := control.Stop(c.Context, state, manner); err != nil {
+		return fmt.Errorf("the worker has not stopped yet: %w; see `lump worker status`", err)
+	}
+	a.printf("The worker has stopped.\n")
+	return nil
+}
+
+func doing(state worker.State) string {
+	if state.Current == nil {
+		return "a tick"
+	}
+	return state.Current.String()
+}
+
+func (a *App) workerStatus(c *cli.Context, _ worker.Control, state worker.State) error {
+	if c.Bool("json") {
+		return ui.WriteJSON(a.Stdout, state)
+	}
+	a.printf("%s", describeWorker(state))
+	return nil
+}
+
+func describeWorker(s worker.State) string {
+	when := func(t time.Time) string { return t.Local().Format(time.DateTime) }
+	text := fmt.Sprintf("The worker runs in %s as process %d, with the schedule %q.\n", s.Root, s.PID, s.Settings.Cron)
+	switch {
+	case s.Killed:
+		text = "The worker is not running: it was killed. `lump worker restart` goes on where it was.\n"
+	case !s.Running:
+		text = "The worker is not running; `lump worker start` starts it.\n"
+	case s.Tick != nil && s.Stopping:
+		text += fmt.Sprintf("It is running %s, and stops after that.\n", doing(s))
+	case s.Tick != nil:
+		text += fmt.Sprintf("It is running %s; the tick began at %s.\n", doing(s), when(s.Tick.Started))
+	default:
+		text += fmt.Sprintf("The next tick is at %s.\n", when(s.Next))
+	}
+	if last := s.Last; last != nil {
+		text += fmt.Sprintf("The last tick, at %s, took %s for %s.\n", when(last.Started), ui.Duration(last.Ended.Sub(last.Started).Seconds()), ui.Count(len(last.Results), "lump"))
+		if last.Error != "" {
+			text += "  cannot list the lumps: " + last.Error + "\n"
+		}
+		for _, result := range last.Results {
+			text += "  " + result.String() + "\n"
+		}
+	}
+	return ui.Printable(text)
+}
+
+const logLines = 100
+
+func (a *App) workerLogs(c *cli.Context, control worker.Control, _ worker.State) error {
+	lines := logLines
+	if c.IsSet("lines") {
+		lines = c.Int("lines")
+	}
+	out := ui.Safe(a.Stdout)
+	err := control.Logs(c.Context, out, lines, c.Bool("follow"))
+	if errors.Is(err, os.ErrNotExist) {
+		a.printf("No worker has run here; `lump worker start` starts one.\n")
+		return nil
+	}
+	return errors.Join(err, out.Close())
+}

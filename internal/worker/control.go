@@ -1,0 +1,163 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/workspace"
+)
+
+const lockName = "worker"
+
+// State is what a worker says of itself, or last said.
+type State struct {
+	Running bool `json:"running"`
+	// Killed is set if it ended without a word.
+	Killed bool `json:"killed,omitempty"`
+	// Stopping is set once it was asked to stop.
+	Stopping bool      `json:"stopping,omitempty"`
+	PID      int       `json:"pid,omitempty"`
+	Root     string    `json:"root,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Settings Settings  `json:"settings,omitzero"`
+	Next     time.Time `json:"next,omitzero"`
+	// Tick is the one under way, and Current the job that it is at.
+	Tick    *Tick `json:"tick,omitempty"`
+	Current *Job  `json:"current,omitempty"`
+	Last    *Tick `json:"lastTick,omitempty"`
+}
+
+// Tick is one round of the lumps.
+type Tick struct {
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Error says why some lumps, or all, could not be listed.
+	Error   string   `json:"error,omitempty"`
+	Results []Result `json:"results"`
+}
+
+// id tells a worker from those before it, which in a container had the same PID.
+func (s State) id() string { return strconv.FormatInt(s.Started.UnixNano(), 10) }
+
+// Control reaches the worker of a repository from any process.
+type Control struct{ Repo *workspace.Repo }
+
+func (c Control) path(name string) string { return filepath.Join(c.Repo.DataDir(), "worker", name) }
+
+// write replaces a file in one step, so that no reader sees half of it.
+func (c Control) write(name string, data []byte) error {
+	path := c.path(name)
+	draft := path + "." + proc.ID()
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = os.WriteFile(draft, data, 0o666)
+	}
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return fmt.Errorf("write the worker's %s: %w", name, err)
+	}
+	return nil
+}
+
+func (c Control) save(s State) error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return c.write("state.json", data)
+}
+
+// State returns the worker's state. The lock, not the file, says whether it runs.
+func (c Control) State() (State, error) {
+	held, err := c.Repo.Locked(lockName)
+	var s State
+	// With no file, or one that a power cut has torn, nothing more is known.
+	if data, err := os.ReadFile(c.path("state.json")); err == nil && json.Unmarshal(data, &s) != nil {
+		s = State{}
+	}
+	s.Running, s.Killed = held, s.Running && !held
+	if s.Stopping = held && c.request(s.id()) != ""; !held {
+		s.PID, s.Next, s.Tick, s.Current = 0, time.Time{}, nil, nil
+	}
+	return s, err
+}
+
+// Start runs argv, which calls Worker.Run, apart from this process and its
+// terminal, and returns once that worker is up.
+func (c Control) Start(ctx context.Context, argv []string) (State, error) {
+	if err := os.MkdirAll(c.path(""), 0o777); err != nil {
+		return State{}, err
+	}
+	// This is for what the worker cannot log itself, such as a panic.
+	log, err := os.OpenFile(c.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return State{}, err
+	}
+	defer log.Close()
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stderr = c.Repo.Root(), proc.Environ(), log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return State{}, fmt.Errorf("start the worker: %w", err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }() // The worker outlives this process.
+	for {
+		if s, err := c.State(); err != nil || s.PID == cmd.Process.Pid {
+			return s, err
+		}
+		select {
+		case <-ended:
+			return State{}, fmt.Errorf("the worker ended at once (%s); `lump worker logs` says why", cmd.ProcessState)
+		case <-ctx.Done():
+			return State{}, errors.Join(context.Cause(ctx), cmd.Process.Signal(syscall.SIGTERM))
+		case <-time.After(pollInterval / 10):
+		}
+	}
+}
+
+// Manner is how a worker is to stop.
+type Manner string
+
+// The manners of stopping. Wait lets the current lump finish. Force interrupts
+// it as Ctrl+C would, so its teardowns run and its commits stay.
+const (
+	Wait  Manner = "wait"
+	Force Manner = "force"
+)
+
+// request returns how the worker with this id was asked to stop, or "".
+func (c Control) request(id string) Manner {
+	for _, manner := range []Manner{Force, Wait} {
+		if data, err := os.ReadFile(c.path("stop-" + string(manner))); err == nil && string(data) == id {
+			return manner
+		}
+	}
+	return ""
+}
+
+// Stop asks the worker that s describes to stop, and waits until it has. If ctx
+// ends first, the request stands.
+func (c Control) Stop(ctx context.Context, s State, manner Manner) error {
+	if err := c.write("stop-"+string(manner), []byte(s.id())); err != nil {
+		return err
+	}
+	for pause(ctx) {
+		if now, err := c.State(); err != nil || !now.Running || now.id() != s.id() {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}

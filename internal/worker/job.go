@@ -1,0 +1,76 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/lump/lump/internal/proc"
+)
+
+// Outcome is how a job ended.
+type Outcome string
+
+// The outcomes of a job. Held means by a lock or a budget.
+const (
+	OK          Outcome = "ok"
+	Skipped     Outcome = "skipped"
+	Held        Outcome = "held"
+	Failed      Outcome = "failed"
+	Interrupted Outcome = "interrupted"
+	Crashed     Outcome = "crashed"
+)
+
+// Result is a job with its outcome.
+type Result struct {
+	Job
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason,omitempty"`
+}
+
+func (r Result) String() string {
+	return strings.TrimSuffix(r.Job.String()+": "+string(r.Outcome)+": "+r.Reason, ": ")
+}
+
+// run runs a job's process to its end. proc.Run would not do: it follows TERM
+// with KILL, and teardowns take as long as they take.
+func (w *Worker) run(ctx context.Context, job Job) Result {
+	argv := w.Command(job)
+	var reply strings.Builder
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = w.state.Root, append(proc.Environ(), proc.Tag())
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &reply, w.log, time.Second
+	// In the worker's session it would get each Ctrl+C twice.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	leash, err := cmd.StdinPipe()
+	if err == nil {
+		defer context.AfterFunc(ctx, func() { _ = leash.Close() })()
+		err = cmd.Run()
+	}
+	result := Result{Job: job}
+	if json.Unmarshal([]byte(reply.String()), &result) != nil {
+		result.Outcome, result.Reason = Crashed, cmp.Or(err, errors.New("it gave no result")).Error()
+	}
+	result.Job = job
+	return result
+}
+
+// Serve is the job's side of run. The end of its input, which means that the
+// worker stops or is dead, becomes a TERM for this process.
+func Serve(in io.Reader, out io.Writer, run func() (Outcome, string)) error {
+	// The read cannot be cancelled, and ends with the process.
+	go func() {
+		_, _ = io.Copy(io.Discard, in)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
+	}()
+	outcome, reason := run()
+	reason, _, _ = strings.Cut(reason, "\n")
+	return json.NewEncoder(out).Encode(Result{Outcome: outcome, Reason: reason})
+}
