@@ -45,7 +45,7 @@ func (a *App) lump() *cli.App {
 	return &cli.App{
 		Name:        "lump",
 		Usage:       "apply one change to many parts of a git repository",
-		Description: "Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
+		Description: "A lump file names the contexts (files, modules, tickets) and the steps to take for each.\n\nExample:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
 		Commands: []*cli.Command{
 			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(), a.reportCommand(),
 			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(), a.workerCommand(),

@@ -83,6 +83,7 @@ function drawSpend() {
 }
 
 const pathOf = (c) => c.file ?? c.name;
+const foldersOf = (path) => path.match(/[^/]*\//g) ?? [];
 
 // place halves a rectangle, across its longer side, until each tile has its own.
 function place(tiles, x, y, width, height, aspect) {
@@ -96,12 +97,11 @@ function place(tiles, x, y, width, height, aspect) {
     : [...place(a, x, y, width, height * share, aspect), ...place(b, x, y + height * share, width, height * (1 - share), aspect)];
 }
 
-// tilesOf returns the folders in a folder, and one tile for its own files.
-function tilesOf(folder) {
+// tilesOf returns a tile for each folder down to a depth below this one.
+function tilesOf(folder, depth = 1) {
   const tiles = new Map();
   for (const c of report.contexts.filter((c) => pathOf(c).startsWith(folder))) {
-    const rest = pathOf(c).slice(folder.length);
-    const name = rest.slice(0, rest.indexOf("/") + 1);
+    const name = foldersOf(pathOf(c).slice(folder.length)).slice(0, depth).join("");
     const tile = tiles.get(name) ?? tiles.set(name, { name, total: 0, counts: {} }).get(name);
     tile.total++;
     tile.counts[c.status] = (tile.counts[c.status] ?? 0) + 1;
@@ -112,11 +112,13 @@ function tilesOf(folder) {
 function drawMap(folder) {
   let tiles = tilesOf(folder);
   while (tiles.length === 1 && tiles[0].name) tiles = tilesOf((folder += tiles[0].name));
+  const deeper = tilesOf(folder, 2);
+  if (deeper.length <= 60) tiles = deeper;
   const open = (to) => () => {
     drawMap(to);
     choose({ folder: to });
   };
-  const crumbs = folder.match(/[^/]*\//g) ?? [];
+  const crumbs = foldersOf(folder);
   byId("crumbs").replaceChildren(el("button", { onclick: open("") }, "all"), ...crumbs.map((name, i) => el("button", { onclick: open(crumbs.slice(0, i + 1).join("")) }, name)));
   const map = byId("map");
   map.replaceChildren(...place(tiles, 0, 0, 100, 100, map.clientWidth / map.clientHeight).map((tile) => {

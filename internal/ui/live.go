@@ -3,7 +3,8 @@ package ui
 import (
 	"fmt"
 	"io"
-	"slices"
+	"math"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -11,86 +12,114 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/steps"
 )
 
 // live is the part of a terminal that is redrawn: a line for each running
-// context, and a bar. What is written to it scrolls by above.
+// context, and below them a bar. What is written to it scrolls by above.
 type live struct {
 	*mpb.Progress
 	bar     *mpb.Bar
 	started time.Time
+	rows    map[string]*mpb.Bar
+	height  int
 
+	// mu guards what is drawn, which mpb does from goroutines of its own.
 	mu                  sync.Mutex
 	total, done, failed int
 	usage               steps.Usage
-	running             []*activity
+	running             map[string]*activity
 }
 
 type activity struct {
-	context, step string
-	attempt       int
-	started       time.Time
+	step    string
+	attempt int
+	started time.Time
 }
 
-// mostLines keeps the display within a small window.
-const mostLines = 12
-
 func newLive(out io.Writer, total int) *live {
-	l := &live{Progress: mpb.New(mpb.WithOutput(out)), total: total, started: time.Now()}
-	// Add fails only after Wait.
-	l.bar, _ = l.Add(0, mpb.BarFillerFunc(l.drawBar), mpb.BarFillerTrim(), mpb.BarTopExtender(mpb.BarFillerFunc(l.drawRunning)))
+	l := &live{Progress: mpb.New(mpb.WithOutput(out)), total: total, started: time.Now(), rows: map[string]*mpb.Bar{}, running: map[string]*activity{}}
+	if file, ok := out.(*os.File); ok {
+		_, l.height, _ = term.GetSize(int(file.Fd()))
+	}
+	l.bar = l.addRow(l.drawBar, mpb.BarPriority(math.MaxInt32))
 	return l
 }
 
+func (l *live) addRow(draw mpb.BarFillerFunc, options ...mpb.BarOption) *mpb.Bar {
+	// Add fails only once the terminal has, and then there is nothing to draw on.
+	row, _ := l.Add(0, draw, append(options, mpb.BarFillerTrim())...)
+	return row
+}
+
+func removeRow(row *mpb.Bar) {
+	if row != nil {
+		row.Abort(true)
+	}
+}
+
 func (l *live) close() {
-	l.bar.Abort(true)
+	for _, row := range l.rows {
+		removeRow(row)
+	}
+	removeRow(l.bar)
 	l.Wait()
 }
 
 func (l *live) observe(e engine.Event) {
+	l.count(e)
+	if e.Kind == engine.ContextFinished {
+		removeRow(l.rows[e.Context])
+		delete(l.rows, e.Context)
+	}
+	// Rows that scroll off the top of the window cannot be redrawn, and for a
+	// moment a row and its successor are both there.
+	for name := range l.running {
+		if l.rows[name] == nil && len(l.rows) < l.height/2-1 {
+			l.rows[name] = l.addRow(func(w io.Writer, stats decor.Statistics) error { return l.drawContext(w, stats, name) })
+		}
+	}
+}
+
+func (l *live) count(e engine.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := slices.IndexFunc(l.running, func(a *activity) bool { return a.context == e.Context })
-	switch {
+	switch a := l.running[e.Context]; {
 	case e.Kind == engine.ContextStarted:
-		l.running = append(l.running, &activity{context: e.Context, attempt: e.Attempt, started: e.Time})
+		l.running[e.Context] = &activity{attempt: e.Attempt, started: e.Time}
 	case e.Kind == engine.StepFinished:
 		l.usage = l.usage.Add(e.Usage)
 	case e.Kind == engine.ContextFinished:
 		if l.done++; e.Status == engine.Failed {
 			l.failed++
 		}
-		if l.total = max(l.total, l.done); i >= 0 {
-			l.running = slices.Delete(l.running, i, i+1)
-		}
-	case i < 0:
+		l.total = max(l.total, l.done)
+		delete(l.running, e.Context)
+	case a == nil:
 	case e.Kind == engine.StepStarted || e.Kind == engine.HookStarted:
-		l.running[i].step = strings.TrimSpace(e.Step + " " + e.Command)
+		a.step = strings.TrimSpace(e.Step + " " + e.Command)
 	case e.Kind == engine.Paused:
-		l.running[i].step = "paused"
+		a.step = "paused"
 	}
 }
 
-func (l *live) drawRunning(w io.Writer, stats decor.Statistics) error {
+func (l *live) drawContext(w io.Writer, stats decor.Statistics, name string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var lines []string
-	for _, a := range l.running[:min(len(l.running), mostLines)] {
-		lines = append(lines, fmt.Sprintf("  %s  %s  attempt %d  %s", a.context, a.step, a.attempt, Duration(time.Since(a.started).Seconds())))
+	a := l.running[name]
+	if a == nil {
+		return nil
 	}
-	if more := len(l.running) - mostLines; more > 0 {
-		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	doing := a.step
+	// A loop's step has the number of its own attempt in its name.
+	if !strings.Contains(doing, "(attempt ") {
+		doing += fmt.Sprintf(" (attempt %d)", a.attempt)
 	}
-	// mpb stacks these lines upwards.
-	for _, line := range slices.Backward(lines) {
-		if _, err := fmt.Fprintln(w, fit(line, stats.AvailableWidth)); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := io.WriteString(w, fit(fmt.Sprintf("  %s  %s  %s", name, doing, Duration(time.Since(a.started).Seconds())), stats.AvailableWidth))
+	return err
 }
 
 func (l *live) drawBar(w io.Writer, stats decor.Statistics) error {

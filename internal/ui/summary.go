@@ -82,6 +82,8 @@ func summarize(s *engine.Summary, opts Options) string {
 func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
 	ref := Quote(opts.Ref)
 	switch {
+	case opts.Sample && ran[engine.Failed] > 0:
+		return fmt.Sprintf("lump status %s --failures; after a fix, lump reset %[1]s and run the sample again", ref)
 	case ran[engine.Failed] > 0 || s.GaveUp > 0 && len(s.Contexts) == 0:
 		return "lump status " + ref + " --failures"
 	case opts.Sample:

@@ -27,20 +27,21 @@ func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 }
 
 func TestLiveLinesFitAnyWindow(t *testing.T) {
-	l := &live{total: 300, started: time.Now().Add(-time.Minute)}
-	l.observe(engine.Event{Kind: engine.ContextStarted, Context: "src/a.go", Attempt: 2, Time: time.Now()})
-	l.observe(engine.Event{Kind: engine.StepStarted, Context: "src/a.go", Step: "step 1 (日本語\n)", Command: "claude"})
-	l.observe(engine.Event{Kind: engine.StepFinished, Usage: steps.Usage{USD: 1.5}})
-	l.observe(engine.Event{Kind: engine.ContextFinished, Context: "b", Status: engine.Failed})
+	l := &live{total: 300, started: time.Now().Add(-time.Minute), running: map[string]*activity{}}
+	l.count(engine.Event{Kind: engine.ContextStarted, Context: "src/a.go", Attempt: 2, Time: time.Now()})
+	l.count(engine.Event{Kind: engine.StepStarted, Context: "src/a.go", Step: "step 1 (日本語\n)", Command: "claude"})
+	l.count(engine.Event{Kind: engine.StepFinished, Usage: steps.Usage{USD: 1.5}})
+	l.count(engine.Event{Kind: engine.ContextFinished, Context: "b", Status: engine.Failed})
 	for width := 2; width <= 100; width++ {
 		var out strings.Builder
-		_ = l.drawRunning(&out, decor.Statistics{AvailableWidth: width})
+		_ = l.drawContext(&out, decor.Statistics{AvailableWidth: width}, "src/a.go")
+		out.WriteString("\n")
 		_ = l.drawBar(&out, decor.Statistics{AvailableWidth: width})
 		lines := strings.Split(out.String(), "\n")
 		if len(lines) != 2 || runewidth.StringWidth(lines[0]) >= width || runewidth.StringWidth(lines[1]) >= width {
 			t.Errorf("at %d columns: %q", width, lines)
 		}
-		if width == 100 && (!strings.Contains(lines[0], "claude  attempt 2") || !strings.HasSuffix(lines[1], "] 1/300  1 failed  $1.50  4h59m left")) {
+		if width == 100 && (!strings.Contains(lines[0], "claude (attempt 2)") || !strings.HasSuffix(lines[1], "] 1/300  1 failed  $1.50  4h59m left")) {
 			t.Errorf("in a wide window: %q", lines)
 		}
 	}
