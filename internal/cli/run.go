@@ -35,9 +35,7 @@ func (a *App) runCommand() *cli.Command {
 			if req.options, err = RunOptions(c); err != nil {
 				return err
 			}
-			if a.interactive() && !c.Bool("yes") {
-				req.options.Confirm = func(plan *engine.Plan) bool { return a.Confirm(c.Context, plan) }
-			}
+			req.options.Confirm = a.Confirmation(c)
 			return p.run(c.Context, req)
 		}),
 	}
@@ -77,8 +75,16 @@ func (p *Project) runLoaded(ctx context.Context, loaded *lumpfile.Loaded, req ru
 	return err
 }
 
-// Confirm asks before a run that would make many branches.
-func (a *App) Confirm(ctx context.Context, plan *engine.Plan) bool {
+// Confirmation returns the question before a run that would make many branches, or
+// nil after --yes and where there is no one to ask.
+func (a *App) Confirmation(c *cli.Context) func(*engine.Plan) bool {
+	if !a.interactive() || c.Bool("yes") {
+		return nil
+	}
+	return func(plan *engine.Plan) bool { return a.confirm(c.Context, plan) }
+}
+
+func (a *App) confirm(ctx context.Context, plan *engine.Plan) bool {
 	const many = 20
 	branches := 0
 	for _, b := range plan.Branches {

@@ -19,6 +19,8 @@ type Options struct {
 	Verbose bool
 	// Ref is how the user named the lump, for the commands that are suggested.
 	Ref string
+	// Runner is the program that is suggested for the next run: lump by default.
+	Runner string
 	// Sample is set for a pilot, whose summary looks ahead with Jobs at once.
 	Sample bool
 	Jobs   int

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -80,14 +81,14 @@ func summarize(s *engine.Summary, opts Options) string {
 }
 
 func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
-	ref := Quote(opts.Ref)
+	ref, run := Quote(opts.Ref), cmp.Or(opts.Runner, "lump")+" run "
 	switch {
 	case opts.Sample && ran[engine.Failed] > 0:
 		return fmt.Sprintf("lump status %s --failures; after a fix, lump reset %[1]s and run the sample again", ref)
 	case ran[engine.Failed] > 0 || s.GaveUp > 0 && len(s.Contexts) == 0:
 		return "lump status " + ref + " --failures"
 	case opts.Sample:
-		return fmt.Sprintf("lump run %s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
+		return run + fmt.Sprintf("%s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
 	case s.Remote == "" && len(local) > 0 && !branchFailed:
 		for i, name := range local {
 			local[i] = Quote(name)
@@ -97,7 +98,7 @@ func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []st
 		}
 		return fmt.Sprintf("git switch %s && git merge %s", Quote(s.Base), strings.Join(local, " "))
 	case branchFailed || s.Remote != "" && s.Counts[engine.Committed] > 0 || s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches"):
-		return "lump run " + ref
+		return run + ref
 	case s.Counts[engine.BranchPushed] > 0:
 		return "review and merge the branches, then lump status " + ref
 	}

@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/steps"
+)
+
+// overview is what `lump-fleet status` prints.
+type overview struct {
+	Lump     string `json:"lump"`
+	Workflow string `json:"workflow"`
+	Running  bool   `json:"running"`
+	// The fields up to Counts are about the latest run, if the server has one.
+	Started  time.Time    `json:"started,omitzero"`
+	Ended    int          `json:"branchesEnded"`
+	Waiting  int          `json:"branchesWaiting"`
+	Active   []activeWork `json:"active"`
+	Failures int          `json:"failures"`
+	Usage    steps.Usage  `json:"usage"`
+	// Counts come from git.
+	Counts map[engine.Status]int `json:"counts"`
+}
+
+type activeWork struct {
+	Branch  string `json:"branch"`
+	Worker  string `json:"worker"`
+	Attempt int    `json:"attempt"`
+}
+
+func (c *console) overview(ctx context.Context) (*overview, error) {
+	l := *c.loaded.Lump
+	o := &overview{Lump: l.Name, Workflow: c.id, Active: []activeWork{}}
+	v, err := describe(ctx, c.client, c.id)
+	if err != nil {
+		return nil, err
+	}
+	if v != nil && v.running {
+		m, err := c.manifest(ctx, assignment{Lump: v.Lump, Run: v.Run, Round: v.Round.Number})
+		if err != nil {
+			return nil, err
+		}
+		m.pin(&l)
+		o.Running, o.Waiting = true, v.Round.Branches-v.Next
+		for _, b := range v.branches {
+			if v.Tally.add(b.report); b.worker == "" {
+				o.Waiting++
+			} else {
+				o.Active = append(o.Active, activeWork{m.Plan.Branches[b.Index].Name, b.worker, b.attempt})
+			}
+		}
+		slices.SortFunc(o.Active, func(a, b activeWork) int { return cmp.Compare(a.Branch, b.Branch) })
+	}
+	if v != nil {
+		o.Started, o.Ended, o.Failures, o.Usage = v.Started, v.Tally.Branches, v.Tally.Failures, v.Tally.Usage
+	}
+	e, err := c.engine(&l, c.display.Observe)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := e.Status(ctx, engine.Selection{})
+	if err != nil {
+		return nil, err
+	}
+	o.Counts = plan.Counts
+	return o, nil
+}
+
+func (o *overview) write(out io.Writer) error {
+	var b strings.Builder
+	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
+	ended, started := ui.Count(o.Ended, "branch")+" ended, with "+ui.Count(o.Failures, "failure"), o.Started.Local().Format(time.DateTime)
+	switch {
+	case o.Running:
+		say("%s: running since %s. %s; %d under way, %d to come.", o.Lump, started, ended, len(o.Active), o.Waiting)
+	case o.Started.IsZero():
+		say("%s: not running.", o.Lump)
+	default:
+		say("%s: not running. In the run of %s, %s.", o.Lump, started, ended)
+	}
+	for _, work := range o.Active {
+		say("  %s  on %s  attempt %d", work.Branch, work.Worker, work.Attempt)
+	}
+	if spend := ui.Spend(o.Usage); spend != "" {
+		say("Spent %s.", spend)
+	}
+	say("Status: %s.", ui.Counts(o.Counts))
+	_, err := io.WriteString(out, ui.Printable(b.String()))
+	return err
+}
+
+// cancel stops the run, and returns when its teardowns have run. It reports
+// whether there was one.
+func (c *console) cancel(ctx context.Context) (bool, error) {
+	v, err := describe(ctx, c.client, c.id)
+	if err != nil || v == nil || !v.running {
+		return false, err
+	}
+	if err := c.client.CancelWorkflow(ctx, c.id, ""); err != nil {
+		return false, fmt.Errorf("cancel the workflow: %w", err)
+	}
+	c.sayf(engine.Note, "waiting for the workers to tear down")
+	for {
+		waiting, stop := context.WithTimeout(ctx, 3*patience)
+		err := c.client.GetWorkflow(waiting, c.id, v.runID).Get(waiting, nil)
+		late := waiting.Err() != nil && ctx.Err() == nil
+		if stop(); err == nil || temporal.IsCanceledError(err) {
+			return true, nil
+		} else if !late {
+			return false, fmt.Errorf("the cancel is requested, and its end is unknown: %w", err)
+		}
+		c.sayf(engine.Note, "still waiting; a cancel needs a running worker, and holds if you leave with Ctrl+C")
+	}
+}
