@@ -10,6 +10,9 @@ type Forge interface {
 	// repository itself and starts with prefix. It comes before any agent
 	// starts, so it fails if the token is missing or bad.
 	PullRequests(ctx context.Context, prefix string) ([]PullRequest, error)
+	// CheckOpen fails if the forge is known to refuse this token a pull request
+	// into base. It opens none.
+	CheckOpen(ctx context.Context, base string) error
 	// Open opens a pull request, or returns the open one that the branch has. If
 	// it opened but its labels or reviewers failed, it returns both the pull
 	// request and the error.

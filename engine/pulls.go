@@ -102,6 +102,14 @@ func (r *runner) recordPulls(ctx context.Context) error {
 	return r.repo.Record(ctx, entries...)
 }
 
+// checkForge refuses a token that may only read, before any agent is paid.
+func (e *Engine) checkForge(ctx context.Context, s *survey) error {
+	if err := e.opts.Forge.CheckOpen(ctx, s.baseBranch); err != nil {
+		return fmt.Errorf("no pull request would open, so no agent was started: %w", err)
+	}
+	return nil
+}
+
 // openMissingPulls queues the open branches that a run pushed and did not live to
 // open a pull request for.
 func (r *runner) openMissingPulls() {

@@ -174,6 +174,11 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 			return nil, err
 		}
 	}
+	if total > 0 && r.push && r.usesForge() {
+		if err := r.checkForge(ctx, r.survey); err != nil {
+			return nil, err
+		}
+	}
 	if r.options.Confirm != nil && !r.options.Confirm(r.describe(r.survey, w, nil)) {
 		return nil, context.Cause(ctx)
 	}

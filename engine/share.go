@@ -91,6 +91,9 @@ func (e *Engine) share(ctx context.Context, plan *Plan) (*survey, map[string]*Co
 		if _, err := e.opts.Forge.PullRequests(ctx, e.scanPrefix()); err != nil {
 			return nil, nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
 		}
+		if err := e.checkForge(ctx, s); err != nil {
+			return nil, nil, err
+		}
 	}
 	sh.plan, sh.survey, sh.planned = plan, s, make(map[string]*Context, len(plan.Contexts))
 	for i, c := range plan.Contexts {

@@ -15,6 +15,8 @@ import (
 	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/internal/ui"
 )
 
 // App is a program's streams.
@@ -23,6 +25,8 @@ type App struct {
 	Stdout, Stderr io.Writer
 	// Stopping, if set, says what the first Ctrl+C does, where it is not to stop after the teardowns.
 	Stopping string
+
+	actions *ui.Actions
 }
 
 // Main runs lump, or `lump task` if it is called by a link named lumbergh, and
@@ -66,6 +70,7 @@ func Program(name string, command *cli.Command) *cli.App {
 
 // Run runs a program to its end, and returns the exit code.
 func (a *App) Run(app *cli.App, args []string) int {
+	a.joinActions()
 	ctx, stop := a.watchSignals()
 	defer stop()
 	return a.exit(ctx, a.dispatch(ctx, app, args))

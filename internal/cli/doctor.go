@@ -123,6 +123,9 @@ func (d *doctor) lumps(ctx context.Context, p *Project) {
 		d.check(subject, e.CheckCommands(ctx), ui.Counts(plan.Counts))
 		if forge := p.forge(loaded); loaded.Lump.PullRequest != nil && forge != nil {
 			_, err := forge.PullRequests(ctx, "lump/")
+			if err == nil {
+				err = forge.CheckOpen(ctx, plan.Base)
+			}
 			d.check("token for "+file.Name, err, "the forge accepts it")
 		}
 	}

@@ -79,6 +79,10 @@ func (a *App) complain(err error) {
 		text = fmt.Sprintf("%v\nlump: 1 problem; no agent was started", err)
 	}
 	_, _ = fmt.Fprintln(a.Stderr, ui.Printable(text))
+	if one && !many {
+		problems = document.Errors{problem}
+	}
+	a.actions.Fail(err, problems)
 }
 
 // ErrInterrupted is the cause of a run that a person stopped.

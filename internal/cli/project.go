@@ -96,6 +96,8 @@ func (f unknownForge) PullRequests(context.Context, string) ([]engine.PullReques
 	return nil, f.err
 }
 
+func (f unknownForge) CheckOpen(context.Context, string) error { return f.err }
+
 func (f unknownForge) Open(context.Context, engine.NewPullRequest) (engine.PullRequest, error) {
 	return engine.PullRequest{}, f.err
 }

@@ -64,15 +64,25 @@ func (p *Project) runLoaded(ctx context.Context, loaded *lumpfile.Loaded, req ru
 		Ref: req.ref, Sample: req.options.Sample > 0, Jobs: loaded.Lump.Jobs,
 	})
 	defer display.Close()
-	e, err := p.Engine(loaded, engine.Options{Observe: display.Observe, Output: verbose, NoFetch: req.noFetch})
+	observe := func(event engine.Event) {
+		display.Observe(event)
+		p.app.actions.Observe(event)
+	}
+	e, err := p.Engine(loaded, engine.Options{Observe: observe, Output: verbose, NoFetch: req.noFetch})
 	if err != nil {
 		return err
 	}
 	summary, err := e.Run(ctx, req.options)
-	if summary != nil && err != nil {
+	if summary == nil {
+		return err
+	}
+	if err := p.app.writeJobSummary(ctx, e, req); err != nil {
+		_, _ = fmt.Fprintln(p.app.Stderr, "warning: cannot write the job summary:", ui.Printable(err.Error()))
+	}
+	if err != nil {
 		return shownError{err}
 	}
-	return err
+	return nil
 }
 
 // Confirmation returns the question before a run that would make many branches, or

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,13 @@ type replyError struct {
 }
 
 func (e *replyError) Error() string { return e.err.Error() }
+
+// denies reports whether the refusal is of the sender or the repository, whatever the request.
+func (e *replyError) denies() bool {
+	return !e.limited && slices.Contains([]int{
+		http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusLocked,
+	}, e.status)
+}
 
 // refusal adds the reply, if there was one, to a client's error.
 func refusal(resp *http.Response, err error) error {
@@ -50,6 +58,11 @@ func (f *Forge) advice(err error) string {
 		return "; this is a rate limit, so run again later"
 	case reply.status == http.StatusUnauthorized:
 		return fmt.Sprintf("; %s does not accept the token in %s, so renew it", f.address.server, f.tokenVariable)
+	case reply.status == http.StatusForbidden && strings.Contains(err.Error(), "GitHub Actions is not permitted"):
+		return "; allow it under Settings, Actions, General, or give the job another token"
+	case reply.status == http.StatusMethodNotAllowed:
+		// GitLab redirects only reads to a project that has moved.
+		return "; if the repository has moved, put its new address in the remote or in forge.url"
 	case reply.status == http.StatusForbidden:
 		return fmt.Sprintf("; the token in %s needs %s", f.tokenVariable, f.kind.scope)
 	case reply.status == http.StatusNotFound:

@@ -39,6 +39,10 @@ type Forge struct {
 	kind                 kind
 	service              service
 	token, tokenVariable string
+
+	// limited is the last rate limit that outlasted a request's tries, and limitedAt its time.
+	limited   error
+	limitedAt time.Time
 }
 
 // service is one forge's API. Its errors are a *replyError where the server replied.
@@ -145,6 +149,21 @@ func (f *Forge) list(ctx context.Context, onlyOpen bool, prefix string) ([]engin
 	return all, nil
 }
 
+// CheckOpen implements engine.Forge. No service tells of every kind of token what
+// it may do, so this asks for a pull request from base into itself. That can never
+// open, and a token without the right is refused before the request is looked at.
+func (f *Forge) CheckOpen(ctx context.Context, base string) error {
+	if err := f.connect(ctx); err != nil {
+		return err
+	}
+	_, err := f.service.create(ctx, engine.NewPullRequest{Branch: base, Base: base, Title: "lump checks its token"})
+	if reply, ok := errors.AsType[*replyError](err); ok && reply.denies() {
+		return f.explain("open pull requests", err)
+	}
+	// Any other fault may pass by the time that there is a branch.
+	return context.Cause(ctx)
+}
+
 // maxTitle fits all three services, with room for the prefix of a draft.
 const maxTitle = 245
 
@@ -154,7 +173,14 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 		return engine.PullRequest{}, err
 	}
 	request.Title = fitTitle(request.Title)
+	// Thousands of branches must not each wait out an hourly limit, nor knock on it.
+	if time.Since(f.limitedAt) < maxWait {
+		return engine.PullRequest{}, f.explain("open a pull request for "+request.Branch, f.limited)
+	}
 	pr, err := f.service.create(ctx, request)
+	if reply, ok := errors.AsType[*replyError](err); ok && reply.limited {
+		f.limited, f.limitedAt = err, time.Now()
+	}
 	switch {
 	case err == nil:
 		return pr, nil

@@ -202,6 +202,8 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 	for _, kind := range []string{"github", "gitlab", "gitea"} {
 		for _, limit := range []reply{
 			{429, "{}", []string{"Retry-After: 60"}},
+			{429, `{"message":{"error":"Too many."}}`, nil},
+			{429, "Retry later", []string{"RateLimit-Remaining: 0", fmt.Sprint("RateLimit-Reset: ", soon.Unix())}},
 			{403, `{"message":"You have exceeded a secondary rate limit."}`, nil},
 			{403, "{}", []string{"Retry-After: " + soon.UTC().Format(http.TimeFormat)}},
 			{403, "{}", []string{"X-RateLimit-Remaining: 0", fmt.Sprint("X-RateLimit-Reset: ", soon.Unix())}},
@@ -212,6 +214,42 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 			if err != nil || pr.Number != 1 || len(s.waits) != 1 || s.waits[0] < 10*time.Second || s.writes[0] != s.writes[1] {
 				t.Errorf("%s %v: error %v, waits %v, writes %q", kind, limit, err, s.waits, s.writes)
 			}
+		}
+	}
+}
+
+func TestALastingRateLimitIsNotKnockedOn(t *testing.T) {
+	s := newSite(t, "github", "o/r")
+	s.on("POST /", reply{403, `{"message":"You have exceeded a secondary rate limit."}`, nil})
+	for range 3 {
+		_, err := s.Open(t.Context(), request)
+		contains(t, fmt.Sprint(err), "this is a rate limit")
+	}
+	if len(s.writes) != maxTries {
+		t.Errorf("%d writes", len(s.writes))
+	}
+}
+
+func TestCheckOpen(t *testing.T) {
+	for _, tc := range []struct {
+		kind, want string
+		reply      reply
+	}{
+		{"github", "<nil>", reply{422, `{"message":"Validation Failed","errors":[{"code":"custom"}]}`, nil}},
+		{"github", "<nil>", reply{403, "{}", []string{"Retry-After: 3600"}}},
+		{"github", "needs write access", reply{403, `{"message":"Resource not accessible by integration"}`, nil}},
+		{"github", "under Settings", reply{403, `{"message":"GitHub Actions is not permitted to create or approve pull requests."}`, nil}},
+		{"gitlab", "<nil>", reply{422, `{"error":["same branch"]}`, nil}},
+		{"gitlab", "<nil>", reply{400, `{"message":{"title":["is too long"]}}`, nil}},
+		{"gitlab", "<nil>", reply{409, `{"message":["another is open"]}`, nil}},
+		{"gitlab", `the "api" scope`, reply{403, `{"error":"insufficient_scope"}`, nil}},
+		{"gitlab", "has moved", reply{405, `{"message":"moved"}`, nil}},
+	} {
+		s := newSite(t, tc.kind, "o/r")
+		s.on("POST /", tc.reply)
+		contains(t, fmt.Sprint(s.CheckOpen(t.Context(), "main")), tc.want)
+		if strings.Count(s.writes[0], `"main"`) != 2 {
+			t.Errorf("%s could open %s", tc.kind, s.writes[0])
 		}
 	}
 }

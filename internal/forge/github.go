@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -62,14 +63,24 @@ func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engi
 	}
 	var errs []error
 	if len(request.Labels) > 0 {
-		_, resp, err := g.client.Issues.AddLabelsToIssue(ctx, g.owner, g.name, pr.GetNumber(), request.Labels)
-		errs = append(errs, gitHubError(resp, err))
+		errs = append(errs, g.addLabels(ctx, pr.GetNumber(), request.Labels))
 	}
 	if users, teams := splitReviewers(without(request.Reviewers, pr.GetUser().GetLogin())); len(users)+len(teams) > 0 {
 		_, resp, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, pr.GetNumber(), github.ReviewersRequest{Reviewers: users, TeamReviewers: teams})
 		errs = append(errs, gitHubError(resp, err))
 	}
 	return fromGitHub(pr), errors.Join(errs...)
+}
+
+// addLabels sends an object. The client's own call sends a bare list, which the
+// API's description tolerates in words and leaves out of its schema.
+func (g gitHub) addLabels(ctx context.Context, number int, labels []string) error {
+	path := fmt.Sprintf("repos/%s/%s/issues/%d/labels", g.owner, g.name, number)
+	req, err := g.client.NewRequest(ctx, http.MethodPost, path, map[string][]string{"labels": labels})
+	if err != nil {
+		return err
+	}
+	return gitHubError(g.client.Do(req, nil))
 }
 
 func fromGitHub(pr *github.PullRequest) engine.PullRequest {

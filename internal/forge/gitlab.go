@@ -21,6 +21,9 @@ type gitLab struct {
 	ids     map[string][]int64 // of the users behind each reviewer
 }
 
+// gitLabReviewers is the most that a merge request takes.
+const gitLabReviewers = 200
+
 func connectGitLab(client *http.Client, a address, token string) (service, error) {
 	c, err := gitlab.NewClient(token, gitlab.WithHTTPClient(client), gitlab.WithBaseURL(a.server), gitlab.WithoutRetries(),
 		gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
@@ -68,7 +71,8 @@ func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engi
 	}
 	if len(reviewers) > 0 {
 		slices.Sort(reviewers)
-		options.ReviewerIDs = new(slices.Compact(reviewers))
+		reviewers = slices.Compact(reviewers)
+		options.ReviewerIDs = new(reviewers[:min(len(reviewers), gitLabReviewers)])
 	}
 	mr, resp, err := g.client.MergeRequests.CreateMergeRequest(g.project, options, gitlab.WithContext(ctx))
 	if err != nil {

@@ -3,6 +3,7 @@
 package forge
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ func TestScripts(t *testing.T) {
 			env.Vars = append(env.Vars,
 				"PATH="+bin+":"+os.Getenv("PATH"), "HOME="+filepath.Join(env.WorkDir, "home"), "GIT_CONFIG_NOSYSTEM=1",
 				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
-				"GITEA="+g.URL, "GITEA_TOKEN="+g.Token, "STALLING="+stalling.URL, "REPO="+repo,
+				"GITEA="+g.URL, "GITEA_TOKEN="+g.Token, "READ_TOKEN="+g.ReadToken, "STALLING="+stalling.URL, "REPO="+repo,
 				"REMOTE="+strings.Replace(g.URL, "://", "://"+giteatest.User+":"+g.Token+"@", 1)+"/"+repo+".git")
 			_, err := g.Call(http.MethodPost, "/user/repos", giteatest.Object{"name": name, "default_branch": "main", "private": true})
 			return err
@@ -61,14 +62,16 @@ type scriptServer struct {
 	stalled chan struct{}
 }
 
-// ServeHTTP passes reads on to Gitea, and holds a write until its sender is gone.
+// ServeHTTP holds a request to open a branch's pull request until its sender is gone,
+// and passes the rest on to Gitea.
 func (g scriptServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodGet {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if !bytes.Contains(body, []byte(`"head":"lump/`)) {
 		target, _ := url.Parse(g.URL)
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 		return
 	}
-	_, _ = io.Copy(io.Discard, r.Body)
 	g.stalled <- struct{}{}
 	<-r.Context().Done()
 }

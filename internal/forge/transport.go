@@ -118,6 +118,10 @@ func retryDelay(method string, resp *http.Response, try int) (time.Duration, boo
 		// GitHub sends its rate limits as 403 too; only the headers tell them from a refusal.
 		return asked, limited
 	case http.StatusTooManyRequests:
+		if !limited {
+			// Some of GitLab's limits come with no header, and are counted by the minute.
+			asked = time.Minute
+		}
 		return max(asked, backoff), true
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		// A write may have taken effect behind the gateway.

@@ -23,7 +23,9 @@ const User = "lump"
 
 // Server is a running Gitea.
 type Server struct {
-	URL, Token string
+	URL string
+	// Token may do all, and ReadToken only read.
+	Token, ReadToken string
 }
 
 const config = `RUN_MODE = prod
@@ -78,8 +80,11 @@ func Start(t testing.TB) *Server {
 	}
 	run("migrate")
 	run("admin", "user", "create", "--admin", "--username", User, "--email", User+"@example.com", "--random-password", "--must-change-password=false")
-	token := run("admin", "user", "generate-access-token", "--username", User, "--scopes", "all", "--raw")
-	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d", port), Token: token[strings.LastIndexByte(token, '\n')+1:]}
+	token := func(scope string) string {
+		out := run("admin", "user", "generate-access-token", "--username", User, "--token-name", scope, "--scopes", scope, "--raw")
+		return out[strings.LastIndexByte(out, '\n')+1:]
+	}
+	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d", port), Token: token("all"), ReadToken: token("read:repository")}
 
 	web := command("web")
 	web.Cancel = func() error { return web.Process.Signal(os.Interrupt) }

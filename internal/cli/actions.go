@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/report"
+	"github.com/lump/lump/internal/ui"
+)
+
+// joinActions takes over the streams under GitHub Actions.
+func (a *App) joinActions() {
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		a.actions, a.Stdout, a.Stderr = ui.NewActions(a.Stdout, a.Stderr)
+	}
+}
+
+// writeJobSummary adds the status of the lump, or of its shard, to the job's page.
+func (a *App) writeJobSummary(ctx context.Context, e *engine.Engine, req runRequest) error {
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if a.actions == nil || path == "" || ctx.Err() != nil {
+		return nil
+	}
+	// The run has just fetched, and recorded its pull requests.
+	status, err := e.Plan(ctx, engine.Selection{Shard: req.options.Shard, Shards: req.options.Shards})
+	if err != nil {
+		return err
+	}
+	r, err := report.Gather(e, status, req.ref)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.WriteMarkdown(file), file.Close())
+}
