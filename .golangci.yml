@@ -10,7 +10,6 @@ linters:
     - errorlint
     - gocheckcompilerdirectives
     - gocritic
-    - intrange
     - misspell
     - nilnesserr
     - nolintlint
@@ -26,6 +25,13 @@ linters:
         - fmt.Fprint(*bufio.Writer)
         - fmt.Fprintf(*bufio.Writer)
         - fmt.Fprintln(*bufio.Writer)
+    misspell:
+      ignore-rules: [ther]
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: empty-block
+          disabled: true
     gocritic:
       disabled-checks: [appendAssign, ifElseChain]
   exclusions:

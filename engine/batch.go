@@ -192,7 +192,11 @@ func (b *batcher) place(it *item) bool {
 	var to *batch
 	for _, name := range it.waitsFor {
 		holder := b.on[b.byName[name]]
-		if holder == nil || to != nil && holder != to || !it.held() && !(hasRoom(holder) && slices.Contains(b.filling[group], holder)) {
+		if holder == nil || to != nil && holder != to {
+			return false
+		}
+		// A marker that is made already follows its dependencies, room or not.
+		if fills := hasRoom(holder) && slices.Contains(b.filling[group], holder); !fills && !it.held() {
 			return false
 		}
 		to = holder

@@ -109,7 +109,7 @@ type Lump struct {
 	Check func(run *steps.Run, forBranch bool) error
 }
 
-// All, as Lump.ContextsPerBranch, puts all contexts of a group on one branch.
+// All is the Lump.ContextsPerBranch that puts a whole group on one branch.
 const All = -1
 
 // WorkspaceKind says where steps run.

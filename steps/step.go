@@ -26,7 +26,7 @@ type Step struct {
 	// Steps is a subtree.
 	Steps []Step
 	// StepsFn makes a subtree at run time.
-	StepsFn StepsFunc
+	StepsFn TreeFunc
 	// Do steers a subtree by itself, with Call.Walk. Loops are made of it.
 	Do func(context.Context, *Call) (Result, error)
 	// Uses lists commands that StepsFn, Do or PostCommand will need, so that
@@ -64,8 +64,8 @@ type Step struct {
 // PromptFunc resolves a prompt. Its result is sent as it is.
 type PromptFunc func(context.Context, *Call) (string, error)
 
-// StepsFunc makes steps at run time.
-type StepsFunc func(context.Context, *Call) ([]Step, error)
+// TreeFunc makes steps at run time.
+type TreeFunc func(context.Context, *Call) ([]Step, error)
 
 // Hook runs around a walk: a setup, a teardown or a branch's verification.
 type Hook func(context.Context, *Call) error

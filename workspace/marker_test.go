@@ -62,7 +62,7 @@ func TestNamesAreValidAndNeverClash(t *testing.T) {
 		wishes := rapid.SliceOfNDistinct(rapid.StringOfN(rapid.RuneFrom([]rune("aA/.-~ @{é")), 1, 4, -1), 1, 12, rapid.ID).Draw(t, "wishes")
 		names, given := NewNames("lump/", "x", wishes, []string{"lump/a"}), []string{"lump/a"}
 		for _, wish := range wishes {
-			name := ""
+			var name string
 			if rapid.Bool().Draw(t, "custom") {
 				name = names.Custom(wish, []string{wish}, true)
 			} else {

@@ -43,7 +43,7 @@ func (a *App) status(c *cli.Context, p *Project) error {
 	for _, ref := range refs {
 		plan, err := p.status(c, ref)
 		if err != nil {
-			if c.NArg() > 0 || c.Context.Err() != nil {
+			if c.NArg() > 0 || c.Err() != nil {
 				return err
 			}
 			a.complain(err)

@@ -90,7 +90,7 @@ func (list *Errors) Addf(at Pos, format string, args ...any) {
 
 // Add records an error. One that has no position of its own is placed at at.
 func (list *Errors) Add(at Pos, err error) {
-	switch err := err.(type) { // A wrapper adds words that must not be lost.
+	switch err := err.(type) { //nolint:errorlint // A wrapper adds words that must not be lost.
 	case nil:
 	case Errors:
 		*list = append(*list, err...)

@@ -36,7 +36,7 @@ func readAtMost(path string, limit int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer f.Close() //nolint:errcheck // It is only read.
+	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
 		return "", err

@@ -30,7 +30,7 @@ func (d *stepDraft) table() []key {
 		handle("promptFn", function(), "A function that returns the prompt.", func(f *script.Func) { s.Prompt = f.Prompt }),
 		bind("run", &s.Run, commandLine(), "A script, or a program and its arguments."),
 		bind("steps", &s.Steps, stepList(), "A subtree."),
-		bind("stepsFn", &s.StepsFn, convert(function(), func(r *reader, _ *document.Node, f *script.Func) steps.StepsFunc {
+		bind("stepsFn", &s.StepsFn, convert(function(), func(r *reader, _ *document.Node, f *script.Func) steps.TreeFunc {
 			return f.Steps(r.returnedSteps)
 		}), "A function that returns a subtree."),
 		bind("retryUntilGreen", s, retryUntilGreen(), "Walks steps, then verifies and fixes until the check passes."),

@@ -86,7 +86,7 @@ func Run(ctx context.Context, c Cmd) error {
 	err = watchdog.start(cmd)
 	pipes.started()
 	if err != nil {
-		pipes.finish(c.Group)
+		_ = pipes.finish(c.Group)
 		return startError(c.Argv[0], err)
 	}
 

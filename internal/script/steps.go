@@ -42,7 +42,7 @@ func (f *Func) Branch(ctx context.Context, call *steps.Call) (string, error) {
 }
 
 // Steps is the function as a stepsFn.
-func (f *Func) Steps(read StepReader) steps.StepsFunc {
+func (f *Func) Steps(read StepReader) steps.TreeFunc {
 	return func(ctx context.Context, call *steps.Call) ([]steps.Step, error) {
 		return f.StepsWith(ctx, call, nil, read)
 	}

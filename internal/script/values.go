@@ -91,7 +91,7 @@ func (v *vm) fromJSON(text string) goja.Value {
 func (v *vm) toJSON(value goja.Value) string {
 	stringify, _ := goja.AssertFunction(v.rt.Get("JSON").ToObject(v.rt).Get("stringify"))
 	text, err := stringify(goja.Undefined(), value)
-	if _, thrown := err.(*goja.Exception); thrown || goja.IsUndefined(must(text, err)) { // An interrupt must pass.
+	if _, thrown := err.(*goja.Exception); thrown || goja.IsUndefined(must(text, err)) { //nolint:errorlint // An interrupt must pass.
 		return "null"
 	}
 	return text.String()

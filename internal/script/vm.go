@@ -168,7 +168,7 @@ func (v *vm) explain(err error) error {
 		}
 		return v.now.fn.pos
 	}
-	switch err := err.(type) { // The engine's errors come unwrapped.
+	switch err := err.(type) { //nolint:errorlint // The engine's errors come unwrapped.
 	case *goja.InterruptedError:
 		return &stoppedError{at(err.String()), err.Unwrap()}
 	case *goja.StackOverflowError:
