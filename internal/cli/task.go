@@ -38,6 +38,7 @@ func (a *App) taskCommand() *cli.Command {
 		}),
 		Subcommands: []*cli.Command{{
 			Name: "init", Usage: "write out the hooks, to edit them",
+			Description: "Example:\n   lump task init",
 			Action: inTaskProject(func(c *cli.Context, p *task.Project) error {
 				if err := NeedArgs(c, 0, 0); err != nil {
 					return err
