@@ -112,9 +112,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	watched := make(chan struct{})
 	go func(id string) {
 		defer close(watched)
-		for w.control.request(id) != Force && pause(ctx) {
+		for pause(ctx) {
+			if w.control.request(id) == Force {
+				interrupt()
+			}
 		}
-		interrupt()
 	}(w.state.id())
 	for ; !w.stopping(ctx); pause(ctx) {
 		if time.Now().Round(0).Before(w.state.Next) {
