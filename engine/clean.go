@@ -11,16 +11,7 @@ import (
 // Clean deletes the lump's local branches that are merged or pushed, and returns
 // their names. It never deletes unpushed work, or anything on the remote.
 func (e *Engine) Clean(ctx context.Context) ([]string, error) {
-	lock, err := e.lock(ctx, Selection{}, "lump clean "+e.lump.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Release()
-	s, err := e.inspect(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	return e.tidy(ctx, s, true)
+	return e.locked(ctx, "clean", func(s *survey) ([]string, error) { return e.tidy(ctx, s, true) })
 }
 
 // tidy deletes what a run that was cut off had no time to: local branches that

@@ -177,3 +177,24 @@ func (e *Engine) emit(event Event) {
 func (e *Engine) warnf(format string, args ...any) {
 	e.emit(Event{Kind: Warning, Message: fmt.Sprintf(format, args...)})
 }
+
+// lock takes the lump's lock, and clears up after a holder that crashed.
+func (e *Engine) lock(ctx context.Context, sel Selection, doing string) (*workspace.Lock, error) {
+	shard := ""
+	if sel.Shards > 1 {
+		shard = fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
+	}
+	return e.lockShard(ctx, shard, doing)
+}
+
+func (e *Engine) lockShard(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
+	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
+	if err == nil && lock.Crashed {
+		if err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
+			lock.Release()
+		}
+	}
+	return lock, err
+}
+
+func (e *Engine) pushes() bool { return e.remote != "" && e.lump.Workspace != WorkspaceInPlace }

@@ -94,7 +94,17 @@ func (l *lane) moveTo(ctx context.Context, tip workspace.Commit) error {
 	if l.space = space; !fresh {
 		return nil
 	}
-	return l.hook(ctx, "postSetupWorkspace", r.lump.PostSetupWorkspace)
+	if err := l.hook(ctx, "postSetupWorkspace", r.lump.PostSetupWorkspace); err != nil || l.hooks == nil {
+		return err
+	}
+	var err error
+	r.setupChecked.Do(func() {
+		var changed []string
+		if changed, err = space.Changed(ctx); len(changed) > 0 {
+			r.warnf("postSetupWorkspace changed %s that git does not ignore, such as %s; they count as edits of the branch's first context", plural(len(changed), "file"), changed[0])
+		}
+	})
+	return err
 }
 
 // hook runs one of the branch's hooks.

@@ -92,11 +92,17 @@ func (s *survey) pullContexts() func(PullRequest) []string {
 
 // recordPulls puts merged and closed pull requests in the ledger.
 func (r *runner) recordPulls(ctx context.Context) error {
-	if r.opts.Forge == nil {
-		return invalidf(`"pullRequest" is set, and there is no forge to open it on`)
+	if !r.usesForge() {
+		if r.push && r.lump.PullRequest != nil {
+			return invalidf(`"pullRequest" is set, and there is no forge to open it on`)
+		}
+		return nil
 	}
 	entries, err := r.syncPulls(ctx, r.survey)
-	if err != nil {
+	if err != nil && !r.push {
+		// A pilot is worth running before there is a token.
+		r.warnf("going by what a run last recorded of the pull requests: %v", err)
+	} else if err != nil {
 		return fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
 	}
 	return r.repo.Record(ctx, entries...)

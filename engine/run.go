@@ -14,7 +14,6 @@ import (
 
 	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/steps"
-	"github.com/lump/lump/workspace"
 )
 
 // RunOptions shape one run.
@@ -49,6 +48,8 @@ type runner struct {
 	places  *places
 	courier *courier
 	tempDir string
+	// setupChecked looks, in the first workspace, at what its setup changed.
+	setupChecked sync.Once
 	// abort ends the running contexts as Ctrl+C does.
 	abort context.CancelCauseFunc
 
@@ -118,29 +119,10 @@ func (r *runner) makeTempDir() (remove func(), err error) {
 	return func() { _ = os.RemoveAll(r.tempDir) }, err
 }
 
-// lock takes the lump's lock, and clears up after a holder that crashed.
-func (e *Engine) lock(ctx context.Context, sel Selection, doing string) (*workspace.Lock, error) {
-	shard := ""
-	if sel.Shards > 1 {
-		shard = fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
-	}
-	return e.lockShard(ctx, shard, doing)
-}
-
-func (e *Engine) lockShard(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
-	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
-	if err == nil && lock.Crashed {
-		if err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
-			lock.Release()
-		}
-	}
-	return lock, err
-}
-
 // start plans the run, and refuses whatever would fail after an agent is paid.
 // It returns nil if the run is called off.
 func (r *runner) start(ctx context.Context) (_ *work, err error) {
-	if r.survey, err = r.Engine.inspect(ctx, true); err != nil {
+	if r.survey, err = r.inspect(ctx, true); err != nil {
 		return nil, err
 	}
 	if r.facts.Shallow && r.remote != "" {
@@ -149,10 +131,8 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 	if err := r.noteLocalCommits(ctx, r.survey); err != nil {
 		return nil, err
 	}
-	if r.push && r.lump.PullRequest != nil {
-		if err := r.recordPulls(ctx); err != nil {
-			return nil, err
-		}
+	if err := r.recordPulls(ctx); err != nil {
+		return nil, err
 	}
 	if _, err := r.tidy(ctx, r.survey, false); err != nil {
 		return nil, err
@@ -261,54 +241,6 @@ func (r *runner) pass(ctx context.Context, batches []*batch, slots *slots) {
 	}
 }
 
-func (r *runner) halted(ctx context.Context) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.stopped != nil || ctx.Err() != nil
-}
-
-// mayStart reports whether another context may start.
-func (r *runner) mayStart(ctx context.Context) bool {
-	if spent := r.meter.Exhausted(); spent != "" {
-		r.stop(fmt.Errorf("%w (%s); run again to go on", ErrBudget, spent))
-	}
-	if ask := r.options.MayStart; ask != nil && !r.halted(ctx) {
-		if err := ask(ctx); err != nil {
-			r.stop(err)
-		}
-	}
-	return !r.halted(ctx)
-}
-
-// stop lets running contexts finish, and starts no more.
-func (r *runner) stop(why error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.stopped == nil || errors.Is(why, errDiskFull) || errors.Is(r.stopped, ErrBudget) || errors.Is(r.stopped, errFailureLimit) && !errors.Is(why, ErrBudget) {
-		r.stopped = why
-	}
-}
-
-var (
-	errFailureLimit = errors.New("stopped after a failure")
-	errDiskFull     = errors.New("the disk is full; free some space and run again")
-)
-
-// countFailure notes a failure and, if it may, stops the run for it.
-func (r *runner) countFailure(mayStop bool) {
-	r.mu.Lock()
-	r.failures++
-	failures := r.failures
-	r.mu.Unlock()
-	switch limit := r.options.MaxFailures; {
-	case !mayStop:
-	case !r.options.KeepGoing:
-		r.stop(fmt.Errorf("%w; --keep-going goes on past one", errFailureLimit))
-	case limit > 0 && failures >= limit:
-		r.stop(fmt.Errorf("%w, since --max-failures is %d", errFailureLimit, limit))
-	}
-}
-
 // finish puts the checkout and the refs in order, and takes stock.
 func (r *runner) finish(ctx context.Context, mayPush bool) {
 	if err := r.places.giveBack(ctx); err != nil {
@@ -336,29 +268,4 @@ func (r *runner) deleteSpent(ctx context.Context) {
 	if _, err := r.repo.DeleteBranches(ctx, r.spent); err != nil {
 		r.warnf("some local branches that are no longer needed remain: %v", err)
 	}
-}
-
-func (r *runner) outcome(ctx context.Context) error {
-	if (r.stopped != nil || r.failures > 0) && r.repo.DiskFull(r.tempDir) {
-		r.stop(errDiskFull)
-	}
-	switch {
-	case ctx.Err() != nil:
-		r.summary.Stopped = "interrupted; run again to go on"
-		return context.Cause(ctx)
-	case errors.Is(r.stopped, errFailureLimit):
-		if r.summary.Counts[ToDo] > 0 {
-			r.summary.Stopped = r.stopped.Error()
-		}
-		return ErrFailed
-	case r.stopped != nil:
-		r.summary.Stopped = r.Mask(r.stopped.Error())
-		if r.failures == 0 && errors.Is(r.stopped, ErrBudget) {
-			return r.stopped
-		}
-		return fmt.Errorf("%w: %s", ErrFailed, r.summary.Stopped)
-	case r.failures > 0:
-		return ErrFailed
-	}
-	return nil
 }
