@@ -182,6 +182,27 @@ func TestGitLabList(t *testing.T) {
 	}
 }
 
+// The names and values here are those of GitLab's OpenAPI description.
+func TestGitLabParametersAndFields(t *testing.T) {
+	s := newSite(t, "gitlab", "g/sub/r")
+	var queries []string
+	s.HandleFunc("GET "+gitLabPulls, func(w http.ResponseWriter, r *http.Request) {
+		queries = append(queries, r.URL.Query().Encode())
+		reply{200, `[{"id":84,"iid":14,"source_project_id":4,"target_project_id":4,"state":"merged","title":"T","description":null,
+			"source_branch":"lump/a","sha":"h","merge_commit_sha":"m","squash_commit_sha":"s","web_url":"link"}]`, []string{"X-Next-Page: "}}.send(w)
+	})
+	all, err := s.PullRequests(t.Context(), "")
+	want := engine.PullRequest{Number: 14, URL: "link", State: engine.PullRequestMerged, Branch: "lump/a", Head: "h", MergeCommit: "m", Title: "T"}
+	if err != nil || len(all) != 1 || all[0] != want {
+		t.Errorf("%+v: %v", all, err)
+	}
+	_, err = s.OpenPullRequests(t.Context())
+	const query = "order_by=created_at&page=1&per_page=100&sort=asc&state="
+	if got := strings.Join(queries, " "); err != nil || got != query+"all "+query+"opened" {
+		t.Errorf("asked %s: %v", got, err)
+	}
+}
+
 func TestGitLabOpen(t *testing.T) {
 	s := newSite(t, "gitlab", "g/sub/r")
 	s.on("POST "+gitLabPulls, reply{status: 201, body: `{"iid":7,"state":"opened"}`})
