@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,10 @@ func Clone(ctx context.Context, url, dir string) (*Repo, error) {
 		if err := cloneAside(ctx, url, dir); err != nil {
 			return nil, err
 		}
+	}
+	// Open would settle for a repository further up.
+	if !exists(filepath.Join(dir, ".git")) {
+		return nil, fmt.Errorf("%s is not a clone; delete it", dir)
 	}
 	r, err := Open(ctx, dir)
 	// The URL may hold a token, and tokens change.

@@ -3,9 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"encoding/base64"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/lump/lump/internal/forge/giteatest"
 )
 
 var record = flag.Bool("record", false, "write the history that internal/fleet replays")
@@ -140,15 +144,57 @@ func TestFailuresStopTheFleetAndStayOutOfTheHistory(t *testing.T) {
 	}
 	s.start("user", "lump", "status", "job", "--failures").exits(0, `private output \*\*\*`)
 
-	history := string(s.history())
-	for _, payload := range regexp.MustCompile(`"data": "(.*?)"`).FindAllStringSubmatch(history, -1) {
-		text, err := base64.StdEncoding.DecodeString(payload[1])
+	s.wantHistory(`"Outcomes":"f"`, "private", s.dir)
+}
+
+// wantHistory checks that the history, with its payloads decoded, has one text and none of the others.
+func (s *site) wantHistory(has string, lacks ...string) {
+	s.Helper()
+	history := s.history()
+	for _, payload := range regexp.MustCompile(`"data": "(.*?)"`).FindAllSubmatch(history, -1) {
+		text, err := base64.StdEncoding.DecodeString(string(payload[1]))
 		s.check(err)
-		history += string(text)
+		history = append(history, text...)
 	}
-	if !strings.Contains(history, `"Outcomes":"f"`) || strings.Contains(history, "private") || strings.Contains(history, s.dir) {
-		t.Errorf("the history lacks the outcomes, or has text:\n%s", history)
+	if in := func(text string) bool { return bytes.Contains(history, []byte(text)) }; !in(has) || slices.ContainsFunc(lacks, in) {
+		s.Errorf("the history lacks %q, or has one of %q:\n%s", has, lacks, history)
 	}
+}
+
+func TestPullRequestsOnGitea(t *testing.T) {
+	t.Parallel()
+	gitea := giteatest.Start(t)
+	s := newSite(t, common, "contexts: [a, b, c]\npullRequest: true\nforge: {kind: gitea, url: '"+gitea.URL+"'}"+agent(""))
+	_, err := gitea.Call(http.MethodPost, "/user/repos", giteatest.Object{"name": "web", "default_branch": "main", "private": true})
+	s.check(err)
+	s.remote = strings.Replace(gitea.URL, "://", "://"+giteatest.User+":"+gitea.Token+"@", 1) + "/" + giteatest.User + "/web.git"
+	s.env = []string{"GITEA_TOKEN=" + gitea.Token}
+	s.git("remote", "set-url", "origin", s.remote)
+	s.git("push", "-q", "origin", "main")
+
+	w := s.worker("w1", "--jobs", "3")
+	s.fleet("run", "job").exits(0, `lump/job/a http\S+/pulls/\d`, "Status: 3 branchPushed")
+	s.wantHistory("/pulls/3", gitea.Token)
+	s.check(gitea.Merge(giteatest.User+"/web", 1, "squash"))
+	s.fleet("run", "job").exits(0, "nothing to do", "Status: 2 branchPushed, 1 finished")
+	if _, err := gitea.Call(http.MethodGet, "/repos/"+giteatest.User+"/web/pulls/4", nil); err == nil {
+		t.Error("there is a fourth pull request")
+	}
+	if strings.Contains(w.output.String(), gitea.Token) {
+		t.Error("the worker printed the token")
+	}
+	s.wantCalls("a b c")
+}
+
+func TestRemoteOutOfReachCostsNoSecondCall(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, common, "contexts: [a]"+agent(`mv "$OUT/../remote.git" "$OUT/../away.git"`))
+	w := s.worker("w1")
+	run := s.fleet("run", "job")
+	w.says("warning: job:")
+	s.check(os.Rename(filepath.Join(s.dir, "away.git"), s.remote))
+	run.exits(0, "Status: 1 branchPushed")
+	s.wantCalls("a")
 }
 
 func TestDependenciesAndOpenBranches(t *testing.T) {
@@ -162,7 +208,7 @@ maxOpenBranches: 2`+agent(`if [ "$LUMP_CONTEXT" = a ]; then exit; fi`))
 	if *record {
 		host, err := os.Hostname()
 		s.check(err)
-		history := strings.ReplaceAll(string(s.history()), host, "host")
+		history := strings.NewReplacer("@"+host+"@", "@host@", `"`+host+":", `"host:`).Replace(string(s.history()))
 		history = regexp.MustCompile(`remote-[0-9a-f]{12}`).ReplaceAllString(history, "remote")
 		s.check(os.WriteFile("../../internal/fleet/testdata/history.json", []byte(history), 0o644))
 	}
@@ -233,7 +279,8 @@ func TestSampleAndFailedVerifyEndInTheUsersClone(t *testing.T) {
 
 func TestTheUserIsToldWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, common, "contexts: [a]\ncommand: claude\npromptFile: prompt.md", ".lump/lumps/prompt.md", "Edit.")
+	s := newSite(t, common, "contexts: [a]\ncommand: cat\ncommands: {cat: {run: cat}}\nsteps: [promptFile: prompt.md, promptFile: ../../mine.md]",
+		".lump/lumps/prompt.md", "Edit.", "mine.md", "Check.", ".gitignore", "mine.md")
 	// A worker for another repository is no worker for this one.
 	newSite(t, common, "").worker("other")
 	s.fleet("run", "job").exits(1, `no worker serves .*remote on the queue "lump"`)
@@ -247,7 +294,7 @@ func TestTheUserIsToldWhatIsMissing(t *testing.T) {
 	s.fleet("run", "job", "--var", "API_TOKEN=private").exits(2, "looks like a secret")
 
 	s.worker("w1")
-	s.fleet("run", "job").exits(1, "warning: .*claude.* not installed", "a worker met an error", "Status: 1 toDo")
+	s.fleet("run", "job").exits(1, "warning: .*mine.md", "a worker met an error", "Status: 1 toDo")
 
 	address, err := freeAddress()
 	s.check(err)

@@ -24,12 +24,6 @@ var (
 	common *server
 )
 
-// tools is a PATH with git and the shell's own tools, and with no real agent.
-var tools = func() string {
-	git, _ := exec.LookPath("git")
-	return filepath.Dir(git) + ":/usr/bin:/bin"
-}()
-
 func TestMain(m *testing.M) {
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -109,6 +103,7 @@ type site struct {
 	testing.TB
 	server                 *server
 	dir, repo, remote, out string
+	env                    []string
 }
 
 func newSite(t testing.TB, on *server, lump string, files ...string) *site {
@@ -190,10 +185,11 @@ func (s *site) start(machine, program string, args ...string) *process {
 	p.stdout.also = &p.output
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = s.repo, &p.stdout, &p.output, time.Second
 	p.cmd.Env = []string{
-		"PATH=" + filepath.Join(s.dir, "bin") + ":" + tools, "HOME=" + filepath.Join(s.dir, machine), "OUT=" + s.out, "MACHINE=" + machine,
+		"PATH=" + filepath.Join(s.dir, "bin") + ":" + os.Getenv("PATH"), "HOME=" + filepath.Join(s.dir, machine), "OUT=" + s.out, "MACHINE=" + machine,
 		"TEMPORAL_ADDRESS=" + s.server.address, "DEPLOY_TOKEN=private-token", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=lump", "GIT_AUTHOR_EMAIL=lump@localhost", "GIT_COMMITTER_NAME=lump", "GIT_COMMITTER_EMAIL=lump@localhost",
 	}
+	p.cmd.Env = append(p.cmd.Env, s.env...)
 	s.check(p.cmd.Start())
 	go func() {
 		defer close(p.ended)

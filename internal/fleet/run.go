@@ -5,9 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +17,6 @@ import (
 	"github.com/lump/lump/engine"
 	lumpcli "github.com/lump/lump/internal/cli"
 	"github.com/lump/lump/internal/lumpfile"
-	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
@@ -162,6 +159,9 @@ func (c *console) prepare(ctx context.Context, req request) (m *manifest, stale 
 	if err := c.checkPushed(ctx, m); err != nil {
 		return nil, nil, err
 	}
+	if i := slices.IndexFunc(m.Plan.Contexts, func(c engine.Context) bool { return c.Runs && c.Status == engine.Committed }); i >= 0 {
+		return nil, nil, invalidf("%s is only committed in this clone, so no worker can redo it; drop it with `lump reset %s`, and run with no --redo", m.Plan.Contexts[i].Name, l.Name)
+	}
 	if opts.Confirm != nil && !opts.Confirm(m.Plan) {
 		return nil, nil, nil
 	}
@@ -211,67 +211,6 @@ func leftovers(plan *engine.Plan, pullRequests bool) (names []string) {
 		}
 	}
 	return names
-}
-
-// check refuses what a fleet cannot do, and returns the path of the lump's file
-// from the project root.
-func (c *console) check(flags lumpfile.Overrides) (string, error) {
-	if c.loaded.Lump.Workspace == engine.WorkspaceInPlace {
-		return "", invalidf("`workspace: inplace` commits in this checkout, which no worker has; use `lump run`, or pass --workspace worktree")
-	}
-	for name, value := range flags.Variables {
-		if record.NewMask([]string{name + "=" + value}).String(value) != value {
-			return "", invalidf("--var %s looks like a secret, and would be pushed to %s with the plan; set it in the workers' environment instead", name, c.remote)
-		}
-	}
-	for _, local := range workspace.LocalSettings() {
-		if _, err := os.Stat(filepath.Join(c.repo.Root(), local)); err == nil {
-			c.sayf(engine.Warning, "%s shapes the plan, but the workers do not have it", local)
-		}
-	}
-	file, err := filepath.Rel(c.repo.Root(), c.loaded.Path)
-	if err != nil || !filepath.IsLocal(file) {
-		return "", invalidf("the workers cannot see %s, which is outside the repository; move it to .lump/lumps, commit and push", c.loaded.Path)
-	}
-	return file, nil
-}
-
-// checkPushed refuses a lump that the workers would not read as it is here.
-func (c *console) checkPushed(ctx context.Context, m *manifest) error {
-	const home = ".lump/lumps"
-	dir, paths := path.Dir(m.File), []string{m.File, ".lump/project.yaml", ".lump/commands", ".lumpcode/project.json", ".lumpcode/commands"}
-	if dir == home || path.Base(path.Dir(dir)) == path.Base(home) {
-		paths = append(paths, dir)
-	}
-	differing, err := c.repo.Differing(ctx, m.Plan.BaseCommit, paths...)
-	if err != nil {
-		return err
-	}
-	others, err := c.project.List()
-	if err != nil {
-		return err
-	}
-	differing = slices.DeleteFunc(differing, func(file string) bool {
-		file = filepath.Join(c.repo.Root(), file)
-		return slices.ContainsFunc(others, func(other lumpfile.File) bool {
-			folder := filepath.Dir(other.Path)
-			return other.Path != c.loaded.Path && (file == other.Path || filepath.Base(folder) == other.Name && strings.HasPrefix(file, folder+"/"))
-		})
-	})
-	base, err := c.repo.Resolve(ctx, m.Plan.BaseCommit)
-	if err != nil {
-		return err
-	}
-	tree, err := c.repo.Tree(ctx, base)
-	switch where := c.remote + "/" + m.Plan.Base; {
-	case err != nil:
-		return err
-	case !tree.Has(m.File):
-		return invalidf("%s is not pushed to %s, where the workers read the lump; commit and push it", m.File, where)
-	case len(differing) > 0:
-		return invalidf("%s here is not as on %s, where the workers read the lump; commit and push your change, or pull theirs", strings.Join(differing[:min(len(differing), 5)], ", "), where)
-	}
-	return nil
 }
 
 // collect takes over the unpushed branches that workers left on the remote, of one

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -153,7 +155,7 @@ func (sh *shift) refuse(ctx context.Context, cause error) error {
 		return cause
 	}
 	n := sh.note
-	n.Failures = append(slices.Clip(n.Failures), engine.Event{Kind: engine.Warning, Message: fmt.Sprintf("%s: %v", sh.host, cause)})
+	n.Failures = append(slices.Clip(n.Failures), engine.Event{Kind: engine.Warning, Message: sh.host + ": " + record.NewMask(os.Environ()).String(cause.Error())})
 	if sh.send(ctx, sh.noteName(), tip, n) != nil {
 		return cause
 	}
@@ -192,53 +194,6 @@ func (sh *shift) handOver(ctx context.Context) error {
 		return err
 	}
 	return sh.repo.MoveBranch(ctx, sh.note.Branch, tip, "")
-}
-
-// mayStart holds a context to the limits of the whole fleet.
-func (sh *shift) mayStart(ctx context.Context) error {
-	if sh.unsaved {
-		if _, err := sh.checkpoint(ctx); err != nil && ctx.Err() == nil {
-			sh.sayf(engine.Warning, "%s: for now its commits are only in this clone: %v", sh.note.Branch, err)
-		}
-	}
-	v, err := sh.look(ctx)
-	if err != nil {
-		return err
-	}
-	for _, b := range v.branches {
-		if b.assignment != sh.assignment {
-			v.Tally.add(b.report)
-		}
-	}
-	v.Tally.add(sh.snapshot())
-	if err = v.halt(time.Now()); err != nil {
-		sh.change(func(r *report) { r.Halted = true })
-	}
-	return err
-}
-
-// look returns a view of the run that counts every branch that has ended so far.
-// Between an activity's end and the workflow's next step, a view lacks it.
-func (sh *shift) look(ctx context.Context) (*view, error) {
-	// News that arrives during one step of the workflow is digested by the next.
-	const stepsToDigest = 2
-	var last time.Time
-	for taken, pause := -1, 5*time.Millisecond; ; pause = min(2*pause, time.Second) {
-		v, err := describe(ctx, sh.client, sh.workflowID)
-		if err == nil && (v == nil || !v.running || v.Run != sh.Run) {
-			return nil, errReplaced
-		} else if err == nil {
-			if !v.undigested.Equal(last) {
-				taken, last = taken+1, v.undigested
-			}
-			if last.IsZero() || taken >= stepsToDigest {
-				return v, nil
-			}
-		}
-		if !sleep(ctx, pause) {
-			return nil, context.Cause(ctx)
-		}
-	}
 }
 
 // observe keeps the report up to date with the engine's events.

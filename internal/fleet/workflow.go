@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/lump/lump/engine"
@@ -22,7 +21,12 @@ const (
 	longestBranch = 90 * 24 * time.Hour
 )
 
-func registerWorkflows(r worker.WorkflowRegistry) {
+// workflowRegistry is a worker or a replayer.
+type workflowRegistry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}
+
+func registerWorkflows(r workflowRegistry) {
 	r.RegisterWorkflowWithOptions(lumpWorkflow, workflow.RegisterOptions{Name: workflowType})
 	r.RegisterWorkflowWithOptions(pingWorkflow, workflow.RegisterOptions{Name: pingType})
 }
