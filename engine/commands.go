@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/steps"
 )
@@ -21,9 +22,27 @@ func commandsOf(l *Lump) []string {
 // CheckCommands reports why a command that the lump names cannot run, or cannot be
 // held to the budget. Run does this before it makes any branch.
 func (e *Engine) CheckCommands(ctx context.Context) error {
+	if step := promptWithNoCommand(e.lump.Steps); step != nil && e.lump.Command == "" {
+		return invalidf(`%s has no command to go to; set "command" in the lump, or pass --command`, strings.TrimSuffix("the prompt at "+step.Source, " at "))
+	}
 	for _, name := range e.commands {
 		if _, err := e.command(ctx, name); err != nil {
 			return invalid(ctx, err)
+		}
+	}
+	return nil
+}
+
+func promptWithNoCommand(tree []steps.Step) *steps.Step {
+	for i, step := range tree {
+		if step.Command != "" || step.CommandFn != nil {
+			continue
+		}
+		if step.Prompt != nil {
+			return &tree[i]
+		}
+		if found := promptWithNoCommand(step.Steps); found != nil {
+			return found
 		}
 	}
 	return nil

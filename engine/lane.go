@@ -224,7 +224,7 @@ func (r *runner) warnTeardown(about Event, log *record.Writer, err error) {
 func (l *lane) keepEdits(ctx context.Context, log *record.Writer) (patch string, err error) {
 	l.space.Unlock()
 	head := l.space.Head()
-	tree, err := l.space.Snapshot(ctx)
+	tree, err := l.space.Salvage(ctx)
 	if err == nil && tree != head.Tree {
 		patch, err = log.KeepPatch(func(out io.Writer) error { return l.r.repo.Diff(ctx, out, head.ID, tree) })
 	}

@@ -30,7 +30,7 @@ func (w *Workspace) changed(ctx context.Context) (git, []string, error) {
 	}
 	g, err := w.scratchIndex()
 	if err == nil {
-		err = w.stage(ctx, g)
+		err = w.stage(ctx, g, true)
 	}
 	if err != nil {
 		return g, nil, err

@@ -79,6 +79,14 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if j.Index, err = w.git.run(ctx, "write-tree"); err != nil {
 		return nil, err
 	}
+	err = w.git.records(ctx, func(entry []byte) {
+		if head, path, _ := strings.Cut(string(entry), "\t"); strings.HasPrefix(head, "160000") {
+			j.Submodules = append(j.Submodules, path)
+		}
+	}, "ls-files", "--stage", "-z")
+	if err != nil {
+		return nil, err
+	}
 	if j.LastMove, err = w.lastMove(ctx); err != nil {
 		return nil, err
 	}
@@ -115,58 +123,9 @@ func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err er
 	return dirty, ignored, err
 }
 
-// stageAllButKept is `git add -A` without the kept paths. A pathspec cannot say
-// that, because git add refuses to exclude an ignored path.
-func (w *Workspace) stageAllButKept(ctx context.Context, g git) error {
-	changed, err := g.list(ctx, "ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
-	var paths []string
-	for _, path := range changed {
-		if !w.checkout.keeps(path) {
-			paths = append(paths, strings.TrimSuffix(path, "/"))
-		}
-	}
-	if paths = append(paths, w.forced...); err != nil || len(paths) == 0 {
-		return err
-	}
-	return g.input(nulJoined(paths)).do(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-}
-
-// keptEntries returns, as input to update-index, what makes the kept paths of
-// tree those of source.
-func (w *Workspace) keptEntries(ctx context.Context, tree, source string) (string, error) {
-	// Each change is ":mode mode id id status" and then its path.
-	fields, err := w.git.list(ctx, "diff-tree", "-r", "-z", "--no-renames", tree, source)
-	var entries strings.Builder
-	for i := 0; i+1 < len(fields); i += 2 {
-		if change := strings.Fields(fields[i]); w.checkout.keeps(fields[i+1]) {
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", change[1], change[3], fields[i+1])
-		}
-	}
-	return entries.String(), err
-}
-
-// withKept returns tree with its kept paths as they are in source.
-func (w *Workspace) withKept(ctx context.Context, tree, source string) (string, error) {
-	entries, err := w.keptEntries(ctx, tree, source)
-	if err != nil || entries == "" {
-		return tree, err
-	}
-	g, err := w.scratchIndex()
-	if err != nil {
-		return "", err
-	}
-	if err := g.do(ctx, "read-tree", tree); err != nil {
-		return "", err
-	}
-	if err := g.input(entries).do(ctx, "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return g.run(ctx, "write-tree")
-}
-
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
 func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
-	if err := w.stage(ctx, w.git); err != nil {
+	if err := w.stage(ctx, w.git, true); err != nil {
 		return err
 	}
 	now, err := w.git.run(ctx, "write-tree")
@@ -182,6 +141,9 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 		return err
 	}
 	if err := w.git.do(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target); err != nil {
+		return err
+	}
+	if err := w.setAsideRepositories(ctx); err != nil {
 		return err
 	}
 	if c := w.checkout; c.Ref != ref {

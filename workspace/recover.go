@@ -30,6 +30,8 @@ type journal struct {
 	Index    string   `json:"index"`
 	LastMove string   `json:"lastMove"`
 	Kept     []string `json:"kept"`
+	// Submodules are those of the user's branch.
+	Submodules []string `json:"submodules,omitempty"`
 	// Ref is the branch that the run is on.
 	Ref string `json:"ref"`
 }
@@ -106,7 +108,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 		return false, err
 	}
 	w.Unlock()
-	tree, err := w.Snapshot(ctx)
+	tree, err := w.Salvage(ctx)
 	if err == nil && tree != w.head.Tree {
 		err = save(j.Lump, w.head.ID, tree)
 	}
@@ -151,7 +153,7 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 	if err != nil {
 		return "", ""
 	}
-	if to, err = w.Snapshot(ctx); err != nil || to == head.Tree {
+	if to, err = w.Salvage(ctx); err != nil || to == head.Tree {
 		return "", ""
 	}
 	return head.ID, to

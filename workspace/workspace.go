@@ -89,10 +89,16 @@ func (w *Workspace) At(branch string, c Commit) bool {
 
 // Snapshot stages every change as `git add -A` does, and returns the tree. Commits
 // that a step made by itself are folded into it.
-func (w *Workspace) Snapshot(ctx context.Context) (tree string, err error) {
+func (w *Workspace) Snapshot(ctx context.Context) (string, error) { return w.snapshot(ctx, false) }
+
+// Salvage is Snapshot for edits that are about to be dropped: it leaves out what
+// git refuses to stage, such as a new repository inside this one.
+func (w *Workspace) Salvage(ctx context.Context) (string, error) { return w.snapshot(ctx, true) }
+
+func (w *Workspace) snapshot(ctx context.Context, lenient bool) (tree string, err error) {
 	ctx = context.WithoutCancel(ctx)
 	w.settled = false
-	if err := w.stage(ctx, w.git); err != nil {
+	if err := w.stage(ctx, w.git, lenient); err != nil {
 		return "", err
 	}
 	if tree, err = w.git.run(ctx, "write-tree"); err != nil || w.checkout == nil {
@@ -104,11 +110,14 @@ func (w *Workspace) Snapshot(ctx context.Context) (tree string, err error) {
 	return w.withKept(ctx, tree, w.head.Tree)
 }
 
-func (w *Workspace) stage(ctx context.Context, g git) error {
+func (w *Workspace) stage(ctx context.Context, g git, lenient bool) error {
 	if w.checkout != nil {
-		return w.stageAllButKept(ctx, g)
+		return w.stageAllButKept(ctx, g, lenient)
 	}
-	added, err := g.run(ctx, "add", "-A", "--verbose")
+	added, err := g.run(ctx, "add", "-A", "--verbose", "--ignore-errors")
+	if lenient && exitedWith(err, 1) && !w.repo.DiskFull(w.dir) {
+		err = nil
+	}
 	if err == nil && strings.Contains("\n"+added, "\nremove '") {
 		// Someone who is deleting the cache must not be taken for the agent.
 		time.Sleep(20 * time.Millisecond)

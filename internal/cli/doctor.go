@@ -37,6 +37,8 @@ func (a *App) doctorCommand() *cli.Command {
 type doctor struct {
 	*App
 	problems int
+	// reachable is set once the remote has answered.
+	reachable bool
 }
 
 func (d *doctor) say(verdict, subject, text string) {
@@ -80,7 +82,7 @@ func (d *doctor) remote(ctx context.Context, p *Project) {
 		d.say("note", "remote", fmt.Sprintf("there is none, so branches stay in this clone; to push them, run `git remote add %s URL`", p.remote()))
 		return
 	}
-	d.check("remote", p.Repo.CanPush(ctx, p.remote()), p.remote()+" answers, and takes your credentials for a push")
+	d.reachable = d.check("remote", p.Repo.CanPush(ctx, p.remote()), p.remote()+" answers, and takes your credentials for a push")
 }
 
 func (d *doctor) agents() {
@@ -110,11 +112,14 @@ func (d *doctor) lumps(ctx context.Context, p *Project) {
 		loaded, err := p.Load(ctx, file.Name, lumpfile.Overrides{})
 		var e *engine.Engine
 		if err == nil {
-			e, err = p.Engine(loaded, engine.Options{Observe: func(event engine.Event) { d.say("note", subject, event.Message) }})
+			// The forge gets a check of its own.
+			offline := *loaded.Lump
+			offline.PullRequest = nil
+			e, err = p.Engine(&lumpfile.Loaded{Lump: &offline}, engine.Options{NoFetch: !d.reachable, Observe: func(event engine.Event) { d.say("note", subject, event.Message) }})
 		}
 		plan := new(engine.Plan)
 		if err == nil {
-			plan, err = e.Plan(ctx, engine.Selection{})
+			plan, err = e.Status(ctx, engine.Selection{})
 		}
 		if err != nil {
 			d.check(subject, err, "")

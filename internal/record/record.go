@@ -95,12 +95,13 @@ type Writer struct {
 
 	mu      sync.Mutex
 	masked  *maskWriter
+	echo    io.WriteCloser
 	midLine bool
 	step    Step
 	err     error
 }
 
-// Begin starts the next attempt of a subject. echo, if not nil, gets a copy of the log.
+// Begin starts the next attempt of a subject. echo, if not nil, also gets what children print.
 func (s *Store) Begin(subject, branch string, echo io.Writer) (*Writer, error) {
 	w := &Writer{mask: s.mask}
 	var err error
@@ -120,7 +121,7 @@ func (s *Store) Begin(subject, branch string, echo io.Writer) (*Writer, error) {
 	}
 	w.masked = &maskWriter{mask: s.mask, out: w.log}
 	if echo != nil {
-		w.masked.out = io.MultiWriter(w.log, echo)
+		w.echo = s.mask.Writer(echo)
 	}
 	w.append(line{Attempt: Attempt{Subject: subject, Branch: branch, Started: time.Now()}})
 	return w, nil
@@ -149,6 +150,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	if len(p) > 0 {
 		w.midLine = p[len(p)-1] != '\n'
+	}
+	if w.echo != nil {
+		// The log is what counts, whatever becomes of the echo.
+		_, _ = w.echo.Write(p)
 	}
 	return w.masked.Write(p)
 }
@@ -213,5 +218,8 @@ func (w *Writer) End(end Ending) error {
 		w.headf("%s: %s", end.Outcome, end.Cause)
 	}
 	w.append(line{Attempt: Attempt{Ending: end}})
+	if w.echo != nil {
+		_ = w.echo.Close()
+	}
 	return errors.Join(w.err, w.masked.Close(), w.log.Close(), w.facts.Close())
 }
