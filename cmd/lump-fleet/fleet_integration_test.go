@@ -222,6 +222,16 @@ maxOpenBranches: 2`+agent(`if [ "$LUMP_CONTEXT" = a ]; then exit; fi`))
 	s.wantCalls("a b c changed d")
 }
 
+func TestJobsShareOneClone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, common, "contexts: {run: seq 16}\ncontextsPerBranch: 2"+agent("exit"))
+	w := s.worker("w1", "--jobs", "4")
+	s.fleet("run", "job").exits(0, "Status: 16 unchanged")
+	if log := w.output.String(); strings.Contains(log, "warning") {
+		t.Errorf("the jobs got in each other's way:\n%s", log)
+	}
+}
+
 func TestBudgetHoldsAcrossWorkers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, common, "contexts: [a, b, c, d, e, f]\ncommand: claude\nprompt: Edit.",

@@ -34,7 +34,7 @@ type App struct {
 func Main(args []string) int {
 	a := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	if filepath.Base(args[0]) == "lumbergh" {
-		return a.Run(Program("lumbergh", a.taskCommand()), args)
+		return a.Run(program("lumbergh", a.taskCommand()), args)
 	}
 	return a.Run(a.lump(), args)
 }
@@ -42,7 +42,7 @@ func Main(args []string) int {
 // PlanMain runs lump-plan, which is `lump plan`, and returns the exit code.
 func PlanMain(args []string) int {
 	a := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	return a.Run(Program("lump-plan", a.planCommand()), args)
+	return a.Run(program("lump-plan", a.planCommand()), args)
 }
 
 func (a *App) lump() *cli.App {
@@ -58,8 +58,8 @@ func (a *App) lump() *cli.App {
 	}
 }
 
-// Program makes a program of one command.
-func Program(name string, command *cli.Command) *cli.App {
+// program makes a program of one command.
+func program(name string, command *cli.Command) *cli.App {
 	return &cli.App{
 		Name: name, Usage: command.Usage, ArgsUsage: command.ArgsUsage, Args: true, Description: command.Description,
 		Flags: command.Flags, Before: command.Before, Action: command.Action, Commands: command.Subcommands,

@@ -74,9 +74,9 @@ func decode(event *historypb.HistoryEvent, scheduled map[int64]assignment) (end 
 			scheduled[event.GetEventId()] = a
 		}
 	case *historypb.HistoryEvent_ActivityTaskCompletedEventAttributes:
-		task, isBranch := e.ActivityTaskCompletedEventAttributes, false
-		if end.branch, isBranch = scheduled[task.GetScheduledEventId()]; isBranch {
-			err = data.FromPayloads(task.GetResult(), &end.report)
+		task := e.ActivityTaskCompletedEventAttributes
+		if a, isBranch := scheduled[task.GetScheduledEventId()]; isBranch {
+			end.branch, err = a, data.FromPayloads(task.GetResult(), &end.report)
 		}
 	case *historypb.HistoryEvent_ActivityTaskFailedEventAttributes:
 		end.branch, end.report.Broken = scheduled[e.ActivityTaskFailedEventAttributes.GetScheduledEventId()], true

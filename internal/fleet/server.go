@@ -119,12 +119,13 @@ type pendingBranch struct {
 
 // describe returns the latest run with a workflow ID, or nil if there was none.
 func describe(ctx context.Context, c client.Client, id string) (*view, error) {
-	answer, err := c.DescribeWorkflowExecution(ctx, id, "")
+	description, err := c.DescribeWorkflow(ctx, id, "")
 	if _, none := errors.AsType[*serviceerror.NotFound](err); none {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("ask the Temporal server: %w", err)
 	}
+	answer := description.RawResponse
 	info, data := answer.GetWorkflowExecutionInfo(), converter.GetDefaultDataConverter()
 	v := &view{running: info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, runID: info.GetExecution().GetRunId(), firstRunID: info.GetFirstRunId()}
 	if err := data.FromPayload(info.GetMemo().GetFields()[stateMemo], &v.state); err != nil {
