@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -141,7 +142,8 @@ func (r *Repo) PushLedger(ctx context.Context, remote, lump string) error {
 	}
 	r.pushRefs(ctx, remote, pushes, false)
 	for _, p := range pushes {
-		if p.err != nil {
+		// An entry's ref is named for its content, so whoever won a race pushed the same.
+		if p.err != nil && !errors.Is(p.err, ErrRaced) {
 			return p.err
 		}
 	}

@@ -167,10 +167,7 @@ func (sh *shift) refuse(ctx context.Context, cause error) error {
 // checkpoint puts on the remote what only this clone has: ledger entries, failures
 // and unpushed commits. It returns the tip of those.
 func (sh *shift) checkpoint(ctx context.Context) (tip string, err error) {
-	sh.pushingLedger.Lock()
-	err = sh.repo.PushLedger(ctx, sh.remote, sh.Lump)
-	sh.pushingLedger.Unlock()
-	if err != nil {
+	if err := sh.repo.PushLedger(ctx, sh.remote, sh.Lump); err != nil {
 		return "", fmt.Errorf("push the ledger: %w", err)
 	}
 	local, err := sh.repo.Tip(ctx, "", sh.note.Branch)

@@ -94,8 +94,6 @@ type station struct {
 	location string
 	lock     *workspace.Lock
 	pool     *workspace.Pool
-	// pushingLedger keeps two branches from racing to push the same entry.
-	pushingLedger sync.Mutex
 
 	mu sync.Mutex
 	// sessions are by the name of their manifest.
