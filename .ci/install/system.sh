@@ -1,9 +1,9 @@
 #!/bin/sh
-# Installs the Debian packages that tests use: a browser for the report, and shells for completion.
+# Installs the Debian packages that tests use, such as a browser for the report.
 set -eu
 
 missing=
-for pair in chromium:chromium zsh:zsh fish:fish ps:procps unshare:util-linux ip:iproute2 ssh-keygen:openssh-client; do
+for pair in chromium:chromium zsh:zsh fish:fish ps:procps unshare:util-linux ip:iproute2 ssh-keygen:openssh-client man:man-db; do
 	command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0
