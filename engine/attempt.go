@@ -114,7 +114,7 @@ func (a *attempt) work(ctx context.Context) (workspace.Commit, error) {
 	}
 	// What still runs in the background must not write between the check and the commit.
 	_ = run.Close()
-	a.space.Unlock()
+	a.space.RemoveGitLocks()
 	if run.Guard != nil {
 		if err := files.Check(ctx); err != nil {
 			if _, violated := errors.AsType[*guard.Violation](err); violated {
@@ -180,12 +180,12 @@ func (a *attempt) failed(ctx context.Context, cause error) Event {
 	r, event := a.r, a.about
 	interrupted := ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
-	step, brief, output := describe(cause)
+	step, brief, output := r.explain(cause)
 	event.Status, event.Step, event.Message, event.Output = ToDo, step, cause.Error(), output
 
 	_, own := errors.AsType[*steps.Error](cause)
 	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
-	diskFull := r.repo.DiskFull(a.space.Dir(), r.tempDir) || strings.Contains(strings.ToLower(event.Message+output), syscall.ENOSPC.Error())
+	diskFull := r.repo.DiskFull(a.space.Dir(), r.tempDir) || errors.Is(cause, syscall.ENOSPC)
 	patch, err := a.keepEdits(ctx, a.journal)
 	event.Patch = patch
 	switch {
@@ -196,7 +196,7 @@ func (a *attempt) failed(ctx context.Context, cause error) Event {
 	case errors.Is(cause, steps.ErrSignIn):
 		r.stop(cause)
 		r.abort(cause)
-	case unavailable || !own:
+	case unavailable || !own || errors.Is(cause, workspace.ErrMoved):
 		r.stop(cause)
 	case err == nil || a.space.Intact():
 		event.Status = Failed
@@ -210,7 +210,7 @@ func (a *attempt) failed(ctx context.Context, cause error) Event {
 	}
 	// A redo that fails leaves the context as it was.
 	if !a.redo[a.task.item] {
-		entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{a.task.Name}, Step: step, Cause: r.Mask(brief)}
+		entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{a.task.Name}, Step: step, Cause: brief}
 		if err := r.enter(ctx, entry); err != nil {
 			r.stop(err)
 		}

@@ -113,14 +113,13 @@ func (s *survey) itemsOn(branch *workspace.Branch) []*item {
 func (b *batcher) resume(sel Selection, skip map[string]bool) {
 	for _, branch := range b.local {
 		items := b.itemsOn(branch)
-		unpushed := slices.ContainsFunc(items, func(it *item) bool {
-			return it.status == Committed && it.evidence.local != nil && it.evidence.local.branch == branch
-		})
-		lease, idle := "", true
-		for _, c := range branch.Commits {
-			idle = idle && c.Empty
-			if c.Redo != "" && c.Redo != workspace.RedoNew && !b.onRemote[c.ID] {
-				lease = c.Redo
+		unpushed, lease := false, ""
+		idle := !branch.Foreign && !slices.ContainsFunc(branch.Commits, func(c workspace.Commit) bool { return !c.Empty })
+		for _, it := range items {
+			if local := it.evidence.local; local != nil && local.branch == branch {
+				if unpushed = unpushed || it.status == Committed; local.commit.Redo != workspace.RedoNew {
+					lease = cmp.Or(lease, local.commit.Redo)
+				}
 			}
 		}
 		tried := slices.ContainsFunc(items, func(it *item) bool { return skip[it.Name] })

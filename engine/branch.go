@@ -120,6 +120,15 @@ func (br *branch) begin(ctx context.Context) error {
 	if len(br.todo) == 0 || len(br.redo) == 0 && from.Fork.ID == br.r.base.ID {
 		return nil
 	}
+	// Until a redo has replaced unpushed work, a ref of its own keeps that work.
+	for _, t := range br.tasks {
+		if earlier := t.evidence.local; br.redo[t.item] && earlier != nil && br.lease == "" {
+			if err := br.r.repo.Hold(ctx, *earlier.commit); err != nil {
+				return err
+			}
+			t.parked = true
+		}
+	}
 	// New contexts were listed at the base commit and may need what is merged there.
 	keep := slices.DeleteFunc(slices.Clone(from.Commits), func(c workspace.Commit) bool {
 		return c.Own && br.redo[br.r.find(c.Markers[0].Context)]
@@ -163,12 +172,20 @@ func (e *Engine) restack(ctx context.Context, commits []workspace.Commit, tip wo
 // store moves the local branch to a commit, which becomes the tip.
 func (br *branch) store(ctx context.Context, tip workspace.Commit) error {
 	if br.local != tip.ID {
+		if br.inUse() {
+			return errors.New("someone has checked it out, so lump does not move it; its new markers are kept, and the next run goes on with them")
+		}
 		if err := br.r.repo.MoveBranch(ctx, br.name, br.local, tip.ID); err != nil {
 			return err
 		}
 	}
 	br.local, br.tip = tip.ID, tip
 	return nil
+}
+
+// inUse reports whether a person has switched to the branch while worktrees work on it.
+func (br *branch) inUse() bool {
+	return br.r.places.pool != nil && br.local != "" && br.r.repo.CheckedOut(br.name)
 }
 
 // fail gives up on the branch. The caller holds br.mu, or is its only lane.
@@ -218,7 +235,7 @@ func (br *branch) deliver(ctx context.Context, t *task, space *workspace.Workspa
 	br.mu.Lock()
 	defer br.mu.Unlock()
 	// If someone has moved the branch, the marker is worth holding all the same.
-	if br.tasks[br.next] == t && c.Parents[0] == br.tip.ID && space.Advance(ctx, br.name, br.local, c) == nil {
+	if br.tasks[br.next] == t && c.Parents[0] == br.tip.ID && !br.inUse() && space.Advance(ctx, br.name, br.local, c) == nil {
 		br.local, br.tip = c.ID, c
 		br.added(ctx, t)
 		return nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/lump/lump/internal/record"
@@ -43,6 +42,9 @@ func (l *lane) conclude(outer context.Context) {
 	}
 	if len(l.commits) > 0 || l.local != "" {
 		check(l.store(ctx, l.tip))
+	}
+	if len(l.redo) > 0 && l.failure == nil {
+		check(l.releaseEarlier(ctx))
 	}
 	verifies := ready && changes && lump.Verify != nil && (sends || !l.passedBefore())
 	tearsDown := ready && sends && lump.PostTeardownWorkspace != nil
@@ -90,48 +92,6 @@ func (l *lane) passedBefore() bool {
 	return slices.ContainsFunc(runs, func(run record.Attempt) bool { return run.Outcome == verified && run.Commit == l.tip.ID })
 }
 
-// abandonRedo leaves everything as it was, after a redo that made no marker.
-func (l *lane) abandonRedo(ctx context.Context) {
-	r := l.r
-	l.settle(true)
-	if r.places.checkout != nil && l.space != nil {
-		if err := l.moveTo(ctx, l.from.Tip); err != nil {
-			l.fail(ctx, err)
-		}
-		if l.from.Remote {
-			r.spend(l.name, l.local)
-		}
-	}
-	if l.failure != nil {
-		r.countFailure(true)
-		r.report(BranchResult{Name: l.name, Status: ToDo}, l.failure)
-	}
-}
-
-// restoreRest keeps the earlier edits of the contexts that a redo did not get to.
-func (l *lane) restoreRest(ctx context.Context) error {
-	has := map[workspace.Marker]bool{}
-	for _, c := range l.commits {
-		for _, m := range c.Markers {
-			has[m.Short()] = true
-		}
-	}
-	var rest []workspace.Commit
-	for _, earlier := range append(slices.Clone(l.r.open), l.from) {
-		for _, c := range earlier.Commits {
-			if earlier.Name == l.name && c.Own && !has[c.Markers[0].Short()] {
-				has[c.Markers[0].Short()], rest = true, append(rest, c)
-			}
-		}
-	}
-	tip, made, err := l.r.restack(ctx, rest, l.tip)
-	if err != nil {
-		return fmt.Errorf("the redo cannot go on the branch: %w; redo that context too", err)
-	}
-	l.tip, l.commits = tip, append(l.commits, made...)
-	return nil
-}
-
 // recordOutcomes puts the branch's empty markers in the ledger, since a rebase
 // drops them, and clears what the ledger said of the contexts that now have edits.
 func (l *lane) recordOutcomes(ctx context.Context) error {
@@ -172,7 +132,7 @@ func (r *runner) report(result BranchResult, failure error) {
 	if failure != nil {
 		result.Error = r.Mask(failure.Error())
 		event.Message = result.Error
-		_, _, event.Output = describe(failure)
+		_, _, event.Output = r.explain(failure)
 		if logged, ok := errors.AsType[*loggedError](failure); ok {
 			event.Log = logged.log
 		}

@@ -141,7 +141,7 @@ func (r *runner) ship(ctx context.Context, parcels []parcel) {
 
 func (r *runner) pushError(p parcel, err error) error {
 	if errors.Is(err, workspace.ErrRaced) && p.lease != "" {
-		return fmt.Errorf("the redo is not pushed: %w, and theirs stands; `lump reset %s` drops the redo and keeps its patch", err, r.lump.Name)
+		return fmt.Errorf("the redo is not pushed: %w, and theirs stands; `lump reset %s CONTEXT` drops the redo of a context and keeps its patch", err, r.lump.Name)
 	} else if errors.Is(err, workspace.ErrRaced) {
 		return fmt.Errorf("not pushed: %w, and theirs stands; your version stays on the local branch %s", err, p.name)
 	}

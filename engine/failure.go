@@ -41,15 +41,17 @@ func failureOf(it *item) *Failure {
 	return &Failure{Step: entry.Step, Cause: entry.Cause, Kind: kind, ID: hex.EncodeToString(sum[:3])}
 }
 
-// describe returns, for the ledger, the step that failed and its cause on one
+// explain returns, for the ledger, the step that failed and its cause on one
 // line, and also the end of its output.
-func describe(err error) (step, cause, output string) {
+func (e *Engine) explain(err error) (step, cause, output string) {
 	const longestCause = 400
 	cause = err.Error()
 	if failed, ok := errors.AsType[*steps.Error](err); ok {
 		step, cause, output = failed.Step, failed.Err.Error(), failed.Output
 	}
-	cause, more, _ := strings.Cut(cause, "\n")
+	// A secret that has been cut can no longer be found.
+	output = e.Mask(output)
+	cause, more, _ := strings.Cut(e.Mask(cause), "\n")
 	var telling string
 	for line := range strings.Lines(more + "\n" + output) {
 		if line = strings.TrimSpace(line); line != "" {

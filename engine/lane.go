@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -87,7 +88,7 @@ func (l *lane) moveTo(ctx context.Context, tip workspace.Commit) error {
 	}
 	if !space.At(l.name, tip) {
 		if err := space.Reset(ctx, l.name, tip); err != nil {
-			r.stop(fmt.Errorf("cannot set up the workspace %s: %w", space.Dir(), err))
+			r.stop(fmt.Errorf("cannot go on in %s: %w", space.Dir(), err))
 			return err
 		}
 	}
@@ -101,7 +102,7 @@ func (l *lane) moveTo(ctx context.Context, tip workspace.Commit) error {
 	r.setupChecked.Do(func() {
 		var changed []string
 		if changed, err = space.Changed(ctx); len(changed) > 0 {
-			r.warnf("postSetupWorkspace changed %s that git does not ignore, such as %s; they count as edits of the branch's first context", plural(len(changed), "file"), changed[0])
+			r.warnf("postSetupWorkspace changed %s that git does not ignore, such as %s; they count as edits of the branch's first context", words.Count(len(changed), "file"), changed[0])
 		}
 	})
 	return err
@@ -139,8 +140,11 @@ func (e *loggedError) Unwrap() error { return e.error }
 func (l *lane) connect(ctx context.Context, run *steps.Run, subject string, about Event, finished func(steps.Result)) (*record.Writer, error) {
 	r := l.r
 	run.Workspace, run.Pause = l.space.Dir(), &r.pause
-	run.Env = workspace.StepEnv()
-	maps.Copy(run.Env, r.lump.Env)
+	// Only what a context's own steps commit is folded into its marker.
+	if about.Context != "" {
+		run.Env = workspace.StepEnv()
+		maps.Copy(run.Env, r.lump.Env)
+	}
 	run.Commands = func(name string) (steps.Definition, error) { return r.command(ctx, name) }
 	run.TempDir = filepath.Join(r.tempDir, filepath.Base(run.Workspace))
 	if err := os.MkdirAll(run.TempDir, 0o700); err != nil {
@@ -222,9 +226,9 @@ func (r *runner) warnTeardown(about Event, log *record.Writer, err error) {
 // keepEdits saves what the workspace has beyond its last commit as a patch, and
 // returns its path, or "" if there is nothing.
 func (l *lane) keepEdits(ctx context.Context, log *record.Writer) (patch string, err error) {
-	l.space.Unlock()
-	head := l.space.Head()
+	l.space.RemoveGitLocks()
 	tree, err := l.space.Salvage(ctx)
+	head := l.space.Head()
 	if err == nil && tree != head.Tree {
 		patch, err = log.KeepPatch(func(out io.Writer) error { return l.r.repo.Diff(ctx, out, head.ID, tree) })
 	}

@@ -19,7 +19,7 @@ func (e *Engine) name(ctx context.Context, s *survey, batches []*batch) error {
 			local[branch.Name] = branch
 		}
 		// A local branch with nothing of its own is free to be used again.
-		if branch.Remote || len(branch.Commits) > 0 || branch.CheckedOut || l.UnprefixedBranches {
+		if branch.Remote || len(branch.Commits) > 0 || branch.CheckedOut || branch.Foreign || l.UnprefixedBranches {
 			existing = append(existing, branch.Name)
 		}
 	}

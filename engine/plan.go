@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/guard"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -192,16 +193,9 @@ func (e *Engine) noteLocalCommits(ctx context.Context, s *survey) error {
 	ahead, err := e.repo.Ahead(ctx, s.baseBranch, s.base)
 	if ahead > 0 {
 		e.warnf("your local %s has %s that %s/%s lacks, and that is not part of the run; push first if it should be",
-			s.baseBranch, plural(ahead, "commit"), e.remote, s.baseBranch)
+			s.baseBranch, words.Count(ahead, "commit"), e.remote, s.baseBranch)
 	}
 	return err
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (e *Engine) preview(ctx context.Context, s *survey, batches []*batch) (map[*item][]Step, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/lump/lump/internal/markdown"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -89,7 +90,7 @@ func (e *Engine) account(contexts []string) string {
 		}
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "The lump `%s` made this change, for %s.\n", e.lump.Name, plural(len(contexts), "context"))
+	fmt.Fprintf(&b, "The lump `%s` made this change, for %s.\n", e.lump.Name, words.Count(len(contexts), "context"))
 	if i := slices.IndexFunc(first, func(s record.Step) bool { return s.Prompt != "" }); i >= 0 {
 		b.WriteString("\n### What was asked\n\n")
 		if len(contexts) > 1 {
@@ -113,7 +114,7 @@ func (e *Engine) account(contexts []string) string {
 		b.WriteString("\nThe lump's `verify` passed on the final tree.\n")
 	}
 	if attempts > 0 {
-		fmt.Fprintf(&b, "\n### Attempts and spend\n\n%s", plural(attempts, "attempt"))
+		fmt.Fprintf(&b, "\n### Attempts and spend\n\n%s", words.Count(attempts, "attempt"))
 		if usage.Tokens() > 0 {
 			fmt.Fprintf(&b, ", %d tokens", usage.Tokens())
 		}

@@ -9,10 +9,10 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lump/lump/contexts"
+	"github.com/lump/lump/internal/words"
 )
 
 // Selection narrows a plan or a run. The zero value takes all that is to do.
@@ -75,16 +75,8 @@ func decodeName(name string) string {
 }
 
 func (s *survey) noSuchContext(pattern string) error {
-	nearest, distance := "", 1+min(3, len(pattern)/2)
-	for _, it := range s.items {
-		if d := levenshtein.ComputeDistance(pattern, it.Name); d < distance {
-			nearest, distance = it.Name, d
-		}
-	}
-	if nearest != "" {
-		return invalidf("no context of %s matches %q; did you mean %q?", s.name, pattern, nearest)
-	}
-	return invalidf("no context of %s matches %q; `lump plan %s --contexts` lists them", s.name, pattern, s.name)
+	next := cmp.Or(words.Suggest(pattern, names(s.items)), "; `lump list "+s.name+"` shows them")
+	return invalidf("no context of %s matches %q%s", s.name, pattern, next)
 }
 
 // choose returns the contexts that the selection is about, and those of them

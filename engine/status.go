@@ -249,9 +249,24 @@ func (s *standing) weighRemote(b *workspace.Branch, repeat bool) {
 func (s *standing) weighLocal(b *workspace.Branch) {
 	s.local = append(s.local, b)
 	s.markers(b, func(ev *evidence, c *workspace.Commit) {
-		// A branch with an upstream is someone's copy for review, not unpushed work.
-		if !s.onRemote[c.ID] && (!b.HasUpstream || c.Redo != "") {
-			ev.local = &sighting{b, c}
+		// A redo is the one thing that lump puts on someone's copy of its branch.
+		if s.onRemote[c.ID] || b.Foreign && (c.Redo == "" || c.Redo == workspace.RedoNew) {
+			return
+		}
+		if next := (&sighting{b, c}); next.outranks(ev.local) {
+			ev.local = next
 		}
 	})
+}
+
+// outranks decides between two local branches that have a context's marker.
+func (s *sighting) outranks(other *sighting) bool {
+	switch {
+	case other == nil:
+		return true
+	case s.commit.ID == other.commit.ID:
+		// The longer branch was made from the other.
+		return len(s.branch.Commits) < len(other.branch.Commits)
+	}
+	return s.commit.Redo != "" || other.commit.Redo == ""
 }

@@ -250,7 +250,12 @@ func lastLines(result Result) string {
 	const maxLines, maxBytes = 10, 2000
 	var kept []string
 	for _, text := range []string{result.Output, result.Stderr} {
-		if text = strings.TrimSpace(text[max(0, len(text)-maxBytes):]); text != "" {
+		if len(text) > maxBytes {
+			// Half a word may be half a secret, which no mask would find.
+			text = text[len(text)-maxBytes:]
+			text = text[max(0, strings.IndexAny(text, " \t\n\"")):]
+		}
+		if text = strings.TrimSpace(text); text != "" {
 			kept = append(kept, strings.Split(text, "\n")...)
 		}
 	}

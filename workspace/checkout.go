@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/lump/lump/internal/words"
 )
 
 // checkout is what a Workspace knows when it is the user's own.
@@ -18,6 +20,8 @@ type checkout struct {
 	kept map[string]bool
 	// hidden has the files that the user told git not to look at.
 	hidden map[string]bool
+	// moved is set once someone else has moved the branch of a run in place.
+	moved bool
 }
 
 func (c *checkout) keeps(path string) bool {
@@ -34,6 +38,10 @@ func (c *checkout) keeps(path string) bool {
 
 // ErrDirty is the cause of a refusal to work in a checkout with uncommitted changes.
 var ErrDirty = errors.New("the checkout has uncommitted changes")
+
+// ErrMoved stops a run in place whose branch was moved by other than its steps.
+// The workspace's Head is then where they put it.
+var ErrMoved = errors.New("the branch was moved during the run, by a person or a workspace hook; that stands, so run again to go on from there")
 
 // isLumps reports whether a path may be dirty: people try a lump before they commit it.
 func isLumps(path string) bool {
@@ -59,10 +67,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 		}
 	}
 	if len(refused) > 0 {
-		if len(refused) > 3 {
-			refused = append(refused[:3], fmt.Sprintf("and %d more", len(refused)-3))
-		}
-		return nil, fmt.Errorf("%w (%s); commit or stash them, or use `workspace: worktree`", ErrDirty, strings.Join(refused, ", "))
+		return nil, fmt.Errorf("%w (%s); commit or stash them, or use `workspace: worktree`", ErrDirty, words.Few(refused))
 	}
 
 	j := journal{Format: journalFormat, Lump: lump, Stay: stay, Kept: append(dirty, ignored...)}
@@ -167,6 +172,17 @@ func (w *Workspace) attachCheckout(ctx context.Context) error {
 	}
 	if out, _ := w.git.run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"); out == w.head.ID+"\n"+ref {
 		return nil
+	}
+	// With no reflog, a person's commit cannot be told from an agent's.
+	if c := w.checkout; c.Stay && (w.repo.config["core.logallrefupdates"] == "" || w.repo.enabled("core.logallrefupdates")) {
+		theirs, err := w.beforeSteps(ctx, ref, w.head.ID)
+		if err != nil {
+			return err
+		}
+		if theirs.ID != w.head.ID {
+			w.head, w.settled, c.moved = theirs, false, true
+			return errors.Join(w.attachCheckout(ctx), ErrMoved)
+		}
 	}
 	if err := w.repo.updateRefs(ctx, refUpdate{ref: ref, to: w.head.ID, force: true}); err != nil {
 		return err

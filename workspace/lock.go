@@ -72,6 +72,15 @@ func (r *Repo) LockLump(lump, shard, doing string) (*Lock, error) {
 	return lock, nil
 }
 
+// CheckLump returns a *HeldError if a run of the whole lump holds its lock.
+func (r *Repo) CheckLump(lump string) error {
+	file, err := tryLock(r.lockPath("lump."+lump), syscall.LOCK_SH, "lump "+lump)
+	if err == nil {
+		(&Lock{files: []*os.File{file}}).Release()
+	}
+	return err
+}
+
 // LockCheckout takes the lock on this checkout: alone to change it, or together
 // with other readers to see it hold still.
 func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Lock, error) {

@@ -43,7 +43,7 @@ func (r *Repo) Pool(ctx context.Context) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{repo: r, dir: dir, held: map[int]*Lock{}}
-	_, err = p.remove(ctx, func(dir string) bool { return p.gitDirOf(dir) == "" })
+	_, err = p.remove(ctx, func(dir string) bool { return p.gitDirOf(dir) == "" }, nil)
 	return p, err
 }
 
@@ -103,9 +103,10 @@ func (p *Pool) Close() {
 	}
 }
 
-// Clean removes the worktrees that no run is using, and counts them.
-func (p *Pool) Clean(ctx context.Context) (int, error) {
-	removed, err := p.remove(ctx, func(string) bool { return true })
+// Clean removes the worktrees that no run is using, and counts them. It first
+// calls save with the Leftovers of each that has any.
+func (p *Pool) Clean(ctx context.Context, save func(from, to string) error) (int, error) {
+	removed, err := p.remove(ctx, func(string) bool { return true }, save)
 	_ = os.Remove(p.dir) // It stays if a run is using it.
 	return removed, err
 }
@@ -137,7 +138,7 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 	for _, name := range []string{"info/sparse-checkout", "config.worktree"} {
 		_ = os.Remove(filepath.Join(w.gitDir, name))
 	}
-	w.Unlock()
+	w.RemoveGitLocks()
 	return w, nil
 }
 
@@ -165,7 +166,7 @@ func pointee(file string) string {
 }
 
 // remove deletes the unused worktrees that match.
-func (p *Pool) remove(ctx context.Context, match func(dir string) bool) (int, error) {
+func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save func(from, to string) error) (int, error) {
 	// Each worktree that was ever made has a lock file.
 	removed := 0
 	for n := 1; exists(p.repo.lockPath("worktree."+strconv.Itoa(n))) || exists(p.path(n)); n++ {
@@ -182,8 +183,15 @@ func (p *Pool) remove(ctx context.Context, match func(dir string) bool) (int, er
 		if exists(dir) {
 			removed++
 		}
+		if gitDir := p.gitDirOf(dir); lock.Crashed && gitDir != "" && save != nil {
+			w := p.repo.workspace(dir, gitDir)
+			w.crashed = true
+			if from, to := w.Leftovers(ctx); from != "" {
+				err = save(from, to)
+			}
+		}
 		// Whoever was making it may have finished by now.
-		if match(dir) {
+		if err == nil && match(dir) {
 			err = p.repo.mutate(ctx, func() error { return p.delete(dir) })
 		}
 		if lock.Release(); err != nil {

@@ -107,7 +107,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if w.head, err = w.beforeSteps(ctx, j.Ref, j.Origin); err != nil {
 		return false, err
 	}
-	w.Unlock()
+	w.RemoveGitLocks()
 	tree, err := w.Salvage(ctx)
 	if err == nil && tree != w.head.Tree {
 		err = save(j.Lump, w.head.ID, tree)

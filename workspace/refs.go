@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -179,4 +180,20 @@ func removeIfStale(path string) {
 	if again, err := os.Stat(path); err == nil && again.ModTime().Equal(first.ModTime()) {
 		_ = os.Remove(path)
 	}
+}
+
+// CheckedOut reports whether a checkout of the repository is on a branch. It
+// starts no process, since it is asked for each marker.
+func (r *Repo) CheckedOut(branch string) bool {
+	heads := []string{filepath.Join(r.commonDir, "HEAD")}
+	linked, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
+	for _, entry := range linked {
+		if !strings.HasPrefix(entry.Name(), worktreeName) {
+			heads = append(heads, filepath.Join(r.commonDir, "worktrees", entry.Name(), "HEAD"))
+		}
+	}
+	return slices.ContainsFunc(heads, func(path string) bool {
+		head, _ := os.ReadFile(path)
+		return string(head) == "ref: "+branchRef("", branch)+"\n"
+	})
 }

@@ -1,8 +1,11 @@
 package workspace
 
 import (
+	"bufio"
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,8 +56,9 @@ type Branch struct {
 	// counts the base branch's commits since.
 	Fork    Commit
 	ForkAge int
-	// CheckedOut and HasUpstream show that a local branch is in a person's hands.
-	CheckedOut, HasUpstream bool
+	// CheckedOut and Foreign show that a local branch is in a person's hands. A
+	// foreign one is their copy of the remote's, or, with no prefix, any that they made.
+	CheckedOut, Foreign bool
 }
 
 // Commit is a commit. One that Resolve returns has only ID and Tree.
@@ -161,7 +165,7 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 	// for-each-ref matches whole folders, and a prefix may end inside a name.
 	folder := q.Prefix[:strings.LastIndexByte(q.Prefix, '/')+1]
 	args := []string{
-		"for-each-ref", "--format=%(refname) %(objectname) %(tree) %(upstream)%(if)%(worktreepath)%(then) *%(end)%0a%(contents)%00",
+		"for-each-ref", "--format=%(refname) %(objectname) %(tree)%(if)%(worktreepath)%(then) *%(end)%0a%(contents)%00",
 		branchRef("", folder), ledgerPrefix, remoteLedgerPrefix, pendingPrefix,
 	}
 	if q.Remote != "" {
@@ -187,12 +191,24 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 			}
 			if strings.HasPrefix(name, q.Prefix) && name != q.BaseBranch && name != "HEAD" {
 				tip.Markers = ParseMarkers(message)
-				facts.Branches = append(facts.Branches, Branch{Name: name, Remote: !local, Tip: tip, HasUpstream: fields[3] != "", CheckedOut: len(fields) > 4})
+				facts.Branches = append(facts.Branches, Branch{Name: name, Remote: !local, Tip: tip, Foreign: local && r.foreign(name, q.Prefix), CheckedOut: len(fields) > 3})
 			}
 		}
 	}, args...)
 	slices.SortFunc(facts.Ledger, func(a, b Entry) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
 	return err
+}
+
+// foreign goes by how the branch's reflog begins. One with no reflog is taken for lump's.
+func (r *Repo) foreign(branch, prefix string) bool {
+	log, err := os.Open(filepath.Join(r.commonDir, "logs", branchRef("", branch)))
+	if err != nil {
+		return false
+	}
+	defer log.Close()
+	first, _ := bufio.NewReader(log).ReadString('\n')
+	_, from, byHand := strings.Cut(first, "\tbranch: Created from ")
+	return byHand && (prefix == "" || strings.HasSuffix(from, "/"+branch+"\n"))
 }
 
 // commitGraph has the commits that are not on the base branch, and those on it

@@ -58,7 +58,9 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 	// Half a reset is worse than a late stop.
 	ctx = context.WithoutCancel(ctx)
 	w.forced = nil
-	if w.checkout != nil {
+	if w.checkout != nil && w.checkout.moved {
+		return ErrMoved
+	} else if w.checkout != nil {
 		return w.switchTo(ctx, branchRef("", branch), to)
 	}
 	w.head = to
@@ -104,7 +106,7 @@ func (w *Workspace) snapshot(ctx context.Context, lenient bool) (tree string, er
 	if tree, err = w.git.run(ctx, "write-tree"); err != nil || w.checkout == nil {
 		return tree, err
 	}
-	if err := w.attach(ctx); err != nil {
+	if err := w.attach(ctx); err != nil && (!lenient || !errors.Is(err, ErrMoved)) {
 		return "", err
 	}
 	return w.withKept(ctx, tree, w.head.Tree)
@@ -203,9 +205,9 @@ func operationsUnderWay(gitDir string) []string {
 	return slices.DeleteFunc(marks, func(name string) bool { return !exists(filepath.Join(gitDir, name)) })
 }
 
-// Unlock removes the lock that a step's git left on the index when it was
+// RemoveGitLocks removes the locks that a step's git left when it was
 // killed. Call it only after all of the step's processes have ended.
-func (w *Workspace) Unlock() {
+func (w *Workspace) RemoveGitLocks() {
 	for _, name := range []string{"index.lock", "HEAD.lock"} {
 		if path := filepath.Join(w.gitDir, name); w.checkout == nil {
 			_ = os.Remove(path)

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 func amendFlags() []cli.Flag {
@@ -75,13 +77,12 @@ func (a *App) cleanCommand() *cli.Command {
 				}
 				branches = append(branches, deleted...)
 			}
-			pool, err := p.Repo.Pool(c.Context)
+			worktrees, patches, err := engine.CleanWorktrees(c.Context, p.Repo)
 			if err != nil {
 				return err
 			}
-			worktrees, err := pool.Clean(c.Context)
-			if err != nil {
-				return err
+			for _, patch := range patches {
+				_, _ = fmt.Fprintln(a.Stderr, "warning: a run was cut off in a worktree; its unfinished edits are saved in", patch)
 			}
 			if c.Bool("json") {
 				return ui.WriteJSON(a.Stdout, struct {
@@ -92,7 +93,7 @@ func (a *App) cleanCommand() *cli.Command {
 			for _, name := range branches {
 				a.printf("deleted: %s\n", name)
 			}
-			a.printf("Removed %s and %s.\n", ui.Count(worktrees, "worktree"), ui.Count(len(branches), "local branch"))
+			a.printf("Removed %s and %s.\n", words.Count(worktrees, "worktree"), words.Count(len(branches), "local branch"))
 			return nil
 		}),
 	}

@@ -1,23 +1,26 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/internal/words"
 )
 
 // flagsFirst moves a command's flags in front of its arguments. urfave/cli stops
 // reading flags at the first argument, so `lump run x --no-push` would push.
 func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []string {
-	var options, words []string
+	var options, rest []string
+	help := false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		switch {
 		case arg == "--":
-			words, i = append(words, args[i+1:]...), len(args)
+			rest, i = append(rest, args[i+1:]...), len(args)
+		case arg == "--help" || arg == "-h":
+			help = true
 		case len(arg) > 1 && arg[0] == '-':
 			if options = append(options, arg); takesValue(flags, arg) {
 				if i++; i == len(args) {
@@ -26,18 +29,18 @@ func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []stri
 				}
 				options = append(options, args[i])
 			}
-		case len(words) == 0 && commandNamed(commands, arg) != nil:
+		case len(rest) == 0 && !help && commandNamed(commands, arg) != nil:
 			command := commandNamed(commands, arg)
 			return slices.Concat([]string{arg}, flagsFirst(command.Flags, command.Subcommands, slices.Concat(options, args[i+1:])))
 		default:
-			words = append(words, arg)
+			rest = append(rest, arg)
 		}
 	}
-	if slices.Contains(options, "--help") || slices.Contains(options, "-h") {
+	if help {
 		// With an argument, the library would look for help on a command of that name.
 		return []string{"--help"}
 	}
-	return slices.Concat(options, []string{"--"}, words)
+	return slices.Concat(options, []string{"--"}, rest)
 }
 
 func commandNamed(commands []*cli.Command, name string) *cli.Command {
@@ -60,7 +63,7 @@ func onUsageError(c *cli.Context, err error, _ bool) error {
 		for _, flag := range c.Command.Flags {
 			known = append(known, "--"+flag.Names()[0])
 		}
-		return usagef(c, "there is no flag --%s%s", name, suggestion("--"+name, known))
+		return usagef(c, "there is no flag --%s%s", name, words.Suggest("--"+name, known))
 	}
 	text := strings.NewReplacer("flag -", "--", "flag needs an argument: -", "a value must follow --", ": parse error", "").Replace(err.Error())
 	return usagef(c, "%s", text)
@@ -78,20 +81,7 @@ func chooseCommand(c *cli.Context) error {
 	for _, command := range c.Command.VisibleCommands() {
 		known = append(known, command.Name)
 	}
-	return usagef(c, "there is no command %q%s", c.Args().First(), suggestion(c.Args().First(), known))
-}
-
-func suggestion(typed string, known []string) string {
-	best, distance := "", 3
-	for _, name := range known {
-		if d := levenshtein.ComputeDistance(typed, name); d < distance {
-			best, distance = name, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf(" (did you mean %s?)", best)
+	return usagef(c, "there is no command %q%s", c.Args().First(), words.Suggest(c.Args().First(), known))
 }
 
 // NeedArgs checks that a command got from least to most arguments; most may be -1.

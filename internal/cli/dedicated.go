@@ -25,6 +25,12 @@ func (p *Project) loadForRun(ctx context.Context, ref, mode string, flags lumpfi
 	}
 	if dedicated {
 		err = p.withCheckout(ctx, ref, func() (err error) {
+			// A run that is going to be refused must not reset the clone under the one that holds the lump.
+			if file, err := p.Find(ref); err == nil {
+				if err := p.Repo.CheckLump(file.Name); err != nil {
+					return err
+				}
+			}
 			loaded, err = p.loadDedicated(ctx, ref, flags)
 			return err
 		})

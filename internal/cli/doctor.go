@@ -13,6 +13,7 @@ import (
 	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 func (a *App) doctorCommand() *cli.Command {
@@ -25,7 +26,7 @@ func (a *App) doctorCommand() *cli.Command {
 			}
 			d := &doctor{App: a}
 			if d.examine(c.Context); d.problems > 0 {
-				a.printf("%s to fix.\n", ui.Count(d.problems, "problem"))
+				a.printf("%s to fix.\n", words.Count(d.problems, "problem"))
 				return shownError{errors.New("doctor found problems")}
 			}
 			a.printf("All is well.\n")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -35,7 +37,11 @@ func invalid(err error) error {
 }
 
 func usagef(c *cli.Context, format string, args ...any) error {
-	return invalid(fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), c.Command.HelpName))
+	text := fmt.Sprintf(format, args...)
+	if !strings.HasSuffix(text, "?") {
+		text += "; see `" + c.Command.HelpName + " --help`"
+	}
+	return invalid(errors.New(text))
 }
 
 // shownError is an error that the user has been told about.
@@ -49,7 +55,7 @@ func Shown(err error) error { return shownError{err} }
 // exit prints an error, and returns its exit code.
 func (a *App) exit(ctx context.Context, err error) int {
 	// A reader such as head may leave when it has seen enough.
-	if err == nil || errors.Is(err, syscall.EPIPE) {
+	if write, ok := errors.AsType[*os.PathError](err); err == nil || ok && write.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE) {
 		return exitOK
 	}
 	if _, shown := errors.AsType[shownError](err); !shown {
@@ -74,7 +80,7 @@ func (a *App) complain(err error) {
 	problem, one := errors.AsType[*document.Error](err)
 	switch {
 	case many && problems.Error() == err.Error():
-		text = fmt.Sprintf("%v\nlump: %s; no agent was started", err, ui.Count(len(problems), "problem"))
+		text = fmt.Sprintf("%v\nlump: %s; no agent was started", err, words.Count(len(problems), "problem"))
 	case one && problem.Error() == err.Error():
 		text = fmt.Sprintf("%v\nlump: 1 problem; no agent was started", err)
 	}

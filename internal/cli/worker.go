@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/internal/worker"
 	"github.com/lump/lump/workspace"
 )
@@ -193,7 +194,7 @@ func describeWorker(s worker.State) string {
 		text += fmt.Sprintf("The next tick is at %s.\n", when(s.Next))
 	}
 	if last := s.Last; last != nil {
-		text += fmt.Sprintf("The last tick, at %s, took %s for %s.\n", when(last.Started), ui.Duration(last.Ended.Sub(last.Started).Seconds()), ui.Count(len(last.Results), "lump"))
+		text += fmt.Sprintf("The last tick, at %s, took %s for %s.\n", when(last.Started), ui.Duration(last.Ended.Sub(last.Started).Seconds()), words.Count(len(last.Results), "lump"))
 		if last.Error != "" {
 			text += "  cannot list the lumps: " + last.Error + "\n"
 		}

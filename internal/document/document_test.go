@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/lump/lump/internal/words"
 )
 
 func parse(text string) (*Node, error) {
@@ -123,8 +125,8 @@ func TestYAMLRowsKeepAnchorsAndLinesAcrossBatches(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	known := []string{"prompt", "promptFile", "jobs", "baseBranch"}
 	for word, want := range map[string]string{"promt": "prompt", "jbos": "jobs", "base_branch": "baseBranch", "zebra": ""} {
-		if got := Suggest(word, known); !strings.Contains(got, want) || (got == "") != (want == "") {
-			t.Errorf("Suggest(%q) = %q, want %q", word, got, want)
+		if got := words.Suggest(word, known); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("words.Suggest(%q) = %q, want %q", word, got, want)
 		}
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Pos is a place in a source. Line and Column count from 1; 0 is unknown.
@@ -126,24 +124,4 @@ func (list Errors) Error() string {
 		lines = append(lines, "and more")
 	}
 	return strings.Join(lines, "\n")
-}
-
-// Suggest returns `; did you mean "x"?` for the known word that is nearest to
-// a misspelt one, or "" when none is near.
-func Suggest(word string, known []string) string {
-	fold := strings.NewReplacer("_", "", "-", "", " ", "")
-	folded := fold.Replace(strings.ToLower(clip(word, 64)))
-	best, limit := "", min(len(folded)/3+1, 3)
-	if len(folded) == 4 || len(folded) == 5 {
-		limit = 2 // Two swapped letters are two edits.
-	}
-	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(folded, fold.Replace(strings.ToLower(candidate))); d <= limit {
-			best, limit = candidate, d-1
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
 }

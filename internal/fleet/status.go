@@ -13,6 +13,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -79,7 +80,7 @@ func (c *console) overview(ctx context.Context) (*overview, error) {
 func (o *overview) write(out io.Writer) error {
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	ended, started := ui.Count(o.Ended, "branch")+" ended, with "+ui.Count(o.Failures, "failure"), o.Started.Local().Format(time.DateTime)
+	ended, started := words.Count(o.Ended, "branch")+" ended, with "+words.Count(o.Failures, "failure"), o.Started.Local().Format(time.DateTime)
 	switch {
 	case o.Running:
 		say("%s: running since %s. %s; %d under way, %d to come.", o.Lump, started, ended, len(o.Active), o.Waiting)

@@ -16,6 +16,7 @@ import (
 	"github.com/lump/lump/engine"
 	lumpcli "github.com/lump/lump/internal/cli"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -70,7 +71,7 @@ func (c *crew) serve(outer context.Context, urls []string) error {
 			s.close()
 			break
 		}
-		c.sayf(engine.Note, "serving %s with %s, from %s", s.location, ui.Count(c.jobs, "job"), s.repo.Root())
+		c.sayf(engine.Note, "serving %s with %s, from %s", s.location, words.Count(c.jobs, "job"), s.repo.Root())
 		stopped.Go(func() {
 			<-ctx.Done()
 			w.Stop()

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -86,20 +87,12 @@ type Violation struct {
 func (v *Violation) Error() string {
 	var parts []string
 	if len(v.protected) > 0 {
-		parts = append(parts, `changed files that "protect" forbids: `+few(v.protected))
+		parts = append(parts, `changed files that "protect" forbids: `+words.Few(v.protected))
 	}
 	if len(v.outside) > 0 {
-		parts = append(parts, `changed files outside "scope": `+few(v.outside))
+		parts = append(parts, `changed files outside "scope": `+words.Few(v.outside))
 	}
 	return strings.Join(parts, "; ")
-}
-
-func few(files []string) string {
-	const shown = 5
-	if len(files) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(files[:shown], ", "), len(files)-shown)
-	}
-	return strings.Join(files, ", ")
 }
 
 // Check returns a *Violation if a forbidden file has changed.

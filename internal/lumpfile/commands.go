@@ -13,6 +13,7 @@ import (
 	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -183,7 +184,7 @@ func (c *commands) unknown(name string) error {
 		}
 	}
 	slices.Sort(names)
-	hint := document.Suggest(name, names)
+	hint := words.Suggest(name, names)
 	if hint == "" {
 		hint = fmt.Sprintf("; use one of %s, or define it, as in: commands: {mine: {run: %q}}", strings.Join(slices.Compact(names), ", "), name)
 	}

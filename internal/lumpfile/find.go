@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/internal/words"
 )
 
 // ErrNotFound is the cause of a failure to find a lump.
@@ -98,7 +98,7 @@ func (p *Project) Find(nameOrPath string) (File, error) {
 			return file, nil
 		}
 	}
-	hint := document.Suggest(strings.TrimSuffix(nameOrPath, ".yaml"), names)
+	hint := words.Suggest(strings.TrimSuffix(nameOrPath, ".yaml"), names)
 	switch {
 	case hint != "":
 	case len(names) == 0:

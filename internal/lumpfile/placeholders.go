@@ -10,6 +10,7 @@ import (
 	"github.com/lump/lump/contexts"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -161,7 +162,7 @@ func providing(source contexts.Source, uses []use, general []string) contexts.So
 
 func (u use) unknown(known []string) *document.Error {
 	known = known[:min(len(known), 100)]
-	hint := document.Suggest(u.name, known)
+	hint := words.Suggest(u.name, known)
 	if hint == "" {
 		hint = fmt.Sprintf(`; the variables are %s; write \{%s} for literal braces`, strings.Join(known, ", "), u.name)
 	}

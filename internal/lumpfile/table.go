@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/words"
 )
 
 // A reader reads the nodes of one file, or of one function's result. A copy with
@@ -91,7 +92,7 @@ func (r *reader) fields(n *document.Node, where string, table []key) {
 				names = append(names, k.name)
 			}
 		}
-		r.errs.Addf(p.Key.Pos, "unknown key %s in %s%s", p.Key.Describe(), where, document.Suggest(p.Key.Text, names))
+		r.errs.Addf(p.Key.Pos, "unknown key %s in %s%s", p.Key.Describe(), where, words.Suggest(p.Key.Text, names))
 	}
 	for _, k := range table {
 		if v := n.Get(k.name); v != nil && v.Kind != document.Null {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -60,7 +61,7 @@ func oneOf[S ~string](choices ...S) value[S] {
 	}
 	return value[S]{&shape{Enum: names}, func(r *reader, n *document.Node) S {
 		if !slices.Contains(names, n.Text) {
-			r.wrong(n, "one of "+strings.Join(names, ", ")+document.Suggest(n.Text, names))
+			r.wrong(n, "one of "+strings.Join(names, ", ")+words.Suggest(n.Text, names))
 		}
 		return S(n.Text)
 	}}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"sync"
@@ -14,16 +15,22 @@ type Group struct {
 	leaders []int
 	pipes   []*os.File
 	readers sync.WaitGroup
+	// tag, dir, started and first, its first child's ID, help to find what has
+	// left its process group.
+	tag, dir string
+	started  time.Time
+	first    int
 }
 
 // adopt takes over the process group of an exited child, if anything is left of it.
-func (g *Group) adopt(leader int) {
+func (g *Group) adopt(leader int, dir string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.first, g.dir = cmp.Or(g.first, leader), cmp.Or(g.dir, dir)
 	if len(liveGroups(leader)) == 0 {
 		watchdog.forget(leader)
 		return
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	g.leaders = append(g.leaders, leader)
 }
 
@@ -38,7 +45,16 @@ func (g *Group) discard(pipe *os.File) {
 func (g *Group) End() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	end(func() []int { return liveGroups(g.leaders...) })
+	if g.tag == "" {
+		return
+	}
+	// Process IDs cannot go all the way round in a second, so a short step spares
+	// itself a look at every process of the machine.
+	if time.Since(g.started) > time.Second {
+		g.first = 0
+	}
+	// A daemon that has also left the folder, such as a build cache, may serve others.
+	end(func() []int { return append(liveGroups(g.leaders...), taggedIn(g.dir, g.tag, g.first)...) })
 	for _, leader := range g.leaders {
 		watchdog.forget(leader)
 	}
@@ -46,7 +62,7 @@ func (g *Group) End() {
 		_ = pipe.Close()
 	}
 	g.readers.Wait()
-	g.leaders, g.pipes = nil, nil
+	g.leaders, g.pipes, g.tag, g.first = nil, nil, "", 0
 }
 
 // grace is how long a process has between TERM and KILL.

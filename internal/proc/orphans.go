@@ -4,11 +4,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // tagVariable marks every descendant, even one that leaves its process group.
@@ -19,7 +21,15 @@ var ID = sync.OnceValue(rand.Text)
 
 var children atomic.Int64
 
-func newTag() string { return fmt.Sprintf("%s.%d.", ID(), children.Add(1)) }
+// newTag returns a child's tag, which starts with the group's, as that does with lump's.
+func (g *Group) newTag() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.tag == "" {
+		g.tag, g.started = fmt.Sprintf("%s.%d.", ID(), children.Add(1)), time.Now()
+	}
+	return fmt.Sprintf("%s%d.", g.tag, children.Add(1))
+}
 
 // Tag returns the environment entry that lets EndOrphans find a child that was
 // not started by Run.
@@ -47,11 +57,14 @@ func KillAll() {
 }
 
 // watchdog is a shell that outlives lump. Each line it reads lists the process
-// groups that run now; when lump dies, its input ends and it kills the last list.
+// groups that run now; when lump dies, its input ends and it ends the last list.
 // So nobody pays for an agent that works for a dead run.
 var watchdog = watcher{leaders: map[int]bool{}}
 
-const watchdogScript = `while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done`
+// TERM comes first, so that an agent's git removes its locks from the shared git folder.
+const watchdogScript = `while read -r line; do groups=$line; done
+for g in $groups; do kill -s TERM -- "-$g" && left="$left -$g"; done
+[ -z "$left" ] || { sleep 1; kill -s KILL -- $left; }`
 
 type watcher struct {
 	mu      sync.Mutex
@@ -79,7 +92,7 @@ func (w *watcher) wake() error {
 	if w.input != nil {
 		return nil
 	}
-	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watchdogScript}, Dir: "/", Env: []string{}}
+	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watchdogScript}, Dir: "/", Env: []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err != nil {

@@ -48,8 +48,8 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit status %d", e.Code)
 }
 
-// ErrIdle is the cause of a child's end when it printed nothing for too long.
-var ErrIdle = errors.New("timed out with no output")
+// errIdle is the cause of a child's end when it printed nothing for too long.
+var errIdle = errors.New("timed out with no output")
 
 // Run starts a child and waits for it, but not for what it left in the
 // background. When ctx ends first, the child's whole group gets TERM, then KILL,
@@ -69,12 +69,12 @@ func Run(ctx context.Context, c Cmd) error {
 	defer cancel(nil)
 	active := func() {}
 	if c.IdleTimeout > 0 {
-		idle := time.AfterFunc(c.IdleTimeout, func() { cancel(fmt.Errorf("%w for %s", ErrIdle, c.IdleTimeout)) })
+		idle := time.AfterFunc(c.IdleTimeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, c.IdleTimeout)) })
 		defer idle.Stop()
 		active = func() { idle.Reset(c.IdleTimeout) }
 	}
 
-	tag := newTag()
+	tag := c.Group.newTag()
 	cmd, err := c.command(tag)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func Run(ctx context.Context, c Cmd) error {
 	if aborted {
 		<-ended
 	}
-	c.Group.adopt(pid)
+	c.Group.adopt(pid, c.Dir)
 	if writeErr := pipes.finish(c.Group); aborted {
 		return context.Cause(ctx)
 	} else if writeErr != nil {

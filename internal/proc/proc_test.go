@@ -70,7 +70,7 @@ func TestABackgroundChildHoldsNeitherStdinNorStdout(t *testing.T) {
 
 func TestSilenceIsAFailure(t *testing.T) {
 	err := Run(t.Context(), Cmd{Argv: Script(nil, `trap "exit 0" TERM; sleep 600 & wait`), IdleTimeout: 50 * time.Millisecond})
-	if !errors.Is(err, ErrIdle) {
+	if !errors.Is(err, errIdle) {
 		t.Errorf("Run = %v", err)
 	}
 }

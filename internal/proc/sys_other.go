@@ -10,4 +10,6 @@ func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid
 
 func tagged(string) []int { return nil }
 
+func taggedIn(string, string, int) []int { return nil }
+
 func onlyZombies(int) bool { return false }

@@ -41,6 +41,12 @@ func NewMask(env []string) *Mask {
 			continue
 		}
 		m.add(strings.TrimSpace(value))
+		// Of a key on many lines, an excerpt may show only some.
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= 2*shortestSecret {
+				m.add(line)
+			}
+		}
 		// Agents print JSON, where a secret may be escaped.
 		if quoted, err := json.Marshal(value); err == nil {
 			m.add(string(quoted[1 : len(quoted)-1]))

@@ -9,6 +9,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/markdown"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 // mostRows keeps the summary within what an issue or a CI job takes.
@@ -17,9 +18,9 @@ const mostRows = 20
 // WriteMarkdown writes a summary for an issue or a CI job.
 func (r *Report) WriteMarkdown(out io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## lump %s\n\n%d of %s finished on %s.", markdown.Escape(r.Lump), r.Counts[engine.Finished], ui.Count(len(r.Contexts), "context"), markdown.Escape(r.Base))
+	fmt.Fprintf(&b, "## lump %s\n\n%d of %s finished on %s.", markdown.Escape(r.Lump), r.Counts[engine.Finished], words.Count(len(r.Contexts), "context"), markdown.Escape(r.Base))
 	if r.Attempts > 0 {
-		fmt.Fprintf(&b, " This clone ran %s in %s", ui.Count(r.Attempts, "attempt"), ui.Duration(r.Seconds))
+		fmt.Fprintf(&b, " This clone ran %s in %s", words.Count(r.Attempts, "attempt"), ui.Duration(r.Seconds))
 		if spend := ui.Spend(r.Usage); spend != "" {
 			fmt.Fprintf(&b, ", for %s", spend)
 		}

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/words"
 )
 
 // A Row is one entry of a list. It converts to a contexts.Context.
@@ -130,7 +131,7 @@ func nested(n *document.Node, errs *document.Errors) Row {
 			row.SetVariables(p.Value, errs)
 		case !row.setOption(fold(key), p.Value, errs):
 			errs.Addf(p.Key.Pos, `unknown key %q in a row that has "variables" or "options"%s`, key,
-				document.Suggest(key, []string{keyName, "variables", "options"}))
+				words.Suggest(key, []string{keyName, "variables", "options"}))
 		}
 	}
 	return row
@@ -170,7 +171,7 @@ func (r *Row) SetOptions(n *document.Node, errs *document.Errors) {
 	for _, p := range n.Pairs {
 		if !r.setOption(fold(p.Key.Text), p.Value, errs) {
 			errs.Addf(p.Key.Pos, "unknown option %q of a context%s", p.Key.Text,
-				document.Suggest(p.Key.Text, []string{keyPriority, "dependsOn", "dependsOnContexts"}))
+				words.Suggest(p.Key.Text, []string{keyPriority, "dependsOn", "dependsOnContexts"}))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lump/lump/contexts"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/rows"
+	"github.com/lump/lump/internal/words"
 )
 
 // A CodeBasePath is a file or a folder of the base commit.
@@ -113,7 +114,7 @@ func addMatch(row *rows.Row, path string, match *document.Node) error {
 		case key == "contextOptions":
 			row.SetOptions(p.Value, &errs)
 		case !slices.Contains(known, key):
-			errs.Addf(p.Key.Pos, "unknown key %q in the result of contextMatchFn%s", key, document.Suggest(key, known))
+			errs.Addf(p.Key.Pos, "unknown key %q in the result of contextMatchFn%s", key, words.Suggest(key, known))
 		}
 	}
 	return errs.Err()

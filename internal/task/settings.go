@@ -9,6 +9,7 @@ import (
 
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/recipes"
 )
 
@@ -53,7 +54,7 @@ func lumberghSettings(project string) (settings lumpfile.Task, err error) {
 			mistakes.Addf(pair.Value.Pos, "%q must be text, and is %s", key, pair.Value.Describe())
 		default:
 			// The file is Lumbergh's, so keys for others may stand in it; only a near miss is a mistake.
-			if hint := document.Suggest(key, []string{"maxTurns", "loopThreshold", "preamble"}); hint != "" {
+			if hint := words.Suggest(key, []string{"maxTurns", "loopThreshold", "preamble"}); hint != "" {
 				mistakes.Addf(pair.Key.Pos, "unknown key %q%s", key, hint)
 			}
 		}

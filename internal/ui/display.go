@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // Options say how a run is shown.
@@ -68,7 +69,7 @@ func (d *Display) Observe(e engine.Event) {
 	switch e.Kind {
 	case engine.RunStarted:
 		if d.total = e.Total; e.Total > 0 {
-			d.printf("%s: %s to run", e.Lump, Count(e.Total, "context"))
+			d.printf("%s: %s to run", e.Lump, words.Count(e.Total, "context"))
 			if IsTerminal(d.opts.Progress) {
 				d.live = newLive(d.opts.Progress, e.Total)
 				d.lines = d.live

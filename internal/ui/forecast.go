@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // forecast says what a pilot's sample lets one expect of the rest, with 95% ranges.
@@ -25,7 +26,7 @@ func forecast(sample []engine.ContextResult, rest, jobs int) string {
 	if rest == 0 {
 		return b.String()
 	}
-	fmt.Fprintf(&b, "For the other %d, with %s, expect:\n", rest, Count(max(jobs, 1), "job"))
+	fmt.Fprintf(&b, "For the other %d, with %s, expect:\n", rest, words.Count(max(jobs, 1), "job"))
 	line := func(what string, values []float64, format func(float64) string) bool {
 		low, expected, high := total(values, rest)
 		switch {

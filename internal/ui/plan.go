@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // PlanView says which parts of a plan to show beside its summary.
@@ -137,7 +138,7 @@ func writeOutlook(w *bufio.Writer, p *engine.Plan, view PlanView) {
 		fmt.Fprintln(w, "A run has nothing to do.")
 		return
 	}
-	fmt.Fprintf(w, "A run would do %s on %s (workspace: %s).\n", Count(runs, "context"), Count(len(p.Branches), "branch"), p.Workspace)
+	fmt.Fprintf(w, "A run would do %s on %s (workspace: %s).\n", words.Count(runs, "context"), words.Count(len(p.Branches), "branch"), p.Workspace)
 	if waiting > 0 {
 		fmt.Fprintf(w, "With maxOpenBranches at %d and %d open, %d of the branches must wait.\n", p.MaxOpenBranches, p.OpenBranches, waiting)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // WriteStatus shows a lump's contexts by status, and its counts. A terminal gets
@@ -41,7 +42,7 @@ func remark(c engine.Context) string {
 	var parts []string
 	switch {
 	case c.Failure != nil:
-		parts = append(parts, fmt.Sprintf("%s: %s (%s)", c.Failure.Step, c.Failure.Cause, Count(c.Attempts, "attempt")))
+		parts = append(parts, fmt.Sprintf("%s: %s (%s)", c.Failure.Step, c.Failure.Cause, words.Count(c.Attempts, "attempt")))
 	case c.Status == engine.Blocked:
 		parts = append(parts, "waits for "+strings.Join(c.WaitsFor, ", "))
 	case c.Status != engine.ToDo && c.Branch != "":
@@ -88,7 +89,7 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 	groups := FailureGroups(p, ref)
 	return buffered(out, func(w *bufio.Writer) {
 		for _, g := range groups {
-			fmt.Fprintf(w, "%s at %s: %s\n", Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
+			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
 			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
 			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", Quote(ref), dashSafe(g.Contexts[0]))
 			fmt.Fprintf(w, "  run again: %s\n\n", g.Command)
@@ -97,7 +98,7 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 			fmt.Fprintf(w, "%s: no context has failed.\n", p.Lump)
 			return
 		}
-		fmt.Fprintf(w, "%s: %s failed, for %s.\n", p.Lump, Count(p.Counts[engine.Failed], "context"), Count(len(groups), "cause"))
+		fmt.Fprintf(w, "%s: %s failed, for %s.\n", p.Lump, words.Count(p.Counts[engine.Failed], "context"), words.Count(len(groups), "cause"))
 	})
 }
 

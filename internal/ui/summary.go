@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // mostNames is how many branches a summary names before it counts the rest.
@@ -37,7 +38,7 @@ func summarize(s *engine.Summary, opts Options) string {
 
 	switch {
 	case len(s.Contexts) > 0:
-		say("%s: ran %s in %s: %s.", s.Lump, Count(len(s.Contexts), "context"), Duration(s.Seconds), Counts(ran))
+		say("%s: ran %s in %s: %s.", s.Lump, words.Count(len(s.Contexts), "context"), Duration(s.Seconds), Counts(ran))
 	case len(s.Branches) > 0 || s.Stopped != "":
 		say("%s: ran no context.", s.Lump)
 	default:
@@ -47,21 +48,21 @@ func summarize(s *engine.Summary, opts Options) string {
 		say("Spent %s.", spend)
 	}
 	if n := ran[engine.Unchanged]; n > 0 {
-		say("The steps changed nothing in %s, so there is nothing to review there.", Count(n, "context"))
+		say("The steps changed nothing in %s, so there is nothing to review there.", words.Count(n, "context"))
 	}
 	if pushed := by[engine.BranchPushed]; len(pushed) > 0 {
-		say("On %s, %s:", s.Remote, Count(len(pushed), "branch"))
+		say("On %s, %s:", s.Remote, words.Count(len(pushed), "branch"))
 		list(pushed)
 	}
 	if local := by[engine.Committed]; len(local) > 0 {
-		say("In this clone only, %s:", Count(len(local), "branch"))
+		say("In this clone only, %s:", words.Count(len(local), "branch"))
 		list(local)
 	}
 	if len(by[engine.Finished]) > 0 && ran[engine.Committed] > 0 {
 		say("The commits are on %s, and are not pushed.", s.Base)
 	}
 	if len(failedBranches) > 0 {
-		say("%s met an error, shown above.", Count(len(failedBranches), "branch"))
+		say("%s met an error, shown above.", words.Count(len(failedBranches), "branch"))
 	}
 	if s.Stopped != "" {
 		say("Stopped: %s", strings.TrimPrefix(s.Stopped, "stopped "))
@@ -71,7 +72,7 @@ func summarize(s *engine.Summary, opts Options) string {
 	}
 	say("Status: %s.", Counts(s.Counts))
 	if s.GaveUp > 0 {
-		say("%s used up all attempts; only --failed runs those again.", Count(s.GaveUp, "failed context"))
+		say("%s used up all attempts; only --failed runs those again.", words.Count(s.GaveUp, "failed context"))
 	}
 	if opts.Sample && len(s.Contexts) > 0 {
 		b.WriteString(forecast(s.Contexts, s.Counts[engine.ToDo]+s.Counts[engine.Blocked], opts.Jobs))

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -90,5 +91,5 @@ func (p *TaskProgress) Close() string {
 		_ = p.stream.Close()
 		_ = p.safe.Close()
 	}
-	return strings.TrimSuffix(Count(p.turns, "turn")+", "+Spend(p.usage), ", ")
+	return strings.TrimSuffix(words.Count(p.turns, "turn")+", "+Spend(p.usage), ", ")
 }

@@ -89,17 +89,6 @@ func (w *lineWriter) Close() error {
 	return w.line(w.rest)
 }
 
-// Count returns a number with its noun: "1 branch", "2 branches".
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "ch"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // Counts returns counts in order of rank: "2 toDo, 1 finished".
 func Counts(counts map[engine.Status]int) string {
 	var parts []string
