@@ -118,7 +118,8 @@ func (p *Pool) lock(n int) (*Lock, error) {
 }
 
 func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, error) {
-	if p.gitDirOf(dir) == "" {
+	missing := p.gitDirOf(dir) == ""
+	if missing {
 		// Two of these at once fail on each other's half-made folders.
 		err := p.repo.mutate(ctx, func() error {
 			if err := p.delete(dir); err != nil {
@@ -131,7 +132,7 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 		}
 	}
 	w := p.repo.workspace(dir, p.gitDirOf(dir))
-	if w.gitDir == "" {
+	if w.empty = missing; w.gitDir == "" {
 		return nil, w.vanished()
 	}
 	// A new worktree inherits a sparse checkout, but contexts come from the whole tree.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Workspace is a folder in which steps run: a worktree of the Pool, or the
@@ -28,8 +30,9 @@ type Workspace struct {
 	settled bool
 	// committed is the last commit that was made of exactly the files.
 	committed string
-	// crashed is set for a worktree that its last run did not give back.
-	crashed bool
+	// crashed is set for a worktree that its last run did not give back, and empty
+	// for one that was just made.
+	crashed, empty bool
 	// forced are files of lump's own that are staged even if they are ignored.
 	forced []string
 }
@@ -64,16 +67,17 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 		return w.switchTo(ctx, branchRef("", branch), to)
 	}
 	w.head = to
-	if err := w.attach(ctx); err != nil {
+	// Moving HEAD may wait for another job's lock, and the files need not.
+	var head errgroup.Group
+	head.Go(func() error { return w.attach(ctx) })
+	err := w.git.do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID)
+	if err == nil && !w.empty {
+		err = w.git.do(ctx, "clean", "-ffdq")
+	}
+	if err = errors.Join(err, head.Wait()); err != nil {
 		return err
 	}
-	if err := w.git.do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID); err != nil {
-		return err
-	}
-	if err := w.git.do(ctx, "clean", "-ffdq"); err != nil {
-		return err
-	}
-	w.settled = true
+	w.settled, w.empty = true, false
 	if !exists(filepath.Join(w.dir, ".gitmodules")) {
 		return nil
 	}

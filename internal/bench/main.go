@@ -4,7 +4,8 @@
 //	go run ./internal/bench [-rounds N] [-only REGEXP]
 //
 // Each round runs a case and then its baseline, each in a repository of its own
-// where that matters, and the median round is reported. Start at the cases.
+// where that matters, and the median of the rounds' ratios is reported, with
+// their range. Start at the cases.
 package main
 
 import (
@@ -68,17 +69,20 @@ func main() {
 
 func (b benchmark) run(rounds int) string {
 	var ours, theirs []measure
+	var ratios []float64
 	var peak int64
 	for range rounds {
 		ours = append(ours, b.lump())
 		if peak = max(peak, ours[len(ours)-1].peak); b.baseline != nil {
 			theirs = append(theirs, b.baseline())
+			ratios = append(ratios, ours[len(ours)-1].time.Seconds()/theirs[len(theirs)-1].time.Seconds())
 		}
 	}
 	baseline, ratio, target, met := "", "", "", true
 	if b.baseline != nil {
-		r := median(ours).Seconds() / median(theirs).Seconds()
-		baseline, ratio = seconds(median(theirs)), fmt.Sprintf("%.2f×", r)
+		slices.Sort(ratios)
+		r := ratios[rounds/2]
+		baseline, ratio = seconds(median(theirs)), fmt.Sprintf("%.2f× (%.2f–%.2f)", r, ratios[0], ratios[rounds-1])
 		target, met = fmt.Sprintf("%.3g×", b.ratio), r <= b.ratio
 	}
 	if b.megabytes > 0 {

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,33 +16,37 @@ func childAttributes() *syscall.SysProcAttr {
 }
 
 // tagged returns the processes whose tag starts with prefix.
-func tagged(prefix string) []int { return taggedSince(prefix, 0) }
+func tagged(prefix string) []int {
+	return slices.DeleteFunc(processes(0), func(pid int) bool { return !hasTag(pid, prefix) })
+}
 
 // taggedIn returns those, started no earlier than the process first, that work in dir or below.
 func taggedIn(dir, prefix string, first int) []int {
-	return slices.DeleteFunc(taggedSince(prefix, first), func(pid int) bool {
-		inside, _ := filepath.EvalSymlinks(dir)
-		at, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
-		return dir == "" || !strings.HasPrefix(at+"/", inside+"/")
+	inside, err := filepath.EvalSymlinks(dir)
+	if dir == "" || err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(processes(first), func(pid int) bool {
+		// The folder is much cheaper to read than the environment.
+		at, _ := os.Readlink(procFile(pid, "cwd"))
+		return !strings.HasPrefix(at+"/", inside+"/") || !hasTag(pid, prefix)
 	})
 }
 
-func taggedSince(prefix string, first int) []int {
-	var pids []int
-	for pid, env := range processes("environ", first) {
-		if pid != os.Getpid() && bytes.Contains(env, []byte(tagVariable+"="+prefix)) {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+func hasTag(pid int, prefix string) bool {
+	env, _ := os.ReadFile(procFile(pid, "environ"))
+	return pid != os.Getpid() && bytes.Contains(env, []byte(tagVariable+"="+prefix))
 }
+
+func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // onlyZombies reports whether all of a process group is dead and waits to be
 // reaped, which in a container with no init it does forever.
 func onlyZombies(leader int) bool {
 	group := strconv.Itoa(leader)
 	zombies := false
-	for _, stat := range processes("stat", 0) {
+	for _, pid := range processes(0) {
+		stat, _ := os.ReadFile(procFile(pid, "stat"))
 		// After the name in parentheses come the state, the parent and the group.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) > 2 && string(fields[2]) == group {
@@ -56,20 +59,9 @@ func onlyZombies(leader int) bool {
 	return zombies
 }
 
-// processes yields one file of /proc for each process that lump may read. With
-// first, it may leave out those that were started before that one.
-func processes(file string, first int) iter.Seq2[int, []byte] {
-	return func(yield func(int, []byte) bool) {
-		for _, pid := range candidates(first) {
-			content, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
-			if err == nil && !yield(pid, content) {
-				return
-			}
-		}
-	}
-}
-
-func candidates(first int) (pids []int) {
+// processes returns the IDs to look at. With first, it may leave out the processes
+// that were started before that one.
+func processes(first int) (pids []int) {
 	// The last field of loadavg is the ID that was given out last.
 	const few = 16
 	load, _ := os.ReadFile("/proc/loadavg")
