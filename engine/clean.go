@@ -36,8 +36,9 @@ func (e *Engine) tidy(ctx context.Context, s *survey, merged bool) ([]string, er
 			spent[b.Name] = b.Tip.ID
 		}
 	}
+	remotes := s.remoteBranches()
 	for _, b := range s.local {
-		for _, c := range s.stranded(b) {
+		for _, c := range s.stranded(b, remotes[b.Name]) {
 			if err := e.repo.Hold(ctx, c); err != nil {
 				return nil, err
 			}
@@ -62,11 +63,10 @@ func (e *Engine) tidy(ctx context.Context, s *survey, merged bool) ([]string, er
 
 // stranded returns the unpushed markers of a branch that lost a race, which need
 // another branch: the remote has one of its name, or some of its contexts.
-func (s *survey) stranded(b *workspace.Branch) (commits []workspace.Commit) {
-	lost := slices.ContainsFunc(s.facts.Branches, func(other workspace.Branch) bool {
-		return other.Remote && other.Name == b.Name && len(other.Commits) > 0 &&
-			!slices.ContainsFunc(b.Commits, func(c workspace.Commit) bool { return c.ID == other.Tip.ID })
-	})
+// namesake is the remote's branch of its name, or nil.
+func (s *survey) stranded(b, namesake *workspace.Branch) (commits []workspace.Commit) {
+	lost := namesake != nil && len(namesake.Commits) > 0 &&
+		!slices.ContainsFunc(b.Commits, func(c workspace.Commit) bool { return c.ID == namesake.Tip.ID })
 	for _, c := range b.Commits {
 		if !c.Own || b.CheckedOut || c.Redo != "" && c.Redo != workspace.RedoNew {
 			return nil

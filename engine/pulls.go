@@ -62,12 +62,7 @@ func (e *Engine) syncPulls(ctx context.Context, s *survey) ([]workspace.Entry, e
 // pullContexts returns a function that tells the lump's contexts in a pull
 // request: by its body, by its branch while that exists, and by the ledger.
 func (s *survey) pullContexts() func(PullRequest) []string {
-	branches, listed := map[string]*workspace.Branch{}, map[int][]string{}
-	for i, b := range s.facts.Branches {
-		if b.Remote {
-			branches[b.Name] = &s.facts.Branches[i]
-		}
-	}
+	branches, listed := s.remoteBranches(), map[int][]string{}
 	for _, entry := range s.facts.Ledger {
 		if entry.Lump == s.name && entry.Outcome == workspace.Opened {
 			listed[entry.PullRequest] = entry.Contexts

@@ -172,13 +172,21 @@ func (r *runner) start(ctx context.Context) (_ *work, err error) {
 	return &w, nil
 }
 
+// launch starts the courier, and returns the context that branches run in, which
+// abort ends without stopping the pushes. end waits for those.
+func (r *runner) launch(outer context.Context) (ctx context.Context, end func()) {
+	ctx, r.abort = context.WithCancelCause(outer)
+	r.courier = r.startCourier(outer)
+	return ctx, func() {
+		r.courier.close()
+		r.abort(nil)
+	}
+}
+
 // execute runs the batches, and then those that their results set free.
 func (r *runner) execute(outer context.Context, batches []*batch) {
-	ctx, abort := context.WithCancelCause(outer)
-	defer abort(nil)
-	r.abort = abort
-	r.courier = r.startCourier(outer)
-	defer r.courier.close()
+	ctx, end := r.launch(outer)
+	defer end()
 	r.openMissingPulls()
 	r.blocked = slices.ContainsFunc(r.items, func(it *item) bool { return it.status == Blocked })
 	slots := newSlots(r.lump.MaxOpenBranches, len(r.open), r.options.Sample > 0 || r.lump.Workspace == WorkspaceInPlace)

@@ -134,11 +134,8 @@ func (e *Engine) inspectBranch(ctx context.Context, whole *survey, planned Branc
 
 // doBranch takes a planned branch from wherever it stands to its end.
 func (r *runner) doBranch(outer context.Context, planned Branch, states map[string]*Context, asOf time.Time) {
-	ctx, abort := context.WithCancelCause(outer)
-	defer abort(nil)
-	r.abort = abort
-	r.courier = r.startCourier(outer)
-	defer r.courier.close()
+	ctx, end := r.launch(outer)
+	defer end()
 
 	var remote, local *workspace.Branch
 	for i, b := range r.facts.Branches {

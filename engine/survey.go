@@ -249,3 +249,14 @@ func (e *Engine) judge(s *survey) {
 func (s *survey) find(name string) *item {
 	return cmp.Or(s.byName[name], s.byEvidence[s.of(name)])
 }
+
+// remoteBranches returns the remote's branches by name.
+func (s *survey) remoteBranches() map[string]*workspace.Branch {
+	branches := map[string]*workspace.Branch{}
+	for i, b := range s.facts.Branches {
+		if b.Remote {
+			branches[b.Name] = &s.facts.Branches[i]
+		}
+	}
+	return branches
+}
