@@ -53,7 +53,7 @@ func (e *Engine) contextsOf(ctx context.Context, s *survey, lump string) (map[st
 	if other == nil || err != nil {
 		return names, invalid(ctx, err)
 	}
-	list, err := e.discover(ctx, s, other)
+	list, err := e.discover(ctx, other, s.baseBranch, s.base, s.tree)
 	for _, c := range list {
 		names[c.Name] = true
 	}

@@ -10,9 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/record"
-	"github.com/lump/lump/internal/template"
-	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
 
@@ -71,12 +70,6 @@ func invalid(ctx context.Context, err error) error {
 	return cmp.Or(context.Cause(ctx), error(&InvalidError{err}))
 }
 
-const (
-	defaultRemote      = "origin"
-	defaultPrefix      = "lump/"
-	defaultMaxAttempts = 3
-)
-
 var lumpName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 // New checks a lump and fills in its defaults. It reads nothing from git yet.
@@ -84,13 +77,13 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 	l := *lump
 	l.Dir = cmp.Or(l.Dir, repo.Root())
 	l.Workspace = cmp.Or(l.Workspace, WorkspaceWorktree)
-	l.BranchPrefix = cmp.Or(l.BranchPrefix, defaultPrefix)
+	l.BranchPrefix = cmp.Or(l.BranchPrefix, defaults.BranchPrefix)
 	l.ContextsPerBranch = cmp.Or(l.ContextsPerBranch, 1)
-	l.MaxAttempts = cmp.Or(l.MaxAttempts, defaultMaxAttempts)
+	l.MaxAttempts = cmp.Or(l.MaxAttempts, defaults.MaxAttempts)
 	l.Jobs = max(l.Jobs, 1)
-	e := &Engine{repo: repo, lump: l, opts: opts, remote: cmp.Or(l.Remote, defaultRemote)}
+	e := &Engine{repo: repo, lump: l, opts: opts, remote: cmp.Or(l.Remote, defaults.Remote)}
 	if repo.RemoteURL(e.remote) == "" {
-		if e.remote != defaultRemote {
+		if e.remote != defaults.Remote {
 			return nil, invalidf("there is no remote named %q; add it with `git remote add`, or change \"remote\"", e.remote)
 		}
 		e.remote = ""
@@ -124,28 +117,6 @@ func (l *Lump) validate() error {
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}
 	return CheckName(l.Name)
-}
-
-// secrets returns, as NAME=value, the lump's own values that may be secret.
-func (l *Lump) secrets() []string {
-	var entries []string
-	for name, value := range l.Variables {
-		entries = append(entries, name+"="+template.Text(value))
-	}
-	variables := (&steps.Run{Variables: l.Variables}).Lookup
-	var collect func(tree []steps.Step)
-	collect = func(tree []steps.Step) {
-		for _, step := range tree {
-			for name, text := range step.Env {
-				if value, err := template.Parse(text).Expand(variables); err == nil {
-					entries = append(entries, name+"="+value)
-				}
-			}
-			collect(step.Steps)
-		}
-	}
-	collect([]steps.Step{{Env: l.Env, Steps: l.Steps}})
-	return entries
 }
 
 // Mask returns text without the secrets of the environment and the lump.

@@ -60,7 +60,7 @@ func (e *Engine) inspect(ctx context.Context, fetch bool) (*survey, error) {
 	var list []contexts.Context
 	err := e.scan(ctx, s, func(tree *workspace.Tree) (err error) {
 		s.tree = tree
-		if list, err = e.discover(ctx, s, l); err != nil {
+		if list, err = e.discover(ctx, l, s.baseBranch, s.base, tree); err != nil {
 			return err
 		}
 		return e.enlist(ctx, s, list)
@@ -143,36 +143,6 @@ func (e *Engine) refresh(ctx context.Context, s *survey) (err error) {
 	}
 	e.judge(s)
 	return nil
-}
-
-func (e *Engine) discover(ctx context.Context, s *survey, l *Lump) ([]contexts.Context, error) {
-	head, err := e.repo.Resolve(ctx, "HEAD")
-	if err != nil {
-		return nil, err
-	}
-	dir := cmp.Or(l.Dir, e.repo.Root())
-	in := contexts.Input{
-		Tree: s.tree, Root: e.repo.Root(), AtBase: head.ID == s.base.ID, Variables: l.Variables,
-		DiscoveryBranch: cmp.Or(l.DiscoveryBranch, s.baseBranch),
-		Shell:           l.Shell,
-		Env:             []string{"LUMP_NAME=" + l.Name, "LUMP_DIR=" + dir, "LUMP_PROJECT_ROOT=" + e.repo.Root()},
-		Warn:            func(message string) { e.warnf("%s", message) },
-	}
-	run := steps.Run{Lump: l.Name, LumpDir: dir, ProjectRoot: in.Root, Variables: l.Variables}
-	for name, value := range l.Variables {
-		in.Env = append(in.Env, "LUMP_VAR_"+name+"="+template.Text(value))
-	}
-	for name, text := range l.Env {
-		// A value that needs a context's variables cannot exist yet.
-		if value, err := template.Parse(text).Expand(run.Lookup); err == nil {
-			in.Env = append(in.Env, name+"="+value)
-		}
-	}
-	list, err := l.Contexts(ctx, in)
-	if err == nil {
-		list, err = contexts.Order(list)
-	}
-	return list, invalid(ctx, err)
 }
 
 // ownersFiles are where the forges look, in their order.

@@ -1,0 +1,12 @@
+// Package defaults holds the values of settings that a lump may leave out and
+// that more than one package must agree on.
+package defaults
+
+const (
+	// Remote is the remote that lump fetches from and pushes to.
+	Remote = "origin"
+	// BranchPrefix starts the name of every branch that lump makes.
+	BranchPrefix = "lump/"
+	// MaxAttempts is how often a context may fail before runs stop trying it.
+	MaxAttempts = 3
+)
