@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lump/lump/internal/cli"
+	"github.com/lump/lump/internal/forge/forgetest"
 )
 
 func TestMain(m *testing.M) {
@@ -43,6 +44,7 @@ func exits() {
 //	repo [-local] [INIT FLAGS]  commits $WORK/repo on main, pushes it to the new
 //	                            $WORK/remote.git unless -local, and goes there
 //	await FILE                  waits until the file exists
+//	forge VERB ARGS...          starts and drives a forge; see forgetest.Command
 //
 // $MODULE is the module's root folder.
 func TestScript(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/script")) }
@@ -65,12 +67,17 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 				"MODULE="+module, "GOROOT="+goRoot, "GOCACHE="+goCache, "GOTELEMETRY=off",
 				// Otherwise each program waits a second at its exit under -race.
 				"GORACE=atexit_sleep_ms=0")
+			forgetest.Setup(env)
 			if err := os.MkdirAll(home, 0o777); err != nil {
 				return err
 			}
 			return os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitConfig), 0o666)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": repo, "await": await},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"repo":  repo,
+			"await": await,
+			"forge": forgetest.Command,
+		},
 	}
 }
 
