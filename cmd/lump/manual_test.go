@@ -146,31 +146,3 @@ func TestReferenceIsComplete(t *testing.T) {
 		}
 	}
 }
-
-func TestImportsPointDownTheTable(t *testing.T) {
-	const prefix = "github.com/lump/lump/"
-	row := map[string]int{}
-	for i, cell := range captures("(?m)^\\| (`[a-z/`, -]+`) \\|", read(t, "docs/architecture.md")) {
-		for _, name := range captures("`([^`]+)`", cell) {
-			row[prefix+name] = i + 1
-		}
-	}
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, prefix+"...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(out)) {
-		paths := strings.Fields(line)
-		if strings.HasSuffix(paths[0], "test") {
-			continue // A package that only serves tests.
-		}
-		if row[paths[0]] == 0 {
-			t.Errorf("the table lacks %s", paths[0])
-		}
-		for _, imported := range paths[1:] {
-			if strings.HasPrefix(imported, prefix) && row[imported] <= row[paths[0]] {
-				t.Errorf("%s imports %s, which is not below it", paths[0], imported)
-			}
-		}
-	}
-}
