@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/lump/lump/internal/wait"
 )
 
 // The back-off doubles from firstPause up to longestPause, and gives up after
@@ -20,6 +22,8 @@ const (
 // unavailable. The zero value is ready; with a nil Pause, an UnavailableError
 // ends the walk.
 type Pause struct {
+	// mu guards until, the end of the latest pause, and inRow, the number of
+	// pauses since a turn last succeeded.
 	mu    sync.Mutex
 	until time.Time
 	inRow int
@@ -33,10 +37,8 @@ func (p *Pause) wait(ctx context.Context) error {
 		if left <= 0 {
 			break
 		}
-		select {
-		case <-time.After(left):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := wait.Sleep(ctx, left); err != nil {
+			return err
 		}
 	}
 	return nil

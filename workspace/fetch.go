@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/lump/lump/internal/wait"
 )
 
 // Fetch gets, in one go, the named branches, those under prefix and the ledger,
@@ -62,10 +64,8 @@ func (r *Repo) network(ctx context.Context, args ...string) (string, error) {
 		if try == len(retryDelays) || !passing(err) {
 			return out, err
 		}
-		select {
-		case <-time.After(retryDelays[try]):
-		case <-ctx.Done():
-			return out, context.Cause(ctx)
+		if err := wait.Sleep(ctx, retryDelays[try]); err != nil {
+			return out, err
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/lump/lump/internal/atomicfile"
 )
 
 const (
@@ -40,12 +42,8 @@ func journalPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "check
 
 func (j journal) write(r *Repo) error {
 	content, err := json.Marshal(j)
-	path := journalPath(r)
 	if err == nil {
-		err = os.WriteFile(path+".new", content, 0o666)
-	}
-	if err == nil {
-		err = os.Rename(path+".new", path)
+		err = atomicfile.Write(journalPath(r), content)
 	}
 	if err != nil {
 		return fmt.Errorf("record where the checkout began: %w", err)

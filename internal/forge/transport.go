@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/lump/lump/internal/wait"
 )
 
 const (
@@ -39,7 +41,7 @@ func newTransport() *transport {
 		standard.ResponseHeaderTimeout = replyTimeout
 		base = standard
 	}
-	return &transport{base: base, sleep: sleep}
+	return &transport{base: base, sleep: wait.Sleep}
 }
 
 func (t *transport) client() *http.Client {
@@ -146,13 +148,4 @@ func askedDelay(h http.Header) (time.Duration, bool) {
 		}
 	}
 	return 0, false
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

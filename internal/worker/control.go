@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lump/lump/internal/atomicfile"
 	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/workspace"
 )
@@ -56,16 +57,11 @@ func (c Control) path(name string) string { return filepath.Join(c.Repo.DataDir(
 // write replaces a file in one step, so that no reader sees half of it.
 func (c Control) write(name string, data []byte) error {
 	path := c.path(name)
-	draft := path + "." + proc.ID()
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = os.WriteFile(draft, data, 0o666)
-	}
-	if err == nil {
-		err = os.Rename(draft, path)
+		err = atomicfile.Write(path, data)
 	}
 	if err != nil {
-		_ = os.Remove(draft)
 		return fmt.Errorf("write the worker's %s: %w", name, err)
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/lump/lump/internal/wait"
 	"github.com/lump/lump/workspace"
 )
 
@@ -173,11 +174,4 @@ func (w *Worker) publish() {
 }
 
 // pause waits for one pollInterval, and reports whether ctx lasted.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pollInterval):
-		return true
-	}
-}
+func pause(ctx context.Context) bool { return wait.Sleep(ctx, pollInterval) == nil }
