@@ -18,17 +18,18 @@ func (a *App) joinActions() {
 }
 
 // writeJobSummary adds the status of the lump, or of its shard, to the job's page.
-func (a *App) writeJobSummary(ctx context.Context, e *engine.Engine, req runRequest) error {
+func (a *App) writeJobSummary(ctx context.Context, e *engine.Engine, ref string, sel engine.Selection) error {
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if a.actions == nil || path == "" || ctx.Err() != nil {
 		return nil
 	}
-	// The run has just fetched, and recorded its pull requests.
-	status, err := e.Plan(ctx, engine.Selection{Shard: req.options.Shard, Shards: req.options.Shards})
+	// The run has just fetched and recorded its pull requests, so a plan, which asks
+	// neither the remote nor the forge, is up to date.
+	status, err := e.Plan(ctx, engine.Selection{Shard: sel.Shard, Shards: sel.Shards})
 	if err != nil {
 		return err
 	}
-	r, err := report.Gather(e, status, req.ref)
+	r, err := report.Gather(e, status, ref)
 	if err != nil {
 		return err
 	}

@@ -18,17 +18,21 @@ func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []stri
 		arg := args[i]
 		switch {
 		case arg == "--":
-			rest, i = append(rest, args[i+1:]...), len(args)
+			rest = append(rest, args[i+1:]...)
+			i = len(args)
 		case arg == "--help" || arg == "-h":
 			help = true
 		case len(arg) > 1 && arg[0] == '-':
-			if options = append(options, arg); takesValue(flags, arg) {
-				if i++; i == len(args) {
-					// Left last, the flag is reported as lacking its value.
-					return options
-				}
-				options = append(options, args[i])
+			options = append(options, arg)
+			if !takesValue(flags, arg) {
+				continue
 			}
+			i++
+			if i == len(args) {
+				// The value is missing. The library says so if nothing follows the flag.
+				return options
+			}
+			options = append(options, args[i])
 		case len(rest) == 0 && !help && commandNamed(commands, arg) != nil:
 			command := commandNamed(commands, arg)
 			return slices.Concat([]string{arg}, flagsFirst(command.Flags, command.Subcommands, slices.Concat(options, args[i+1:])))

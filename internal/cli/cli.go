@@ -1,5 +1,5 @@
-// Package cli is lump's command line: flags, and the wiring of the loader, the
-// engine and the display.
+// Package cli is lump's command line: it reads flags, calls the packages that do
+// the work, and prints what they return.
 //
 // Each command is a method of App in a file of its own. A command returns an
 // error, and Main alone prints it and picks the exit code. Start at Main.
@@ -29,12 +29,15 @@ type App struct {
 	actions *ui.Actions
 }
 
-// Main runs lump, or `lump task` if it is called by a link named lumbergh, and
-// returns the exit code.
+// Main runs lump, and returns the exit code. Called by a link named lumbergh it is
+// `lump task`, and by one named lump-plan it is `lump plan`.
 func Main(args []string) int {
 	a := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	if filepath.Base(args[0]) == "lumbergh" {
+	switch filepath.Base(args[0]) {
+	case "lumbergh":
 		return a.Run(program("lumbergh", a.taskCommand()), args)
+	case "lump-plan":
+		return PlanMain(args)
 	}
 	return a.Run(a.lump(), args)
 }
@@ -61,9 +64,16 @@ func (a *App) lump() *cli.App {
 // program makes a program of one command.
 func program(name string, command *cli.Command) *cli.App {
 	return &cli.App{
-		Name: name, Usage: command.Usage, ArgsUsage: command.ArgsUsage, Args: true, Description: command.Description,
-		Flags: command.Flags, Before: command.Before, Action: command.Action, Commands: command.Subcommands,
-		// A lump may be named help.
+		Name:        name,
+		Usage:       command.Usage,
+		ArgsUsage:   command.ArgsUsage,
+		Args:        true,
+		Description: command.Description,
+		Flags:       command.Flags,
+		Before:      command.Before,
+		Action:      command.Action,
+		Commands:    command.Subcommands,
+		// A lump may be named "help", so that word must stay an argument.
 		HideHelpCommand: true,
 	}
 }
@@ -77,9 +87,12 @@ func (a *App) Run(app *cli.App, args []string) int {
 }
 
 func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
-	app.Version, app.HelpName = version(), app.Name
-	app.Reader, app.Writer, app.ErrWriter = a.Stdin, a.Stdout, a.Stderr
-	// A comma in a file's name or a variable's value is text.
+	app.Version = version()
+	app.HelpName = app.Name
+	app.Reader = a.Stdin
+	app.Writer = a.Stdout
+	app.ErrWriter = a.Stderr
+	// The library would split a flag's value at commas, which a file's name may hold.
 	app.DisableSliceFlagSeparator = true
 	app.ExitErrHandler = func(*cli.Context, error) {}
 	app.OnUsageError = onUsageError
@@ -102,7 +115,8 @@ func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 
 func prepare(commands []*cli.Command) {
 	for _, command := range commands {
-		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+		command.OnUsageError = onUsageError
+		command.HideHelpCommand = true
 		if command.Action == nil {
 			command.Action = chooseCommand
 		}
@@ -110,8 +124,8 @@ func prepare(commands []*cli.Command) {
 	}
 }
 
-// spareMemory is for commands that hold every context at once and little else.
-// They trade some time on a second core for a quarter less memory.
+// spareMemory makes the garbage collector run more often. It is for commands that hold
+// every context at once, where it trades some time on a second core for a quarter less memory.
 func spareMemory(*cli.Context) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(60)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -10,6 +9,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/scaffold"
 )
 
@@ -45,7 +45,9 @@ complete -c lump-plan -f -a '(__lump_complete)'
 
 func (a *App) completionCommand() *cli.Command {
 	return &cli.Command{
-		Name: "completion", Usage: "print the completion script of a shell", ArgsUsage: "bash|zsh|fish",
+		Name:        "completion",
+		Usage:       "print the completion script of a shell",
+		ArgsUsage:   "bash|zsh|fish",
 		Description: "Example:\n   source <(lump completion bash)\n   lump completion fish | source",
 		Action: func(c *cli.Context) error {
 			if err := NeedArgs(c, 1, 1); err != nil {
@@ -67,7 +69,8 @@ func (a *App) complete(ctx context.Context, app *cli.App, typed []string) {
 		return
 	}
 	command := &cli.Command{Flags: app.Flags, Subcommands: app.Commands, ArgsUsage: app.ArgsUsage}
-	partial, flag := typed[len(typed)-1], ""
+	partial := typed[len(typed)-1]
+	flag := "" // The flag whose value comes next.
 	var args []string
 	for _, word := range typed[:len(typed)-1] {
 		switch sub := commandNamed(command.Subcommands, word); {
@@ -83,14 +86,16 @@ func (a *App) complete(ctx context.Context, app *cli.App, typed []string) {
 			args = append(args, word)
 		}
 	}
-	for _, word := range a.candidates(ctx, command, args, flag, partial) {
+	for _, word := range candidates(ctx, command, args, flag, partial) {
 		if strings.HasPrefix(word, partial) {
 			a.printf("%s\n", word)
 		}
 	}
 }
 
-func (a *App) candidates(ctx context.Context, command *cli.Command, args []string, flag, partial string) (words []string) {
+// candidates returns what may stand next in a command: the value of flag if that is
+// not "", and otherwise a flag, an argument or a subcommand.
+func candidates(ctx context.Context, command *cli.Command, args []string, flag, partial string) (words []string) {
 	usage := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.ArgsUsage))
 	wanted := ""
 	if len(args) < len(usage) {
@@ -105,17 +110,19 @@ func (a *App) candidates(ctx context.Context, command *cli.Command, args []strin
 		}
 	case flag != "" && flag != "context":
 		return map[string][]string{
-			"workspace": {"worktree", "branch", "inplace"}, "mode": {lumpfile.ModeShared, lumpfile.ModeDedicated},
-			"format": {"html", "markdown"}, "recipe": scaffold.Recipes(),
+			"workspace": {"worktree", "branch", "inplace"},
+			"mode":      {lumpfile.ModeShared, lumpfile.ModeDedicated},
+			"format":    {"html", "markdown"},
+			"recipe":    scaffold.Recipes(),
 		}[flag]
 	case flag == "" && strings.HasPrefix(partial, "-"):
 		for _, f := range command.Flags {
 			words = append(words, "--"+f.Names()[0])
 		}
 	case len(args) > 0 && (flag == "context" || strings.HasPrefix(wanted, "CONTEXT")):
-		return a.names(ctx, args[0])
+		return lumpsOrContexts(ctx, args[0])
 	case wanted == "LUMP":
-		return a.names(ctx, "")
+		return lumpsOrContexts(ctx, "")
 	case strings.Contains(wanted, "|"):
 		return strings.Split(wanted, "|")
 	case len(args) == 0:
@@ -126,11 +133,10 @@ func (a *App) candidates(ctx context.Context, command *cli.Command, args []strin
 	return words
 }
 
-// names returns a lump's contexts, or with no lump the project's lumps. Whatever
+// lumpsOrContexts returns a lump's contexts, or with no lump the project's lumps. Whatever
 // goes wrong, there is just nothing to offer.
-func (a *App) names(ctx context.Context, lump string) (names []string) {
-	quiet := unattended(io.Discard)
-	p, err := quiet.OpenProject(ctx, ".")
+func lumpsOrContexts(ctx context.Context, lump string) (names []string) {
+	p, err := project.Open(ctx, ".", project.Options{})
 	if err != nil {
 		return nil
 	}

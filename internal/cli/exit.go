@@ -15,8 +15,10 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/internal/worker"
 	"github.com/lump/lump/workspace"
 )
 
@@ -28,45 +30,38 @@ const (
 	exitInterrupted = 130
 )
 
-// invalid marks err as the user's to fix, in a file or on the command line.
-func invalid(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &engine.InvalidError{Err: err}
-}
-
 func usagef(c *cli.Context, format string, args ...any) error {
 	text := fmt.Sprintf(format, args...)
 	if !strings.HasSuffix(text, "?") {
 		text += "; see `" + c.Command.HelpName + " --help`"
 	}
-	return invalid(errors.New(text))
+	return project.Invalid(errors.New(text))
 }
 
 // shownError is an error that the user has been told about.
-type shownError struct{ error }
+type shownError struct{ err error }
 
-func (e shownError) Unwrap() error { return e.error }
+func (e shownError) Error() string { return e.err.Error() }
+
+func (e shownError) Unwrap() error { return e.err }
 
 // Shown marks an error that the user has been told about, so that it only sets the exit code.
-func Shown(err error) error { return shownError{err} }
+func Shown(err error) error { return shownError{err: err} }
 
 // exit prints an error, and returns its exit code.
 func (a *App) exit(ctx context.Context, err error) int {
-	// A reader such as head may leave when it has seen enough.
-	if write, ok := errors.AsType[*os.PathError](err); err == nil || ok && write.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE) {
+	if err == nil || isClosedStdout(err) {
 		return exitOK
 	}
 	if _, shown := errors.AsType[shownError](err); !shown {
-		a.complain(err)
+		a.printError(err)
 	}
 	_, held := errors.AsType[*workspace.HeldError](err)
 	_, isInvalid := errors.AsType[*engine.InvalidError](err)
 	switch {
 	case ctx.Err() != nil || errors.Is(err, ErrInterrupted):
 		return exitInterrupted
-	case held || errors.Is(err, engine.ErrBudget) || errors.Is(err, errWorkerBusy):
+	case held || errors.Is(err, engine.ErrBudget) || errors.Is(err, worker.ErrBusy):
 		return exitHeld
 	case isInvalid:
 		return exitUsage
@@ -74,7 +69,14 @@ func (a *App) exit(ctx context.Context, err error) int {
 	return exitFailed
 }
 
-func (a *App) complain(err error) {
+// isClosedStdout reports whether err only means that a reader such as head has
+// seen enough and left.
+func isClosedStdout(err error) bool {
+	write, ok := errors.AsType[*os.PathError](err)
+	return ok && write.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
+}
+
+func (a *App) printError(err error) {
 	text := "lump: " + err.Error()
 	problems, many := errors.AsType[document.Errors](err)
 	problem, one := errors.AsType[*document.Error](err)
@@ -98,14 +100,16 @@ var ErrInterrupted = errors.New("interrupted")
 // the children and exits at once.
 func (a *App) watchSignals() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	signals, done := make(chan os.Signal, 2), make(chan struct{})
+	signals := make(chan os.Signal, 2)
+	done := make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	// Under nohup, a hang-up is to be ignored.
 	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// Asking for SIGPIPE makes it an error in writing, so a closed pipe cannot end
-	// a run. Ignoring it would pass on to the children.
+	// By default, writing to a closed pipe kills the program, even in mid-run. With
+	// SIGPIPE subscribed to, the write just fails. Ignoring the signal would do that
+	// too, but the children would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		defer close(done)

@@ -10,7 +10,8 @@ import (
 	"github.com/lump/lump/internal/lumpfile"
 )
 
-func boolFlag(name, usage string, aliases ...string) cli.Flag {
+// BoolFlag is a switch, whose help does not say that it is off by default.
+func BoolFlag(name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
 }
 
@@ -24,12 +25,16 @@ func countFlag(name, usage, otherwise string, aliases ...string) cli.Flag {
 	}}
 }
 
-func jsonFlag(usage string) cli.Flag { return boolFlag("json", usage) }
+func jsonFlag(usage string) cli.Flag { return BoolFlag("json", usage) }
 
-func noFetchFlag() cli.Flag { return boolFlag("no-fetch", "go by the last fetch") }
+func noFetchFlag() cli.Flag { return BoolFlag("no-fetch", "go by the last fetch") }
 
 func modeFlag() cli.Flag {
 	return &cli.StringFlag{Name: "mode", Usage: "use the clone in `MODE`: shared, or dedicated, which resets it first"}
+}
+
+func contextFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "context", Usage: "take only the contexts that match `NAME` or a glob", KeepSpace: true}
 }
 
 // SettingFlags are the flags that override a lump's file.
@@ -46,12 +51,12 @@ func SettingFlags() []cli.Flag {
 // SelectorFlags are the flags that choose contexts.
 func SelectorFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "context", Usage: "take only the contexts that match `NAME` or a glob", KeepSpace: true},
+		contextFlag(),
 		countFlag("limit", "take the first `N` contexts", "all"),
 		countFlag("sample", "take `N` contexts as a pilot, the same each time; a run of it does not push", "all"),
-		boolFlag("failed", "take only failed contexts, however often they were tried"),
+		BoolFlag("failed", "take only failed contexts, however often they were tried"),
 		&cli.StringFlag{Name: "cause", Usage: "take only the failures with this `ID` from status --failures"},
-		boolFlag("redo", "take contexts that are done too, and replace their work"),
+		BoolFlag("redo", "take contexts that are done too, and replace their work"),
 		&cli.StringFlag{Name: "shard", Usage: "take share `I/N` of the contexts, counting from 1"},
 	}
 }
@@ -59,7 +64,7 @@ func SelectorFlags() []cli.Flag {
 // FailureFlags are the flags that say how far a run goes.
 func FailureFlags() []cli.Flag {
 	return []cli.Flag{
-		boolFlag("keep-going", "drop a failed context and go on", "k"),
+		BoolFlag("keep-going", "drop a failed context and go on", "k"),
 		countFlag("max-failures", "keep going until `N` contexts have failed", "no limit"),
 		&cli.Float64Flag{Name: "budget-usd", Usage: "start nothing new once `DOLLARS` are spent", DefaultText: "no limit"},
 	}
@@ -68,9 +73,13 @@ func FailureFlags() []cli.Flag {
 // Overrides reads SettingFlags, --jobs and --budget-usd.
 func Overrides(c *cli.Context) (lumpfile.Overrides, error) {
 	o := lumpfile.Overrides{
-		Command: c.String("command"), BaseBranch: c.String("base"), DiscoveryBranch: c.String("discovery-branch"),
-		Workspace: engine.WorkspaceKind(c.String("workspace")), Jobs: c.Int("jobs"), BudgetUSD: c.Float64("budget-usd"),
-		Variables: map[string]string{},
+		Command:         c.String("command"),
+		BaseBranch:      c.String("base"),
+		DiscoveryBranch: c.String("discovery-branch"),
+		Workspace:       engine.WorkspaceKind(c.String("workspace")),
+		Jobs:            c.Int("jobs"),
+		BudgetUSD:       c.Float64("budget-usd"),
+		Variables:       map[string]string{},
 	}
 	if c.IsSet("budget-usd") && !(o.BudgetUSD > 0) {
 		return o, usagef(c, "--budget-usd must be more than 0")
@@ -88,15 +97,25 @@ func Overrides(c *cli.Context) (lumpfile.Overrides, error) {
 // RunOptions reads SelectorFlags, FailureFlags and --no-push.
 func RunOptions(c *cli.Context) (engine.RunOptions, error) {
 	sel := engine.Selection{
-		Contexts: c.StringSlice("context"), Limit: c.Int("limit"), Sample: c.Int("sample"),
-		Failed: c.Bool("failed"), Cause: c.String("cause"), Redo: c.Bool("redo"),
+		Contexts: c.StringSlice("context"),
+		Limit:    c.Int("limit"),
+		Sample:   c.Int("sample"),
+		Failed:   c.Bool("failed"),
+		Cause:    c.String("cause"),
+		Redo:     c.Bool("redo"),
 	}
 	if c.IsSet("shard") {
 		shard := c.String("shard")
 		_, _ = fmt.Sscanf(shard, "%d/%d", &sel.Shard, &sel.Shards)
-		if shard != fmt.Sprintf("%d/%d", sel.Shard, sel.Shards) || sel.Shard < 1 || sel.Shard > sel.Shards {
+		wellFormed := shard == fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
+		if !wellFormed || sel.Shard < 1 || sel.Shard > sel.Shards {
 			return engine.RunOptions{}, usagef(c, "--shard %q is not I/N with I from 1 to N, such as 1/4", shard)
 		}
 	}
-	return engine.RunOptions{Selection: sel, KeepGoing: c.Bool("keep-going"), MaxFailures: c.Int("max-failures"), NoPush: c.Bool("no-push")}, nil
+	return engine.RunOptions{
+		Selection:   sel,
+		KeepGoing:   c.Bool("keep-going"),
+		MaxFailures: c.Int("max-failures"),
+		NoPush:      c.Bool("no-push"),
+	}, nil
 }

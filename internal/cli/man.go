@@ -44,20 +44,21 @@ func (a *App) man(app *cli.App) error {
 	page.macro("SH SEE ALSO")
 	others := slices.DeleteFunc([]string{"lump", "lump-plan", "lump-fleet", "lumbergh", "git"}, func(name string) bool { return name == app.Name })
 	page.text(strings.Join(others, "(1), ") + "(1)")
-	_, err := fmt.Fprint(a.Stdout, page.String())
+	_, err := fmt.Fprint(a.Stdout, page.out.String())
 	return err
 }
 
-type manPage struct{ strings.Builder }
+type manPage struct{ out strings.Builder }
 
 func roff(text string) string {
 	return strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`).Replace(text)
 }
 
-func (p *manPage) macro(format string, args ...any) { fmt.Fprintf(p, "."+format+"\n", args...) }
+func (p *manPage) macro(format string, args ...any) { fmt.Fprintf(&p.out, "."+format+"\n", args...) }
 
-// text writes a line that is no request, even if it starts with a dot.
-func (p *manPage) text(line string) { fmt.Fprintf(p, "\\&%s\n", roff(line)) }
+// text writes a line of prose. Roff takes a line that starts with a dot for a
+// command, so an invisible character goes first.
+func (p *manPage) text(line string) { fmt.Fprintf(&p.out, "\\&%s\n", roff(line)) }
 
 func (p *manPage) item(term, meaning string) {
 	p.macro("TP\n.B \"%s\"", roff(term))
@@ -71,7 +72,7 @@ func (p *manPage) synopsis(name string, c *cli.Command) {
 	} else if rest == "" && len(c.Subcommands) > 0 {
 		rest = "COMMAND [OPTIONS] [ARGUMENTS]"
 	}
-	fmt.Fprintf(p, "\\fB%s\\fR %s\n", roff(name), roff(strings.TrimSpace(rest)))
+	fmt.Fprintf(&p.out, "\\fB%s\\fR %s\n", roff(name), roff(strings.TrimSpace(rest)))
 }
 
 // description writes the usage as a sentence, then the help, whose indented lines stay as they are.
@@ -97,7 +98,8 @@ func (p *manPage) flags(flags []cli.Flag) {
 		term, meaning, _ := strings.Cut(flag.String(), "\t")
 		// Help shows a flag that may be repeated as "--x V [ --x V ]".
 		if first, _, repeats := strings.Cut(term, " [ "); repeats {
-			term, meaning = first, meaning+"; may be repeated"
+			term = first
+			meaning += "; may be repeated"
 		}
 		p.item(term, meaning)
 	}

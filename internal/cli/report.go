@@ -9,13 +9,16 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/report"
 	"github.com/lump/lump/internal/ui"
 )
 
 func (a *App) reportCommand() *cli.Command {
 	return &cli.Command{
-		Name: "report", Usage: "write a page on a lump's progress, failures and spend", ArgsUsage: "LUMP",
+		Name:      "report",
+		Usage:     "write a page on a lump's progress, failures and spend",
+		ArgsUsage: "LUMP",
 		Description: "With no --output, Markdown goes to stdout, and so does HTML unless that is a terminal.\n\n" +
 			"Example:\n   lump report docs --output docs.html\n   lump report docs --format markdown",
 		Flags: append([]cli.Flag{
@@ -27,15 +30,17 @@ func (a *App) reportCommand() *cli.Command {
 	}
 }
 
-func (a *App) report(c *cli.Context, p *Project) error {
-	ref, format, path := c.Args().First(), c.String("format"), c.String("output")
+func (a *App) report(c *cli.Context, p *project.Project) error {
+	ref := c.Args().First()
+	format := c.String("format")
+	path := c.String("output")
 	if !c.IsSet("format") && filepath.Ext(path) == ".md" {
 		format = "markdown"
 	}
 	if format != "html" && format != "markdown" {
 		return usagef(c, "there is no format %q, only html and markdown", format)
 	}
-	e, err := p.open(c, ref)
+	e, err := engineFor(c, p, ref)
 	if err != nil {
 		return err
 	}
@@ -50,15 +55,18 @@ func (a *App) report(c *cli.Context, p *Project) error {
 	var text bytes.Buffer
 	if format == "markdown" {
 		err = r.WriteMarkdown(&text)
-	} else if err = r.WriteHTML(c.Context, &text); path == "" && ui.IsTerminal(a.Stdout) {
-		// In the checkout, the page would be an uncommitted change.
-		path = filepath.Join(p.Repo.DataDir(), "reports", status.Lump+".html")
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(path), 0o777)
-		}
+	} else {
+		err = r.WriteHTML(c.Context, &text)
 	}
 	if err != nil {
 		return err
+	}
+	// HTML is of no use on a terminal, so it goes to a file even if none was named.
+	if format == "html" && path == "" && ui.IsTerminal(a.Stdout) {
+		path, err = r.DefaultPath(p.Repo.DataDir())
+		if err != nil {
+			return err
+		}
 	}
 	if path == "" || path == "-" {
 		_, err = text.WriteTo(a.Stdout)

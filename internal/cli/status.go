@@ -10,76 +10,96 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 )
 
 func (a *App) statusCommand() *cli.Command {
 	return &cli.Command{
-		Name: "status", Usage: "show where each context stands, or the counts of every lump", ArgsUsage: "[LUMP]",
+		Name:        "status",
+		Usage:       "show where each context stands, or the counts of every lump",
+		ArgsUsage:   "[LUMP]",
 		Description: "Example:\n   lump status docs\n   lump status docs --failures",
 		Flags: slices.Concat([]cli.Flag{
-			boolFlag("failures", "group the failed contexts by cause"),
-			noFetchFlag(), jsonFlag("print one object"),
-		}, SelectorFlags()[:1], SettingFlags()),
+			BoolFlag("failures", "group the failed contexts by cause"),
+			noFetchFlag(),
+			jsonFlag("print one object"),
+			contextFlag(),
+		}, SettingFlags()),
 		Before: spareMemory,
 		Action: a.inProject(0, 1, a.status),
 	}
 }
 
-// statusReport is the JSON of one lump's status.
+// statusReport is the JSON of one lump's status. The plan is embedded so that its
+// keys stand at the top level.
 type statusReport struct {
 	*engine.Plan
 	Failures []ui.FailureGroup `json:"failures,omitzero"`
 }
 
-func (a *App) status(c *cli.Context, p *Project) error {
-	refs, err := p.refs(c)
+func newStatusReport(c *cli.Context, plan *engine.Plan, ref string) statusReport {
+	report := statusReport{Plan: withoutBranches(plan)}
+	if c.Bool("failures") {
+		report.Failures = ui.FailureGroups(plan, ref)
+	}
+	return report
+}
+
+func (a *App) status(c *cli.Context, p *project.Project) error {
+	if c.NArg() == 0 {
+		return a.statusOfAll(c, p)
+	}
+	ref := c.Args().First()
+	plan, err := readStatus(c, p, ref)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return ui.WriteJSON(a.Stdout, newStatusReport(c, plan, ref))
+	case c.Bool("failures"):
+		return ui.WriteFailures(a.Stdout, plan, ref)
+	}
+	return ui.WriteStatus(a.Stdout, plan, ref)
+}
+
+// statusOfAll goes on past a lump that is broken, so that it does not hide the others.
+func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
+	files, err := p.List()
 	if err != nil {
 		return err
 	}
 	reports := []statusReport{}
-	// Of several lumps, one that is broken does not hide the others.
-	var failure error
-	for _, ref := range refs {
-		plan, err := p.status(c, ref)
-		if err != nil {
-			if c.NArg() > 0 || c.Err() != nil {
+	var firstFailure error
+	for _, file := range files {
+		plan, err := readStatus(c, p, file.Name)
+		switch {
+		case err != nil && c.Err() != nil:
+			return err
+		case err != nil:
+			a.printError(err)
+			firstFailure = cmp.Or(firstFailure, Shown(err))
+		case c.Bool("json"):
+			reports = append(reports, newStatusReport(c, plan, file.Name))
+		case c.Bool("failures"):
+			if err := ui.WriteFailures(a.Stdout, plan, file.Name); err != nil {
 				return err
 			}
-			a.complain(err)
-			failure = cmp.Or(failure, error(shownError{err}))
-			continue
-		}
-		switch {
-		case c.Bool("json"):
-			plan.Branches, plan.Order = nil, nil
-			if reports = append(reports, statusReport{Plan: plan}); c.Bool("failures") {
-				reports[len(reports)-1].Failures = ui.FailureGroups(plan, ref)
-			}
-		case c.Bool("failures"):
-			err = ui.WriteFailures(a.Stdout, plan, ref)
-		case c.NArg() > 0:
-			err = ui.WriteStatus(a.Stdout, plan, ref)
 		default:
 			a.printf("%s: %s\n", plan.Lump, ui.Counts(plan.Counts))
 		}
-		if err != nil {
-			return err
-		}
 	}
-	switch {
-	case c.Bool("json") && c.NArg() > 0:
-		err = ui.WriteJSON(a.Stdout, reports[0])
-	case c.Bool("json"):
-		err = ui.WriteJSON(a.Stdout, map[string][]statusReport{"lumps": reports})
-	case len(refs) == 0:
+	if c.Bool("json") {
+		return cmp.Or(ui.WriteJSON(a.Stdout, map[string][]statusReport{"lumps": reports}), firstFailure)
+	}
+	if len(files) == 0 {
 		a.printf(noLumps)
 	}
-	return cmp.Or(err, failure)
+	return firstFailure
 }
 
-func (p *Project) status(c *cli.Context, ref string) (*engine.Plan, error) {
-	e, err := p.open(c, ref)
+func readStatus(c *cli.Context, p *project.Project, ref string) (*engine.Plan, error) {
+	e, err := engineFor(c, p, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +108,16 @@ func (p *Project) status(c *cli.Context, ref string) (*engine.Plan, error) {
 
 func (a *App) listCommand() *cli.Command {
 	return &cli.Command{
-		Name: "list", Usage: "list the project's lumps, or one lump's contexts", ArgsUsage: "[LUMP]",
+		Name:        "list",
+		Usage:       "list the project's lumps, or one lump's contexts",
+		ArgsUsage:   "[LUMP]",
 		Description: "Example:\n   lump list\n   lump list docs",
 		Flags:       append([]cli.Flag{jsonFlag("print one object")}, SettingFlags()...),
-		Action: a.inProject(0, 1, func(c *cli.Context, p *Project) error {
+		Action: a.inProject(0, 1, func(c *cli.Context, p *project.Project) error {
 			if c.NArg() == 0 {
 				return a.listLumps(c, p)
 			}
-			e, err := p.open(c, c.Args().First())
+			e, err := engineFor(c, p, c.Args().First())
 			if err != nil {
 				return err
 			}
@@ -103,8 +125,8 @@ func (a *App) listCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if plan.Branches, plan.Order = nil, nil; c.Bool("json") {
-				return ui.WriteJSON(a.Stdout, plan)
+			if c.Bool("json") {
+				return ui.WriteJSON(a.Stdout, withoutBranches(plan))
 			}
 			for _, context := range plan.Contexts {
 				a.printf("%s\n", context.Name)
@@ -114,10 +136,10 @@ func (a *App) listCommand() *cli.Command {
 	}
 }
 
-func (a *App) listLumps(c *cli.Context, p *Project) error {
+func (a *App) listLumps(c *cli.Context, p *project.Project) error {
 	files, err := p.List()
 	if err != nil {
-		return invalid(err)
+		return err
 	}
 	type row struct {
 		Name string `json:"name"`
@@ -125,8 +147,8 @@ func (a *App) listLumps(c *cli.Context, p *Project) error {
 	}
 	rows := make([]row, len(files))
 	for i, file := range files {
-		path, _ := filepath.Rel(p.Root, file.Path)
-		rows[i] = row{file.Name, cmp.Or(path, file.Path)}
+		path, _ := filepath.Rel(p.Repo.Root(), file.Path)
+		rows[i] = row{Name: file.Name, Path: cmp.Or(path, file.Path)}
 	}
 	if c.Bool("json") {
 		return ui.WriteJSON(a.Stdout, map[string][]row{"lumps": rows})

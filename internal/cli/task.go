@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/task"
 	"github.com/lump/lump/internal/ui"
@@ -19,7 +20,9 @@ import (
 
 func (a *App) taskCommand() *cli.Command {
 	return &cli.Command{
-		Name: "task", Usage: "drive an agent through one task in this checkout, until checks say it is done", ArgsUsage: `"TEXT"`,
+		Name:        "task",
+		Usage:       "drive an agent through one task in this checkout, until checks say it is done",
+		ArgsUsage:   `"TEXT"`,
 		Description: "Example:\n   lump task \"Solve issue 42\"\n   lump task \"Fix the flaky test\" --command claude --max-turns 5",
 		Flags: []cli.Flag{
 			countFlag("max-turns", "give up after `N` turns", fmt.Sprint(recipes.DefaultMaxTurns)),
@@ -27,7 +30,7 @@ func (a *App) taskCommand() *cli.Command {
 			&cli.StringFlag{Name: "preamble", Usage: "put `TEXT` before the task, in place of the built-in rules"},
 			&cli.StringFlag{Name: "command", Usage: "use the preset or command `NAME` in place of worker.sh"},
 			&cli.StringFlag{Name: "escalate", Usage: "let the command `NAME` take over from a loop, or for the last turn"},
-			boolFlag("verbose", "show all that the agent and the hooks print"),
+			BoolFlag("verbose", "show all that the agent and the hooks print"),
 			&cli.BoolFlag{Name: "open-pull-requests", Hidden: true},
 		},
 		Action: inTaskProject(func(c *cli.Context, p *task.Project) error {
@@ -37,7 +40,8 @@ func (a *App) taskCommand() *cli.Command {
 			return a.runTask(c, p)
 		}),
 		Subcommands: []*cli.Command{{
-			Name: "init", Usage: "write out the hooks, to edit them",
+			Name:        "init",
+			Usage:       "write out the hooks, to edit them",
 			Description: "Example:\n   lump task init",
 			Action: inTaskProject(func(c *cli.Context, p *task.Project) error {
 				if err := NeedArgs(c, 0, 0); err != nil {
@@ -57,7 +61,7 @@ func inTaskProject(action func(*cli.Context, *task.Project) error) cli.ActionFun
 	return func(c *cli.Context) error {
 		p, err := task.Open(c.Context, ".")
 		if err != nil {
-			return invalid(err)
+			return project.Invalid(err)
 		}
 		defer p.Close()
 		return action(c, p)
@@ -80,7 +84,12 @@ func taskFlags(c *cli.Context) (lumpfile.Task, error) {
 	if strings.TrimSpace(c.Args().First()) == "" {
 		return lumpfile.Task{}, usagef(c, "the task is empty")
 	}
-	flags := lumpfile.Task{MaxTurns: c.Int("max-turns"), LoopThreshold: c.Int("loop-threshold"), Command: c.String("command"), Escalate: c.String("escalate")}
+	flags := lumpfile.Task{
+		MaxTurns:      c.Int("max-turns"),
+		LoopThreshold: c.Int("loop-threshold"),
+		Command:       c.String("command"),
+		Escalate:      c.String("escalate"),
+	}
 	if c.IsSet("preamble") {
 		flags.Preamble = new(c.String("preamble"))
 	}
@@ -109,17 +118,18 @@ func (a *App) runTask(c *cli.Context, p *task.Project) error {
 		return nil
 	}
 	if _, unusable := errors.AsType[*task.CommandError](err); unusable {
-		return invalid(err)
+		return project.Invalid(err)
 	}
-	// A task has no tree of steps to point into.
+	// A step's error starts with its place among a lump's steps. The user of a task
+	// wrote no steps, so only the cause is shown.
 	if failure, ok := errors.AsType[*steps.Error](err); ok {
 		return errors.New(mask.String(failure.Err.Error()))
 	}
 	return err
 }
 
-// printOpenPullRequests serves the built-in hooks: a line for each, of the
-// branch if one is named, or "no forge".
+// printOpenPullRequests is called by the built-in hooks. It prints a line for each
+// open pull request, only those of a branch if one is named, or else "no forge".
 func (a *App) printOpenPullRequests(c *cli.Context, p *task.Project) error {
 	open, err := p.OpenPullRequests(c.Context)
 	if errors.Is(err, task.ErrNoForge) {

@@ -1,60 +1,68 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/internal/worker"
-	"github.com/lump/lump/workspace"
 )
 
 func (a *App) workerCommand() *cli.Command {
 	start := func() []cli.Flag {
 		return []cli.Flag{
 			&cli.StringFlag{Name: "cron", Usage: "run the lumps on `SCHEDULE`", DefaultText: "every five minutes"},
-			boolFlag("now", "run them once at the start, too"),
-			boolFlag("foreground", "stay in this process and print the log, for systemd or a container"),
-			boolFlag("keep-going", "drop a failed context and go on with its lump", "k"),
+			BoolFlag("now", "run them once at the start, too"),
+			BoolFlag("foreground", "stay in this process and print the log, for systemd or a container"),
+			BoolFlag("keep-going", "drop a failed context and go on with its lump", "k"),
 			modeFlag(),
 		}
 	}
 	stop := func() []cli.Flag {
 		return []cli.Flag{
-			boolFlag("wait", "let the lump that runs finish first"),
-			boolFlag("force", "interrupt the lump that runs; its teardowns run, and its commits stay"),
+			BoolFlag("wait", "let the lump that runs finish first"),
+			BoolFlag("force", "interrupt the lump that runs; its teardowns run, and its commits stay"),
 		}
 	}
 	return &cli.Command{
-		Name: "worker", Usage: "run the project's lumps on a schedule",
+		Name:        "worker",
+		Usage:       "run the project's lumps on a schedule",
 		Description: "Example:\n   lump worker start --cron '0 3 * * *'\n   lump worker status",
 		Subcommands: []*cli.Command{{
-			Name: "start", Usage: "start the worker in the background", Flags: start(),
+			Name:        "start",
+			Usage:       "start the worker in the background",
+			Flags:       start(),
 			Description: "Example:\n   lump worker start --cron '@every 1h' --now\n   lump worker start --foreground",
 			Action:      withWorker(a.startWorker),
 		}, {
-			Name: "stop", Usage: "stop the worker; mid-run, only with --wait or --force", Flags: stop(),
+			Name:        "stop",
+			Usage:       "stop the worker; mid-run, only with --wait or --force",
+			Flags:       stop(),
 			Description: "Example:\n   lump worker stop --wait",
 			Action:      withWorker(a.stopWorker),
 		}, {
-			Name: "restart", Usage: "stop the worker, and start it with the settings that it had", Flags: slices.Concat(stop(), start()),
+			Name:        "restart",
+			Usage:       "stop the worker, and start it with the settings that it had",
+			Flags:       slices.Concat(stop(), start()),
 			Description: "Example:\n   lump worker restart --wait --cron @hourly",
 			Action:      withWorker(a.startWorker),
 		}, {
-			Name: "status", Usage: "show what the worker does, and how its last tick went", Flags: []cli.Flag{jsonFlag("print one JSON object")},
+			Name:        "status",
+			Usage:       "show what the worker does, and how its last tick went",
+			Flags:       []cli.Flag{jsonFlag("print one JSON object")},
 			Description: "Example:\n   lump worker status --json",
 			Action:      withWorker(a.workerStatus),
 		}, {
-			Name: "logs", Usage: "print the end of the worker's log",
-			Flags:       []cli.Flag{countFlag("lines", "print the last `N` lines", fmt.Sprint(logLines), "n"), boolFlag("follow", "go on printing until Ctrl+C", "f")},
+			Name:        "logs",
+			Usage:       "print the end of the worker's log",
+			Flags:       []cli.Flag{countFlag("lines", "print the last `N` lines", fmt.Sprint(logLines), "n"), BoolFlag("follow", "go on printing until Ctrl+C", "f")},
 			Description: "Example:\n   lump worker logs --follow",
 			Action:      withWorker(a.workerLogs),
 		}, a.jobCommand()},
@@ -67,9 +75,9 @@ func withWorker(action func(*cli.Context, worker.Control, worker.State) error) c
 		if err := NeedArgs(c, 0, 0); err != nil {
 			return err
 		}
-		repo, err := workspace.Open(c.Context, ".")
+		repo, err := project.OpenRepo(c.Context, ".", project.Options{})
 		if err != nil {
-			return invalid(err)
+			return err
 		}
 		defer repo.Close()
 		control := worker.Control{Repo: repo}
@@ -81,15 +89,49 @@ func withWorker(action func(*cli.Context, worker.Control, worker.State) error) c
 	}
 }
 
-// errWorkerBusy is the cause of a refusal that counts as held by a lock.
-var errWorkerBusy = errors.New("the worker is running")
-
 // startWorker serves start and restart. It checks the settings before it stops anything.
 func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.State) error {
-	settings, restart := worker.Settings{Cron: worker.DefaultCron}, c.Command.Name == "restart"
+	restart := c.Command.Name == "restart"
+	settings := worker.Settings{Cron: worker.DefaultCron}
 	if restart && state.Settings.Cron != "" {
 		settings = state.Settings
 	}
+	settings = withWorkerFlags(c, settings)
+	if err := settings.Check(c.Context, control.Repo); err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	switch {
+	case err != nil:
+		return err
+	case state.Running && !restart:
+		return fmt.Errorf("%w already, as process %d; `lump worker restart` starts it afresh", worker.ErrBusy, state.PID)
+	case state.Running:
+		if err := a.stopWorker(c, control, state); err != nil {
+			return err
+		}
+	}
+	if c.Bool("foreground") {
+		w := &worker.Worker{
+			Repo:     control.Repo,
+			Settings: settings,
+			Now:      c.Bool("now"),
+			Echo:     a.Stdout,
+			Command:  func(job project.Job) []string { return jobArgv(program, settings, job) },
+		}
+		return w.Run(c.Context)
+	}
+	argv := []string{program, "worker", "start", "--foreground", "--cron=" + settings.Cron, fmt.Sprint("--now=", c.Bool("now"))}
+	started, err := control.Start(c.Context, append(argv, runArgs(settings)...))
+	if err != nil {
+		return err
+	}
+	a.printf("%sNext: lump worker logs --follow\n", describeWorker(started))
+	return nil
+}
+
+// withWorkerFlags returns settings as the flags that were given change them.
+func withWorkerFlags(c *cli.Context, settings worker.Settings) worker.Settings {
 	if c.IsSet("cron") {
 		settings.Cron = c.String("cron")
 	}
@@ -99,46 +141,7 @@ func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.S
 	if c.IsSet("keep-going") {
 		settings.KeepGoing = c.Bool("keep-going")
 	}
-	if _, err := settings.Schedule(); err != nil {
-		return invalid(err)
-	}
-	p := &Project{Repo: control.Repo, app: a}
-	if err := p.readSettings(); err != nil {
-		return err
-	}
-	if _, err := p.dedicated(c.Context, settings.Mode); err != nil {
-		return err
-	}
-	program, err := os.Executable()
-	switch {
-	case err != nil:
-		return err
-	case state.Running && !restart:
-		return fmt.Errorf("%w already, as process %d; `lump worker restart` starts it afresh", errWorkerBusy, state.PID)
-	case state.Running:
-		if err := a.stopWorker(c, control, state); err != nil {
-			return err
-		}
-	}
-	passed := []string{"--mode=" + settings.Mode, fmt.Sprint("--keep-going=", settings.KeepGoing)}
-	if c.Bool("foreground") {
-		w := &worker.Worker{
-			Repo: control.Repo, Settings: settings, Now: c.Bool("now"), Echo: a.Stdout,
-			List: func(ctx context.Context, log io.Writer) ([]worker.Job, error) {
-				return listJobs(ctx, control.Repo.Root(), settings.Mode, log)
-			},
-			Command: func(job worker.Job) []string {
-				return slices.Concat([]string{program, "worker", jobVerb}, passed, []string{"--discovery-branch=" + job.Branch, "--", job.Lump})
-			},
-		}
-		return w.Run(c.Context)
-	}
-	argv := append([]string{program, "worker", "start", "--foreground", "--cron=" + settings.Cron, fmt.Sprint("--now=", c.Bool("now"))}, passed...)
-	if state, err = control.Start(c.Context, argv); err != nil {
-		return err
-	}
-	a.printf("%sNext: lump worker logs --follow\n", describeWorker(state))
-	return nil
+	return settings
 }
 
 func (a *App) stopWorker(c *cli.Context, control worker.Control, state worker.State) error {
@@ -152,9 +155,9 @@ func (a *App) stopWorker(c *cli.Context, control worker.Control, state worker.St
 	case c.Bool("force"):
 		manner = worker.Force
 	case state.Tick != nil && !c.Bool("wait"):
-		return fmt.Errorf("%w %s; --wait lets that finish, and --force interrupts it and keeps its commits", errWorkerBusy, doing(state))
+		return fmt.Errorf("%w %s; --wait lets that finish, and --force interrupts it and keeps its commits", worker.ErrBusy, currentWork(state))
 	case state.Tick != nil:
-		_, _ = fmt.Fprintf(a.Stderr, "Waiting for %s to finish.\n", ui.Printable(doing(state)))
+		_, _ = fmt.Fprintf(a.Stderr, "Waiting for %s to finish.\n", ui.Printable(currentWork(state)))
 	}
 	if err := control.Stop(c.Context, state, manner); err != nil {
 		return fmt.Errorf("the worker has not stopped yet: %w; see `lump worker status`", err)
@@ -163,7 +166,7 @@ func (a *App) stopWorker(c *cli.Context, control worker.Control, state worker.St
 	return nil
 }
 
-func doing(state worker.State) string {
+func currentWork(state worker.State) string {
 	if state.Current == nil {
 		return "a tick"
 	}
@@ -187,9 +190,9 @@ func describeWorker(s worker.State) string {
 	case !s.Running:
 		text = "The worker is not running; `lump worker start` starts it.\n"
 	case s.Tick != nil && s.Stopping:
-		text += fmt.Sprintf("It is running %s, and stops after that.\n", doing(s))
+		text += fmt.Sprintf("It is running %s, and stops after that.\n", currentWork(s))
 	case s.Tick != nil:
-		text += fmt.Sprintf("It is running %s; the tick began at %s.\n", doing(s), when(s.Tick.Started))
+		text += fmt.Sprintf("It is running %s; the tick began at %s.\n", currentWork(s), when(s.Tick.Started))
 	default:
 		text += fmt.Sprintf("The next tick is at %s.\n", when(s.Next))
 	}

@@ -40,7 +40,7 @@ func (c *console) check(flags lumpfile.Overrides) (string, error) {
 // checkPushed refuses a lump that the workers would not read as it is here.
 func (c *console) checkPushed(ctx context.Context, m *manifest) error {
 	const home = ".lump/lumps"
-	dir, paths := path.Dir(m.File), []string{m.File, ".lump/project.yaml", ".lump/commands", ".lumpcode/project.json", ".lumpcode/commands"}
+	dir, paths := path.Dir(m.File), append(lumpfile.SharedSettings(), m.File, ".lump/commands", ".lumpcode/commands")
 	if dir == home || path.Base(path.Dir(dir)) == path.Base(home) {
 		paths = append(paths, dir)
 	}

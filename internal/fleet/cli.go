@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"io"
 	"log/slog"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	lumpcli "github.com/lump/lump/internal/cli"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 )
 
@@ -31,10 +31,6 @@ func Main(args []string) int {
 }
 
 type program struct{ *lumpcli.App }
-
-func boolFlag(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
-}
 
 func countFlag(name, usage string, otherwise, most int, aliases ...string) cli.Flag {
 	return &cli.IntFlag{Name: name, Usage: usage, Value: otherwise, Aliases: aliases, Action: func(_ *cli.Context, n int) error {
@@ -61,12 +57,13 @@ func (p program) workerCommand() *cli.Command {
 			countFlag("jobs", "run `N` branches of a repository at once", 1, mostParallel, "j"),
 			&cli.StringFlag{Name: "dir", Usage: "keep clones and logs in `FOLDER`", DefaultText: "lump/fleet in the user's cache folder"},
 			queueFlag(), profileFlag(),
-			boolFlag("verbose", "show each step, and all that commands print"),
-			boolFlag("json", "print an event a line"),
+			lumpcli.BoolFlag("verbose", "show each step, and all that commands print"),
+			lumpcli.BoolFlag("json", "print an event a line"),
 		},
 		Action: func(c *cli.Context) (err error) {
-			w := &crew{app: p.App, dir: c.String("dir"), queue: c.String("queue"), jobs: c.Int("jobs"), verbose: c.Bool("verbose")}
+			w := &crew{projectOptions: p.ProjectOptions(), dir: c.String("dir"), queue: c.String("queue"), jobs: c.Int("jobs"), verbose: c.Bool("verbose")}
 			w.display = ui.New(ui.Options{Results: p.Stdout, Progress: p.Stderr, JSON: c.Bool("json"), Verbose: w.verbose})
+			w.projectOptions.Observe = w.show
 			if w.host, err = os.Hostname(); err != nil {
 				return err
 			}
@@ -95,19 +92,20 @@ func (p program) served(c *cli.Context) ([]string, error) {
 		return c.Args().Slice(), nil
 	}
 	const hint = "name the repositories to serve, as in `lump-fleet worker URL`, or start in a checkout that has a remote"
-	project, err := p.OpenProject(c.Context, ".")
-	if project == nil {
+	repo, err := project.OpenRepo(c.Context, ".", p.ProjectOptions())
+	if err != nil {
 		return nil, invalidf(hint)
 	}
-	defer project.Close()
+	defer repo.Close()
+	here, err := project.New(repo, p.ProjectOptions())
 	if err != nil {
 		return nil, err
 	}
-	url := project.Repo.RemoteURL(cmp.Or(project.Remote, "origin"))
+	url := repo.RemoteURL(here.Remote())
 	if url == "" {
 		return nil, invalidf(hint)
 	}
-	if fromRoot := filepath.Join(project.Repo.Root(), url); exists(fromRoot) {
+	if fromRoot := filepath.Join(repo.Root(), url); exists(fromRoot) {
 		url = fromRoot
 	}
 	return []string{url}, nil
@@ -126,8 +124,8 @@ func (p program) runCommand() *cli.Command {
 			countFlag("parallel", "have at most `N` branches queued or running", 100, mostParallel),
 			&cli.DurationFlag{Name: "lost-after", Usage: "give a branch to another worker after a silence of `DURATION`", Value: 2 * time.Minute},
 			queueFlag(), profileFlag(),
-			boolFlag("yes", "do not ask before more than 20 branches", "y"),
-			boolFlag("json", "print an event a line"),
+			lumpcli.YesFlag(),
+			lumpcli.BoolFlag("json", "print an event a line"),
 		}),
 		Action: func(c *cli.Context) (err error) {
 			req := request{queue: c.String("queue"), parallel: c.Int("parallel"), lostAfter: c.Duration("lost-after")}
@@ -149,7 +147,7 @@ func (p program) runCommand() *cli.Command {
 func (p program) statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show the run, and which worker has which branch", ArgsUsage: "LUMP",
-		Flags: []cli.Flag{profileFlag(), boolFlag("json", "print one JSON object")},
+		Flags: []cli.Flag{profileFlag(), lumpcli.BoolFlag("json", "print one JSON object")},
 		Action: func(c *cli.Context) error {
 			return p.withConsole(c, lumpfile.Overrides{}, func(con *console) error {
 				con.display = ui.New(ui.Options{Results: p.Stdout, Progress: p.Stderr})
@@ -193,14 +191,14 @@ func (p program) withConsole(c *cli.Context, flags lumpfile.Overrides, use func(
 		return err
 	}
 	con := new(console)
-	if con.project, err = p.OpenProject(c.Context, "."); err != nil {
+	if con.project, err = project.Open(c.Context, ".", p.ProjectOptions()); err != nil {
 		return err
 	}
 	defer con.project.Close()
 	if con.loaded, err = con.project.Load(c.Context, c.Args().First(), flags); err != nil {
 		return err
 	}
-	con.mailbox = mailbox{con.project.Repo, remoteOf(con.loaded.Lump)}
+	con.mailbox = mailbox{con.project.Repo, project.RemoteOf(con.loaded.Lump)}
 	url := con.repo.RemoteURL(con.remote)
 	if url == "" {
 		return invalidf("workers get their work from a git remote, and there is none named %q; add it and push, or use `lump run`", con.remote)

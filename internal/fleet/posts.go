@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -150,5 +149,3 @@ func (b mailbox) takeOver(ctx context.Context, name string) (n note, err error) 
 	}
 	return n, b.repo.MoveBranch(ctx, n.Branch, local.ID, carried)
 }
-
-func remoteOf(l *engine.Lump) string { return cmp.Or(l.Remote, "origin") }

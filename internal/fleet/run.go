@@ -15,8 +15,8 @@ import (
 
 	"github.com/lump/lump/contexts"
 	"github.com/lump/lump/engine"
-	lumpcli "github.com/lump/lump/internal/cli"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
@@ -26,7 +26,7 @@ import (
 type console struct {
 	mailbox
 	client  client.Client
-	project *lumpcli.Project
+	project *project.Project
 	loaded  *lumpfile.Loaded
 	display *ui.Display
 	// location is the repository's, and id the workflow's.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -24,6 +23,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/giturl"
 )
 
 // patience is how long a command waits for the server, or for a worker, to answer.
@@ -57,17 +57,11 @@ func connect(ctx context.Context, profile string, logs slog.Handler) (client.Cli
 // locate returns what the ways to spell a repository's URL have in common: its
 // host and path, with no credentials. A relative path starts at root.
 func locate(remote, root string) string {
-	host, repo, scpLike := strings.Cut(remote, ":")
-	switch u, err := url.Parse(remote); {
-	case err == nil && strings.HasPrefix(repo, "//"):
+	host, repo := "", remote
+	if u, ok := giturl.Parse(remote); ok {
 		host, repo = u.Hostname(), u.Path
-	case scpLike && !strings.Contains(host, "/"):
-		// It also takes a URL whose password is not escaped.
-		host, repo, _ = strings.Cut(strings.Replace(remote[strings.LastIndexByte(remote, '@')+1:], ":", "/", 1), "/")
-	case filepath.IsAbs(remote):
-		host, repo = "", remote
-	default:
-		host, repo = "", filepath.Join(root, remote)
+	} else if !filepath.IsAbs(remote) {
+		repo = filepath.Join(root, remote)
 	}
 	return strings.ToLower(host) + strings.TrimSuffix(strings.TrimSuffix(path.Clean("/"+repo), ".git"), "/")
 }

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/lump/lump/engine"
-	lumpcli "github.com/lump/lump/internal/cli"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/workspace"
 )
 
@@ -19,7 +19,7 @@ import (
 type session struct {
 	*manifest
 	root    *workspace.Workspace
-	project *lumpcli.Project
+	project *project.Project
 	engine  *engine.Engine
 	// users is guarded by the station's mutex.
 	users int
@@ -87,7 +87,7 @@ func (s *station) load(ctx context.Context, ses *session, a assignment) (err err
 	if err := ses.root.Reset(ctx, ses.Plan.Base, base); err != nil {
 		return err
 	}
-	if ses.project, err = s.app.OpenProject(ctx, ses.root.Dir()); err != nil {
+	if ses.project, err = project.Open(ctx, ses.root.Dir(), s.projectOptions); err != nil {
 		return err
 	}
 	flags := ses.Flags

@@ -14,7 +14,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/lump/lump/engine"
-	lumpcli "github.com/lump/lump/internal/cli"
+	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
@@ -25,8 +26,8 @@ const longestTeardown = time.Hour
 
 // crew is a worker process.
 type crew struct {
-	app    *lumpcli.App
-	client client.Client
+	projectOptions project.Options
+	client         client.Client
 	// dir holds its clones, and host names it in notes.
 	dir, queue, host string
 	jobs             int
@@ -116,7 +117,7 @@ func (c *crew) open(ctx context.Context, url string) (*station, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot clone %s: %w\ncheck its URL and this machine's git credentials", s.location, err)
 		}
-		s.mailbox = mailbox{repo, "origin"}
+		s.mailbox = mailbox{repo, defaults.Remote}
 		if s.lock, err = repo.Lock(ctx, "fleet", "lump-fleet worker"); err != nil {
 			if repo.Close(); !isHeld(err) {
 				return nil, err

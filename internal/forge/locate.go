@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
+
+	"github.com/lump/lump/internal/giturl"
 )
 
 // ErrUnknown means that the remote belongs to no service that lump knows.
@@ -73,11 +75,8 @@ func (a address) checked() (address, error) {
 
 // parseRemote reads a git URL in any of its forms. It drops the credentials.
 func parseRemote(remote string) (address, bool) {
-	if host, path, ok := strings.Cut(remote, ":"); ok && !strings.HasPrefix(path, "//") && !strings.Contains(host, "/") {
-		remote = "ssh://" + host + "/" + path
-	}
-	u, err := url.Parse(remote)
-	if err != nil || u.Host == "" {
+	u, ok := giturl.Parse(remote)
+	if !ok || u.Host == "" {
 		return address{}, false
 	}
 	a := address{server: u.Scheme + "://" + u.Host, path: trimPath(u.Path)}

@@ -1,6 +1,7 @@
 package lumpfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
 	"github.com/lump/lump/internal/words"
 )
@@ -28,12 +30,19 @@ type File struct {
 var folderFiles = []string{"lump.yaml", "lump.yml", "config.ts", "config.js", "config.json"}
 
 func fileAt(path string) File {
-	base, ext := filepath.Base(path), filepath.Ext(path)
-	name := strings.TrimSuffix(base, ext)
+	base := filepath.Base(path)
+	name := withoutExtension(base)
 	if slices.Contains(folderFiles, base) {
 		name = filepath.Base(filepath.Dir(path))
 	}
 	return File{Name: name, Path: path, Lumpcode: script.IsModule(path) || base == "config.json"}
+}
+
+func withoutExtension(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+
+func isVisibleYAML(name string) bool {
+	ext := filepath.Ext(name)
+	return (ext == ".yaml" || ext == ".yml") && !strings.HasPrefix(name, ".")
 }
 
 func isFile(path string) bool {
@@ -65,9 +74,10 @@ func (p *Project) List() ([]File, error) {
 			return nil, fmt.Errorf("list the lumps: %w", err)
 		}
 		for _, entry := range entries {
-			name, path := entry.Name(), filepath.Join(p.Root, home, entry.Name())
-			if ext := filepath.Ext(name); (ext == ".yaml" || ext == ".yml") && name[0] != '.' && isFile(path) {
-				files = append(files, File{Name: strings.TrimSuffix(name, ext), Path: path})
+			name := entry.Name()
+			path := filepath.Join(p.Root, home, name)
+			if isVisibleYAML(name) && isFile(path) {
+				files = append(files, File{Name: withoutExtension(name), Path: path})
 			} else if file, ok := inFolder(path); ok {
 				folders = append(folders, file)
 			}
@@ -78,27 +88,46 @@ func (p *Project) List() ([]File, error) {
 	return slices.CompactFunc(files, func(a, b File) bool { return a.Name == b.Name }), nil
 }
 
-// Find returns the lump with a name, else the one at a path: a file or its folder.
+// Find returns the lump that a user means: the one whose file has that name, else
+// the one at that path, be it a file or its folder, else the one whose "name" key says so.
 func (p *Project) Find(nameOrPath string) (File, error) {
+	return p.find(nameOrPath, true)
+}
+
+// FindByName is Find for a name that is never a path.
+func (p *Project) FindByName(name string) (File, error) {
+	return p.find(name, false)
+}
+
+func (p *Project) find(name string, mayBePath bool) (File, error) {
 	files, err := p.List()
 	if err != nil {
 		return File{}, err
 	}
+	for _, file := range files {
+		if file.Name == name {
+			return file, nil
+		}
+	}
+	if mayBePath {
+		if file, ok := p.atPath(name); ok {
+			return file, nil
+		}
+	}
+	for _, file := range files {
+		if p.declaresName(file, name) {
+			return file, nil
+		}
+	}
+	return File{}, notFound(name, files)
+}
+
+func notFound(name string, files []File) error {
 	var names []string
 	for _, file := range files {
-		if names = append(names, file.Name); file.Name == nameOrPath {
-			return file, nil
-		}
+		names = append(names, file.Name)
 	}
-	if file, ok := p.atPath(nameOrPath); ok {
-		return file, nil
-	}
-	for _, file := range files {
-		if p.declaredName(file) == nameOrPath {
-			return file, nil
-		}
-	}
-	hint := words.Suggest(strings.TrimSuffix(nameOrPath, ".yaml"), names)
+	hint := words.Suggest(strings.TrimSuffix(name, ".yaml"), names)
 	switch {
 	case hint != "":
 	case len(names) == 0:
@@ -106,7 +135,7 @@ func (p *Project) Find(nameOrPath string) (File, error) {
 	default:
 		hint = "; the project has " + strings.Join(names, ", ")
 	}
-	return File{}, fmt.Errorf("%w %q%s", ErrNotFound, nameOrPath, hint)
+	return fmt.Errorf("%w %q%s", ErrNotFound, name, hint)
 }
 
 func (p *Project) atPath(path string) (File, bool) {
@@ -114,7 +143,7 @@ func (p *Project) atPath(path string) (File, bool) {
 	if err != nil {
 		return File{}, false
 	}
-	// The root has no links in it, and paths are compared with it.
+	// The path is compared with the project's root, whose links are already resolved.
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 		path = filepath.Join(dir, filepath.Base(path))
 	}
@@ -122,19 +151,63 @@ func (p *Project) atPath(path string) (File, bool) {
 	if !ok {
 		file, ok = inFolder(path)
 	}
-	// Clones have different folders, and markers must agree between them.
+	// A lump.yaml at the root would be named after the clone's folder. That differs
+	// from clone to clone, and their markers must agree, so the file gives the name.
 	if filepath.Dir(file.Path) == p.Root {
-		file.Name = strings.TrimSuffix(filepath.Base(file.Path), filepath.Ext(file.Path))
+		file.Name = withoutExtension(filepath.Base(file.Path))
 	}
 	return file, ok
 }
 
-// declaredName returns the "name" of a lump that can be read without running it.
-func (p *Project) declaredName(file File) string {
-	if !file.Lumpcode {
-		if root, _ := p.parse(file.Path); root != nil && root.Get("name") != nil {
-			return root.Get("name").Text
+// Namesakes returns the paths of the project's other lumps that have the same name
+// as a loaded one, and so share its markers.
+func (p *Project) Namesakes(loaded *Loaded) ([]string, error) {
+	files, err := p.List()
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, file := range files {
+		if !isSameFile(file.Path, loaded.Path) && p.hasName(file, loaded.Lump.Name) {
+			paths = append(paths, p.display(file.Path))
 		}
 	}
-	return file.Name
+	return paths, nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// hasName reports whether a lump has a name, by its "name" key or else by its file.
+func (p *Project) hasName(file File, name string) bool {
+	if file.Name == name {
+		return cmp.Or(p.peek(file, "name", "name"), file.Name) == name
+	}
+	return p.declaresName(file, name)
+}
+
+func (p *Project) declaresName(file File, name string) bool {
+	return name != "" && p.peek(file, "name", name) == name
+}
+
+// peek returns the text of a top-level key without loading the lump. It returns ""
+// for a module, which would have to run, and for a broken file, whose mistakes show
+// when it is loaded. Parsing a long list of contexts takes time, so peek also
+// returns "" for a file in which the text mustHold occurs nowhere.
+func (p *Project) peek(file File, key, mustHold string) string {
+	if script.IsModule(file.Path) {
+		return ""
+	}
+	src, err := document.Read(file.Path, p.display(file.Path), maxFileSize)
+	if err != nil || !strings.Contains(src.Text, mustHold) {
+		return ""
+	}
+	root, _ := parseSource(file.Path, src)
+	if root == nil {
+		return ""
+	}
+	return textOf(root, key)
 }

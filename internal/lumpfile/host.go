@@ -12,7 +12,6 @@ import (
 	"github.com/lump/lump/internal/script"
 	"github.com/lump/lump/recipes"
 	"github.com/lump/lump/steps"
-	"github.com/lump/lump/workspace"
 )
 
 // host is the Go behind Lumpcode's packages.
@@ -26,18 +25,32 @@ func (l *loader) host() map[string]script.HostFunc {
 	}
 }
 
-// A discovery is one listing of contexts, as host functions find it in their context.
+// StatusQuery says whose statuses a lump's function asks for, and where to look.
+type StatusQuery struct {
+	Lump               string
+	BaseBranch         string
+	Remote             string
+	BranchPrefix       string
+	UnprefixedBranches bool
+}
+
+// StatusFunc returns those contexts of a lump that git has a record of.
+type StatusFunc func(context.Context, StatusQuery) ([]engine.Context, error)
+
+// A discovery is one listing of contexts. Host functions find it in their context.Context.
 type discovery struct {
 	tree contexts.Tree
-	// statuses are by lump and base branch, then by context.
-	statuses map[[2]string]map[string]string
+	// statuses has the answer to each query so far, by context.
+	statuses map[StatusQuery]map[string]engine.Status
 }
 
 type discoveryKey struct{}
 
-func discovering(source contexts.Source) contexts.Source {
+// withDiscovery returns a source whose functions can read the base commit.
+func withDiscovery(source contexts.Source) contexts.Source {
 	return func(ctx context.Context, in contexts.Input) ([]contexts.Context, error) {
-		return source(context.WithValue(ctx, discoveryKey{}, &discovery{in.Tree, map[[2]string]map[string]string{}}), in)
+		d := &discovery{tree: in.Tree, statuses: map[StatusQuery]map[string]engine.Status{}}
+		return source(context.WithValue(ctx, discoveryKey{}, d), in)
 	}
 }
 
@@ -66,8 +79,15 @@ func backlogItems(ctx context.Context, _ *steps.Call, folder *document.Node) (an
 	list := make([]any, len(items))
 	for i, item := range items {
 		list[i] = script.Args{
-			"name": item.Name, "parent": item.Parent, "dir": item.Dir, "task": item.Task, "priority": item.Priority, "fields": item.Fields,
-			"umbrella": item.Umbrella, "dependsOn": append([]string{}, item.DependsOn...), "tickets": append([]string{}, item.Tickets...),
+			"name":      item.Name,
+			"parent":    item.Parent,
+			"dir":       item.Dir,
+			"task":      item.Task,
+			"priority":  item.Priority,
+			"fields":    item.Fields,
+			"umbrella":  item.Umbrella,
+			"dependsOn": append([]string{}, item.DependsOn...),
+			"tickets":   append([]string{}, item.Tickets...),
 		}
 	}
 	return list, err
@@ -82,52 +102,56 @@ func completeBacklogItem(ctx context.Context, call *steps.Call, args *document.N
 	return nil, recipes.Backlog(textOf(args, "backlog")).Complete(ctx, &withItem)
 }
 
-// contextStatus tells a context's status in Lumpcode's three words. A discovery
-// reads git once for each lump.
-func (l *loader) contextStatus(ctx context.Context, _ *steps.Call, query *document.Node) (any, error) {
-	key, known := [2]string{textOf(query, "lumpName"), textOf(query, "baseBranch")}, map[[2]string]map[string]string{}
+// contextStatus tells a context's status in Lumpcode's three words. A source may
+// ask about thousands of contexts, so one discovery reads git once for each lump.
+func (l *loader) contextStatus(ctx context.Context, _ *steps.Call, args *document.Node) (any, error) {
+	query := StatusQuery{
+		Lump:               textOf(args, "lumpName"),
+		BaseBranch:         cmp.Or(textOf(args, "baseBranch"), l.Lump.BaseBranch),
+		Remote:             l.Lump.Remote,
+		BranchPrefix:       l.Lump.BranchPrefix,
+		UnprefixedBranches: l.Lump.UnprefixedBranches,
+	}
+	known := map[StatusQuery]map[string]engine.Status{}
 	if d, err := discoveryOf(ctx); err == nil {
 		known = d.statuses
 	}
-	if known[key] == nil {
-		statuses, err := l.statuses(ctx, key[0], key[1])
+	if known[query] == nil {
+		statuses, err := l.project.statusesByContext(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		known[key] = statuses
+		known[query] = statuses
 	}
-	return cmp.Or(known[key][contexts.EncodeName(textOf(query, "contextName"))], string(engine.ToDo)), nil
+	name := contexts.EncodeName(textOf(args, "contextName"))
+	return string(lumpcodeStatus(known[query][name])), nil
 }
 
-// statuses plans a lump that lists nothing, and so has just the contexts with markers.
-func (l *loader) statuses(ctx context.Context, lump, baseBranch string) (map[string]string, error) {
-	repo, err := workspace.Open(ctx, l.project.Root)
+func (p *Project) statusesByContext(ctx context.Context, query StatusQuery) (map[string]engine.Status, error) {
+	if p.Statuses == nil {
+		return nil, errors.New("a context's status can be read only in a git repository")
+	}
+	list, err := p.Statuses(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	defer repo.Close()
-	e, err := engine.New(repo, &engine.Lump{
-		Name: lump, Contexts: contexts.List(), BaseBranch: cmp.Or(baseBranch, l.Lump.BaseBranch),
-		Remote: l.Lump.Remote, BranchPrefix: l.Lump.BranchPrefix, UnprefixedBranches: l.Lump.UnprefixedBranches,
-	}, engine.Options{})
-	if err != nil {
-		return nil, err
-	}
-	plan, err := e.Plan(ctx, engine.Selection{})
-	if err != nil {
-		return nil, err
-	}
-	statuses := map[string]string{}
-	for _, c := range plan.Contexts {
-		switch c.Status {
-		case engine.Finished, engine.Unchanged:
-			statuses[c.Name] = string(engine.Finished)
-		case engine.Committed, engine.BranchPushed, engine.Declined:
-			statuses[c.Name] = string(engine.BranchPushed)
-		default:
-		}
+	statuses := map[string]engine.Status{}
+	for _, c := range list {
+		statuses[c.Name] = c.Status
 	}
 	return statuses, nil
+}
+
+// lumpcodeStatus returns the nearest of the three statuses that Lumpcode has.
+func lumpcodeStatus(status engine.Status) engine.Status {
+	switch status {
+	case engine.Finished, engine.Unchanged:
+		return engine.Finished
+	case engine.Committed, engine.BranchPushed, engine.Declined:
+		return engine.BranchPushed
+	default:
+		return engine.ToDo
+	}
 }
 
 func textOf(n *document.Node, key string) string {

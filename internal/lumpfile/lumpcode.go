@@ -133,7 +133,7 @@ func (r *reader) settingsFromLumpcode(n *document.Node) *document.Node {
 	_, _, table := spellings()
 	n = r.respell(n, table)
 	if branches := n.Get("discoveryBranches"); branches != nil {
-		if i := slices.IndexFunc(branches.Items, func(b *document.Node) bool { return isLiteral(b.Text) }); i >= 0 {
+		if i := slices.IndexFunc(branches.Items, func(b *document.Node) bool { return !IsGlob(b.Text) }); i >= 0 {
 			n = without(n, "baseBranch")
 			n.Pairs = append(n.Pairs, mapping("baseBranch", branches.Items[i]).Pairs...)
 		}

@@ -16,8 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
@@ -48,7 +46,7 @@ type Loaded struct {
 	Verbose  bool
 	// DiscoveryBranches are the branches, or globs of them, on which the lump
 	// may list its contexts. With none, that is the base branch.
-	DiscoveryBranches []string
+	DiscoveryBranches BranchPatterns
 }
 
 // Forge says where pull requests go, where the remote does not tell.
@@ -61,8 +59,15 @@ func Load(ctx context.Context, p *Project, nameOrPath string, flags Overrides) (
 	if err != nil {
 		return nil, err
 	}
+	return LoadFile(ctx, p, file, flags)
+}
+
+// LoadFile is Load for a lump that has been found.
+func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loaded, error) {
 	l := p.newLoader(ctx, filepath.Dir(file.Path))
-	l.Lump.Name, l.Path, l.Lumpcode = file.Name, file.Path, file.Lumpcode
+	l.Lump.Name = file.Name
+	l.Path = file.Path
+	l.Lumpcode = file.Lumpcode
 	r := l.reader(l.Lump.Dir)
 	root := r.open(file.Path)
 	if root == nil {
@@ -158,11 +163,9 @@ func (l *loader) override(flags Overrides) {
 	if flags.BaseBranch != "" {
 		lump.BaseBranch, lump.BaseBranchFn = flags.BaseBranch, nil
 	}
-	if i := slices.IndexFunc(l.DiscoveryBranches, isLiteral); i >= 0 {
-		lump.DiscoveryBranch = l.DiscoveryBranches[i]
-	}
-	// --base feature/x picks that branch among the likes of feature/*.
-	if slices.ContainsFunc(l.DiscoveryBranches, func(glob string) bool { return doublestar.MatchUnvalidated(glob, flags.BaseBranch) }) && flags.BaseBranch != "" {
+	lump.DiscoveryBranch = l.DiscoveryBranches.FirstName()
+	// If the lump may be read from feature/*, then --base feature/x also picks that branch.
+	if flags.BaseBranch != "" && l.DiscoveryBranches.Match(flags.BaseBranch) {
 		lump.DiscoveryBranch = flags.BaseBranch
 	}
 	lump.DiscoveryBranch = cmp.Or(flags.DiscoveryBranch, lump.DiscoveryBranch)
@@ -170,8 +173,6 @@ func (l *loader) override(flags Overrides) {
 	lump.Jobs = cmp.Or(flags.Jobs, lump.Jobs)
 	lump.Budget.USD = cmp.Or(flags.BudgetUSD, lump.Budget.USD)
 }
-
-func isLiteral(branch string) bool { return !strings.ContainsAny(branch, "*?[{") }
 
 // finish checks what no single key can tell.
 func (l *loader) finish(root *document.Node, flags Overrides) {
@@ -198,7 +199,7 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 		l.errs.Add(name.Pos, err)
 	}
 	l.checkPlaceholders()
-	lump.Contexts = discovering(lump.Contexts)
+	lump.Contexts = withDiscovery(lump.Contexts)
 	// Lumpcode runs all contexts in one process, and its modules count on that.
 	l.scripts.Timeout, l.scripts.Shared = lump.Timeout, l.Lumpcode && lump.Jobs <= 1
 	if l.Lumpcode {

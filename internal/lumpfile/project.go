@@ -1,8 +1,10 @@
 package lumpfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -26,14 +28,20 @@ type Project struct {
 	Root string
 	// Console gets what functions print where no context has a log: stderr at first.
 	Console io.Writer
+	// Statuses answers functions that ask for a context's status. It is nil at first.
+	Statuses StatusFunc
 
 	// Mode is ModeShared or ModeDedicated.
 	Mode string
-	// DiscoveryBranches may be globs.
-	DiscoveryBranches []string
-	// BaseBranch, Remote and Command are empty unless a file sets them.
-	BaseBranch, Remote, Command string
-	Forge                       Forge
+	// DiscoveryBranches are those whose lumps a dedicated clone runs.
+	DiscoveryBranches BranchPatterns
+	// BaseBranch, Remote, BranchPrefix and Command are empty unless a file sets them.
+	BaseBranch   string
+	Remote       string
+	BranchPrefix string
+	Command      string
+
+	Forge Forge
 	// Commands finds the project's commands, its modules, and the presets.
 	Commands steps.Resolver
 	Task     Task
@@ -58,48 +66,77 @@ type layer struct {
 	place  place
 }
 
+// SharedSettings returns the files, from the project's root, that may hold the
+// settings which every clone has. A later one beats an earlier one.
+func SharedSettings() []string {
+	return []string{".lumpcode/project.json", ".lump/project.yaml", ".lump/project.yml"}
+}
+
 // LoadProject reads project.yaml and local.yaml in .lump, on top of Lumpcode's
-// project.json and local.json. None of them has to exist.
+// project.json and local.json. None of them has to exist, and ".yml" does as well as ".yaml".
 func LoadProject(root string) (*Project, error) {
+	if err := checkSettingsNames(root); err != nil {
+		return nil, err
+	}
 	p := &Project{Root: root, Console: os.Stderr}
 	l := p.newLoader(context.Background(), filepath.Join(root, ".lump"))
-	for _, file := range []struct {
-		path  string
-		place place
-	}{
-		{".lumpcode/project.json", inProject}, {".lump/project.yaml", inProject},
-		{".lumpcode/local.json", inLocal}, {".lump/local.yaml", inLocal},
-	} {
-		path := filepath.Join(root, file.path)
-		settings, err := p.parse(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if l.errs.Add(document.Pos{}, err); settings == nil || settings.Kind == document.Null {
-			continue
-		}
-		if settings.Kind != document.Map {
-			l.errs.Addf(settings.Pos, "settings are a mapping of keys to values, and this file holds %s", settings.Describe())
-			continue
-		}
-		r := l.reader(filepath.Dir(path))
-		if strings.HasSuffix(path, ".json") {
-			settings = r.settingsFromLumpcode(settings)
-		}
-		p.layers = append(p.layers, layer{settings, r, file.place})
+	for _, name := range SharedSettings() {
+		l.addLayer(name, inProject)
 	}
-	// Functions wait for a lump, so that reading the project runs no code.
+	l.addLayer(".lumpcode/local.json", inLocal)
+	l.addLayer(".lump/local.yaml", inLocal)
+	l.addLayer(".lump/local.yml", inLocal)
+	// The settings may name functions. With no script engine their modules are not
+	// imported until a lump is loaded, so reading the project runs no code.
 	l.scripts = nil
 	l.readLayers(p.layers)
 	if err := l.errs.Err(); err != nil {
 		return nil, err
 	}
-	p.Mode, p.DiscoveryBranches, p.Task, p.Forge = ModeShared, l.branches, l.task, l.Forge
-	p.BaseBranch, p.Remote, p.Command, p.Commands = l.Lump.BaseBranch, l.Lump.Remote, l.Lump.Command, l.Lump.Commands
-	if l.mode != "" {
-		p.Mode = l.mode
-	}
+	p.Mode = cmp.Or(l.mode, ModeShared)
+	p.DiscoveryBranches = l.branches
+	p.Task = l.task
+	p.Forge = l.Forge
+	p.BaseBranch = l.Lump.BaseBranch
+	p.Remote = l.Lump.Remote
+	p.BranchPrefix = l.Lump.BranchPrefix
+	p.Command = l.Lump.Command
+	p.Commands = l.Lump.Commands
 	return p, nil
+}
+
+// checkSettingsNames refuses the same settings under both spellings, since nothing
+// would tell a reader which of them holds.
+func checkSettingsNames(root string) error {
+	has := func(name string) bool { return isFile(filepath.Join(root, ".lump", name)) }
+	for _, name := range []string{"project", "local"} {
+		if has(name+".yaml") && has(name+".yml") {
+			return fmt.Errorf("both .lump/%s.yaml and .lump/%[1]s.yml hold settings; merge them into one", name)
+		}
+	}
+	return nil
+}
+
+// addLayer parses a file of settings, if it exists, and adds it to the project's layers.
+func (l *loader) addLayer(name string, at place) {
+	path := filepath.Join(l.project.Root, name)
+	settings, err := l.project.parse(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	l.errs.Add(document.Pos{}, err)
+	if settings == nil || settings.Kind == document.Null {
+		return
+	}
+	if settings.Kind != document.Map {
+		l.errs.Addf(settings.Pos, "settings are a mapping of keys to values, and this file holds %s", settings.Describe())
+		return
+	}
+	r := l.reader(filepath.Dir(path))
+	if strings.HasSuffix(path, ".json") {
+		settings = r.settingsFromLumpcode(settings)
+	}
+	l.project.layers = append(l.project.layers, layer{root: settings, reader: r, place: at})
 }
 
 func (p *Project) parse(path string) (*document.Node, error) {
@@ -107,6 +144,10 @@ func (p *Project) parse(path string) (*document.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseSource(path, src)
+}
+
+func parseSource(path string, src *document.Source) (*document.Node, error) {
 	if strings.HasSuffix(path, ".json") {
 		return document.ParseJSON(src)
 	}
@@ -121,20 +162,30 @@ func (p *Project) display(path string) string {
 	return path
 }
 
-// readLayers reads each key from the last layer that has it. The entries of
-// commands, variables, state and env add up.
+// readLayers reads each key from the last layer that has it.
 func (l *loader) readLayers(layers []layer) {
 	for i, current := range layers {
-		var beaten []string
-		for _, above := range layers[i+1:] {
-			for _, p := range above.root.Pairs {
-				if p.Value.Kind != document.Null && !slices.Contains([]string{"commands", "lumpVariables", "state", "env"}, p.Key.Text) {
-					beaten = append(beaten, p.Key.Text)
-				}
+		r := *current.reader
+		r.loader = l
+		r.errs = &l.errs
+		r.ctx = l.ctx
+		remaining := without(current.root, keysReplacedBy(layers[i+1:])...)
+		r.fields(remaining, current.place.String(), l.settings(current.place))
+	}
+}
+
+// additiveKeys are those whose entries add up over the layers.
+var additiveKeys = []string{"commands", "lumpVariables", "state", "env"}
+
+// keysReplacedBy returns the keys for which layers hide the values of earlier ones.
+func keysReplacedBy(layers []layer) []string {
+	var keys []string
+	for _, layer := range layers {
+		for _, pair := range layer.root.Pairs {
+			if pair.Value.Kind != document.Null && !slices.Contains(additiveKeys, pair.Key.Text) {
+				keys = append(keys, pair.Key.Text)
 			}
 		}
-		r := *current.reader
-		r.loader, r.errs, r.ctx = l, &l.errs, l.ctx
-		r.fields(without(current.root, beaten...), current.place.String(), r.settings(current.place))
 	}
+	return keys
 }

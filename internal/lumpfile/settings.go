@@ -3,10 +3,12 @@ package lumpfile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/forge"
 	"github.com/lump/lump/internal/script"
@@ -110,21 +112,21 @@ func (l *loader) gitKeys(at place) []key {
 				lump.BaseBranch = text().read(r, n)
 			}
 		}},
-		bind("discoveryBranch", &l.DiscoveryBranches, listOf(text()), "The branch on which contexts are listed, if not the base branch."),
-		bind("remote", &lump.Remote, text(), `The remote to fetch from and push to: "origin" by default.`),
+		bind("discoveryBranch", (*[]string)(&l.DiscoveryBranches), listOf(text()), "The branch on which contexts are listed, if not the base branch."),
+		bind("remote", &lump.Remote, text(), fmt.Sprintf("The remote to fetch from and push to: %q by default.", defaults.Remote)),
 		bind("workspace", &lump.Workspace, oneOf(engine.WorkspaceWorktree, engine.WorkspaceBranch, engine.WorkspaceInPlace), "Where steps run."),
 		bind("mode", &l.mode, mode, "Whether lump owns this clone. Only local.yaml may say dedicated."),
 		bind("contextsPerBranch", &lump.ContextsPerBranch, orWord(count(), "all", engine.All), "How many contexts share a branch."),
 		bind("maxOpenBranches", &lump.MaxOpenBranches, count(), "The most unmerged branches at a time."),
 		bind("groupBy", &lump.GroupBy, templated(text()), "Contexts for which this differs never share a branch."),
-		bind("branchPrefix", &lump.BranchPrefix, text(), `What each branch's name starts with: "lump/" by default.`),
+		bind("branchPrefix", &lump.BranchPrefix, text(), fmt.Sprintf("What each branch's name starts with: %q by default.", defaults.BranchPrefix)),
 		handle("branch", forBranch(templated(text())), "The branch's name, as a template.", func(name string) { lump.Branch = steps.Text(name) }),
 		handle("branchFn", function(), "The branch's name, as a function.", func(f *script.Func) { lump.Branch = f.Branch }),
 		bind("commitMessage", &lump.CommitMessage, prose(text()), "The message of each commit. The marker becomes a trailer."),
 		bind("gitHooks", &lump.GitHooks, boolean(), "Runs the repository's commit hooks."),
 		bind("receipts", &lump.Receipts, boolean(), "Adds a file under .lump/done for each context, which survives any squash."),
 		bind("repeat", &lump.Repeat, boolean(), "Does a context again whenever the source lists it."),
-		bind("maxAttempts", &lump.MaxAttempts, count(), "How often a failed context is tried without --failed: 3 by default."),
+		bind("maxAttempts", &lump.MaxAttempts, count(), fmt.Sprintf("How often a failed context is tried without --failed: %d by default.", defaults.MaxAttempts)),
 		bind("pullRequest", &lump.PullRequest, forBranch(pullRequest()), "Opens a pull request for each branch."),
 		bind("forge", &l.Forge, object(func(f *Forge) []key {
 			return []key{

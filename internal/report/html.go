@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -41,4 +43,12 @@ func (r *Report) WriteHTML(ctx context.Context, out io.Writer) error {
 	}
 	_, err = fmt.Fprintf(out, "%s%s%s", before, data, after)
 	return err
+}
+
+// DefaultPath returns where the page goes if the user names no file, and makes its
+// folder. It is among lump's own data, since in the checkout the page would be an
+// uncommitted change.
+func (r *Report) DefaultPath(dataDir string) (string, error) {
+	dir := filepath.Join(dataDir, "reports")
+	return filepath.Join(dir, r.Lump+".html"), os.MkdirAll(dir, 0o777)
 }

@@ -1,5 +1,5 @@
 // Package scaffold writes a project's .lump folder and new lumps, fitted to the
-// code that is there. Start at Init and New.
+// code that is there. Start at Init and Add.
 package scaffold
 
 import (
@@ -48,24 +48,26 @@ const settings = `# Settings for all lumps of this project. A lump's own file ov
 `
 
 // Init writes the files that all lumps share, and returns the paths of those
-// that are new or changed. It keeps the user's, and refreshes lump's own.
+// that are new or changed. It never changes a file that is the user's to edit, and
+// refreshes those that lump generates.
 func Init(root string) ([]string, error) {
 	var written []string
 	for _, file := range []struct {
 		path, content string
 		generated     bool
 	}{
-		{".lump/project.yaml", settings, false},
-		{".lump/.gitignore", "/local.yaml\n/local.yml\n", false},
-		{".lump/lump.schema.json", string(lumpfile.Schema()), true},
-		{".lump/lump.d.ts", script.Types, true},
+		{path: ".lump/project.yaml", content: settings},
+		{path: ".lump/.gitignore", content: "/local.yaml\n/local.yml\n"},
+		{path: ".lump/lump.schema.json", content: string(lumpfile.Schema()), generated: true},
+		{path: ".lump/lump.d.ts", content: script.Types, generated: true},
 	} {
 		path := filepath.Join(root, file.path)
 		there, err := os.ReadFile(path)
 		if errors.Is(err, os.ErrNotExist) {
 			there, err = os.ReadFile(strings.TrimSuffix(path, ".yaml") + ".yml")
 		}
-		if err == nil && (!file.generated || string(there) == file.content) {
+		needsRefresh := file.generated && string(there) != file.content
+		if err == nil && !needsRefresh {
 			continue
 		}
 		if err := write(path, file.content); err != nil {
@@ -86,28 +88,29 @@ func write(path, content string) error {
 //go:embed lump.yaml.tmpl
 var lumpTemplate string
 
-// New writes a lump that does not exist yet, and returns the paths of its files.
-func New(root string, l Lump) ([]string, error) {
+// writeLump writes a lump that does not exist yet, and returns the paths of its
+// files, the lump's own first.
+func writeLump(root string, l Lump) ([]string, error) {
 	if !slices.Contains(Recipes(), l.Recipe) {
 		return nil, fmt.Errorf("there is no recipe %q; use one of %s", l.Recipe, strings.Join(Recipes(), ", "))
 	}
-	var text bytes.Buffer
 	t, err := template.New("").Funcs(template.FuncMap{"quoted": quoted, "lines": lines}).Parse(lumpTemplate)
-	if err == nil {
-		err = t.Execute(&text, l)
-	}
 	if err != nil {
 		return nil, err
 	}
-	paths := []string{".lump/lumps/" + l.Name + ".yaml"}
-	if l.Recipe != Backlog {
-		return paths, write(filepath.Join(root, paths[0]), text.String())
+	var text bytes.Buffer
+	if err := t.Execute(&text, l); err != nil {
+		return nil, err
 	}
-	folder := ".lump/lumps/" + l.Name
-	paths = []string{folder + "/lump.yaml", folder + "/backlog/todo/first-task/desc.yml"}
-	return paths, errors.Join(
-		write(filepath.Join(root, paths[0]), text.String()),
-		write(filepath.Join(root, paths[1]), "task: "+quoted(l.Prompt)+"\npriority: 1\n"))
+	if l.Recipe != Backlog {
+		path := ".lump/lumps/" + l.Name + ".yaml"
+		return []string{path}, write(filepath.Join(root, path), text.String())
+	}
+	path := ".lump/lumps/" + l.Name + "/lump.yaml"
+	task := ".lump/lumps/" + l.Name + "/backlog/todo/first-task/desc.yml"
+	return []string{path, task}, errors.Join(
+		write(filepath.Join(root, path), text.String()),
+		write(filepath.Join(root, task), "task: "+quoted(l.Prompt)+"\npriority: 1\n"))
 }
 
 // quoted returns text as a YAML scalar; every JSON string is one.

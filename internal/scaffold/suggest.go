@@ -13,15 +13,18 @@ const fallbackCheck = "git diff --check HEAD"
 // syntaxChecks need no installed packages and leave no files, so they pass in a
 // new worktree. An extension with none gets fallbackCheck.
 var syntaxChecks = map[string]string{
-	".go": "gofmt -e {FILE} >/dev/null",
-	".py": "python3 -m ast {FILE} >/dev/null",
-	".js": "node --check {FILE}", ".mjs": "node --check {FILE}",
-	".rb": "ruby -c {FILE}", ".php": "php -l {FILE}", ".sh": "bash -n {FILE}",
-	".ts": "", ".tsx": "", ".jsx": "", ".rs": "", ".java": "", ".kt": "", ".swift": "", ".cs": "", ".c": "", ".cc": "", ".cpp": "",
+	".go":  "gofmt -e {FILE} >/dev/null",
+	".py":  "python3 -m ast {FILE} >/dev/null",
+	".js":  "node --check {FILE}",
+	".mjs": "node --check {FILE}",
+	".rb":  "ruby -c {FILE}",
+	".php": "php -l {FILE}",
+	".sh":  "bash -n {FILE}",
+	".ts":  "", ".tsx": "", ".jsx": "", ".rs": "", ".java": "", ".kt": "", ".swift": "", ".cs": "", ".c": "", ".cc": "", ".cpp": "",
 }
 
-// Suggest fills in what l leaves empty, from the repository's files and the agents on PATH.
-func Suggest(l Lump, files []string) Lump {
+// suggest fills in what l leaves empty, from the repository's files and the agents on PATH.
+func suggest(l Lump, files []string) Lump {
 	if l.Recipe == "" {
 		l.Recipe = RetryUntilGreen
 	}
@@ -32,7 +35,8 @@ func Suggest(l Lump, files []string) Lump {
 		l.Files = "**/*" + commonestExtension(files)
 	}
 	if l.Verify == "" {
-		if l.Verify = syntaxChecks[path.Ext(l.Files)]; l.Verify == "" || l.Recipe == Backlog {
+		l.Verify = syntaxChecks[path.Ext(l.Files)]
+		if l.Verify == "" || l.Recipe == Backlog {
 			l.Verify = fallbackCheck
 		}
 	}
@@ -60,19 +64,25 @@ func installedAgent() string {
 
 // commonestExtension prefers source code, and returns "" if no file has an extension.
 func commonestExtension(files []string) string {
-	counts, best := map[string]int{}, ""
+	counts := map[string]int{}
+	best := ""
 	for _, file := range files {
 		ext := path.Ext(file)
-		if ext == "" || strings.HasPrefix(file, ".") || strings.Contains("/"+file, "/vendor/") || strings.Contains(file, "node_modules/") {
+		if ext == "" || isHiddenOrVendored(file) {
 			continue
 		}
 		weight := 1
-		if _, code := syntaxChecks[ext]; code {
+		if _, isCode := syntaxChecks[ext]; isCode {
 			weight = len(files)
 		}
-		if counts[ext] += weight; counts[ext] > counts[best] {
+		counts[ext] += weight
+		if counts[ext] > counts[best] {
 			best = ext
 		}
 	}
 	return best
+}
+
+func isHiddenOrVendored(file string) bool {
+	return strings.HasPrefix(file, ".") || strings.Contains("/"+file, "/vendor/") || strings.Contains(file, "node_modules/")
 }

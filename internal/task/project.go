@@ -13,8 +13,10 @@ import (
 	"path/filepath"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/forge"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/workspace"
 )
 
@@ -41,20 +43,33 @@ func Open(ctx context.Context, dir string) (*Project, error) {
 			p.Dir = repo.Root()
 		}
 	}
-	if p.settings, err = lumberghSettings(p.Dir); err == nil {
-		p.files, err = lumpfile.LoadProject(p.Dir)
-	}
-	if err != nil {
+	if err := p.readSettings(); err != nil {
 		p.Close()
 		return nil, err
 	}
-	p.Override(p.files.Task)
 	return p, nil
+}
+
+// readSettings puts lump's settings over Lumbergh's.
+func (p *Project) readSettings() (err error) {
+	p.settings, err = lumberghSettings(p.Dir)
+	if err != nil {
+		return err
+	}
+	p.files, err = lumpfile.LoadProject(p.Dir)
+	if err != nil {
+		return err
+	}
+	if p.repo != nil {
+		p.files.Statuses = project.StatusesIn(p.repo)
+	}
+	p.Override(p.files.Task)
+	return nil
 }
 
 // remote returns the name and the URL of the project's remote, if it has one.
 func (p *Project) remote() (name, url string) {
-	name = cmp.Or(p.files.Remote, "origin")
+	name = cmp.Or(p.files.Remote, defaults.Remote)
 	if p.repo == nil || p.repo.RemoteURL(name) == "" {
 		return "", ""
 	}

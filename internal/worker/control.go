@@ -14,10 +14,14 @@ import (
 
 	"github.com/lump/lump/internal/atomicfile"
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/workspace"
 )
 
 const lockName = "worker"
+
+// ErrBusy is the cause of a refusal to start or stop a worker because it is at work.
+var ErrBusy = errors.New("the worker is running")
 
 // State is what a worker says of itself, or last said.
 type State struct {
@@ -32,9 +36,9 @@ type State struct {
 	Settings Settings  `json:"settings,omitzero"`
 	Next     time.Time `json:"next,omitzero"`
 	// Tick is the one under way, and Current the job that it is at.
-	Tick    *Tick `json:"tick,omitempty"`
-	Current *Job  `json:"current,omitempty"`
-	Last    *Tick `json:"lastTick,omitempty"`
+	Tick    *Tick        `json:"tick,omitempty"`
+	Current *project.Job `json:"current,omitempty"`
+	Last    *Tick        `json:"lastTick,omitempty"`
 }
 
 // Tick is one round of the lumps.

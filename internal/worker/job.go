@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/project"
 )
 
 // Outcome is how a job ended.
@@ -30,9 +31,9 @@ const (
 
 // Result is a job with its outcome.
 type Result struct {
-	Job
-	Outcome Outcome `json:"outcome"`
-	Reason  string  `json:"reason,omitempty"`
+	project.Job         // Embedded, so that its keys stand beside these in JSON.
+	Outcome     Outcome `json:"outcome"`
+	Reason      string  `json:"reason,omitempty"`
 }
 
 func (r Result) String() string {
@@ -41,7 +42,7 @@ func (r Result) String() string {
 
 // run runs a job's process to its end. proc.Run would not do: it follows TERM
 // with KILL, and teardowns take as long as they take.
-func (w *Worker) run(ctx context.Context, job Job) Result {
+func (w *Worker) run(ctx context.Context, job project.Job) Result {
 	argv := w.Command(job)
 	var reply strings.Builder
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)

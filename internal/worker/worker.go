@@ -17,6 +17,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/wait"
 	"github.com/lump/lump/workspace"
 )
@@ -46,18 +48,17 @@ func (s Settings) Schedule() (schedule cron.Schedule, err error) {
 	return schedule, nil
 }
 
-// Job is one lump to run.
-type Job struct {
-	Lump string `json:"lump"`
-	// Branch is where a dedicated clone reads the lump.
-	Branch string `json:"branch,omitempty"`
-}
-
-func (j Job) String() string {
-	if j.Branch == "" {
-		return j.Lump
+// Check refuses settings with which no tick could succeed in a repository.
+func (s Settings) Check(ctx context.Context, repo *workspace.Repo) error {
+	if _, err := s.Schedule(); err != nil {
+		return project.Invalid(err)
 	}
-	return j.Lump + " on " + j.Branch
+	p, err := project.New(repo, project.Options{})
+	if err != nil {
+		return err
+	}
+	_, err = p.IsDedicated(ctx, s.Mode)
+	return err
 }
 
 // Worker is the scheduled loop.
@@ -66,10 +67,8 @@ type Worker struct {
 	Settings Settings
 	// Now adds a tick at the start.
 	Now bool
-	// List returns a tick's jobs. With an error, those that it found still run.
-	List func(ctx context.Context, log io.Writer) ([]Job, error)
 	// Command returns the argv that runs a job. That program calls Serve.
-	Command func(Job) []string
+	Command func(project.Job) []string
 	// Echo gets a copy of the log.
 	Echo io.Writer
 
@@ -144,7 +143,7 @@ func (w *Worker) tick(ctx context.Context) {
 	tick := &Tick{Started: time.Now(), Results: []Result{}}
 	w.state.Tick, w.state.Next = tick, time.Time{}
 	w.publish()
-	jobs, err := w.List(ctx, w.log)
+	jobs, err := w.listJobs(ctx)
 	if err != nil && ctx.Err() == nil {
 		tick.Error = err.Error()
 		w.log.printf("cannot list the lumps: %v", err)
@@ -164,6 +163,20 @@ func (w *Worker) tick(ctx context.Context) {
 	}
 	tick.Ended = time.Now()
 	w.state.Tick, w.state.Last = nil, tick
+}
+
+// listJobs opens the project anew, since its settings may have changed since the
+// last tick. With an error, the jobs that it found still run.
+func (w *Worker) listJobs(ctx context.Context) ([]project.Job, error) {
+	p, err := project.Open(ctx, w.Repo.Root(), project.Options{
+		Console: w.log,
+		Observe: func(event engine.Event) { _, _ = fmt.Fprintln(w.log, "warning:", event.Message) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.Jobs(ctx, w.Settings.Mode)
 }
 
 // publish saves the state. A full disk may have room again by the next tick.

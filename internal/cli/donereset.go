@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/ui"
+)
+
+func changeFlags() []cli.Flag {
+	return append([]cli.Flag{noFetchFlag(), jsonFlag("print one object")}, SettingFlags()...)
+}
+
+func (a *App) doneCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "done",
+		Usage:       "mark contexts as finished without running them",
+		ArgsUsage:   "LUMP CONTEXT...",
+		Description: "Example:\n   lump done docs src/a.ts 'src/legacy/**'",
+		Flags:       changeFlags(),
+		Action:      a.changeStatuses(2, (*engine.Engine).Done, "marked finished", "those are all finished already"),
+	}
+}
+
+func (a *App) resetCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "reset",
+		Usage:       "return committed, unchanged, failed and declined contexts to toDo",
+		ArgsUsage:   "LUMP [CONTEXT...]",
+		Description: "Edits that were not pushed are kept as patches.\n\nExample:\n   lump reset docs\n   lump reset docs src/a.ts",
+		Flags:       changeFlags(),
+		Action:      a.changeStatuses(1, (*engine.Engine).Reset, "reset", "none is committed, unchanged, failed or declined; `lump run --redo` replaces pushed work"),
+	}
+}
+
+// A statusChange changes the contexts that match patterns, and returns their names.
+type statusChange func(e *engine.Engine, ctx context.Context, patterns ...string) ([]string, error)
+
+// changeStatuses returns the action of done or reset, which takes at least least arguments.
+func (a *App) changeStatuses(least int, change statusChange, did, whyNone string) cli.ActionFunc {
+	return a.inProject(least, -1, func(c *cli.Context, p *project.Project) error {
+		e, err := engineFor(c, p, c.Args().First())
+		if err != nil {
+			return err
+		}
+		changed, err := change(e, c.Context, c.Args().Tail()...)
+		switch {
+		case err != nil:
+			return err
+		case c.Bool("json"):
+			return ui.WriteJSON(a.Stdout, map[string][]string{"contexts": changed})
+		case len(changed) == 0:
+			a.printf("No context was %s: %s.\n", did, whyNone)
+		}
+		for _, name := range changed {
+			a.printf("%s: %s\n", did, name)
+		}
+		return nil
+	})
+}

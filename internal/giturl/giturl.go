@@ -1,0 +1,33 @@
+// Package giturl reads the address of a git remote, in any of git's spellings.
+package giturl
+
+import (
+	"net/url"
+	"strings"
+)
+
+// Parse returns a remote's address as a URL without credentials. The short form
+// "user@host:path" becomes an ssh URL. It returns false for a local path.
+func Parse(remote string) (*url.URL, bool) {
+	start, rest, hasColon := strings.Cut(remote, ":")
+	if !hasColon || strings.Contains(start, "/") {
+		return nil, false
+	}
+	if !strings.HasPrefix(rest, "//") {
+		return &url.URL{Scheme: "ssh", Host: withoutUser(start), Path: "/" + rest}, true
+	}
+	u, err := url.Parse(remote)
+	if err != nil {
+		// Git takes a password that is not escaped, which url.Parse refuses.
+		u, err = url.Parse(start + "://" + withoutUser(rest[len("//"):]))
+	}
+	if err != nil {
+		// The path is not escaped either, so take it as it stands.
+		host, path, _ := strings.Cut(withoutUser(rest[len("//"):]), "/")
+		return &url.URL{Scheme: start, Host: host, Path: "/" + path}, true
+	}
+	u.User = nil
+	return u, true
+}
+
+func withoutUser(address string) string { return address[strings.LastIndexByte(address, '@')+1:] }

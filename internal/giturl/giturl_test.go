@@ -1,0 +1,27 @@
+package giturl
+
+import "testing"
+
+func TestParse(t *testing.T) {
+	for remote, want := range map[string]string{
+		"https://example.com/shop/web.git":             "https://example.com/shop/web.git",
+		"https://me:secret@example.com:3000/shop/web":  "https://example.com:3000/shop/web",
+		"https://me:50%/off@example.com:3000/shop/web": "https://example.com:3000/shop/web",
+		"https://me:secret@example.com/shop/100%":      "https://example.com/shop/100%25",
+		"ssh://git@example.com:2222/shop/web.git":      "ssh://example.com:2222/shop/web.git",
+		"git@example.com:shop/web.git":                 "ssh://example.com/shop/web.git",
+		"example.com:shop/web@2":                       "ssh://example.com/shop/web@2",
+		"file:///srv/web.git":                          "file:///srv/web.git",
+		"/srv/web.git":                                 "",
+		"../a:b/web.git":                               "",
+		"":                                             "",
+	} {
+		got := ""
+		if u, ok := Parse(remote); ok {
+			got = u.String()
+		}
+		if got != want {
+			t.Errorf("Parse(%q) = %q, want %q", remote, got, want)
+		}
+	}
+}
