@@ -12,7 +12,7 @@ var layers = [][]string{
 	{"cmd/lump", "cmd/lump-plan", "cmd/lump-fleet", "internal/bench", "internal/apirecord"},
 	{"internal/fleet"},
 	{"internal/cli"},
-	{"internal/report", "internal/scaffold"},
+	{"internal/report", "internal/scaffold", "internal/doctor"},
 	{"internal/worker", "internal/task", "internal/ui"},
 	{"internal/project"},
 	{"internal/lumpfile"},
@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"workspace"},
 	{"internal/git", "internal/rows"},
 	{"internal/proc", "internal/template", "internal/document", "internal/markdown"},
-	{"internal/words", "internal/defaults"},
+	{"internal/words", "internal/defaults", "internal/giturl"},
 }
 
 func TestImportsPointDownTheLayers(t *testing.T) {
