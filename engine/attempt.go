@@ -6,214 +6,119 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/lump/lump/internal/guard"
-	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
 
-// attempt is one run of one context, from its setup to its marker commit.
+// attempt runs one context in one workspace, and comes to a checked edit or an
+// error. It knows nothing of branches, and records no result: that is for
+// branchWorker.doTask.
 type attempt struct {
-	*lane
-	task *task
-	run  *steps.Run
-	// journal is its record, and about what its events share.
-	journal *record.Writer
-	about   Event
-	usage   steps.Usage
-	refused []string
+	engine *Engine
+	space  *workspace.Workspace
+	run    *steps.Run
+	log    *attemptLog
 }
 
-// attempt runs a context in the lane's workspace, which is at the commit to start from.
-func (l *lane) attempt(ctx context.Context, t *task) {
-	r, started := l.r, time.Now()
-	a := &attempt{lane: l, task: t, run: r.contextRun(r.survey, l.shared, l.batch, t.index)}
-	a.about = Event{Context: t.Name, Branch: l.name, Attempt: t.evidence.failures + 1}
-	var err error
-	a.journal, err = l.connect(ctx, a.run, t.Name, a.about, func(result steps.Result) {
-		a.usage, a.refused = a.usage.Add(result.Usage), append(a.refused, result.Refused...)
-	})
-	if err != nil {
-		r.stop(err)
-		l.drop(t, false)
-		return
-	}
-	event := a.about
-	event.Kind = ContextStarted
-	r.emit(event)
-
-	var ending record.Ending
-	commit, err := a.work(ctx)
-	if err != nil {
-		event = a.failed(ctx, err)
-		ending.Outcome, ending.Cause = string(event.Status), err.Error()
-		if event.Status == ToDo {
-			ending.Outcome = "interrupted"
-		}
-	} else {
-		if event.Status = Committed; commit.Empty {
-			event.Status = Unchanged
-		}
-		ending = record.Ending{Outcome: string(event.Status), Commit: commit.ID}
-	}
-	if err := a.journal.End(ending); err != nil {
-		r.warnf("the record of %s is incomplete: %v", t.Name, err)
-	}
-	event.Kind, event.Log, event.Usage, event.Seconds = ContextFinished, a.journal.LogPath(), a.usage, time.Since(started).Seconds()
-	r.note(t.item, event)
-	r.emit(event)
+// edit is what an attempt made, once it has passed the guards.
+type edit struct {
+	tree string
+	// message is the user's commit message, or "".
+	message string
 }
 
-// note adds a finished context to the summary.
-func (r *runner) note(it *item, event Event) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	result := ContextResult{Name: it.Name, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds}
-	if r.tried[it.Name] {
-		// It ran before and met a conflict.
-		r.summary.Contexts = slices.DeleteFunc(r.summary.Contexts, func(c ContextResult) bool { return c.Name == it.Name })
-	}
-	if r.tried[it.Name] = true; event.Status != ToDo {
-		r.summary.Contexts = append(r.summary.Contexts, result)
-	}
-	r.again = r.again || event.Status == Unchanged && r.blocked
-}
-
-// work walks the context and commits what it changed.
-func (a *attempt) work(ctx context.Context) (workspace.Commit, error) {
-	r, run := a.r, a.run
-	lump := &r.lump
-	defer run.Close()
-	files, err := guard.NewFiles(a.space, lump.Scope, lump.Protect, run.Lookup)
+// execute walks the context from the commit that the workspace is at.
+func (a *attempt) execute(ctx context.Context) (edit, error) {
+	lump := &a.engine.lump
+	defer a.run.Close()
+	files, err := guard.NewFiles(a.space, lump.Scope, lump.Protect, a.run.Lookup)
 	if err != nil {
-		return workspace.Commit{}, err
+		return edit{}, err
 	}
-	if len(lump.Scope)+len(lump.Protect) > 0 {
-		run.Guard = files
+	guarded := len(lump.Scope)+len(lump.Protect) > 0
+	if guarded {
+		a.run.Guard = files
 	}
-	err = r.walk(ctx, run)
+	err = a.engine.walk(ctx, a.run)
 
 	// From here on an interrupt changes nothing: teardowns must run, and a
 	// finished walk is paid for.
 	ctx = context.WithoutCancel(ctx)
-	for _, teardownErr := range append(run.TearDown(ctx), run.Hook(ctx, "teardown", lump.Teardown)) {
-		if teardownErr != nil {
-			r.warnTeardown(a.about, a.journal, teardownErr)
-		}
-	}
+	a.tearDown(ctx)
 	if err != nil {
-		return workspace.Commit{}, err
+		return edit{}, err
 	}
-	message, err := a.message()
+	message, err := template.Parse(lump.CommitMessage).Expand(a.run.Lookup)
 	if err != nil {
-		return workspace.Commit{}, err
+		return edit{}, &steps.Error{Step: "commitMessage", Err: err}
 	}
-	// What still runs in the background must not write between the check and the commit.
-	_ = run.Close()
+
+	// A step may have left a process in the background, which must not write
+	// between the guards and the commit.
+	_ = a.run.Close()
 	a.space.RemoveGitLocks()
-	if run.Guard != nil {
-		if err := files.Check(ctx); err != nil {
-			if _, violated := errors.AsType[*guard.Violation](err); violated {
-				err = &steps.Error{Step: "guards", Err: err}
-			}
-			return workspace.Commit{}, err
+	if guarded {
+		if err := checkFiles(ctx, files); err != nil {
+			return edit{}, err
 		}
 	}
-	return a.commit(ctx, message)
+	tree, err := a.finalTree(ctx)
+	return edit{tree: tree, message: a.engine.Mask(message)}, err
 }
 
-func (a *attempt) message() (workspace.Message, error) {
-	m := workspace.Message{Marker: a.r.marker(a.task.Name), Redo: a.lease}
-	if m.Redo == "" && a.redo[a.task.item] {
-		m.Redo = workspace.RedoNew
+func (a *attempt) tearDown(ctx context.Context) {
+	for _, err := range a.run.TearDown(ctx) {
+		a.log.warn(err)
 	}
-	text, err := template.Parse(a.r.lump.CommitMessage).Expand(a.run.Lookup)
-	if err != nil {
-		return m, &steps.Error{Step: "commitMessage", Err: err}
+	if err := a.run.Hook(ctx, "teardown", a.engine.lump.Teardown); err != nil {
+		a.log.warn(err)
 	}
-	m.Text = a.r.Mask(text)
-	return m, nil
 }
 
-func (a *attempt) commit(ctx context.Context, message workspace.Message) (none workspace.Commit, err error) {
-	lump, space := &a.r.lump, a.space
-	tree, err := space.Snapshot(ctx)
-	if err != nil {
-		// What a step left, such as a nested repository, can be what git refuses.
-		return none, &steps.Error{Step: "commit", Err: err}
+func checkFiles(ctx context.Context, files *guard.Files) error {
+	err := files.Check(ctx)
+	if _, violated := errors.AsType[*guard.Violation](err); violated {
+		return &steps.Error{Step: "guards", Err: err}
 	}
-	switch unchanged := tree == space.Head().Tree; {
-	case unchanged && len(a.refused) > 0:
-		slices.Sort(a.refused)
-		return none, &steps.Error{Step: "guards", Err: fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args",
-			strings.Join(slices.Compact(a.refused), ", "))}
-	case unchanged && lump.RequireChanges:
-		return none, &steps.Error{Step: "guards", Err: errors.New(`nothing changed, and "requireChanges" is set`)}
-	case !unchanged && (lump.Complete != nil || lump.Receipts):
-		if err = a.run.Hook(ctx, "complete", lump.Complete); err == nil && lump.Receipts {
-			err = space.WriteReceipt(message.Marker)
-		}
-		if err == nil {
-			tree, err = space.Snapshot(ctx)
-		}
-		if err != nil {
-			return none, err
-		}
-	}
-	commit, err := space.Commit(ctx, tree, message, lump.GitHooks)
-	if err != nil {
-		if lump.GitHooks && !errors.Is(err, workspace.ErrSigning) {
-			err = &steps.Error{Step: "commit", Err: err}
-		}
-		return none, err
-	}
-	return commit, a.deliver(ctx, a.task, space, commit)
+	return err
 }
 
-// failed keeps the edits of a context that made no marker, and decides whose
-// fault that is. Only the context's own is charged as an attempt.
-func (a *attempt) failed(ctx context.Context, cause error) Event {
-	r, event := a.r, a.about
-	interrupted := ctx.Err() != nil
-	ctx = context.WithoutCancel(ctx)
-	step, brief, output := r.explain(cause)
-	event.Status, event.Step, event.Message, event.Output = ToDo, step, cause.Error(), output
-
-	_, own := errors.AsType[*steps.Error](cause)
-	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
-	diskFull := r.repo.DiskFull(a.space.Dir(), r.tempDir) || errors.Is(cause, syscall.ENOSPC)
-	patch, err := a.keepEdits(ctx, a.journal)
-	event.Patch = patch
-	switch {
-	case interrupted:
-		event.Message, event.Output = "interrupted", ""
-	case diskFull:
-		r.stop(errDiskFull)
-	case errors.Is(cause, steps.ErrSignIn):
-		r.stop(cause)
-		r.abort(cause)
-	case unavailable || !own || errors.Is(cause, workspace.ErrMoved):
-		r.stop(cause)
-	case err == nil || a.space.Intact():
-		event.Status = Failed
+// finalTree returns the workspace's files, with lump's own bookkeeping if the steps changed any.
+func (a *attempt) finalTree(ctx context.Context) (string, error) {
+	lump := &a.engine.lump
+	tree, err := a.space.Snapshot(ctx)
+	if err != nil {
+		// Git can refuse what a step left, such as a nested repository.
+		return "", &steps.Error{Step: "commit", Err: err}
 	}
-	a.drop(a.task, event.Status == Failed)
-	if event.Status != Failed {
-		return event
+	if tree == a.space.Head().Tree {
+		return tree, a.checkUnchanged()
 	}
-	if r.countFailure(true); errors.Is(cause, steps.ErrCannotRun) {
-		r.stop(cause)
+	if lump.Complete == nil && !lump.Receipts {
+		return tree, nil
 	}
-	// A redo that fails leaves the context as it was.
-	if !a.redo[a.task.item] {
-		entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{a.task.Name}, Step: step, Cause: brief}
-		if err := r.enter(ctx, entry); err != nil {
-			r.stop(err)
+	if err := a.run.Hook(ctx, "complete", lump.Complete); err != nil {
+		return "", err
+	}
+	if lump.Receipts {
+		if err := a.space.WriteReceipt(a.engine.marker(a.run.Context.Name)); err != nil {
+			return "", err
 		}
 	}
-	return event
+	return a.space.Snapshot(ctx)
+}
+
+// checkUnchanged says why changing nothing is a failure, if it is.
+func (a *attempt) checkUnchanged() error {
+	if len(a.log.refused) > 0 {
+		refused := strings.Join(slices.Compact(slices.Sorted(slices.Values(a.log.refused))), ", ")
+		return &steps.Error{Step: "guards", Err: fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args", refused)}
+	}
+	if a.engine.lump.RequireChanges {
+		return &steps.Error{Step: "guards", Err: errors.New(`nothing changed, and "requireChanges" is set`)}
+	}
+	return nil
 }

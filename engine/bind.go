@@ -1,61 +1,113 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/steps"
 )
 
 // newRun returns a run with all that comes from the lump.
-func (e *Engine) newRun(s *survey) *steps.Run {
+func (e *Engine) newRun(at base) *steps.Run {
 	l := &e.lump
-	return &steps.Run{
-		Lump: l.Name, LumpDir: l.Dir, ProjectRoot: e.repo.Root(), Workspace: e.repo.Root(), WorkspaceKind: string(l.Workspace),
-		BaseBranch: s.baseBranch, Variables: l.Variables, Command: l.Command, Commands: l.Commands,
-		Env: l.Env, Shell: l.Shell, Timeout: l.Timeout, IdleTimeout: l.IdleTimeout,
+	run := &steps.Run{
+		Lump:          l.Name,
+		LumpDir:       l.Dir,
+		ProjectRoot:   e.repo.Root(),
+		Workspace:     e.repo.Root(),
+		WorkspaceKind: string(l.Workspace),
+		BaseBranch:    at.branch,
+		Variables:     l.Variables,
+		Command:       l.Command,
+		Commands:      l.Commands,
+		Env:           l.Env,
+		Shell:         l.Shell,
+		Timeout:       l.Timeout,
+		IdleTimeout:   l.IdleTimeout,
 	}
+	for key, value := range l.State {
+		run.State.Set(key, deepCopy(value))
+	}
+	return run
 }
 
-// branchRun returns the run of a branch's hooks, which sees what is equal
-// across its contexts.
-func (e *Engine) branchRun(s *survey, b *batch) *steps.Run {
-	run, members := e.newRun(s), b.members()
-	run.Branch, run.Group, run.Owner, run.Context = b.name, b.group, members[0].owner, members[0].forSteps()
-	run.Contexts = make([]steps.Context, len(members))
-	if len(members) > 1 {
-		run.Context = steps.Context{Variables: maps.Clone(run.Context.Variables)}
+// jobRuns makes the steps.Run of a job's hooks, and that of each of its contexts.
+type jobRuns struct {
+	engine   *Engine
+	base     base
+	job      *assign.Job
+	members  []*status.Context
+	contexts []steps.Context
+}
+
+func (e *Engine) runsOf(at base, job *assign.Job) jobRuns {
+	members := job.Members()
+	contexts := make([]steps.Context, len(members))
+	for i, c := range members {
+		contexts[i] = steps.Context{Name: c.Name, Variables: c.Variables}
 	}
-	for i, it := range members {
-		if run.Contexts[i] = it.forSteps(); i == 0 || !it.listed {
+	return jobRuns{engine: e, base: at, job: job, members: members, contexts: contexts}
+}
+
+// forBranch returns the run of the branch's hooks, which sees what is equal
+// across its contexts, and all of their owners.
+func (j jobRuns) forBranch() *steps.Run {
+	run := j.engine.newRun(j.base)
+	run.Branch = j.job.Name
+	run.Group = j.job.Group
+	run.Contexts = j.contexts
+	run.Context = j.contexts[0]
+	run.Owner = j.members[0].Owner
+	if len(j.members) == 1 {
+		return run
+	}
+
+	variables := maps.Clone(run.Context.Variables)
+	owners := strings.Fields(run.Owner)
+	for _, c := range j.members[1:] {
+		if !c.Listed {
 			continue
 		}
-		maps.DeleteFunc(run.Context.Variables, func(name string, value any) bool { return !reflect.DeepEqual(value, it.Variables[name]) })
-		for owner := range strings.FieldsSeq(it.owner) {
-			if !slices.Contains(strings.Fields(run.Owner), owner) {
-				run.Owner = strings.TrimSpace(run.Owner + " " + owner)
+		maps.DeleteFunc(variables, func(name string, value any) bool { return !reflect.DeepEqual(value, c.Variables[name]) })
+		for owner := range strings.FieldsSeq(c.Owner) {
+			if !slices.Contains(owners, owner) {
+				owners = append(owners, owner)
 			}
 		}
 	}
-	e.seed(run)
+	run.Context = steps.Context{Variables: variables}
+	run.Owner = strings.Join(owners, " ")
 	return run
 }
 
-// contextRun returns the run of the context at index in b.todo. shared is the branch's run.
-func (e *Engine) contextRun(s *survey, shared *steps.Run, b *batch, index int) *steps.Run {
-	it, run := b.todo[index], e.newRun(s)
-	run.Branch, run.Contexts, run.Index = b.name, shared.Contexts, len(b.have)+index
-	run.Context, run.Group, run.Owner = it.forSteps(), it.group, it.owner
-	e.seed(run)
+// forTask returns the run of the context at index in the job's tasks.
+func (j jobRuns) forTask(index int) *steps.Run {
+	c := j.job.Tasks[index].Context
+	run := j.engine.newRun(j.base)
+	run.Branch = j.job.Name
+	run.Contexts = j.contexts
+	run.Index = len(j.job.Has) + index
+	run.Context = j.contexts[run.Index]
+	run.Group = c.Group
+	run.Owner = c.Owner
 	return run
 }
 
-func (e *Engine) seed(run *steps.Run) {
-	for key, value := range e.lump.State {
-		run.State.Set(key, deepCopy(value))
+// walk is the part of a context's run that a preview goes through too.
+func (e *Engine) walk(ctx context.Context, run *steps.Run) error {
+	if err := run.Hook(ctx, "setup", e.lump.Setup); err != nil {
+		return err
 	}
+	if err := run.SetUp(ctx, e.commands...); err != nil {
+		return err
+	}
+	_, err := run.Walk(ctx, e.lump.Steps...)
+	return err
 }
 
 func deepCopy(value any) any {

@@ -2,102 +2,59 @@ package engine
 
 import (
 	"context"
-	"slices"
-	"strings"
 
-	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/workspace"
 )
 
 // Clean deletes the lump's local branches that are merged or pushed, and returns
 // their names. It never deletes unpushed work, or anything on the remote.
 func (e *Engine) Clean(ctx context.Context) ([]string, error) {
-	return e.locked(ctx, "clean", func(s *survey) ([]string, error) { return e.tidy(ctx, s, true) })
+	return e.withLock(ctx, "clean", func(s *snapshot) ([]string, error) {
+		_, deleted, err := e.cleanUp(ctx, s, true)
+		return deleted, err
+	})
 }
 
-// tidy deletes what a run that was cut off had no time to: local branches that
-// are pushed or empty, and held markers that are stacked. With merged, it also
-// deletes branches whose work has reached the base branch.
-func (e *Engine) tidy(ctx context.Context, s *survey, merged bool) ([]string, error) {
-	spent := map[string]string{}
-	for _, b := range s.facts.Branches {
-		byName := strings.HasPrefix(b.Name, e.lump.BranchPrefix+e.lump.Name+"/")
-		// With no commits of its own, a branch's markers may be those of any lump.
-		byMarker := b.Lump == e.lump.Name && (len(b.Commits) > 0 || merged) && strings.HasPrefix(b.Name, e.lump.BranchPrefix)
-		if b.Remote || !byName && !byMarker || b.Foreign && !merged {
-			continue
-		}
-		if !slices.ContainsFunc(b.Commits, func(c workspace.Commit) bool {
-			if s.onRemote[c.ID] {
-				return false
-			}
-			return !merged || !c.Own || !s.of(c.Markers[0].Context).landed || s.of(c.Markers[0].Context).local != nil
-		}) {
-			spent[b.Name] = b.Tip.ID
-		}
-	}
-	remotes := s.remoteBranches()
-	for _, b := range s.local {
-		for _, c := range s.stranded(b, remotes[b.Name]) {
-			if err := e.repo.Hold(ctx, c); err != nil {
-				return nil, err
-			}
-			spent[b.Name] = b.Tip.ID
-		}
-	}
-	var stacked []workspace.Marker
-	for _, it := range s.items {
-		if it.evidence.pending != nil && it.evidence.local != nil && spent[it.evidence.local.branch.Name] == "" {
-			stacked = append(stacked, e.marker(it.Name))
-		}
-	}
-	if err := e.repo.Unhold(ctx, stacked...); err != nil {
+// withLock runs change under the lump's lock, on a fresh snapshot.
+func (e *Engine) withLock(ctx context.Context, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
+	lock, err := e.lock(ctx, "", "lump "+verb+" "+e.lump.Name)
+	if err != nil {
 		return nil, err
 	}
-	deleted, err := e.repo.DeleteBranches(ctx, spent)
-	if err == nil && len(deleted)+len(stacked) > 0 {
-		err = e.refresh(ctx, s)
-	}
-	return deleted, err
-}
-
-// stranded returns the unpushed markers of a branch that lost a race, which need
-// another branch: the remote has one of its name, or some of its contexts.
-// namesake is the remote's branch of its name, or nil.
-func (s *survey) stranded(b, namesake *workspace.Branch) (commits []workspace.Commit) {
-	lost := namesake != nil && len(namesake.Commits) > 0 &&
-		!slices.ContainsFunc(b.Commits, func(c workspace.Commit) bool { return c.ID == namesake.Tip.ID })
-	for _, c := range b.Commits {
-		if !c.Own || b.CheckedOut || c.Redo != "" && c.Redo != workspace.RedoNew {
-			return nil
-		}
-		ev := s.of(c.Markers[0].Context)
-		if ev.local == nil || ev.local.branch != b {
-			continue
-		}
-		if status := ev.status(false); status == BranchPushed {
-			lost = true
-		} else if it := s.find(c.Markers[0].Context); it != nil && it.status == Committed {
-			commits = append(commits, c)
-		}
-	}
-	if !lost {
-		return nil
-	}
-	return commits
-}
-
-// CleanWorktrees removes the worktrees that no run is using, and counts them.
-// What a run that was cut off left in one becomes a patch, whose path it returns.
-func CleanWorktrees(ctx context.Context, repo *workspace.Repo) (removed int, patches []string, err error) {
-	pool, err := repo.Pool(ctx)
+	defer lock.Release()
+	s, err := e.takeSnapshot(ctx, true)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
-	removed, err = pool.Clean(ctx, func(from, to string) error {
-		patch, err := keepPatch(ctx, repo, record.Open(repo.DataDir(), "", nil), leftovers, "recovered", from, to)
-		patches = append(patches, patch)
-		return err
-	})
-	return removed, patches, err
+	return change(s)
+}
+
+// cleanUp carries out assign.PlanCleanup. It returns a snapshot of the result, and
+// the names of the branches that it deleted.
+func (e *Engine) cleanUp(ctx context.Context, s *snapshot, merged bool) (*snapshot, []string, error) {
+	cleanup := assign.PlanCleanup(s.lump, e.lump.BranchPrefix, merged)
+	for _, marker := range cleanup.Hold {
+		if err := e.repo.Hold(ctx, marker); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := e.releasePending(ctx, cleanup.Release); err != nil {
+		return nil, nil, err
+	}
+	deleted, err := e.repo.DeleteBranches(ctx, cleanup.Delete)
+	if err != nil || len(deleted)+len(cleanup.Release) == 0 {
+		return s, deleted, err
+	}
+	s, err = e.refresh(ctx, s)
+	return s, deleted, err
+}
+
+// releasePending deletes the pending markers of the named contexts.
+func (e *Engine) releasePending(ctx context.Context, contexts []string) error {
+	markers := make([]workspace.Marker, len(contexts))
+	for i, name := range contexts {
+		markers[i] = e.marker(name)
+	}
+	return e.repo.Unhold(ctx, markers...)
 }

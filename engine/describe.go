@@ -3,113 +3,122 @@ package engine
 import (
 	"slices"
 
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/template"
 )
 
-func (e *Engine) describe(s *survey, w work, previews map[*item][]Step) *Plan {
-	l := &e.lump
-	p := &Plan{
-		Lump: l.Name, Base: s.baseBranch, BaseCommit: s.base.ID, Remote: e.remote, Workspace: l.Workspace, Disabled: l.Disabled,
-		OpenBranches: len(s.open), MaxOpenBranches: l.MaxOpenBranches, Order: e.order(),
-		Counts: count(w.shown), Contexts: make([]Context, len(w.shown)), Branches: make([]Branch, len(w.batches)),
+// describe turns a jobPlan into the plain data that callers see.
+func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan {
+	s := p.snapshot
+	plan := &Plan{
+		Lump:            e.lump.Name,
+		Base:            s.base.branch,
+		BaseCommit:      s.base.commit.ID,
+		Remote:          e.remote,
+		Workspace:       e.lump.Workspace,
+		Disabled:        e.lump.Disabled,
+		AsOf:            lastEntryTime(s),
+		OpenBranches:    len(s.lump.Open),
+		MaxOpenBranches: e.lump.MaxOpenBranches,
+		Counts:          countStatuses(p.selected),
+		Contexts:        make([]Context, len(p.selected)),
+		Branches:        make([]Branch, len(p.jobs)),
+		Order:           e.order(),
 	}
-	if n := len(s.facts.Ledger); n > 0 {
-		p.AsOf = s.facts.Ledger[n-1].Time
+	type placement struct {
+		branch string
+		runs   bool
 	}
-	planned, open := make(map[*item]*batch, len(w.batches)), len(s.open)
-	for i, b := range w.batches {
-		if b.lease == "" {
-			open++
+	placed := make(map[*status.Context]placement, len(p.jobs))
+	for i, job := range p.jobs {
+		plan.Branches[i] = Branch{
+			Name:     job.Name,
+			Group:    job.Group,
+			Contexts: status.Names(job.Adds()),
+			Has:      status.Names(job.Has),
+			Replaces: job.Lease,
+			Waits:    job.Waits,
 		}
-		waits := l.MaxOpenBranches > 0 && b.lease == "" && open > l.MaxOpenBranches && l.Workspace != WorkspaceInPlace
-		p.Branches[i] = Branch{Name: b.name, Group: b.group, Contexts: names(b.todo), Has: names(b.have), Replaces: b.lease, Waits: waits}
-		for _, it := range b.todo {
-			planned[it] = b
+		for _, task := range job.Tasks {
+			placed[task.Context] = placement{job.Name, task.Walks()}
 		}
 	}
-	for i, it := range w.shown {
-		c := e.context(s, it)
-		if b := planned[it]; b != nil {
-			c.Branch, c.Runs, c.Steps = b.name, b.walks(it), previews[it]
+	for i, c := range p.selected {
+		described := e.describeContext(s, c)
+		if place, ok := placed[c]; ok {
+			described.Branch = place.branch
+			described.Runs = place.runs
+			described.Steps = previews[c]
 		}
-		p.Contexts[i] = c
+		plan.Contexts[i] = described
 	}
-	return p
+	return plan
 }
 
-func count(items []*item) map[Status]int {
-	counts := map[Status]int{}
-	for _, it := range items {
-		counts[it.status]++
+func (e *Engine) describeContext(s *snapshot, c *status.Context) Context {
+	described := Context{
+		Name:      c.Name,
+		Status:    Status(c.Status),
+		Branch:    s.lump.BranchOf(c),
+		Variables: make(map[string]string, len(c.Variables)),
+		File:      c.File,
+		Group:     c.Group,
+		WaitsFor:  c.WaitsFor,
 	}
-	return counts
-}
-
-func (e *Engine) context(s *survey, it *item) Context {
-	ev := it.evidence
-	c := Context{Name: it.Name, Status: it.status, File: it.File, Group: it.group, WaitsFor: it.waitsFor, Variables: make(map[string]string, len(it.Variables))}
-	for name, value := range it.Variables {
-		c.Variables[name] = template.Text(value)
+	for name, value := range c.Variables {
+		described.Variables[name] = template.Text(value)
 	}
-	switch {
-	case it.status == Failed:
-		c.Attempts, c.GaveUp, c.Failure = ev.failures, e.gaveUp(it), failureOf(it)
-	case it.status == Committed && ev.local != nil:
-		c.Branch = ev.local.branch.Name
-	case ev.pushed != nil && (it.status == BranchPushed || slices.Contains(s.open, ev.pushed.branch)):
-		c.Branch = ev.pushed.branch.Name
+	if c.Status == status.Failed {
+		described.Attempts = c.Evidence.Failures
+		described.GaveUp = c.GaveUp(e.lump.MaxAttempts)
+		described.Failure = new(Failure(c.Failure()))
 	}
-	if c.PullRequest = s.links[c.Branch]; c.PullRequest == "" && ev.entry != nil && it.status != ToDo {
-		c.PullRequest = ev.entry.URL
+	described.PullRequest = s.pullURLs[described.Branch]
+	if entry := c.Evidence.Entry; described.PullRequest == "" && entry != nil && c.Status != status.ToDo {
+		described.PullRequest = entry.URL
 	}
-	c.Commit, c.Since = ev.origin(it.status)
-	return c
-}
-
-// origin returns the commit that a status goes by, if any, and when it came about.
-func (ev *evidence) origin(status Status) (commit string, since int64) {
-	switch {
-	case status == ToDo || status == Blocked:
-	case status == Committed:
-		return ev.unpushed().ID, ev.unpushed().Time
-	case status == BranchPushed:
-		return ev.pushed.commit.ID, ev.pushed.commit.Time
-	case ev.landing.Commit != "" && (status == Finished || status == Reverted):
-		return ev.landing.Commit, ev.landing.Time
-	case ev.entry != nil:
-		return "", ev.entry.Time.Unix()
-	}
-	return "", 0
+	described.Commit, described.Since = c.Origin()
+	return described
 }
 
 // order lists what a run does for each branch.
 func (e *Engine) order() []string {
 	l := &e.lump
-	order := []string{"set up the workspace"}
-	add := func(present bool, what string) {
-		if present {
-			order = append(order, what)
-		}
+	setups, teardowns := e.commandHooks()
+	return slices.Concat(
+		[]string{"set up the workspace"},
+		stage(l.PostSetupWorkspace != nil, "postSetupWorkspace"),
+		stage(l.Setup != nil, "  setup"),
+		setups,
+		[]string{"  steps"},
+		teardowns,
+		stage(l.Teardown != nil, "  teardown"),
+		[]string{"  marker commit"},
+		stage(l.Verify != nil, "verify"),
+		stage(e.pushes(), "push"),
+		stage(e.usesForge(), "open the pull request"),
+		stage(l.PostTeardownWorkspace != nil, "postTeardownWorkspace"),
+		[]string{"tear down the workspace"},
+	)
+}
+
+func stage(present bool, name string) []string {
+	if !present {
+		return nil
 	}
-	add(l.PostSetupWorkspace != nil, "postSetupWorkspace")
-	add(l.Setup != nil, "  setup")
-	var teardowns []string
+	return []string{name}
+}
+
+// commandHooks lists the commands' setups and teardowns, each in the order that they run.
+func (e *Engine) commandHooks() (setups, teardowns []string) {
+	if e.lump.Commands == nil {
+		return nil, nil
+	}
 	for _, name := range e.commands {
-		if l.Commands == nil {
-			break
-		}
-		if def, err := l.Commands(name); err == nil {
-			if add(def.Setup != nil, "  setup of "+name); def.Teardown != nil {
-				teardowns = slices.Insert(teardowns, 0, "  teardown of "+name)
-			}
+		if def, err := e.lump.Commands(name); err == nil {
+			setups = append(setups, stage(def.Setup != nil, "  setup of "+name)...)
+			teardowns = append(stage(def.Teardown != nil, "  teardown of "+name), teardowns...)
 		}
 	}
-	order = slices.Concat(order, []string{"  steps"}, teardowns)
-	add(l.Teardown != nil, "  teardown")
-	add(true, "  marker commit")
-	add(l.Verify != nil, "verify")
-	add(e.pushes(), "push")
-	add(e.usesForge(), "open the pull request")
-	add(l.PostTeardownWorkspace != nil, "postTeardownWorkspace")
-	return append(order, "tear down the workspace")
+	return setups, teardowns
 }

@@ -28,11 +28,14 @@ type Engine struct {
 	records  *record.Store
 
 	// checked has the names of the commands that can run.
-	checked   sync.Map
+	checked sync.Map
+
+	// Each of these has a lock of its own.
+	forge      *serialForge
+	clock      ledgerClock
+	sharedPlan sharedPlan
+	// observing keeps the calls of Options.Observe apart.
 	observing sync.Mutex
-	// forging keeps the calls of the forge apart when branches run at once.
-	forging sync.Mutex
-	shared  shared
 }
 
 // Options connect an engine to its caller. All may be zero.
@@ -91,6 +94,9 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 	if err := l.validate(); err != nil {
 		return nil, &InvalidError{err}
 	}
+	if opts.Forge != nil {
+		e.forge = &serialForge{forge: opts.Forge}
+	}
 	e.commands = commandsOf(&l)
 	e.mask = record.NewMask(append(os.Environ(), l.secrets()...))
 	e.records = record.Open(repo.DataDir(), l.Name, e.mask)
@@ -138,8 +144,10 @@ func (e *Engine) emit(event Event) {
 	if e.opts.Observe == nil {
 		return
 	}
-	event.Time, event.Lump = time.Now(), e.lump.Name
-	event.Message, event.Output = e.Mask(event.Message), e.Mask(event.Output)
+	event.Time = time.Now()
+	event.Lump = e.lump.Name
+	event.Message = e.Mask(event.Message)
+	event.Output = e.Mask(event.Output)
 	e.observing.Lock()
 	defer e.observing.Unlock()
 	e.opts.Observe(event)
@@ -149,23 +157,20 @@ func (e *Engine) warnf(format string, args ...any) {
 	e.emit(Event{Kind: Warning, Message: fmt.Sprintf(format, args...)})
 }
 
-// lock takes the lump's lock, and clears up after a holder that crashed.
-func (e *Engine) lock(ctx context.Context, sel Selection, doing string) (*workspace.Lock, error) {
-	shard := ""
-	if sel.Shards > 1 {
-		shard = fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
-	}
-	return e.lockShard(ctx, shard, doing)
-}
-
-func (e *Engine) lockShard(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
+// lock takes the lock of the lump, or of one shard of it if shard is not "", and
+// clears up after a holder that crashed.
+func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
 	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
-	if err == nil && lock.Crashed {
-		if err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
-			lock.Release()
-		}
+	if err != nil || !lock.Crashed {
+		return lock, err
 	}
-	return lock, err
+	if err := e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lock, nil
 }
 
-func (e *Engine) pushes() bool { return e.remote != "" && e.lump.Workspace != WorkspaceInPlace }
+func (e *Engine) inPlace() bool { return e.lump.Workspace == WorkspaceInPlace }
+
+func (e *Engine) pushes() bool { return e.remote != "" && !e.inPlace() }

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"regexp"
 	"strings"
@@ -21,47 +19,46 @@ type Failure struct {
 	ID   string `json:"id"`
 }
 
-var causePatterns = sync.OnceValue(func() (p struct{ path, number, telling, place *regexp.Regexp }) {
-	p.path = regexp.MustCompile(`[^\s"'(\x60]*/[^\s"':,)\x60]*|\b[\w-]+(\.[\w-]+)*\.[a-z][a-z0-9]{0,4}\b`)
-	p.number = regexp.MustCompile(`\b(0x)?[0-9a-f]{7,}\b|\d+(\.\d+)*`)
-	p.telling = regexp.MustCompile(`(?i)error|fail|panic|cannot|not found|no such|undefined|expected|denied`)
-	p.place = regexp.MustCompile(`^(step \d+)[\d.…]*`)
-	return p
-})
-
-func failureOf(it *item) *Failure {
-	entry, p := it.evidence.entry, causePatterns()
-	kind := p.path.ReplaceAllString(entry.Cause, "<path>")
-	if name := decodeName(it.Name); strings.Contains(kind, name) {
-		kind = regexp.MustCompile(`\b`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`\b`).ReplaceAllString(kind, "<context>")
-	}
-	kind = p.number.ReplaceAllString(kind, "N")
-	// The round of a loop in which a step failed makes no other kind of failure.
-	sum := sha256.Sum256([]byte(p.place.ReplaceAllString(entry.Step, "$1") + "\n" + kind))
-	return &Failure{Step: entry.Step, Cause: entry.Cause, Kind: kind, ID: hex.EncodeToString(sum[:3])}
+// explanation is an error, taken apart for the ledger and for events.
+type explanation struct {
+	// step is the one that failed, and cause is one line.
+	step, cause string
+	// output is the end of what the step printed.
+	output string
 }
 
-// explain returns, for the ledger, the step that failed and its cause on one
-// line, and also the end of its output.
-func (e *Engine) explain(err error) (step, cause, output string) {
+func (e *Engine) explain(err error) explanation {
 	const longestCause = 400
-	cause = err.Error()
+	x := explanation{cause: err.Error()}
 	if failed, ok := errors.AsType[*steps.Error](err); ok {
-		step, cause, output = failed.Step, failed.Err.Error(), failed.Output
+		x = explanation{step: failed.Step, cause: failed.Err.Error(), output: failed.Output}
 	}
-	// A secret that has been cut can no longer be found.
-	output = e.Mask(output)
-	cause, more, _ := strings.Cut(e.Mask(cause), "\n")
-	var telling string
-	for line := range strings.Lines(more + "\n" + output) {
-		if line = strings.TrimSpace(line); line != "" {
-			if telling = line; causePatterns().telling.MatchString(line) {
-				break
-			}
+	// Masking comes before cutting, because half a secret would not be recognised.
+	x.output = e.Mask(x.output)
+	firstLine, moreLines, _ := strings.Cut(e.Mask(x.cause), "\n")
+	x.cause = firstLine
+	if line := mostTellingLine(moreLines + "\n" + x.output); line != "" {
+		x.cause = strings.TrimSuffix(firstLine, ":") + ": " + line
+	}
+	x.cause = strings.ToValidUTF8(x.cause[:min(len(x.cause), longestCause)], "")
+	return x
+}
+
+var errorWords = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)error|fail|panic|cannot|not found|no such|undefined|expected|denied`)
+})
+
+// mostTellingLine returns the first line that speaks of an error, or else the last line.
+func mostTellingLine(text string) string {
+	last := ""
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if errorWords().MatchString(line) {
+			return line
+		}
+		if line != "" {
+			last = line
 		}
 	}
-	if telling != "" {
-		cause = strings.TrimSuffix(cause, ":") + ": " + telling
-	}
-	return step, strings.ToValidUTF8(cause[:min(len(cause), longestCause)], ""), output
+	return last
 }

@@ -17,12 +17,9 @@ import (
 	"github.com/lump/lump/steps"
 )
 
-// Each check makes two repositories, so there are few by default. -rapid.checks
-// and -rapid.seed ask for more, or others.
-func init() {
-	_ = flag.Set("rapid.checks", "12")
-	_ = flag.Set("rapid.seed", "1")
-}
+// Each check makes two repositories, so a run has few, from a new seed. A failure
+// prints the -rapid.seed that repeats it, and -rapid.checks asks for more.
+func init() { _ = flag.Set("rapid.checks", "12") }
 
 func TestAnyJobsGiveTheSameBranches(t *testing.T) {
 	t.Parallel()

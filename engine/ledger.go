@@ -3,31 +3,52 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lump/lump/workspace"
 )
 
-// tick returns the time for a new ledger entry: later than all that are known,
-// whatever the clocks of other machines said.
-func (s *survey) tick() time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	times := []time.Time{time.Now().Round(0), s.clock.Add(time.Nanosecond)}
-	if n := len(s.facts.Ledger); n > 0 {
-		times = append(times, s.facts.Ledger[n-1].Time.Add(time.Nanosecond))
-	}
-	s.clock = slices.MaxFunc(times, time.Time.Compare)
-	return s.clock
+// ledgerClock gives new ledger entries their times. A context's latest entry
+// decides, so each must be later than all that are known, even if another
+// machine's clock is ahead of this one's.
+type ledgerClock struct {
+	mu   sync.Mutex // guards last
+	last time.Time
 }
 
-// record adds to the ledger those of the entries that name a context.
-func (e *Engine) record(ctx context.Context, s *survey, entries ...workspace.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry workspace.Entry) bool { return len(entry.Contexts) == 0 })
+// stamp sets the times of entries that follow those of a snapshot.
+func (c *ledgerClock) stamp(s *snapshot, entries []workspace.Entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for i := range entries {
-		entries[i].Lump, entries[i].Time = e.lump.Name, s.tick()
+		candidates := []time.Time{time.Now().Round(0), c.last.Add(time.Nanosecond), lastEntryTime(s).Add(time.Nanosecond)}
+		c.last = slices.MaxFunc(candidates, time.Time.Compare)
+		entries[i].Time = c.last
 	}
-	return e.repo.Record(ctx, entries...)
+}
+
+func lastEntryTime(s *snapshot) time.Time {
+	ledger := s.lump.Facts.Ledger
+	if len(ledger) == 0 {
+		return time.Time{}
+	}
+	return ledger[len(ledger)-1].Time
+}
+
+func namesContexts(entry workspace.Entry) bool { return len(entry.Contexts) > 0 }
+
+// appendLedger adds to this clone's ledger those of the entries that name a context.
+func (e *Engine) appendLedger(ctx context.Context, s *snapshot, entries ...workspace.Entry) error {
+	var kept []workspace.Entry
+	for _, entry := range entries {
+		if namesContexts(entry) {
+			entry.Lump = e.lump.Name
+			kept = append(kept, entry)
+		}
+	}
+	e.clock.stamp(s, kept)
+	return e.repo.Record(ctx, kept...)
 }
 
 func (e *Engine) pushLedger(ctx context.Context) {

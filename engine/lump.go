@@ -2,7 +2,8 @@
 //
 // It owns the order of hooks, the status of each context and the path from a
 // walked context to a pushed branch. It reports through events and never prints.
-// Start at Lump, then New, Engine.Plan and Engine.Run.
+// Start at Lump, then New, Engine.Plan and Engine.Run. Inside, a snapshot of git
+// becomes a jobPlan, and a pipeline runs each of its jobs.
 package engine
 
 import (
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/contexts"
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/steps"
 )
 
@@ -110,7 +112,7 @@ type Lump struct {
 }
 
 // All is the Lump.ContextsPerBranch that puts a whole group on one branch.
-const All = -1
+const All = assign.Unlimited
 
 // WorkspaceKind says where steps run.
 type WorkspaceKind string

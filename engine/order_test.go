@@ -72,7 +72,8 @@ func TestHookOrder(t *testing.T) {
 								pushed, got = now, append(got, "^")
 							}
 						}
-						if got = append(got, name); call.Run.Context.Name+" "+name != tt.at {
+						got = append(got, name)
+						if call.Run.Context.Name+" "+name != tt.at {
 							return nil
 						}
 						switch tt.trouble {

@@ -2,13 +2,27 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
-
-	"github.com/lump/lump/internal/guard"
-	"github.com/lump/lump/internal/words"
-	"github.com/lump/lump/steps"
 )
+
+// Selection narrows a plan or a run. The zero value takes all that is to do.
+type Selection struct {
+	// Contexts are names or globs.
+	Contexts []string
+	// Limit caps how many contexts run.
+	Limit int
+	// Sample draws this many, the same each time, spread over folders and file
+	// sizes. A run of a sample keeps going, and does not push.
+	Sample int
+	// Failed takes only the failed contexts, however often they were tried, and
+	// Cause only those of them whose Failure has this ID.
+	Failed bool
+	Cause  string
+	// Redo also takes contexts that are done.
+	Redo bool
+	// Shard, from 1 to Shards, takes a share by a hash of the group, else of the name.
+	Shard, Shards int
+}
 
 // Plan is where a lump stands and what a run would do. It is plain data.
 type Plan struct {
@@ -91,145 +105,62 @@ type Branch struct {
 // Plan returns what a run would do, going by the last fetch. It runs discovery,
 // and writes nothing.
 func (e *Engine) Plan(ctx context.Context, sel Selection) (*Plan, error) {
-	return e.look(ctx, sel, false)
+	p, err := e.planOffline(ctx, sel)
+	if err != nil {
+		return nil, err
+	}
+	return e.describe(p, nil), nil
 }
 
 // Preview is Plan with the steps of each context that would run. It calls setup,
 // condition, prompt and step functions, and starts no command.
 func (e *Engine) Preview(ctx context.Context, sel Selection) (*Plan, error) {
-	return e.look(ctx, sel, true)
-}
-
-func (e *Engine) look(ctx context.Context, sel Selection, preview bool) (*Plan, error) {
-	s, err := e.inspect(ctx, false)
+	p, err := e.planOffline(ctx, sel)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.noteLocalCommits(ctx, s); err != nil {
-		return nil, err
-	}
-	w, err := e.prepare(ctx, s, sel, nil)
+	previews, err := e.preview(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	var previews map[*item][]Step
-	if preview {
-		if previews, err = e.preview(ctx, s, w.batches); err != nil {
-			return nil, err
-		}
-	}
-	return e.describe(s, w, previews), nil
+	return e.describe(p, previews), nil
 }
 
 // Status is Plan after a fetch, and after asking the forge, if there is one, what
 // became of the pull requests. It records nothing.
 func (e *Engine) Status(ctx context.Context, sel Selection) (*Plan, error) {
-	s, err := e.inspect(ctx, true)
+	s, err := e.currentSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if e.usesForge() && !e.opts.NoFetch {
-		if _, err := e.syncPulls(ctx, s); err != nil {
-			e.warnf("pull requests are shown as a run last recorded them: %v", err)
-		}
-	}
-	w, err := e.prepare(ctx, s, sel, nil)
+	p, err := e.plan(ctx, s, sel, nil)
 	if err != nil {
 		return nil, err
 	}
-	return e.describe(s, w, nil), nil
+	return e.describe(p, nil), nil
 }
 
-// work is a selection, shared out among branches.
-type work struct {
-	shown   []*item
-	batches []*batch
-}
-
-func (e *Engine) prepare(ctx context.Context, s *survey, sel Selection, skip map[string]bool) (w work, err error) {
-	shown, chosen, err := e.choose(ctx, s, sel)
+func (e *Engine) planOffline(ctx context.Context, sel Selection) (*jobPlan, error) {
+	s, err := e.takeSnapshot(ctx, false)
 	if err != nil {
-		return w, err
+		return nil, err
 	}
-	if w.batches, err = e.assign(ctx, s, sel, chosen, skip); err != nil {
-		return w, err
+	if err := e.warnOfLocalCommits(ctx, s.base); err != nil {
+		return nil, err
 	}
-	w.shown = shown
-	return w, invalid(ctx, e.check(s, w.batches))
+	return e.plan(ctx, s, sel, nil)
 }
 
-// check finds the mistakes that would otherwise show only after an agent is paid.
-func (e *Engine) check(s *survey, batches []*batch) error {
-	l := &e.lump
-	for _, b := range batches {
-		shared := e.branchRun(s, b)
-		if l.Check != nil && len(b.todo) > 0 {
-			if err := l.Check(shared, true); err != nil {
-				return err
-			}
-		}
-		for i, it := range b.todo {
-			if !b.walks(it) {
-				continue
-			}
-			run := e.contextRun(s, shared, b, i)
-			if l.Check != nil {
-				if err := l.Check(run, false); err != nil {
-					return err
-				}
-			}
-			if _, err := guard.NewFiles(nil, l.Scope, l.Protect, run.Lookup); err != nil {
-				return fmt.Errorf("%s: %w", it.Name, err)
-			}
-		}
+// currentSnapshot asks both the remote and the forge, and records nothing.
+func (e *Engine) currentSnapshot(ctx context.Context) (*snapshot, error) {
+	s, err := e.takeSnapshot(ctx, true)
+	if err != nil || !e.usesForge() || e.opts.NoFetch {
+		return s, err
 	}
-	return nil
-}
-
-func (e *Engine) noteLocalCommits(ctx context.Context, s *survey) error {
-	if e.remote == "" || e.lump.Workspace == WorkspaceInPlace {
-		return nil
+	withPulls, _, err := e.askForge(ctx, s)
+	if err != nil {
+		e.warnf("pull requests are shown as a run last recorded them: %v", err)
+		return s, nil
 	}
-	ahead, err := e.repo.Ahead(ctx, s.baseBranch, s.base)
-	if ahead > 0 {
-		e.warnf("your local %s has %s that %s/%s lacks, and that is not part of the run; push first if it should be",
-			s.baseBranch, words.Count(ahead, "commit"), e.remote, s.baseBranch)
-	}
-	return err
-}
-
-func (e *Engine) preview(ctx context.Context, s *survey, batches []*batch) (map[*item][]Step, error) {
-	previews := map[*item][]Step{}
-	for _, b := range batches {
-		shared := e.branchRun(s, b)
-		for i, it := range b.todo {
-			if !b.walks(it) {
-				continue
-			}
-			run := e.contextRun(s, shared, b, i)
-			run.Preview = true
-			run.Observe = func(ev steps.Event) {
-				if ev.Kind == steps.StepPlanned {
-					previews[it] = append(previews[it], Step{ev.Index, ev.Name, ev.Command, ev.Prompt, ev.Script, ev.DependsOnOutput, ev.MayAddSteps})
-				}
-			}
-			err := e.walk(ctx, run)
-			if _ = run.Close(); err != nil {
-				return nil, invalid(ctx, fmt.Errorf("%s: %w", it.Name, err))
-			}
-		}
-	}
-	return previews, nil
-}
-
-// walk is the part of a context's run that a plan goes through too.
-func (e *Engine) walk(ctx context.Context, run *steps.Run) error {
-	if err := run.Hook(ctx, "setup", e.lump.Setup); err != nil {
-		return err
-	}
-	if err := run.SetUp(ctx, e.commands...); err != nil {
-		return err
-	}
-	_, err := run.Walk(ctx, e.lump.Steps...)
-	return err
+	return withPulls, nil
 }

@@ -1,146 +1,151 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/pulltext"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
+// serialForge keeps the promise that a Forge is called from one goroutine at a time.
+type serialForge struct {
+	mu    sync.Mutex // guards forge
+	forge Forge
+}
+
+func (f *serialForge) pullRequests(ctx context.Context, prefix string) ([]PullRequest, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.forge.PullRequests(ctx, prefix)
+}
+
+func (f *serialForge) checkOpen(ctx context.Context, base string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.forge.CheckOpen(ctx, base)
+}
+
+func (f *serialForge) open(ctx context.Context, request NewPullRequest) (PullRequest, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.forge.Open(ctx, request)
+}
+
 func (e *Engine) usesForge() bool {
-	return e.lump.PullRequest != nil && e.opts.Forge != nil && e.pushes()
+	return e.lump.PullRequest != nil && e.forge != nil && e.pushes()
 }
 
-// syncPulls asks the forge about the lump's pull requests, applies what is new
-// to the survey, and returns that as ledger entries.
-func (e *Engine) syncPulls(ctx context.Context, s *survey) ([]workspace.Entry, error) {
-	pulls, err := e.opts.Forge.PullRequests(ctx, e.scanPrefix())
+var outcomeOfPull = map[PullRequestState]workspace.Outcome{
+	PullRequestOpen:   workspace.Reopened,
+	PullRequestMerged: workspace.Merged,
+	PullRequestClosed: workspace.Declined,
+}
+
+// askForge returns a snapshot that knows what became of the lump's pull requests,
+// and the ledger entries that would record what is new in that.
+func (e *Engine) askForge(ctx context.Context, s *snapshot) (*snapshot, []workspace.Entry, error) {
+	requests, err := e.forge.pullRequests(ctx, e.scanPrefix())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	slices.SortFunc(pulls, func(a, b PullRequest) int { return cmp.Compare(b.Number, a.Number) })
-	carried := s.pullContexts()
-	var entries []workspace.Entry
-	superseded := map[string]bool{}
-	for _, pull := range pulls {
-		entry := workspace.Entry{Lump: s.name, PullRequest: pull.Number, URL: pull.URL, Branch: pull.Branch, Head: pull.Head}
-		contexts := carried(pull)
-		for _, name := range contexts {
-			// Only a context's latest pull request can decline it.
-			if pull.State == PullRequestMerged || !superseded[s.key(name)] {
-				entry.Contexts = append(entry.Contexts, name)
-			}
-			superseded[s.key(name)] = true
+	urls := map[string]string{}
+	pulls := make([]status.Pull, len(requests))
+	for i, request := range requests {
+		pulls[i] = status.Pull{
+			Number:      request.Number,
+			URL:         request.URL,
+			Outcome:     outcomeOfPull[request.State],
+			Branch:      request.Branch,
+			Head:        request.Head,
+			MergeCommit: request.MergeCommit,
+			Body:        request.Body,
 		}
-		recorded := workspace.Reopened
-		if last := s.pulls[pull.Number]; last != nil {
-			recorded = last.Outcome
-		}
-		switch pull.State {
-		case PullRequestMerged:
-			entry.Outcome, entry.MergeCommit = workspace.Merged, pull.MergeCommit
-		case PullRequestClosed:
-			entry.Outcome = workspace.Declined
-		case PullRequestOpen:
-			entry.Outcome, s.links[pull.Branch] = workspace.Reopened, pull.URL
-		}
-		if len(contexts) > 0 && entry.Outcome != recorded {
-			entries = append(entries, entry)
+		if request.State == PullRequestOpen {
+			urls[request.Branch] = request.URL
 		}
 	}
-	slices.Reverse(entries)
-	for i := range entries {
-		entries[i].Time = s.tick()
+
+	next := *s
+	next.pullURLs = urls
+	news := s.lump.News(pulls)
+	if len(news) > 0 {
+		e.clock.stamp(s, news)
+		facts := *s.lump.Facts
+		facts.Ledger = slices.Concat(facts.Ledger, news)
+		next.lump = s.lump.With(&facts)
 	}
-	s.facts.Ledger = append(s.facts.Ledger, entries...)
-	e.judge(s)
-	return entries, nil
+	return &next, news, nil
 }
 
-// pullContexts returns a function that tells the lump's contexts in a pull
-// request: by its body, by its branch while that exists, and by the ledger.
-func (s *survey) pullContexts() func(PullRequest) []string {
-	branches, listed := s.remoteBranches(), map[int][]string{}
-	for _, entry := range s.facts.Ledger {
-		if entry.Lump == s.name && entry.Outcome == workspace.Opened {
-			listed[entry.PullRequest] = entry.Contexts
+// recordPulls puts merged and closed pull requests in the ledger. push says whether
+// the run is going to open any.
+func (e *Engine) recordPulls(ctx context.Context, s *snapshot, push bool) (*snapshot, error) {
+	if !e.usesForge() {
+		if push && e.lump.PullRequest != nil {
+			return nil, invalidf(`"pullRequest" is set, and there is no forge to open it on`)
 		}
+		return s, nil
 	}
-	return func(pull PullRequest) []string {
-		markers := workspace.ParseMarkers(pull.Body)
-		if b := branches[pull.Branch]; len(markers) == 0 && b != nil && b.Tip.ID == pull.Head {
-			for _, c := range b.Commits {
-				markers = append(markers, c.Markers...)
-			}
-		}
-		contexts := slices.Clone(listed[pull.Number])
-		for _, m := range markers {
-			if m.Lump == s.name && len(listed[pull.Number]) == 0 {
-				contexts = append(contexts, m.Context)
-			}
-		}
-		return contexts
+	next, news, err := e.askForge(ctx, s)
+	switch {
+	case err == nil:
+		return next, e.repo.Record(ctx, news...)
+	case push:
+		return nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
 	}
-}
-
-// recordPulls puts merged and closed pull requests in the ledger.
-func (r *runner) recordPulls(ctx context.Context) error {
-	if !r.usesForge() {
-		if r.push && r.lump.PullRequest != nil {
-			return invalidf(`"pullRequest" is set, and there is no forge to open it on`)
-		}
-		return nil
-	}
-	entries, err := r.syncPulls(ctx, r.survey)
-	if err != nil && !r.push {
-		// A pilot is worth running before there is a token.
-		r.warnf("going by what a run last recorded of the pull requests: %v", err)
-	} else if err != nil {
-		return fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
-	}
-	return r.repo.Record(ctx, entries...)
+	// People try a pilot before they set up a token, and a pilot opens nothing.
+	e.warnf("going by what a run last recorded of the pull requests: %v", err)
+	return s, nil
 }
 
 // checkForge refuses a token that may only read, before any agent is paid.
-func (e *Engine) checkForge(ctx context.Context, s *survey) error {
-	if err := e.opts.Forge.CheckOpen(ctx, s.baseBranch); err != nil {
+func (e *Engine) checkForge(ctx context.Context, at base) error {
+	if err := e.forge.checkOpen(ctx, at.branch); err != nil {
 		return fmt.Errorf("no pull request would open, so no agent was started: %w", err)
 	}
 	return nil
 }
 
-// openMissingPulls queues the open branches that a run pushed and did not live to
-// open a pull request for.
-func (r *runner) openMissingPulls() {
-	if !r.push || !r.usesForge() {
-		return
+// describePull returns the pull request of a job's branch. If the body cannot hold
+// every marker, it also returns the names of all its contexts, for the ledger.
+func (e *Engine) describePull(s *snapshot, job *assign.Job, commits []workspace.Commit) (NewPullRequest, []string, error) {
+	facts := pulltext.Facts{
+		Lump:     e.lump.Name,
+		Verified: e.lump.Verify != nil,
+		Lookup:   e.runsOf(s.base, job).forBranch().Lookup,
+		Mask:     e.Mask,
 	}
-	for _, open := range r.open {
-		if items := r.itemsOn(open); r.links[open.Name] == "" && len(items) > 0 && r.options.inShard(items[0]) {
-			r.courier.send(parcel{batch: &batch{name: open.Name, group: items[0].group, have: items}, commits: open.Commits}, false)
+	var names []string
+	for _, commit := range commits {
+		for _, marker := range commit.Markers {
+			if c := s.lump.Find(marker.Context); c != nil {
+				marker.Context = c.Name
+			}
+			// A record that cannot be read leaves the account shorter, and no less true.
+			attempts, _ := e.records.Attempts(marker.Context)
+			facts.Markers = append(facts.Markers, marker)
+			facts.Attempts = append(facts.Attempts, attempts)
+			names = append(names, marker.Context)
 		}
 	}
-}
-
-func (r *runner) openPull(ctx context.Context, p parcel) (string, error) {
-	if url := r.links[p.name]; url != "" {
-		return url, nil
+	settings := e.lump.PullRequest
+	text, err := pulltext.Write(pulltext.Settings{Title: settings.Title, Body: settings.Body, Labels: settings.Labels, Reviewers: settings.Reviewers}, facts)
+	request := NewPullRequest{
+		Branch:    job.Name,
+		Base:      s.base.branch,
+		Title:     text.Title,
+		Body:      text.Body,
+		Draft:     settings.Draft,
+		Labels:    text.Labels,
+		Reviewers: text.Reviewers,
 	}
-	request, unlisted, err := r.describePull(r.survey, p)
-	if err != nil {
-		return "", fmt.Errorf("pullRequest: %w", err)
+	if !text.Incomplete {
+		names = nil
 	}
-	r.forging.Lock()
-	pull, err := r.opts.Forge.Open(ctx, request)
-	r.forging.Unlock()
-	switch {
-	case err != nil && pull.URL == "":
-		return "", fmt.Errorf("pushed, but its pull request did not open: %w\nthe next run opens it", err)
-	case err != nil:
-		r.warnf("%s: %v", pull.URL, err)
-	}
-	r.emit(Event{Kind: PullRequestOpened, Branch: p.name, URL: pull.URL})
-	return pull.URL, r.enter(ctx, workspace.Entry{Outcome: workspace.Opened, PullRequest: pull.Number, URL: pull.URL, Branch: p.name, Contexts: unlisted})
+	return request, names, err
 }

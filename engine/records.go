@@ -30,7 +30,18 @@ func (e *Engine) Attempts(name string) ([]Attempt, error) {
 	records, err := e.records.Attempts(name)
 	attempts := make([]Attempt, len(records))
 	for i, a := range records {
-		attempts[i] = Attempt{a.Number, a.Branch, a.Started, a.Ended, a.Outcome, a.Cause, a.Usage(), a.Log, a.Commit, a.Patch}
+		attempts[i] = Attempt{
+			Number:  a.Number,
+			Branch:  a.Branch,
+			Started: a.Started,
+			Ended:   a.Ended,
+			Outcome: a.Outcome,
+			Cause:   a.Cause,
+			Usage:   a.Usage(),
+			Log:     a.Log,
+			Commit:  a.Commit,
+			Patch:   a.Patch,
+		}
 	}
 	return attempts, err
 }

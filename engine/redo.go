@@ -2,64 +2,104 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/lump/lump/workspace"
 )
 
-// abandonRedo leaves everything as it was, after a redo that made no marker.
-func (l *lane) abandonRedo(ctx context.Context) {
-	r := l.r
-	l.settle(true)
-	if r.places.checkout != nil && l.space != nil {
-		if err := l.moveTo(ctx, l.from.Tip); err != nil {
-			l.fail(ctx, err)
+// startRedo takes the markers that are to be redone off the branch. What stays
+// goes on the base commit if it applies there, and otherwise where it was.
+func startRedo(ctx context.Context, p *pipeline) (commitChain, error) {
+	job := p.job
+	for _, task := range job.Tasks {
+		if task.Replaces == nil {
+			continue
 		}
-		if l.from.Remote {
-			r.spend(l.name, l.local)
+		if err := p.engine.repo.Hold(ctx, *task.Replaces); err != nil {
+			return chainOf(job.From), err
 		}
 	}
-	if l.failure == nil {
-		l.failure = l.releaseEarlier(ctx)
+	chain, err := p.engine.restack(ctx, commitChain{tip: p.snapshot.base.commit}, job.Keep)
+	if errors.Is(err, workspace.ErrConflict) {
+		chain, err = p.engine.restack(ctx, commitChain{tip: job.From.Fork}, job.Keep)
 	}
-	if l.failure != nil {
-		r.countFailure(true)
-		r.report(BranchResult{Name: l.name, Status: ToDo}, l.failure)
+	switch {
+	case errors.Is(err, workspace.ErrConflict):
+		return chainOf(job.From), fmt.Errorf("cannot redo: %w; redo that context too", err)
+	case err != nil:
+		return chainOf(job.From), err
 	}
+	return chain, nil
 }
 
-// releaseEarlier lets go of the earlier markers of a redo that are back on the branch.
-func (l *lane) releaseEarlier(ctx context.Context) error {
-	var markers []workspace.Marker
-	for _, t := range l.tasks {
-		if t.parked && t.commit.ID == "" && t.evidence.local != nil {
-			markers = append(markers, l.r.marker(t.Name))
-		}
+func completeRedo(ctx context.Context, p *pipeline) bool {
+	if !p.stack.state().grew {
+		abandonRedo(context.WithoutCancel(ctx), p)
+		return false
 	}
-	return l.r.repo.Unhold(ctx, markers...)
+	completeEarlierRedo(ctx, p)
+	if p.stack.state().failure == nil {
+		p.stack.fail(ctx, p.stack.releaseReplaced(context.WithoutCancel(ctx)))
+	}
+	return true
 }
 
-// restoreRest keeps the earlier edits of the contexts that a redo did not get to.
-func (l *lane) restoreRest(ctx context.Context) error {
+// completeEarlierRedo puts back the earlier edits of the contexts that a redo took
+// off the branch and made no new marker for, because they failed or the run stopped.
+func completeEarlierRedo(ctx context.Context, p *pipeline) bool {
+	uncut := context.WithoutCancel(ctx)
+	branch := p.stack.state()
+	chain, err := p.engine.restack(uncut, commitChain{branch.tip, branch.commits}, missingMarkers(p, branch.commits))
+	if err != nil {
+		p.stack.fail(uncut, fmt.Errorf("the redo cannot go on the branch: %w; redo that context too", err))
+	} else {
+		p.stack.replace(chain)
+	}
+	return storeBranch(ctx, p)
+}
+
+// missingMarkers returns the markers that the branch had, on the remote or in this
+// clone, for contexts that commits has none for.
+func missingMarkers(p *pipeline, commits []workspace.Commit) []workspace.Commit {
 	has := map[workspace.Marker]bool{}
-	for _, c := range l.commits {
-		for _, m := range c.Markers {
-			has[m.Short()] = true
+	for _, commit := range commits {
+		for _, marker := range commit.Markers {
+			has[marker.Short()] = true
 		}
 	}
-	var rest []workspace.Commit
-	for _, earlier := range append(slices.Clone(l.r.open), l.from) {
-		for _, c := range earlier.Commits {
-			if earlier.Name == l.name && c.Own && !has[c.Markers[0].Short()] {
-				has[c.Markers[0].Short()], rest = true, append(rest, c)
+	var missing []workspace.Commit
+	for _, earlier := range append(slices.Clone(p.snapshot.lump.Open), p.job.From) {
+		if earlier.Name != p.job.Name {
+			continue
+		}
+		for _, commit := range earlier.Commits {
+			if commit.Own && !has[commit.Markers[0].Short()] {
+				has[commit.Markers[0].Short()] = true
+				missing = append(missing, commit)
 			}
 		}
 	}
-	tip, made, err := l.r.restack(ctx, rest, l.tip)
-	if err != nil {
-		return fmt.Errorf("the redo cannot go on the branch: %w; redo that context too", err)
+	return missing
+}
+
+// abandonRedo leaves everything as it was, after a redo that made no marker.
+func abandonRedo(ctx context.Context, p *pipeline) {
+	p.scheduler.settle(p.job, true)
+	if p.runner.workspaces.followsBranch() && p.worker.space != nil {
+		// To switch the checkout to the branch, the build had to move or make it.
+		p.stack.fail(ctx, p.worker.moveTo(ctx, p.job.From.Tip))
+		if p.job.From.Remote {
+			p.runner.results.deleteLater(p.job.Name, p.stack.state().stored)
+		}
 	}
-	l.tip, l.commits = tip, append(l.commits, made...)
-	return nil
+	failure := p.stack.state().failure
+	if failure == nil {
+		failure = p.stack.releaseReplaced(ctx)
+	}
+	if failure != nil {
+		p.runner.limits.chargeFailure()
+		p.runner.results.addBranch(BranchResult{Name: p.job.Name, Status: ToDo}, failure)
+	}
 }

@@ -18,7 +18,8 @@ func TestRunBranchInAnotherCloneRepeatsNothing(t *testing.T) {
 	// With Repeat, only the time of the plan tells that an unchanged context is done.
 	lump := &engine.Lump{Name: "x", BaseBranch: "main", Repeat: true, ContextsPerBranch: 3, Contexts: named("edits", "fails", "idles", "last")}
 	lump.Steps = []steps.Step{do(func(ctx context.Context, call *steps.Call) error {
-		switch walked = append(walked, call.Run.Context.Name); call.Run.Context.Name {
+		walked = append(walked, call.Run.Context.Name)
+		switch call.Run.Context.Name {
 		case "fails":
 			return errors.New("no")
 		case "idles", "last":

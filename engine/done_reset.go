@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/workspace"
+)
+
+// Done marks the contexts that names or globs mean as finished, and returns those
+// that were not.
+func (e *Engine) Done(ctx context.Context, patterns ...string) ([]string, error) {
+	if len(patterns) == 0 {
+		return nil, invalidf("name the contexts that are done")
+	}
+	return e.changeStatuses(ctx, "done", patterns, func(s *snapshot, matched []*status.Context) ([]string, error) {
+		var names []string
+		for _, c := range matched {
+			switch c.Status {
+			case status.Finished:
+			case status.Reverted:
+				e.warnf("%s stays reverted while its revert stands", c.Name)
+			default:
+				names = append(names, c.Name)
+			}
+		}
+		return names, e.appendLedger(ctx, s, workspace.Entry{Outcome: workspace.Done, Contexts: names})
+	})
+}
+
+// Reset returns committed, unchanged, failed and declined contexts to ToDo, and
+// their names. With no names or globs it takes them all; one that is named may
+// also be one that Done marked. Dropped edits are kept as patches.
+func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error) {
+	return e.changeStatuses(ctx, "reset", patterns, func(s *snapshot, matched []*status.Context) ([]string, error) {
+		matched = slices.DeleteFunc(matched, func(c *status.Context) bool { return !canReset(c, len(patterns) > 0) })
+		if err := e.dropUnpushed(ctx, s, matched); err != nil {
+			return nil, err
+		}
+		entry := workspace.Entry{Outcome: workspace.Reset}
+		for _, c := range matched {
+			// A committed context may be the redo of one that was declined, say. Dropping
+			// the redo brings that status back, and an entry would wipe it out.
+			if c.Status != status.Committed || c.Evidence.LedgerSays(workspace.Failed) {
+				entry.Contexts = append(entry.Contexts, c.Name)
+			}
+		}
+		return status.Names(matched), e.appendLedger(ctx, s, entry)
+	})
+}
+
+func canReset(c *status.Context, named bool) bool {
+	switch c.Status {
+	case status.Committed, status.Unchanged, status.Failed, status.Declined:
+		return true
+	default:
+		return named && c.Evidence.LedgerSays(workspace.Done) && !c.Evidence.Landed
+	}
+}
+
+// changeStatuses runs change on the contexts that patterns mean, and pushes the ledger.
+func (e *Engine) changeStatuses(ctx context.Context, verb string, patterns []string, change func(*snapshot, []*status.Context) ([]string, error)) ([]string, error) {
+	return e.withLock(ctx, verb, func(s *snapshot) ([]string, error) {
+		matched, err := assign.Match(s.lump, patterns)
+		if err != nil {
+			return nil, invalid(ctx, err)
+		}
+		changed, err := change(s, matched)
+		if err != nil {
+			return nil, err
+		}
+		if e.pushes() {
+			e.pushLedger(ctx)
+		}
+		return append([]string{}, changed...), nil
+	})
+}
+
+// dropUnpushed takes the markers of contexts off their local branches. It changes
+// nothing unless it can do so for all.
+func (e *Engine) dropUnpushed(ctx context.Context, s *snapshot, list []*status.Context) error {
+	dropped := map[*workspace.Branch]map[string]bool{}
+	var pending []string
+	for _, c := range list {
+		if local := c.Evidence.Local; local != nil {
+			if dropped[local.Branch] == nil {
+				dropped[local.Branch] = map[string]bool{}
+			}
+			dropped[local.Branch][local.Commit.ID] = true
+		}
+		if c.Evidence.Pending != nil {
+			pending = append(pending, c.Name)
+		}
+	}
+	newTips := map[*workspace.Branch]string{}
+	for branch, commits := range dropped {
+		tip, err := e.tipWithout(ctx, s, branch, commits)
+		if err != nil {
+			return err
+		}
+		newTips[branch] = tip
+	}
+
+	if err := e.keepUnpushedEdits(ctx, list); err != nil {
+		return err
+	}
+	for branch, tip := range newTips {
+		if err := e.repo.MoveBranch(ctx, branch.Name, branch.Tip.ID, tip); err != nil {
+			return err
+		}
+	}
+	return e.releasePending(ctx, pending)
+}
+
+// tipWithout makes a local branch's commits again without some of them. It returns
+// "" if what is left is all on the remote, so that the branch can be deleted.
+func (e *Engine) tipWithout(ctx context.Context, s *snapshot, branch *workspace.Branch, dropped map[string]bool) (string, error) {
+	if assign.InPersonsHands(branch) {
+		return "", invalidf("%s is checked out or has a commit of yours, so lump leaves it alone; to drop it, run `git branch -D %[1]s`", branch.Name)
+	}
+	keep := slices.DeleteFunc(slices.Clone(branch.Commits), func(c workspace.Commit) bool { return dropped[c.ID] })
+	isOnlyHere := func(c workspace.Commit) bool { return c.Redo != "" || s.lump.EvidenceOf(c).Pushed == nil }
+	if !slices.ContainsFunc(keep, isOnlyHere) {
+		return "", nil
+	}
+	chain, err := e.restack(ctx, commitChain{tip: branch.Fork}, keep)
+	if err != nil {
+		return "", invalidf("cannot take only some contexts off %s: %w; reset that one too", branch.Name, err)
+	}
+	return chain.tip.ID, nil
+}
+
+func (e *Engine) keepUnpushedEdits(ctx context.Context, list []*status.Context) error {
+	for _, c := range list {
+		marker := c.Evidence.Unpushed()
+		if marker == nil || marker.Empty {
+			continue
+		}
+		patch, err := keepPatch(ctx, e.repo, e.records, c.Name, "reset", marker.Parents[0], marker.ID)
+		if err != nil {
+			return fmt.Errorf("keep the edits of %s: %w", c.Name, err)
+		}
+		e.emit(Event{Kind: Note, Context: c.Name, Patch: patch, Message: "its edits are kept in " + patch})
+	}
+	return nil
+}

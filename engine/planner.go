@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/guard"
+	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/steps"
+)
+
+// jobPlan is the branch jobs that a selection comes to. A Plan describes one, and
+// a run does one.
+type jobPlan struct {
+	snapshot *snapshot
+	// selected are the contexts that the selection is about.
+	selected []*status.Context
+	jobs     []*assign.Job
+}
+
+// plan is the one planner. tried names the contexts that an earlier pass of the
+// same run has had.
+func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tried map[string]bool) (*jobPlan, error) {
+	sel := assign.Selection(selection)
+	selected, err := sel.Filter(s.lump)
+	if err != nil {
+		return nil, invalid(ctx, err)
+	}
+	if sel.Sample > 0 {
+		selected, err = drawSample(ctx, s, sel.SamplePool(selected), sel.Sample)
+		if err != nil {
+			return nil, err
+		}
+	}
+	jobs, err := assign.Jobs(s.lump, e.branchSettings(ctx, s.base), assign.Request{Selection: sel, Selected: selected, Tried: tried})
+	if err != nil {
+		return nil, invalid(ctx, err)
+	}
+	for _, job := range jobs {
+		if err := e.checkJob(s.base, job); err != nil {
+			return nil, invalid(ctx, err)
+		}
+	}
+	return &jobPlan{snapshot: s, selected: selected, jobs: jobs}, nil
+}
+
+func drawSample(ctx context.Context, s *snapshot, pool []*status.Context, count int) ([]*status.Context, error) {
+	if len(pool) <= count {
+		return pool, nil
+	}
+	var files []string
+	for _, c := range pool {
+		if s.tree.Has(c.File) {
+			files = append(files, c.File)
+		}
+	}
+	sizes, err := s.tree.Sizes(ctx, files)
+	return assign.Sample(pool, count, sizes), err
+}
+
+func (e *Engine) branchSettings(ctx context.Context, at base) assign.Settings {
+	settings := assign.Settings{
+		ContextsPerBranch: e.lump.ContextsPerBranch,
+		MaxOpenBranches:   e.lump.MaxOpenBranches,
+		MaxAttempts:       e.lump.MaxAttempts,
+		BaseBranch:        at.branch,
+		Base:              at.commit,
+		InPlace:           e.inPlace(),
+		BranchPrefix:      e.lump.BranchPrefix,
+		Unprefixed:        e.lump.UnprefixedBranches,
+	}
+	if e.lump.Branch != nil {
+		settings.CustomName = func(job *assign.Job) (string, error) { return e.customName(ctx, at, job) }
+	}
+	return settings
+}
+
+func (e *Engine) customName(ctx context.Context, at base, job *assign.Job) (string, error) {
+	run := e.runsOf(at, job).forBranch()
+	defer run.Close()
+	if e.lump.Check != nil {
+		if err := e.lump.Check(run, true); err != nil {
+			return "", err
+		}
+	}
+	run.Preview = true
+	var name string
+	err := run.Hook(ctx, "branch", func(ctx context.Context, call *steps.Call) (err error) {
+		name, err = e.lump.Branch(ctx, call)
+		return err
+	})
+	name = strings.TrimSpace(name)
+	if name == "" && err == nil {
+		return "", fmt.Errorf(`the name of the branch for %s came out empty; fix "branch" or "branchFn"`, job.Tasks[0].Context.Name)
+	}
+	return name, err
+}
+
+// checkJob finds the mistakes that would otherwise show only after an agent is paid.
+func (e *Engine) checkJob(at base, job *assign.Job) error {
+	l := &e.lump
+	runs := e.runsOf(at, job)
+	if l.Check != nil && len(job.Tasks) > 0 {
+		if err := l.Check(runs.forBranch(), true); err != nil {
+			return err
+		}
+	}
+	for i, task := range job.Tasks {
+		if !task.Walks() {
+			continue
+		}
+		run := runs.forTask(i)
+		if l.Check != nil {
+			if err := l.Check(run, false); err != nil {
+				return err
+			}
+		}
+		if _, err := guard.NewFiles(nil, l.Scope, l.Protect, run.Lookup); err != nil {
+			return fmt.Errorf("%s: %w", task.Context.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/steps"
+)
+
+// preview returns the steps of each context that a plan would run.
+func (e *Engine) preview(ctx context.Context, p *jobPlan) (map[*status.Context][]Step, error) {
+	previews := map[*status.Context][]Step{}
+	for _, job := range p.jobs {
+		runs := e.runsOf(p.snapshot.base, job)
+		for i, task := range job.Tasks {
+			if !task.Walks() {
+				continue
+			}
+			planned, err := e.previewSteps(ctx, runs.forTask(i))
+			if err != nil {
+				return nil, invalid(ctx, fmt.Errorf("%s: %w", task.Context.Name, err))
+			}
+			previews[task.Context] = planned
+		}
+	}
+	return previews, nil
+}
+
+func (e *Engine) previewSteps(ctx context.Context, run *steps.Run) ([]Step, error) {
+	defer run.Close()
+	var planned []Step
+	run.Preview = true
+	run.Observe = func(event steps.Event) {
+		if event.Kind != steps.StepPlanned {
+			return
+		}
+		planned = append(planned, Step{
+			Index:           event.Index,
+			Name:            event.Name,
+			Command:         event.Command,
+			Prompt:          event.Prompt,
+			Run:             event.Script,
+			DependsOnOutput: event.DependsOnOutput,
+			MayAddSteps:     event.MayAddSteps,
+		})
+	}
+	err := e.walk(ctx, run)
+	return planned, err
+}

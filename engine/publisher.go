@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/workspace"
+)
+
+// pushInterval is the least time between two pushes. A push costs far more than
+// a commit, and hardly more for many branches than for one.
+const pushInterval = 2 * time.Second
+
+// pushRequest is a branch to push and to open a pull request for.
+type pushRequest struct {
+	snapshot *snapshot
+	job      *assign.Job
+	// tip is "" if the branch is pushed already.
+	tip     string
+	commits []workspace.Commit
+}
+
+// publisher pushes branches and the ledger, and opens pull requests, on a goroutine
+// of its own while the run goes on.
+type publisher struct {
+	runner *runner
+	engine *Engine
+	// wake says that there is work. flushes takes a channel to close once the queue is dealt with.
+	wake    chan struct{}
+	flushes chan chan struct{}
+	done    sync.WaitGroup
+	// ledgerRefused belongs to the publisher's goroutine.
+	ledgerRefused bool
+
+	mu         sync.Mutex // guards the fields below
+	queue      []pushRequest
+	ledgerGrew bool
+}
+
+func startPublisher(ctx context.Context, r *runner) *publisher {
+	p := &publisher{
+		runner:  r,
+		engine:  r.engine,
+		wake:    make(chan struct{}, 1),
+		flushes: make(chan chan struct{}),
+	}
+	p.done.Go(func() { p.serve(ctx) })
+	return p
+}
+
+// serve publishes when there is work, and then rests for pushInterval. A flush
+// does not wait for that.
+func (p *publisher) serve(ctx context.Context) {
+	wake := p.wake
+	var rested <-chan time.Time
+	for {
+		select {
+		case <-wake:
+			p.publishQueue(ctx)
+			wake = nil
+			rested = time.After(pushInterval)
+		case <-rested:
+			wake = p.wake
+		case flushed, open := <-p.flushes:
+			p.publishQueue(ctx)
+			if !open {
+				return
+			}
+			close(flushed)
+		}
+	}
+}
+
+// send queues a branch.
+func (p *publisher) send(request pushRequest) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, request)
+	p.signal()
+}
+
+// appendLedger adds entries to the ledger, and has them pushed soon: a CI job may
+// be killed before the run ends, and its clone is then thrown away.
+func (p *publisher) appendLedger(ctx context.Context, s *snapshot, entries ...workspace.Entry) error {
+	if !slices.ContainsFunc(entries, namesContexts) {
+		return nil
+	}
+	err := p.engine.appendLedger(ctx, s, entries...)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ledgerGrew = true
+	p.signal()
+	return err
+}
+
+func (p *publisher) signal() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// flush returns once all that was queued has been dealt with.
+func (p *publisher) flush() {
+	flushed := make(chan struct{})
+	p.flushes <- flushed
+	<-flushed
+}
+
+// close flushes, and ends the goroutine.
+func (p *publisher) close() {
+	close(p.flushes)
+	p.done.Wait()
+}
+
+func (p *publisher) publishQueue(ctx context.Context) {
+	p.mu.Lock()
+	requests := p.queue
+	p.queue = nil
+	p.mu.Unlock()
+	p.pushAndOpen(ctx, requests)
+
+	p.mu.Lock()
+	ledgerGrew := p.ledgerGrew
+	p.ledgerGrew = false
+	p.mu.Unlock()
+	if p.runner.push && ledgerGrew && !p.ledgerRefused {
+		// The run tries once more at its end, and warns then.
+		p.ledgerRefused = p.engine.repo.PushLedger(ctx, p.engine.remote, p.engine.lump.Name) != nil
+	}
+}
+
+func (p *publisher) pushAndOpen(ctx context.Context, requests []pushRequest) {
+	pushErrors := p.push(ctx, requests)
+	for _, request := range requests {
+		result := BranchResult{Name: request.job.Name, Status: BranchPushed}
+		err := pushErrors[request.job]
+		switch {
+		case err != nil:
+			result.Status = Committed
+		case p.engine.usesForge() && ctx.Err() == nil:
+			result.URL, err = p.openPull(ctx, request)
+		}
+		if ctx.Err() != nil {
+			// An interrupt is no failure of the branch. The next run goes on with it.
+			err = nil
+		}
+		if err != nil {
+			p.runner.limits.countFailure()
+		}
+		p.runner.results.addBranch(result, err)
+	}
+}
+
+// push sends all the branches at once, and returns the errors of those that failed.
+func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assign.Job]error {
+	var jobs []*assign.Job
+	var pushes []workspace.Push
+	for _, request := range requests {
+		if request.tip != "" {
+			jobs = append(jobs, request.job)
+			pushes = append(pushes, workspace.Push{Branch: request.job.Name, Commit: request.tip, Lease: request.job.Lease})
+		}
+	}
+	failed := map[*assign.Job]error{}
+	for i, err := range p.engine.repo.Push(ctx, p.engine.remote, pushes...) {
+		if err != nil {
+			failed[jobs[i]] = p.explainPush(jobs[i], err)
+		} else {
+			p.runner.results.deleteLater(pushes[i].Branch, pushes[i].Commit)
+		}
+	}
+	return failed
+}
+
+func (p *publisher) explainPush(job *assign.Job, err error) error {
+	switch raced := errors.Is(err, workspace.ErrRaced); {
+	case raced && job.Lease != "":
+		return fmt.Errorf("the redo is not pushed: %w, and theirs stands; `lump reset %s CONTEXT` drops the redo of a context and keeps its patch", err, p.engine.lump.Name)
+	case raced:
+		return fmt.Errorf("not pushed: %w, and theirs stands; your version stays on the local branch %s", err, job.Name)
+	}
+	return fmt.Errorf("the push to %s failed: %w\nthe work is kept, and the next run pushes it", p.engine.remote, err)
+}
+
+// openPull returns the URL of the branch's pull request, after opening one if it has none.
+func (p *publisher) openPull(ctx context.Context, request pushRequest) (string, error) {
+	branch := request.job.Name
+	if url := request.snapshot.pullURLs[branch]; url != "" {
+		return url, nil
+	}
+	described, unlisted, err := p.engine.describePull(request.snapshot, request.job, request.commits)
+	if err != nil {
+		return "", fmt.Errorf("pullRequest: %w", err)
+	}
+	pull, err := p.engine.forge.open(ctx, described)
+	switch {
+	case err != nil && pull.URL == "":
+		return "", fmt.Errorf("pushed, but its pull request did not open: %w\nthe next run opens it", err)
+	case err != nil:
+		p.engine.warnf("%s: %v", pull.URL, err)
+	}
+	p.engine.emit(Event{Kind: PullRequestOpened, Branch: branch, URL: pull.URL})
+	entry := workspace.Entry{Outcome: workspace.Opened, PullRequest: pull.Number, URL: pull.URL, Branch: branch, Contexts: unlisted}
+	return pull.URL, p.appendLedger(ctx, request.snapshot, entry)
+}

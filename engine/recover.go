@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/workspace"
+)
+
+// Recover restores a checkout that a run was cut off in, after saving its
+// uncommitted edits as a patch. It returns what to tell the user, or "" if there
+// was nothing to do. The caller holds the lock on the checkout. Run does all this
+// by itself; Recover is for a caller that needs the checkout before then.
+func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
+	edits := "it had no uncommitted edits"
+	recovered, err := repo.Recover(ctx, func(lump, from, to string) error {
+		patch, err := keepLeftovers(ctx, repo, record.Open(repo.DataDir(), lump, nil), from, to)
+		edits = "its uncommitted edits are saved in " + patch
+		return err
+	})
+	if !recovered || err != nil {
+		return "", err
+	}
+	return "an earlier run was cut off in this checkout, which is now restored; " + edits, nil
+}
+
+// CleanWorktrees removes the worktrees that no run is using, and counts them.
+// What a run that was cut off left in one becomes a patch, whose path it returns.
+func CleanWorktrees(ctx context.Context, repo *workspace.Repo) (removed int, patches []string, err error) {
+	pool, err := repo.Pool(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	removed, err = pool.Clean(ctx, func(from, to string) error {
+		patch, err := keepLeftovers(ctx, repo, record.Open(repo.DataDir(), "", nil), from, to)
+		patches = append(patches, patch)
+		return err
+	})
+	return removed, patches, err
+}
+
+// keepLeftovers stores the edits of a run that crashed, whose context is not known.
+func keepLeftovers(ctx context.Context, repo *workspace.Repo, store *record.Store, from, to string) (string, error) {
+	return keepPatch(ctx, repo, store, "leftovers", "recovered", from, to)
+}
+
+// keepPatch stores a patch as a record of its own, and returns its path.
+func keepPatch(ctx context.Context, repo *workspace.Repo, store *record.Store, subject, outcome, from, to string) (string, error) {
+	log, err := store.Begin(subject, "", nil)
+	if err != nil {
+		return "", err
+	}
+	path, err := log.KeepPatch(func(out io.Writer) error { return repo.Diff(context.WithoutCancel(ctx), out, from, to) })
+	return path, errors.Join(err, log.End(record.Ending{Outcome: outcome}))
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/lump/lump/internal/limits"
+	"github.com/lump/lump/internal/status"
+)
+
+// results collects what became of a run's contexts and branches, and reports each as an event.
+type results struct {
+	engine *Engine
+
+	mu       sync.Mutex // guards the fields below
+	contexts []ContextResult
+	branches []BranchResult
+	// tried has the contexts that a later pass must leave alone.
+	tried map[string]bool
+	pass  limits.Pass
+	// toDelete has the tips of the local branches to delete when the run ends, by name.
+	toDelete map[string]string
+}
+
+func newResults(e *Engine) *results {
+	return &results{
+		engine:   e,
+		contexts: []ContextResult{},
+		branches: []BranchResult{},
+		tried:    map[string]bool{},
+		toDelete: map[string]string{},
+	}
+}
+
+// addContext takes the result of an attempt. Its status is ToDo if it was cut short.
+func (r *results) addContext(result ContextResult) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tried[result.Name] {
+		// Its first edits conflicted with another context's, and this attempt replaces them.
+		r.contexts = slices.DeleteFunc(r.contexts, func(c ContextResult) bool { return c.Name == result.Name })
+	}
+	r.tried[result.Name] = true
+	if result.Status != ToDo {
+		r.contexts = append(r.contexts, result)
+	}
+	if result.Status == Unchanged {
+		r.pass.Unchanged = true
+	}
+}
+
+// addBranch tells how a branch ended. failure may be nil.
+func (r *results) addBranch(result BranchResult, failure error) {
+	event := Event{Kind: BranchFinished, Branch: result.Name, Status: result.Status, URL: result.URL}
+	if failure != nil {
+		result.Error = r.engine.Mask(failure.Error())
+		event.Message = result.Error
+		event.Output = r.engine.explain(failure).output
+		if logged, ok := errors.AsType[*loggedError](failure); ok {
+			event.Log = logged.log
+		}
+	}
+	r.mu.Lock()
+	r.branches = append(r.branches, result)
+	r.mu.Unlock()
+	r.engine.emit(event)
+}
+
+func (r *results) markTried(list []*status.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range list {
+		r.tried[c.Name] = true
+	}
+}
+
+// postpone notes that a branch could not take its planned contexts.
+func (r *results) postpone() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pass.Postponed = true
+}
+
+// deleteLater notes a local branch that is no longer needed. tip is "" if it does not exist.
+func (r *results) deleteLater(branch, tip string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if tip != "" {
+		r.toDelete[branch] = tip
+	}
+}
+
+// endPass returns what the pass has shown, and starts the next.
+func (r *results) endPass() limits.Pass {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	pass := r.pass
+	r.pass = limits.Pass{}
+	return pass
+}
+
+func (r *results) triedContexts() map[string]bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.tried)
+}
+
+func (r *results) branchesToDelete() map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.toDelete)
+}
+
+func (r *results) all() ([]ContextResult, []BranchResult) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.contexts), slices.Clone(r.branches)
+}
+
+// Summarize completes the summary of a run whose branches were done elsewhere,
+// with RunBranch, as Run completes its own: it fetches, fills in Base, Counts and
+// GaveUp, and puts the branches in order.
+func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
+	s, err := e.currentSnapshot(ctx)
+	if err != nil {
+		return err
+	}
+	e.summarize(summary, s)
+	return nil
+}
+
+func (e *Engine) summarize(summary *Summary, s *snapshot) {
+	summary.Base = s.base.branch
+	summary.Counts = countStatuses(s.lump.Contexts)
+	summary.GaveUp = 0
+	for _, c := range s.lump.Contexts {
+		if c.GaveUp(e.lump.MaxAttempts) {
+			summary.GaveUp++
+		}
+	}
+	slices.SortStableFunc(summary.Branches, func(a, b BranchResult) int { return cmp.Compare(a.Name, b.Name) })
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/lump/lump/internal/limits"
+	"github.com/lump/lump/workspace"
+)
+
+// runner has the parts of one run. Its fields never change, and each part that
+// does has its own lock.
+type runner struct {
+	engine    *Engine
+	selection Selection
+	push      bool
+	lumpLock  *workspace.Lock
+
+	workspaces workspaces
+	steps      *stepHost
+	limits     *runLimits
+	results    *results
+}
+
+// openRunner takes the locks of a run, and recovers from a crash of the last one.
+func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing string) (*runner, error) {
+	limiter := &runLimits{
+		limits: limits.Limits{
+			Budget:   limits.Budget(e.lump.Budget),
+			Failures: limits.NewFailures(opts.KeepGoing, opts.MaxFailures, opts.Sample > 0),
+		},
+		started: time.Now(),
+		ask:     opts.MayStart,
+	}
+	lock, err := e.lock(ctx, shard, doing)
+	if err != nil {
+		return nil, err
+	}
+	spaces, err := e.openWorkspaces(ctx)
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	tempDir, err := os.MkdirTemp("", "lump-")
+	if err != nil {
+		spaces.release()
+		lock.Release()
+		return nil, fmt.Errorf("make a folder for prompts and state: %w", err)
+	}
+	return &runner{
+		engine:     e,
+		selection:  opts.Selection,
+		push:       e.pushes() && !opts.NoPush && opts.Sample == 0,
+		lumpLock:   lock,
+		workspaces: spaces,
+		steps:      &stepHost{engine: e, tempDir: tempDir, spend: limiter.spend},
+		limits:     limiter,
+		results:    newResults(e),
+	}, nil
+}
+
+func (r *runner) close() {
+	_ = os.RemoveAll(r.steps.tempDir)
+	r.workspaces.release()
+	r.lumpLock.Release()
+}
+
+func (r *runner) deleteFinishedBranches(ctx context.Context) {
+	if _, err := r.engine.repo.DeleteBranches(ctx, r.results.branchesToDelete()); err != nil {
+		r.engine.warnf("some local branches that are no longer needed remain: %v", err)
+	}
+}
+
+// summary returns what the run did, without the counts of the whole lump.
+func (r *runner) summary(at base) *Summary {
+	contexts, branches := r.results.all()
+	return &Summary{
+		Lump:      r.engine.lump.Name,
+		Base:      at.branch,
+		Remote:    r.engine.remote,
+		Workspace: r.engine.lump.Workspace,
+		Contexts:  contexts,
+		Branches:  branches,
+		Usage:     r.limits.totalSpent(),
+		Seconds:   time.Since(r.limits.started).Seconds(),
+	}
+}
+
+// conclude says in the summary why the run ended, and returns the run's error.
+func (r *runner) conclude(ctx context.Context, summary *Summary) error {
+	ending := r.limits.ending()
+	ending.Interrupted = context.Cause(ctx)
+	ending.WorkLeft = summary.Counts[ToDo] > 0
+	wentWrong := ending.Stop != nil || ending.Failures > 0
+	if wentWrong && r.engine.repo.DiskFull(r.steps.tempDir) {
+		ending.Stop = diskFull
+	}
+	if ending.Stop != nil {
+		ending.Stop = &limits.Stop{Reason: ending.Stop.Reason, Message: r.engine.Mask(ending.Stop.Message)}
+	}
+	summary.Stopped = ending.Explanation()
+	return ending.Err()
+}

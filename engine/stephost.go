@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/steps"
+	"github.com/lump/lump/workspace"
+)
+
+// stepHost is what all the steps and hooks of one run share.
+type stepHost struct {
+	engine  *Engine
+	tempDir string
+	// spend is told what each turn of an agent cost.
+	spend func(steps.Usage)
+	// pause holds every context back while one waits out a rate limit.
+	pause steps.Pause
+	// firstSetup looks, in the first workspace, at what its setup changed.
+	firstSetup sync.Once
+}
+
+// connect ties a run to a workspace, a new record and the engine's events. about
+// has the fields that all of its events share; for a branch's hooks, no Context.
+func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace.Workspace, about Event) (*attemptLog, error) {
+	e := h.engine
+	run.Workspace = space.Dir()
+	run.Pause = &h.pause
+	run.Commands = func(name string) (steps.Definition, error) { return e.command(ctx, name) }
+	if about.Context != "" {
+		// This marks the commits that the steps make by themselves, so that they are
+		// folded into the context's marker. Those of a branch's hooks are not.
+		run.Env = workspace.StepEnv()
+		maps.Copy(run.Env, e.lump.Env)
+	}
+	run.TempDir = filepath.Join(h.tempDir, filepath.Base(run.Workspace))
+	if err := os.MkdirAll(run.TempDir, 0o700); err != nil {
+		return nil, err
+	}
+
+	var echo io.Writer
+	if e.opts.Output {
+		echo = outputEvents{e, about}
+	}
+	writer, err := e.records.Begin(cmp.Or(about.Context, about.Branch), about.Branch, echo)
+	if err != nil {
+		return nil, err
+	}
+	log := &attemptLog{host: h, writer: writer, about: about}
+	run.Log = writer
+	run.Observe = log.observe
+	return log, nil
+}
+
+// attemptLog follows one steps.Run: it writes its record, reports its events and
+// adds up its spend. The goroutine of that run owns it.
+type attemptLog struct {
+	host   *stepHost
+	writer *record.Writer
+	about  Event
+
+	usage steps.Usage
+	// refused lists the permissions that agents were denied.
+	refused []string
+}
+
+var eventKinds = map[steps.EventKind]EventKind{
+	steps.HookStarted:  HookStarted,
+	steps.StepStarted:  StepStarted,
+	steps.StepFinished: StepFinished,
+	steps.Paused:       Paused,
+	steps.Noted:        Note,
+}
+
+func (l *attemptLog) observe(from steps.Event) {
+	l.writer.Observe(from)
+	event := l.about
+	event.Kind = eventKinds[from.Kind]
+	event.Step = from.Step
+	event.Command = from.Command
+	event.Message = from.Message
+	if from.Kind == steps.StepFinished {
+		result := from.Result
+		l.host.spend(result.Usage)
+		l.usage = l.usage.Add(result.Usage)
+		l.refused = append(l.refused, result.Refused...)
+		event.Usage = result.Usage
+		if result.Err != nil {
+			event.Message = result.Err.Error()
+		}
+	}
+	l.host.engine.emit(event)
+}
+
+// warn reports an error that fails nothing, such as that of a teardown.
+func (l *attemptLog) warn(err error) {
+	l.writer.Observe(steps.Event{Kind: steps.Noted, Message: err.Error()})
+	event := l.about
+	event.Kind = Warning
+	event.Message = err.Error()
+	event.Log = l.writer.LogPath()
+	l.host.engine.emit(event)
+}
+
+// keepEdits saves what a workspace has beyond its last commit as the record's
+// patch, and returns its path, or "" if there is nothing.
+func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) (string, error) {
+	space.RemoveGitLocks()
+	tree, err := space.Salvage(ctx)
+	head := space.Head()
+	if err != nil || tree == head.Tree {
+		return "", err
+	}
+	return l.writer.KeepPatch(func(out io.Writer) error { return l.host.engine.repo.Diff(ctx, out, head.ID, tree) })
+}
+
+// loggedError is a failure whose whole output is in a log.
+type loggedError struct {
+	err error
+	log string
+}
+
+func (e *loggedError) Error() string { return e.err.Error() }
+
+func (e *loggedError) Unwrap() error { return e.err }
+
+// outputEvents turns what children print into events.
+type outputEvents struct {
+	engine *Engine
+	about  Event
+}
+
+func (w outputEvents) Write(p []byte) (int, error) {
+	event := w.about
+	event.Kind = Printed
+	event.Output = string(p)
+	w.engine.emit(event)
+	return len(p), nil
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/steps"
+	"github.com/lump/lump/workspace"
+)
+
+// doTask has an attempt run a task's context, and records what came of it: as a
+// marker, or as a failure in the ledger with the edits kept as a patch.
+func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
+	started := time.Now()
+	c := task.plan.Context
+	event := Event{Context: c.Name, Branch: w.job.Name, Attempt: c.Evidence.Failures + 1}
+	run := w.runs.forTask(task.index)
+	log, err := w.runner.steps.connect(ctx, run, w.space, event)
+	if err != nil {
+		w.runner.limits.stop(err)
+		w.stack.leaveOut(task)
+		return
+	}
+	event.Kind = ContextStarted
+	w.engine.emit(event)
+
+	var marker workspace.Commit
+	made, err := (&attempt{engine: w.engine, space: w.space, run: run, log: log}).execute(ctx)
+	if err == nil {
+		marker, err = w.recordEdit(context.WithoutCancel(ctx), task, made)
+	}
+	switch {
+	case err != nil:
+		event = w.recordFailure(ctx, task, log, err)
+	case marker.Empty:
+		event.Status = Unchanged
+	default:
+		event.Status = Committed
+	}
+	if err := log.writer.End(endingOf(event.Status, marker, err)); err != nil {
+		w.engine.warnf("the record of %s is incomplete: %v", c.Name, err)
+	}
+
+	event.Kind = ContextFinished
+	event.Log = log.writer.LogPath()
+	event.Usage = log.usage
+	event.Seconds = time.Since(started).Seconds()
+	w.runner.results.addContext(ContextResult{Name: c.Name, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds})
+	w.engine.emit(event)
+}
+
+func endingOf(status Status, marker workspace.Commit, err error) record.Ending {
+	switch {
+	case err == nil:
+		return record.Ending{Outcome: string(status), Commit: marker.ID}
+	case status == ToDo:
+		return record.Ending{Outcome: "interrupted", Cause: err.Error()}
+	}
+	return record.Ending{Outcome: string(status), Cause: err.Error()}
+}
+
+// recordEdit makes the marker commit of an edit, and hands it to the stack.
+func (w *branchWorker) recordEdit(ctx context.Context, task *stackTask, made edit) (workspace.Commit, error) {
+	message := workspace.Message{
+		Marker: w.engine.marker(task.plan.Context.Name),
+		Text:   made.message,
+		Redo:   w.job.RedoTrailer(task.plan),
+	}
+	withHooks := w.engine.lump.GitHooks
+	marker, err := w.space.Commit(ctx, made.tree, message, withHooks)
+	switch {
+	case err == nil:
+		return marker, w.stack.add(ctx, task, w.space, marker)
+	case withHooks && !errors.Is(err, workspace.ErrSigning):
+		// A commit hook has judged the edit, so this is the context's own failure.
+		return marker, &steps.Error{Step: "commit", Err: err}
+	}
+	return marker, err
+}
+
+// recordFailure keeps the edits of a context that made no marker, and decides whose
+// fault that is. Only the context's own fault is charged as an attempt. Any other
+// leaves it ToDo, and stops the run.
+func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *attemptLog, cause error) Event {
+	interrupted := ctx.Err() != nil
+	ctx = context.WithoutCancel(ctx)
+	why := w.engine.explain(cause)
+	diskIsFull := w.engine.repo.DiskFull(w.space.Dir(), w.runner.steps.tempDir) || errors.Is(cause, syscall.ENOSPC)
+
+	event := log.about
+	event.Status = ToDo
+	event.Step = why.step
+	event.Message = cause.Error()
+	event.Output = why.output
+	event.Patch = w.keepEdits(ctx, log)
+
+	switch {
+	case interrupted:
+		event.Message = "interrupted"
+		event.Output = ""
+	case diskIsFull:
+		w.runner.limits.stop(diskFull)
+	case errors.Is(cause, steps.ErrSignIn):
+		w.runner.limits.stop(cause)
+		w.scheduler.abort(cause)
+	case !isContextsFault(cause):
+		w.runner.limits.stop(cause)
+	case w.hasUnsavedEdits && !w.space.Intact():
+		// Someone deleted the workspace under the step, which is why it failed.
+	default:
+		event.Status = Failed
+		w.chargeAttempt(ctx, task, cause, why)
+		return event
+	}
+	w.stack.leaveOut(task)
+	return event
+}
+
+func isContextsFault(cause error) bool {
+	_, inStep := errors.AsType[*steps.Error](cause)
+	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
+	return inStep && !unavailable && !errors.Is(cause, workspace.ErrMoved)
+}
+
+func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause error, why explanation) {
+	w.stack.dropFailed(task)
+	w.runner.limits.chargeFailure()
+	if errors.Is(cause, steps.ErrCannotRun) {
+		w.runner.limits.stop(cause)
+	}
+	if task.plan.Action == assign.Rerun {
+		// The context's earlier result stands, and so does its status.
+		return
+	}
+	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
+	if err := w.scheduler.publisher.appendLedger(ctx, w.snapshot, entry); err != nil {
+		w.runner.limits.stop(err)
+	}
+}

@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/steps"
+	"github.com/lump/lump/workspace"
+)
+
+// branchWorker is one workspace's part in a branch, with the hooks around it. Its
+// own goroutine owns it until work returns, and the pipeline's after that.
+type branchWorker struct {
+	scheduler *scheduler
+	runner    *runner
+	engine    *Engine
+	snapshot  *snapshot
+	job       *assign.Job
+	runs      jobRuns
+	stack     *markerStack
+
+	// space is nil until the worker first needs a workspace.
+	space *workspace.Workspace
+	// hasUnsavedEdits is set if the workspace holds edits that could not be kept as
+	// a patch. Nothing may reset it then.
+	hasUnsavedEdits bool
+	// hooks runs the branch's hooks, and hookLog records them. Both are nil until one runs.
+	hooks      *steps.Run
+	hookLog    *attemptLog
+	hookEnding record.Ending
+}
+
+func (p *pipeline) newWorker(runs jobRuns) *branchWorker {
+	return &branchWorker{
+		scheduler:  p.scheduler,
+		runner:     p.runner,
+		engine:     p.engine,
+		snapshot:   p.snapshot,
+		job:        p.job,
+		runs:       runs,
+		stack:      p.stack,
+		hookEnding: record.Ending{Outcome: "hooks"},
+	}
+}
+
+// work does tasks until none is left.
+func (w *branchWorker) work(ctx context.Context) {
+	for {
+		task, tip := w.stack.claim(ctx)
+		if task == nil {
+			return
+		}
+		if err := w.moveTo(ctx, tip); err != nil {
+			w.stack.fail(ctx, err)
+			w.stack.leaveOut(task)
+			continue
+		}
+		w.doTask(ctx, task)
+	}
+}
+
+// moveTo puts the workspace at a commit of the branch. The first call gets a
+// workspace and sets it up.
+func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
+	if w.hasUnsavedEdits {
+		return nil
+	}
+	if w.runner.workspaces.followsBranch() {
+		if err := w.stack.store(ctx, tip); err != nil {
+			return err
+		}
+	}
+	if w.space != nil {
+		return w.reset(ctx, w.space, tip)
+	}
+	space, err := w.runner.workspaces.get(ctx, tip)
+	if err != nil {
+		w.runner.limits.stop(err)
+		return err
+	}
+	if err := w.reset(ctx, space, tip); err != nil {
+		return err
+	}
+	w.space = space
+	return w.setUp(ctx)
+}
+
+func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, tip workspace.Commit) error {
+	if space.At(w.job.Name, tip) {
+		return nil
+	}
+	err := space.Reset(ctx, w.job.Name, tip)
+	if err != nil {
+		w.runner.limits.stop(fmt.Errorf("cannot go on in %s: %w", space.Dir(), err))
+	}
+	return err
+}
+
+func (w *branchWorker) setUp(ctx context.Context) error {
+	hook := w.engine.lump.PostSetupWorkspace
+	if hook == nil {
+		return nil
+	}
+	if err := w.runHook(ctx, "postSetupWorkspace", hook); err != nil {
+		return err
+	}
+	var err error
+	w.runner.steps.firstSetup.Do(func() {
+		var changed []string
+		changed, err = w.space.Changed(ctx)
+		if len(changed) > 0 {
+			w.engine.warnf("postSetupWorkspace changed %s that git does not ignore, such as %s; they count as edits of the branch's first context",
+				words.Count(len(changed), "file"), changed[0])
+		}
+	})
+	return err
+}
+
+// runHook runs one of the branch's hooks, if it is not nil.
+func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hook) error {
+	if hook == nil {
+		return nil
+	}
+	if w.hooks == nil {
+		run := w.runs.forBranch()
+		log, err := w.runner.steps.connect(ctx, run, w.space, Event{Branch: w.job.Name})
+		if err != nil {
+			return err
+		}
+		w.hooks = run
+		w.hookLog = log
+	}
+	if err := w.hooks.Hook(ctx, label, hook); err != nil {
+		return &loggedError{err, w.hookLog.writer.LogPath()}
+	}
+	return nil
+}
+
+// tearDown runs the last hook, and gives the workspace back.
+func (w *branchWorker) tearDown(ctx context.Context) {
+	if w.space == nil {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := w.runHook(ctx, "postTeardownWorkspace", w.engine.lump.PostTeardownWorkspace); err != nil {
+		w.warnOfHook(err)
+	}
+	if w.hooks != nil {
+		_ = w.hooks.Close()
+		if w.runner.workspaces.discardsUsersEdits() {
+			w.keepLateEdits(ctx)
+		}
+		_ = w.hookLog.writer.End(w.hookEnding)
+	}
+	w.runner.workspaces.put(w.space, w.hasUnsavedEdits)
+}
+
+func (w *branchWorker) warnOfHook(err error) {
+	if w.hookLog == nil {
+		w.engine.emit(Event{Kind: Warning, Branch: w.job.Name, Message: err.Error()})
+		return
+	}
+	w.hookLog.warn(err)
+}
+
+// keepLateEdits saves what changed in the checkout while the hooks ran. Those edits
+// may be the user's own.
+func (w *branchWorker) keepLateEdits(ctx context.Context) {
+	if patch := w.keepEdits(ctx, w.hookLog); patch != "" {
+		w.engine.emit(Event{Kind: Note, Branch: w.job.Name, Patch: patch, Message: "changes made after the last commit are saved in " + patch})
+	}
+}
+
+// keepEdits saves what the workspace has beyond its last commit as a patch, and
+// returns its path, or "" if there is nothing. If it cannot, it stops the run.
+func (w *branchWorker) keepEdits(ctx context.Context, log *attemptLog) string {
+	patch, err := log.keepEdits(ctx, w.space)
+	if err != nil {
+		w.hasUnsavedEdits = true
+		w.runner.limits.stop(fmt.Errorf("cannot save the edits in %s: %w; the next run tries again", w.space.Dir(), err))
+		return ""
+	}
+	return patch
+}

@@ -1,0 +1,54 @@
+package status
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Failure is why a context's last attempt failed. The engine's type of the same
+// name explains the fields.
+type Failure struct {
+	Step, Cause, Kind, ID string
+}
+
+type failurePatterns struct {
+	path, number, topStep *regexp.Regexp
+}
+
+// patterns are compiled on first use, to keep them out of every command's start-up.
+var patterns = sync.OnceValue(func() failurePatterns {
+	return failurePatterns{
+		path:    regexp.MustCompile(`[^\s"'(\x60]*/[^\s"':,)\x60]*|\b[\w-]+(\.[\w-]+)*\.[a-z][a-z0-9]{0,4}\b`),
+		number:  regexp.MustCompile(`\b(0x)?[0-9a-f]{7,}\b|\d+(\.\d+)*`),
+		topStep: regexp.MustCompile(`^(step \d+)[\d.…]*`),
+	}
+})
+
+// Failure describes the last failure of a context whose status is Failed.
+func (c *Context) Failure() Failure {
+	entry := c.Evidence.Entry
+	kind := patterns().path.ReplaceAllString(entry.Cause, "<path>")
+	if name := c.ReadableName(); strings.Contains(kind, name) {
+		word := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`)
+		kind = word.ReplaceAllString(kind, "<context>")
+	}
+	kind = patterns().number.ReplaceAllString(kind, "N")
+
+	// Each round of a loop has a step number of its own. Failing in the second
+	// round or in the third is the same kind of failure.
+	step := patterns().topStep.ReplaceAllString(entry.Step, "$1")
+	sum := sha256.Sum256([]byte(step + "\n" + kind))
+	return Failure{Step: entry.Step, Cause: entry.Cause, Kind: kind, ID: hex.EncodeToString(sum[:3])}
+}
+
+// ReadableName returns the name without its percent-encoding.
+func (c *Context) ReadableName() string {
+	if raw, err := url.PathUnescape(c.Name); err == nil {
+		return raw
+	}
+	return c.Name
+}
