@@ -96,7 +96,7 @@ func New(config Config) (steps.Definition, error) {
 		if p.endpoint == noEndpoint {
 			return steps.Definition{}, fmt.Errorf(`%s cannot use another "endpoint"`, p.Name)
 		}
-		if u, err := url.Parse(config.Endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if !isHTTPURL(config.Endpoint) {
 			return steps.Definition{}, fmt.Errorf(`"endpoint" of %s must be a URL, such as http://localhost:11434/v1`, p.Name)
 		}
 	}
@@ -108,8 +108,14 @@ func New(config Config) (steps.Definition, error) {
 			}
 			return nil
 		},
-		// No program knows what another server charges, unless it serves the program's own models.
+		// A program works out cost from the prices of the models that it knows. Behind
+		// an endpoint that needs a model named, it does not know the price.
 		ReportsUSD:    p.usd && (config.Endpoint == "" || p.endpoint != endpointWithModel),
 		ReportsTokens: p.tokens,
 	}, nil
+}
+
+func isHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }

@@ -18,7 +18,7 @@ func claude() Preset {
 		start: startClaude, read: readClaude,
 		end: func(t *turn, _ *launch, _ int) {
 			if !t.finished {
-				t.usage = t.partial
+				t.usage = t.replyUsage
 			}
 		},
 	}
@@ -33,7 +33,7 @@ func startClaude(l *launch) error {
 	l.each("--allowedTools", "allowedTools")
 	l.each("--disallowedTools", "disallowedTools")
 	l.each("--add-dir", "addDirs")
-	if truth(l.permissions["bare"]) {
+	if isTrue(l.permissions["bare"]) {
 		l.add("--bare")
 	}
 	l.option("--model", l.model)
@@ -120,8 +120,9 @@ func readClaude(t *turn, kind string, line []byte) bool {
 
 func readClaudeMessage(t *turn, role string, e claudeMessage) {
 	// One reply comes as an event for each of its blocks, all with its usage.
-	if role == "assistant" && e.Message.ID != t.message {
-		t.message, t.partial = e.Message.ID, t.partial.Add(e.Message.Usage.usage())
+	if role == "assistant" && e.Message.ID != t.replyID {
+		t.replyID = e.Message.ID
+		t.replyUsage = t.replyUsage.Add(e.Message.Usage.usage())
 	}
 	for _, block := range e.Message.Content {
 		switch {
@@ -138,7 +139,9 @@ func readClaudeMessage(t *turn, role string, e claudeMessage) {
 }
 
 func readClaudeResult(t *turn, e claudeResult) {
-	t.finished, t.session, t.total.USD = true, cmp.Or(e.Session, t.session), e.TotalUSD
+	t.finished = true
+	t.session = cmp.Or(e.Session, t.session)
+	t.total.USD = e.TotalUSD
 	if len(e.ByModel) == 0 {
 		t.usage = t.usage.Add(e.Usage.usage())
 	}

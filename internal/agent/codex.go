@@ -22,8 +22,8 @@ func startCodex(l *launch) error {
 	const bypass = "--dangerously-bypass-approvals-and-sandbox"
 	l.add("exec", "--json")
 	switch {
-	case l.given(bypass):
-	case truth(l.permissions["dangerouslyBypassApprovalsAndSandbox"]):
+	case l.userPasses(bypass):
+	case isTrue(l.permissions["dangerouslyBypassApprovalsAndSandbox"]):
 		l.add(bypass)
 	default:
 		l.option("--sandbox", cmp.Or(text(l.permissions["sandbox"]), "workspace-write"), "-s")
@@ -80,9 +80,10 @@ func readCodex(t *turn, kind string, line []byte) bool {
 	case "error":
 		t.failure = codexFailure(e.Message)
 		if strings.Contains(e.Message, "waiting for network") {
-			if t.offline++; t.offline >= maxOffline {
+			t.offline++
+			if t.offline >= maxOffline {
 				t.failure.code = "connection_failed"
-				t.cut()
+				t.stop()
 			}
 		}
 	default:
@@ -102,7 +103,8 @@ func readCodexItem(t *turn, item codexItem) {
 			t.toolRefused(item.ID)
 		}
 		if item.Type == "file_change" && item.Status == "completed" {
-			// The event names the files and not the edits, so two that look equal are no loop.
+			// This event names the files but not the edits. Several different edits of
+			// one file would look like a loop, so the count of repeats starts again.
 			t.repeats = 0
 		}
 		t.toolFinished(item.ID, cmp.Or(item.Output, string(item.Result)))

@@ -27,17 +27,17 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	if err != nil {
 		return steps.Result{ExitCode: -1}, err
 	}
-	result, err := c.take(ctx, call, chats, session, call.Prompt)
+	result, err := c.runOnce(ctx, call, chats, session, call.Prompt)
 	if session != "" && errors.Is(err, errSessionLost) {
 		// A program that is stopped while it saves can lose the session. The work is still in the workspace.
 		call.Notef("%s has lost its session; starting another with the prompts so far", c.preset.Name)
-		return c.take(ctx, call, chats, "", chats.recap(session, call.Prompt))
+		return c.runOnce(ctx, call, chats, "", chats.recap(session, call.Prompt))
 	}
 	return result, err
 }
 
-// take runs the program once, in a new session if that is "".
-func (c command) take(ctx context.Context, call *steps.Call, chats *chats, session, prompt string) (steps.Result, error) {
+// runOnce runs the program once. If session is "", it starts a new one.
+func (c command) runOnce(ctx context.Context, call *steps.Call, chats *chats, session, prompt string) (steps.Result, error) {
 	l, err := c.launch(call, chats, session)
 	if err != nil {
 		return steps.Result{ExitCode: -1}, fmt.Errorf("%s: %w", c.preset.Name, err)
@@ -48,10 +48,18 @@ func (c command) take(ctx context.Context, call *steps.Call, chats *chats, sessi
 	}
 	defer started()
 
-	running, cut := context.WithCancelCause(ctx)
-	defer cut(nil)
-	t := &turn{preset: c.preset, session: l.session, threshold: call.LoopThreshold, cut: func() { cut(errCut) }}
-	events := &lineWriter{emit: func(line []byte) { started(); t.event(line) }}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	t := &turn{
+		preset:    c.preset,
+		session:   l.session,
+		threshold: call.LoopThreshold,
+		stop:      func() { stop(errStopped) },
+	}
+	events := &lineWriter{emit: func(line []byte) {
+		started()
+		t.event(line)
+	}}
 	process := steps.Process{Argv: l.argv, Env: l.env, Stdin: &prompt}
 	if c.preset.read != nil {
 		process.Stdout = events
@@ -69,12 +77,16 @@ func (c command) take(ctx context.Context, call *steps.Call, chats *chats, sessi
 	}
 
 	err = t.outcome(result, err)
-	result.Output, result.ToolCalls, result.Refused, result.Looped = t.answer, t.calls, t.refused, t.looped
-	result.Usage = t.usage.Add(chats.growth(t.session, t.total))
-	// A session in which nothing happened may not have been saved, and would not resume.
+	result.Output = t.answer
+	result.ToolCalls = t.calls
+	result.Refused = t.refused
+	result.Looped = t.looped
+	result.Usage = t.usage.Add(chats.usageSinceLastTurn(t.session, t.total))
+	// A program that fails before doing anything may not have saved its session. The
+	// next turn could not resume it, so such a session is forgotten.
 	if err == nil || len(t.calls) > 0 || result.Usage.Tokens() > 0 {
 		result.Session = t.session
-		chats.opened[dotted(call.Index())] = t.session
+		chats.sessionOfStep[dotted(call.Index())] = t.session
 		if t.session != "" {
 			chats.prompts[t.session] = append(chats.prompts[session], prompt)
 		}
@@ -83,17 +95,17 @@ func (c command) take(ctx context.Context, call *steps.Call, chats *chats, sessi
 }
 
 var (
-	// errCut ends a process that lump has heard enough from.
-	errCut         = errors.New("the turn was cut short")
+	// errStopped is why lump ends an agent that is in a loop or cannot reach its model.
+	errStopped     = errors.New("the turn was cut short")
 	errSessionLost = errors.New("cannot find the session to resume")
 )
 
 // chats is what one context remembers of an agent's sessions.
 type chats struct {
-	opened  map[string]string      // by the dotted index of a step, the session that it used
-	totals  map[string]steps.Usage // by session, the running totals last reported
-	prompts map[string][]string    // by session, what it was sent
-	dir     string
+	sessionOfStep map[string]string      // by the step's dotted index
+	totals        map[string]steps.Usage // by session, the running totals last reported
+	prompts       map[string][]string    // by session, what it was sent
+	dir           string
 }
 
 type chatsKey struct{ preset string }
@@ -101,7 +113,11 @@ type chatsKey struct{ preset string }
 func chatsOf(call *steps.Call, preset string) *chats {
 	c, ok := call.Run.Value(chatsKey{preset}).(*chats)
 	if !ok {
-		c = &chats{opened: map[string]string{}, totals: map[string]steps.Usage{}, prompts: map[string][]string{}}
+		c = &chats{
+			sessionOfStep: map[string]string{},
+			totals:        map[string]steps.Usage{},
+			prompts:       map[string][]string{},
+		}
 		call.Run.SetValue(chatsKey{preset}, c)
 	}
 	return c
@@ -109,14 +125,14 @@ func chatsOf(call *steps.Call, preset string) *chats {
 
 // session returns the session that a step continues, or "" for a new one.
 func (c *chats) session(call *steps.Call) (string, error) {
-	if truth(call.Variables["newChat"]) {
+	if isTrue(call.Variables["newChat"]) {
 		return "", nil
 	}
 	index := text(call.Variables["chatIdIndex"])
 	if index == "" {
 		return call.Session, nil
 	}
-	session, ok := c.opened[index]
+	session, ok := c.sessionOfStep[index]
 	if !ok {
 		return "", fmt.Errorf("chatIdIndex is %q, but no earlier step with that index (counted from 0) has a session", index)
 	}
@@ -129,8 +145,8 @@ func (c *chats) recap(session, prompt string) string {
 		strings.Join(c.prompts[session], "\n\n") + "\n\nThe new instruction is:\n\n" + prompt
 }
 
-// growth turns a session's running total into what its latest turn added.
-func (c *chats) growth(session string, total steps.Usage) steps.Usage {
+// usageSinceLastTurn turns a session's running total into what its latest turn added.
+func (c *chats) usageSinceLastTurn(session string, total steps.Usage) steps.Usage {
 	if total == (steps.Usage{}) {
 		return total
 	}

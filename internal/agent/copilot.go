@@ -28,13 +28,14 @@ func startCopilot(l *launch) error {
 		return err
 	}
 	l.usageFile = filepath.Join(dir, "usage.json")
-	// copilot names its session only in its last event, which a turn that is cut short lacks.
+	// copilot names its session only in its last event, which a turn that is cut short
+	// lacks. So lump chooses the name.
 	l.session = cmp.Or(l.session, newUUID())
 	l.add("--output-format=json", "--no-ask-user", "--session-id="+l.session, "--usage-output-file="+l.usageFile)
 
 	if l.permissions["writablePaths"] != nil {
 		l.add("--allow-tool=shell")
-	} else if !l.given("--allow-all-tools", "--allow-tool") {
+	} else if !l.userPasses("--allow-all-tools", "--allow-tool") {
 		l.add("--allow-all-tools")
 	}
 	for _, path := range texts(l.permissions["writablePaths"]) {
@@ -62,8 +63,9 @@ func startCopilot(l *launch) error {
 
 func newUUID() string {
 	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	_, _ = rand.Read(b[:])  // it never fails
+	b[6] = b[6]&0x0f | 0x40 // version 4
+	b[8] = b[8]&0x3f | 0x80 // the variant of RFC 9562
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
@@ -89,7 +91,8 @@ func readCopilot(t *turn, kind string, line []byte) bool {
 		if data.Error.Code == "denied" {
 			t.toolRefused(data.ToolCallID)
 		}
-		// The shell's number differs each time, and would hide a loop.
+		// copilot ends a command's output with a number that differs each time. It is
+		// dropped, or repeated commands would never be seen to give equal results.
 		output, _, _ := strings.Cut(data.Result.Content, "<shellId: ")
 		t.toolFinished(data.ToolCallID, output+data.Error.Message)
 	case "session.error":
@@ -107,7 +110,8 @@ func readCopilot(t *turn, kind string, line []byte) bool {
 func endCopilot(t *turn, l *launch, _ int) {
 	data, err := os.ReadFile(l.usageFile)
 	if err != nil {
-		return // a process that is killed writes none; the next turn's total has its share
+		// A killed process writes no file. Its tokens are in the next turn's total.
+		return
 	}
 	_ = os.Remove(l.usageFile)
 	report := decode[struct {

@@ -40,21 +40,27 @@ var permissionKeys = []string{
 
 func (c command) launch(call *steps.Call, chats *chats, session string) (_ *launch, err error) {
 	l := &launch{
-		call: call, chats: chats, session: session, argv: []string{c.preset.Program},
+		call:     call,
+		chats:    chats,
+		session:  session,
+		argv:     []string{c.preset.Program},
 		model:    cmp.Or(text(call.Variables["model"]), c.config.Model, text(call.Run.Variables["model"])),
 		endpoint: strings.TrimRight(c.config.Endpoint, "/"),
 	}
 	if l.endpoint != "" && l.model == "" && c.preset.endpoint == endpointWithModel {
 		return nil, fmt.Errorf(`%w: with an "endpoint" it needs a "model"`, steps.ErrCannotRun)
 	}
-	if l.permissions, err = permissions(call); err != nil {
+	l.permissions, err = permissions(call)
+	if err != nil {
 		return nil, err
 	}
-	if l.inherited, err = call.Environment(); err != nil {
+	l.inherited, err = call.Environment()
+	if err != nil {
 		return nil, err
 	}
 	for _, arg := range c.config.Args {
-		if arg, err = call.Expand(arg); err != nil {
+		arg, err = call.Expand(arg)
+		if err != nil {
 			return nil, err
 		}
 		l.args = append(l.args, arg)
@@ -71,7 +77,8 @@ func permissions(call *steps.Call) (map[string]any, error) {
 	if !ok && value != nil {
 		return nil, errors.New("agentPermissions must be a mapping, such as {permissionMode: plan}")
 	}
-	// A misspelt restriction must not pass for none.
+	// Ignoring a misspelt key would leave the agent without a restriction that the
+	// user believes it has.
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(permissionKeys, key) {
 			return nil, fmt.Errorf("agentPermissions has the unknown key %q; the keys are %s", key, strings.Join(permissionKeys, ", "))
@@ -82,17 +89,17 @@ func permissions(call *steps.Call) (map[string]any, error) {
 
 func (l *launch) add(args ...string) { l.argv = append(l.argv, args...) }
 
-// given reports whether the user's arguments have one of the flags.
-func (l *launch) given(flags ...string) bool {
+// userPasses reports whether the user's arguments have one of the flags.
+func (l *launch) userPasses(flags ...string) bool {
 	return slices.ContainsFunc(l.args, func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		return slices.Contains(flags, name)
 	})
 }
 
-// option adds a flag that has a value, unless the user passes it or one of its rivals.
-func (l *launch) option(flag, value string, rivals ...string) {
-	if value != "" && !l.given(append(rivals, flag)...) {
+// option adds a flag that has a value, unless the user passes it or one of its synonyms.
+func (l *launch) option(flag, value string, synonyms ...string) {
+	if value != "" && !l.userPasses(append(synonyms, flag)...) {
 		l.add(flag + "=" + value)
 	}
 }
@@ -124,7 +131,7 @@ func (l *launch) setKey(name string) {
 
 func text(value any) string { return template.Text(value) }
 
-func truth(value any) bool { return text(value) == "true" }
+func isTrue(value any) bool { return text(value) == "true" }
 
 // texts reads a list, or one value as a list of one.
 func texts(value any) []string {

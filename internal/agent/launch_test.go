@@ -41,12 +41,12 @@ func TestCommandLines(t *testing.T) {
 		{config: Config{Agent: "cursor"}, lump: allow(vars{"cursorConfigDir": "/c"}), want: "--print --force CURSOR_CONFIG_DIR=/c"},
 		{config: Config{Agent: "aider", Model: "m", Endpoint: endpoint}, want: "--no-auto-commits --model=openai/m OPENAI_API_BASE=" + endpoint},
 	} {
-		b := newBench(t, tc.config, "exit 1")
-		b.Variables = tc.lump
-		b.must(steps.Step{Prompt: steps.Text("Do it."), Variables: tc.step, ContinueOnError: new(true)})
-		args := b.saw("args")
+		f := newFixture(t, tc.config, "exit 1")
+		f.run.Variables = tc.lump
+		f.mustWalk(steps.Step{Prompt: steps.Text("Do it."), Variables: tc.step, ContinueOnError: new(true)})
+		args := f.saw("args")
 		for word := range strings.SplitSeq(tc.want, " ") {
-			if !strings.Contains(args+b.saw("env"), word) {
+			if !strings.Contains(args+f.saw("env"), word) {
 				t.Errorf("%+v: no %q in the environment or in:\n%s", tc.config, word, args)
 			}
 		}
@@ -58,7 +58,7 @@ func TestCommandLines(t *testing.T) {
 
 func TestChats(t *testing.T) {
 	// The program names a new session after the prompt, and answers with the one it is in.
-	b := newBench(t, Config{Agent: "cursor"}, `id=$(sed -n 's/--resume=//p' args); id=${id:-$(cat prompt)}
+	f := newFixture(t, Config{Agent: "cursor"}, `id=$(sed -n 's/--resume=//p' args); id=${id:-$(cat prompt)}
 echo "{\"type\":\"result\",\"session_id\":\"$id\",\"result\":\"$id\"}"`)
 	var got []string
 	step := func(prompt string, variables map[string]any) steps.Step {
@@ -67,20 +67,20 @@ echo "{\"type\":\"result\",\"session_id\":\"$id\",\"result\":\"$id\"}"`)
 			return nil, nil
 		}}
 	}
-	b.must(step("a", nil), step("b", nil), steps.Step{Steps: []steps.Step{step("c", map[string]any{"newChat": true})}}, step("d", nil),
+	f.mustWalk(step("a", nil), step("b", nil), steps.Step{Steps: []steps.Step{step("c", map[string]any{"newChat": true})}}, step("d", nil),
 		step("e", map[string]any{"chatIdIndex": 0.0}), step("f", map[string]any{"chatIdIndex": "2.0"}), step(" ", nil))
 	if got := strings.Join(got, ""); got != "aaccac" {
 		t.Errorf("sessions %q", got)
 	}
-	if _, err := b.Walk(t.Context(), step("g", map[string]any{"chatIdIndex": "9"})); err == nil || !strings.Contains(err.Error(), "no earlier step") {
+	if _, err := f.run.Walk(t.Context(), step("g", map[string]any{"chatIdIndex": "9"})); err == nil || !strings.Contains(err.Error(), "no earlier step") {
 		t.Errorf("error %v", err)
 	}
 }
 
 func TestMisspeltPermissionIsRefused(t *testing.T) {
-	b := newBench(t, Config{Agent: "claude"}, replay)
-	b.Variables = map[string]any{"agentPermissions": map[string]any{"disalowedTools": "Bash"}}
-	if _, err := b.Walk(t.Context(), ask("first")); err == nil || !strings.Contains(err.Error(), `unknown key "disalowedTools"`) {
+	f := newFixture(t, Config{Agent: "claude"}, replay)
+	f.run.Variables = map[string]any{"agentPermissions": map[string]any{"disalowedTools": "Bash"}}
+	if _, err := f.run.Walk(t.Context(), ask("first")); err == nil || !strings.Contains(err.Error(), `unknown key "disalowedTools"`) {
 		t.Errorf("error %v", err)
 	}
 }

@@ -34,7 +34,8 @@ const afterBackslash = -1
 func (w *lineWriter) Write(p []byte) (int, error) {
 	for i := 0; i < len(p); i++ {
 		if w.inString && w.escape == 0 {
-			if i += w.ordinaryBytes(p[i:]); i == len(p) {
+			i += w.ordinaryBytes(p[i:])
+			if i == len(p) {
 				break
 			}
 		}
@@ -44,7 +45,8 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		case w.inString:
 			w.stringByte(c)
 		default:
-			w.inString, w.length = c == '"', 0
+			w.inString = c == '"'
+			w.length = 0
 			w.structure++
 			w.keep(c)
 		}
@@ -60,7 +62,8 @@ func (w *lineWriter) ordinaryBytes(p []byte) int {
 	}
 	kept := min(n, max(0, maxString-w.length))
 	w.keep(p[:kept]...)
-	w.length, w.dropped = w.length+kept, w.dropped+n-kept
+	w.length += kept
+	w.dropped += n - kept
 	return n
 }
 

@@ -27,7 +27,7 @@ var opencodeGate gate
 func startOpencode(l *launch) error {
 	l.gate = &opencodeGate
 	l.add("run", "--format=json", "--dir="+l.call.Run.Workspace)
-	if auto := l.permissions["auto"]; (auto == nil || truth(auto)) && !l.given("--auto", "--no-auto") {
+	if auto := l.permissions["auto"]; (auto == nil || isTrue(auto)) && !l.userPasses("--auto", "--no-auto") {
 		l.add("--auto")
 	}
 	l.option("--agent", text(l.permissions["agent"]))
@@ -101,7 +101,7 @@ func readOpencode(t *turn, kind string, line []byte) bool {
 		t.answer = part.Text
 	case "tool_use":
 		t.toolStarted(part.CallID, part.Tool, string(part.State.Input))
-		if strings.HasPrefix(part.State.Error, "The user has specified a rule") || strings.HasPrefix(part.State.Error, "The user rejected permission") {
+		if isOpencodeRefusal(part.State.Error) {
 			t.toolRefused(part.CallID)
 		}
 		t.toolFinished(part.CallID, part.State.Output+part.State.Error)
@@ -122,6 +122,11 @@ func readOpencode(t *turn, kind string, line []byte) bool {
 		return kind == "step_start" || kind == "reasoning"
 	}
 	return true
+}
+
+// isOpencodeRefusal reports whether a tool's error is a permission that was denied.
+func isOpencodeRefusal(message string) bool {
+	return strings.HasPrefix(message, "The user has specified a rule") || strings.HasPrefix(message, "The user rejected permission")
 }
 
 // ReadOpencode returns the answer and the session in the output of a script

@@ -30,25 +30,32 @@ done
 cat "$RECORDINGS/$STREAM.jsonl"
 exit "${EXIT:-0}"`
 
-// bench is one context whose agent is a shell script.
-type bench struct {
-	*steps.Run
+// fixture is one context whose agent is a shell script.
+type fixture struct {
+	run *steps.Run
 	t   *testing.T
 	log syncBuffer
 }
 
 type syncBuffer struct {
-	sync.Mutex
-	bytes.Buffer
+	// mu guards buffer.
+	mu     sync.Mutex
+	buffer bytes.Buffer
 }
 
 func (b *syncBuffer) Write(p []byte) (int, error) {
-	b.Lock()
-	defer b.Unlock()
-	return b.Buffer.Write(p)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.Write(p)
 }
 
-func newBench(t *testing.T, config Config, script string) *bench {
+func (b *syncBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.String()
+}
+
+func newFixture(t *testing.T, config Config, script string) *fixture {
 	t.Helper()
 	preset, _ := Find(config.Agent)
 	bin := t.TempDir()
@@ -64,34 +71,34 @@ func newBench(t *testing.T, config Config, script string) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := &bench{t: t, Run: &steps.Run{
+	f := &fixture{t: t, run: &steps.Run{
 		Workspace: t.TempDir(), Command: "agent", Commands: steps.Named(map[string]steps.Definition{"agent": definition}),
 		Env: map[string]string{"PATH": bin + ":" + os.Getenv("PATH"), "RECORDINGS": recordings},
 	}}
-	b.Log = &b.log
-	t.Cleanup(func() { _ = b.Close() })
-	return b
+	f.run.Log = &f.log
+	t.Cleanup(func() { _ = f.run.Close() })
+	return f
 }
 
 func ask(stream string) steps.Step {
 	return steps.Step{Prompt: steps.Text("Do it."), Env: map[string]string{"STREAM": stream}}
 }
 
-func (b *bench) must(tree ...steps.Step) steps.Result {
-	b.t.Helper()
-	result, err := b.Walk(b.t.Context(), tree...)
+func (f *fixture) mustWalk(tree ...steps.Step) steps.Result {
+	f.t.Helper()
+	result, err := f.run.Walk(f.t.Context(), tree...)
 	if err != nil {
-		b.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return result
 }
 
 // saw returns what the program last got: "args", "env" or "prompt".
-func (b *bench) saw(what string) string {
-	b.t.Helper()
-	data, err := os.ReadFile(filepath.Join(b.Workspace, what))
+func (f *fixture) saw(what string) string {
+	f.t.Helper()
+	data, err := os.ReadFile(filepath.Join(f.run.Workspace, what))
 	if err != nil {
-		b.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return string(data)
 }
@@ -99,26 +106,26 @@ func (b *bench) saw(what string) string {
 func TestTwoTurns(t *testing.T) {
 	for _, name := range recorded {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t, Config{Agent: name}, replay)
+			f := newFixture(t, Config{Agent: name}, replay)
 			want := steps.Usage{InputTokens: 2000, OutputTokens: 100}
 			if name == "claude" {
 				want.USD = 0.01
 			}
-			first, second := b.must(ask("first")), b.must(ask("resumed"))
-			if first.Output != "Wrote a.txt." || second.Output != "Fixed it." || b.saw("prompt") != "Do it." {
-				t.Errorf("answers %q and %q to %q", first.Output, second.Output, b.saw("prompt"))
+			first, second := f.mustWalk(ask("first")), f.mustWalk(ask("resumed"))
+			if first.Output != "Wrote a.txt." || second.Output != "Fixed it." || f.saw("prompt") != "Do it." {
+				t.Errorf("answers %q and %q to %q", first.Output, second.Output, f.saw("prompt"))
 			}
 			if diff := cmp.Diff([]steps.Usage{want, want}, []steps.Usage{first.Usage, second.Usage}, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 				t.Errorf("usage of each turn:\n%s", diff)
 			}
-			if first.Session == "" || !strings.Contains(b.saw("args"), first.Session) {
-				t.Errorf("session %q is not resumed by:\n%s", first.Session, b.saw("args"))
+			if first.Session == "" || !strings.Contains(f.saw("args"), first.Session) {
+				t.Errorf("session %q is not resumed by:\n%s", first.Session, f.saw("args"))
 			}
 			if calls := first.ToolCalls; len(calls) != 1 || !strings.Contains(calls[0].Input, "a.txt") || strings.TrimSpace(calls[0].Output) != "wrote" {
 				t.Errorf("tool calls: %+v", calls)
 			}
-			if len(second.Refused) > 0 || strings.Contains(b.log.String(), "lump: skipped") {
-				t.Errorf("refused %q, or an event is unknown:\n%s", second.Refused, b.log.String())
+			if len(second.Refused) > 0 || strings.Contains(f.log.String(), "lump: skipped") {
+				t.Errorf("refused %q, or an event is unknown:\n%s", second.Refused, f.log.String())
 			}
 		})
 	}
@@ -133,12 +140,12 @@ func TestReportedFailures(t *testing.T) {
 			is                 func(error) bool
 		}{{"rate-limit", "173", paused}, {"unreachable", "1", paused}, {"bad-key", "145", stopped}} {
 			t.Run(name+"/"+tc.stream, func(t *testing.T) {
-				b := newBench(t, Config{Agent: name}, replay)
+				f := newFixture(t, Config{Agent: name}, replay)
 				// The others' events must be enough, even with exit code 0.
 				if name == "gemini" {
-					b.Env["EXIT"] = tc.geminiExit
+					f.run.Env["EXIT"] = tc.geminiExit
 				}
-				result, err := b.Walk(t.Context(), ask(tc.stream))
+				result, err := f.run.Walk(t.Context(), ask(tc.stream))
 				if !tc.is(err) || result.Session != "" {
 					t.Errorf("error %v, session %q", err, result.Session)
 				}
@@ -149,7 +156,7 @@ func TestReportedFailures(t *testing.T) {
 
 func TestRefusedPermission(t *testing.T) {
 	for _, name := range []string{"claude", "opencode", "gemini", "copilot"} {
-		result := newBench(t, Config{Agent: name}, replay).must(ask("refused"))
+		result := newFixture(t, Config{Agent: name}, replay).mustWalk(ask("refused"))
 		if len(result.Refused) != 1 || !strings.Contains(result.Refused[0], "rm ") {
 			t.Errorf("%s: refused %q", name, result.Refused)
 		}
@@ -167,7 +174,7 @@ func TestOutcomes(t *testing.T) {
 		{"out of credit", "codex", `echo '{"type":"turn.failed","error":{"message":"status 429: insufficient_quota"}}'`, "add credit"},
 		{"waits for ever", "codex", `cat "$RECORDINGS/unreachable.jsonl"; sleep 600`, "the model is unavailable"},
 	} {
-		_, err := newBench(t, Config{Agent: tc.agent}, tc.script).Walk(t.Context(), ask(""))
+		_, err := newFixture(t, Config{Agent: tc.agent}, tc.script).run.Walk(t.Context(), ask(""))
 		if err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%s: error %v, want %q", tc.name, err, tc.want)
 		}
@@ -176,8 +183,8 @@ func TestOutcomes(t *testing.T) {
 
 func TestTheProjectMaySpeakOfRateLimits(t *testing.T) {
 	for _, name := range recorded {
-		b := newBench(t, Config{Agent: name}, `sed -E 's/wrote|Wrote a.txt/429 rate limit, not logged in/g' "$RECORDINGS/first.jsonl"`)
-		if got := b.must(ask("")).Output; got != "429 rate limit, not logged in." {
+		f := newFixture(t, Config{Agent: name}, `sed -E 's/wrote|Wrote a.txt/429 rate limit, not logged in/g' "$RECORDINGS/first.jsonl"`)
+		if got := f.mustWalk(ask("")).Output; got != "429 rate limit, not logged in." {
 			t.Errorf("%s: answer %q", name, got)
 		}
 	}
@@ -185,9 +192,9 @@ func TestTheProjectMaySpeakOfRateLimits(t *testing.T) {
 
 func TestUnknownEventsAreLoggedAndSkipped(t *testing.T) {
 	for _, name := range recorded {
-		b := newBench(t, Config{Agent: name}, `printf 'An "update is out\n{"type":"novel","usage":7}\n[1]\n'`+replay)
-		if got := b.must(ask("first")).Output; got != "Wrote a.txt." || !strings.Contains(b.log.String(), "no event, novel") {
-			t.Errorf("%s: answer %q, log:\n%s", name, got, b.log.String())
+		f := newFixture(t, Config{Agent: name}, `printf 'An "update is out\n{"type":"novel","usage":7}\n[1]\n'`+replay)
+		if got := f.mustWalk(ask("first")).Output; got != "Wrote a.txt." || !strings.Contains(f.log.String(), "no event, novel") {
+			t.Errorf("%s: answer %q, log:\n%s", name, got, f.log.String())
 		}
 	}
 }
@@ -195,10 +202,10 @@ func TestUnknownEventsAreLoggedAndSkipped(t *testing.T) {
 func TestEqualToolCallsCutTheTurn(t *testing.T) {
 	for _, name := range recorded {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t, Config{Agent: name}, `for i in 1 2 3 4; do grep -v '"type":"result"' "$RECORDINGS/first.jsonl"; done; sleep 600`)
+			f := newFixture(t, Config{Agent: name}, `for i in 1 2 3 4; do grep -v '"type":"result"' "$RECORDINGS/first.jsonl"; done; sleep 600`)
 			step := ask("")
 			step.LoopThreshold = 3
-			if result := b.must(step); !result.Looped || len(result.ToolCalls) != 3 || result.Session == "" {
+			if result := f.mustWalk(step); !result.Looped || len(result.ToolCalls) != 3 || result.Session == "" {
 				t.Errorf("looped %v after %d calls, in session %q", result.Looped, len(result.ToolCalls), result.Session)
 			}
 		})
@@ -206,40 +213,40 @@ func TestEqualToolCallsCutTheTurn(t *testing.T) {
 }
 
 func TestEqualToolCallsWithNewResultsAreProgress(t *testing.T) {
-	b := newBench(t, Config{Agent: "codex"}, `for i in 1 2 3 4; do sed "s/output\":\"wrote/&$i/" "$RECORDINGS/first.jsonl"; done`)
+	f := newFixture(t, Config{Agent: "codex"}, `for i in 1 2 3 4; do sed "s/output\":\"wrote/&$i/" "$RECORDINGS/first.jsonl"; done`)
 	step := ask("")
 	step.LoopThreshold = 3
-	if result := b.must(step); result.Looped || len(result.ToolCalls) != 4 {
+	if result := f.mustWalk(step); result.Looped || len(result.ToolCalls) != 4 {
 		t.Errorf("looped %v after %d calls", result.Looped, len(result.ToolCalls))
 	}
 }
 
 func TestLostSessionIsReplaced(t *testing.T) {
-	b := newBench(t, Config{Agent: "gemini"}, `if grep -q resume args; then echo "Error resuming session: none found." >&2; exit 42; fi`+replay)
+	f := newFixture(t, Config{Agent: "gemini"}, `if grep -q resume args; then echo "Error resuming session: none found." >&2; exit 42; fi`+replay)
 	next := ask("resumed")
 	next.Prompt = steps.Text("Go on.")
-	result := b.must(ask("first"), next)
-	if prompt := b.saw("prompt"); result.Output != "Fixed it." || !strings.Contains(prompt, "Do it.") || !strings.HasSuffix(prompt, "Go on.") {
+	result := f.mustWalk(ask("first"), next)
+	if prompt := f.saw("prompt"); result.Output != "Fixed it." || !strings.Contains(prompt, "Do it.") || !strings.HasSuffix(prompt, "Go on.") {
 		t.Errorf("answer %q to %q", result.Output, prompt)
 	}
 }
 
 func TestTimeOutIsAFailure(t *testing.T) {
-	b := newBench(t, Config{Agent: "claude"}, `cat "$RECORDINGS/first.jsonl"; sleep 600`)
-	b.Timeout = 200 * time.Millisecond
-	if _, err := b.Walk(t.Context(), ask("")); !errors.Is(err, context.DeadlineExceeded) {
+	f := newFixture(t, Config{Agent: "claude"}, `cat "$RECORDINGS/first.jsonl"; sleep 600`)
+	f.run.Timeout = 200 * time.Millisecond
+	if _, err := f.run.Walk(t.Context(), ask("")); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("error %v", err)
 	}
 }
 
 func TestHugeLineKeepsMemoryFlat(t *testing.T) {
 	const size = 70 << 20
-	b := newBench(t, Config{Agent: "claude"}, fmt.Sprintf(
+	f := newFixture(t, Config{Agent: "claude"}, fmt.Sprintf(
 		`printf '{"result":"'; head -c %d /dev/zero | tr '\0' x; echo '","type":"result","usage":{"output_tokens":7}}'`, size))
-	b.Log = nil
+	f.run.Log = nil
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	result := b.must(ask(""))
+	result := f.mustWalk(ask(""))
 	runtime.ReadMemStats(&after)
 	if result.Usage.OutputTokens != 7 || !strings.HasSuffix(result.Output, "more bytes in the log]") {
 		t.Errorf("usage %+v, answer of %d bytes", result.Usage, len(result.Output))

@@ -23,7 +23,7 @@ const (
 type turn struct {
 	preset    Preset
 	threshold int
-	cut       func() // ends the process
+	stop      func() // ends the process
 
 	session  string
 	answer   string
@@ -32,7 +32,7 @@ type turn struct {
 	calls    []steps.ToolCall
 	refused  []string
 	unknown  []string
-	heard    bool // whether any event came
+	sawEvent bool // whether any event came
 	finished bool // whether the event that ends a turn came
 	looped   bool
 
@@ -40,29 +40,29 @@ type turn struct {
 	retryAfter time.Duration
 	offline    int // reports in a row that the network is down
 
-	pending map[string]startedCall
-	last    [sha256.Size]byte
-	repeats int
-	// message and partial are the model's latest reply and the usage of all replies,
-	// which stands in when the turn ends with no account of its own.
-	message string
-	partial steps.Usage
+	pending map[string]startedCall // by ID, the tool calls that have no result yet
+	last    [sha256.Size]byte      // the digest of the latest call and its result
+	repeats int                    // how often in a row that digest came
+	// replyID is the model's latest reply, and replyUsage the sum over all replies. It
+	// counts as the turn's usage if the turn ends without reporting a total.
+	replyID    string
+	replyUsage steps.Usage
 }
 
 type startedCall struct {
-	steps.ToolCall
+	call   steps.ToolCall
 	digest [sha256.Size]byte
 }
 
 func (t *turn) event(line []byte) {
 	var head struct{ Type string }
 	if json.Unmarshal(line, &head) != nil || head.Type == "" {
-		t.unknown = listed(t.unknown, "a line that is no event")
+		t.unknown = appendDistinct(t.unknown, "a line that is no event")
 		return
 	}
-	t.heard = true
+	t.sawEvent = true
 	if !t.preset.read(t, head.Type, line) {
-		t.unknown = listed(t.unknown, head.Type)
+		t.unknown = appendDistinct(t.unknown, head.Type)
 	}
 }
 
@@ -86,54 +86,60 @@ func (t *turn) toolStarted(id, name, input string) {
 	if t.pending == nil || len(t.pending) >= maxCalls {
 		t.pending = map[string]startedCall{}
 	}
-	t.pending[excerpt(id)] = startedCall{steps.ToolCall{Name: excerpt(name), Input: excerpt(input)}, sha256.Sum256([]byte(name + input))}
+	t.pending[excerpt(id)] = startedCall{
+		call:   steps.ToolCall{Name: excerpt(name), Input: excerpt(input)},
+		digest: sha256.Sum256([]byte(name + input)),
+	}
 }
 
 // toolFinished records a call, and cuts the turn when the agent goes in circles.
 func (t *turn) toolFinished(id, output string) {
-	call, ok := t.pending[excerpt(id)]
+	started, ok := t.pending[excerpt(id)]
 	if !ok || t.looped {
 		return
 	}
 	delete(t.pending, excerpt(id))
-	call.Output = excerpt(output)
+	started.call.Output = excerpt(output)
 	if len(t.calls) < maxCalls {
-		t.calls = append(t.calls, call.ToolCall)
+		t.calls = append(t.calls, started.call)
 	}
-	if digest := sha256.Sum256(append(call.digest[:], output...)); digest != t.last {
+	if digest := sha256.Sum256(append(started.digest[:], output...)); digest != t.last {
 		t.last, t.repeats = digest, 0
 	}
-	if t.repeats++; t.threshold > 0 && t.repeats >= max(t.threshold, 2) {
+	t.repeats++
+	if t.threshold > 0 && t.repeats >= max(t.threshold, 2) {
 		t.looped = true
-		t.cut()
+		t.stop()
 	}
 }
 
 // toolRefused notes that a call that has started was denied.
 func (t *turn) toolRefused(id string) {
-	call := t.pending[excerpt(id)]
+	call := t.pending[excerpt(id)].call
 	t.refuse(call.Name, call.Input)
 }
 
 func (t *turn) refuse(name, input string) {
-	t.refused = listed(t.refused, strings.TrimSpace(name+" "+input))
+	t.refused = appendDistinct(t.refused, strings.TrimSpace(name+" "+input))
 }
 
 // outcome says how the turn went, given how its process ended.
 func (t *turn) outcome(process steps.Result, err error) error {
-	cut := errors.Is(err, errCut)
+	stopped := errors.Is(err, errStopped)
+	didNothing := len(t.calls) == 0 && t.answer == ""
+	printedNoEvent := t.preset.read != nil && !t.sawEvent
 	switch {
-	case t.looped && (cut || err == nil):
+	case t.looped && (stopped || err == nil):
 		return nil
-	case err != nil && process.ExitCode < 0 && !cut:
+	case err != nil && process.ExitCode < 0 && !stopped:
 		return err // a time-out or an interrupt
-	case err != nil && len(t.calls) == 0 && t.answer == "" && lostSession(process.Stderr):
+	case err != nil && didNothing && lostSession(process.Stderr):
 		return fmt.Errorf("%s %w", t.preset.Name, errSessionLost)
 	case t.failure != nil:
 		return t.explain(*t.failure)
-	case process.ExitCode == 127 && !t.heard && process.Stderr == "":
+	case process.ExitCode == 127 && !t.sawEvent && process.Stderr == "":
 		return t.preset.missing()
-	case err != nil && !t.heard && t.preset.read != nil && classify(failure{message: process.Stderr}) == signedOut:
+	case err != nil && printedNoEvent && classify(failure{message: process.Stderr}) == signedOut:
 		// No tool has run yet, so stderr holds only the program's own words.
 		return t.explain(failure{message: process.Stderr})
 	case err != nil:
@@ -144,8 +150,10 @@ func (t *turn) outcome(process steps.Result, err error) error {
 	return nil
 }
 
-func listed(list []string, item string) []string {
-	if item = excerpt(item); len(list) < maxListed && !slices.Contains(list, item) {
+// appendDistinct adds an excerpt of item, unless the list has it or is full.
+func appendDistinct(list []string, item string) []string {
+	item = excerpt(item)
+	if len(list) < maxListed && !slices.Contains(list, item) {
 		return append(list, item)
 	}
 	return list

@@ -71,7 +71,8 @@ func (p Pos) excerpt() string {
 
 func clip(s string, runes int) string {
 	for i := range s {
-		if runes--; runes < 0 {
+		runes--
+		if runes < 0 {
 			return s[:i] + "…"
 		}
 	}
@@ -108,7 +109,7 @@ func (list Errors) Err() error {
 	slices.SortStableFunc(list, func(a, b *Error) int {
 		return cmp.Or(cmp.Compare(name(a), name(b)), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column)
 	})
-	// An alias repeats the mistakes of its anchor.
+	// A mistake under a YAML anchor is found again at each alias, and is shown once.
 	return slices.CompactFunc(list, func(a, b *Error) bool { return *a == *b })
 }
 

@@ -106,7 +106,8 @@ func checkJSON(src *Source) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		// A Decoder's offsets drift after the first value; Unmarshal's do not.
+		// After the first value, the offset in a Decoder's error is not reliable. So
+		// the rest is parsed again with Unmarshal, which gives the exact place.
 		at := len(strings.TrimRight(src.Text, " \t\n"))
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(src.Text[start:]), &raw)); ok {
 			at, err = min(at, start+int(syntax.Offset)-1), syntax
@@ -133,7 +134,8 @@ func (w *jsonWalker) skip() {
 	for ; w.at < len(w.text); w.at++ {
 		switch w.text[w.at] {
 		case '\n':
-			w.pos.Line, w.pos.Column = w.pos.Line+1, 1
+			w.pos.Line++
+			w.pos.Column = 1
 		case ' ', '\t', '\r', ',', ':':
 			w.pos.Column++
 		default:
@@ -144,7 +146,8 @@ func (w *jsonWalker) skip() {
 
 func (w *jsonWalker) value(depth int) *Node {
 	n := &Node{Kind: Scalar, Pos: w.pos}
-	if w.nodes++; w.nodes > MaxNodes {
+	w.nodes++
+	if w.nodes > MaxNodes {
 		w.err = tooLarge(n.Pos)
 	}
 	switch start := w.at; w.text[start] {
@@ -152,7 +155,8 @@ func (w *jsonWalker) value(depth int) *Node {
 		w.container(n, depth)
 	case '"':
 		w.advance(stringEnd(w.text, start))
-		if n.Text = w.text[start+1 : w.at-1]; strings.Contains(n.Text, `\`) {
+		n.Text = w.text[start+1 : w.at-1]
+		if strings.Contains(n.Text, `\`) {
 			_ = json.Unmarshal([]byte(w.text[start:w.at]), &n.Text) // It is known to be valid.
 		}
 	default:
@@ -161,7 +165,9 @@ func (w *jsonWalker) value(depth int) *Node {
 			end++
 		}
 		w.advance(end)
-		if n.Text, n.Plain = w.text[start:end], true; n.Text == "null" {
+		n.Text = w.text[start:end]
+		n.Plain = true
+		if n.Text == "null" {
 			n.Kind, n.Text = Null, ""
 		}
 	}
@@ -172,7 +178,8 @@ func (w *jsonWalker) container(n *Node, depth int) {
 	if depth > MaxDepth {
 		w.err = tooDeep(n.Pos)
 	}
-	if n.Kind = List; w.text[w.at] == '{' {
+	n.Kind = List
+	if w.text[w.at] == '{' {
 		n.Kind = Map
 	}
 	w.advance(w.at + 1)

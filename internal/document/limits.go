@@ -39,7 +39,8 @@ func (c *converter) tokenize(text string) (token.Tokens, error) {
 	for i := range len(text) {
 		switch text[i] {
 		case '[', ']', '{', '}', ',', ':', '-', '?', '#', '&', '*', '!', '"', '\'':
-			if marks++; marks == next {
+			marks++
+			if marks == next {
 				next += next
 				if err := c.checkTokens(lexer.Tokenize(text[:i])); err != nil {
 					return nil, err
@@ -54,7 +55,8 @@ func (c *converter) tokenize(text string) (token.Tokens, error) {
 func (c *converter) checkTokens(tokens token.Tokens) error {
 	var n nesting
 	for i, t := range tokens {
-		switch n.add(t); {
+		n.add(t)
+		switch {
 		case len(n.flows)+len(n.blocks) > MaxDepth:
 			return tooDeep(c.pos(t))
 		case n.widest > maxKeys:
@@ -114,7 +116,8 @@ func (n *nesting) addBlockEntry(t *token.Token) {
 		}
 		n.blocks = n.blocks[:last]
 	}
-	n.blocks, n.widest = append(n.blocks, entry), max(n.widest, entry.keys)
+	n.blocks = append(n.blocks, entry)
+	n.widest = max(n.widest, entry.keys)
 }
 
 // isEmptyEntry reports whether no value follows a "-" or a ":".

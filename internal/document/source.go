@@ -61,7 +61,8 @@ func Decode(name string, data []byte) (*Source, error) { return decode(name, str
 func decode(name, data string) (*Source, error) {
 	if order, ok := utf16Order(data); ok {
 		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().String(data); err != nil {
+		data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().String(data)
+		if err != nil {
 			return nil, fmt.Errorf("%s is not valid UTF-16: %w", name, err)
 		}
 	}
@@ -100,12 +101,18 @@ func utf16Order(data string) (unicode.Endianness, bool) {
 // At returns the position of a byte.
 func (s *Source) At(offset int) Pos {
 	before := s.Text[:min(max(offset, 0), len(s.Text))]
-	return Pos{s, strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1}
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	return Pos{
+		Source: s,
+		Line:   strings.Count(before, "\n") + 1,
+		Column: utf8.RuneCountInString(before[lineStart:]) + 1,
+	}
 }
 
 func (s *Source) line(number int) string {
 	for line := range strings.Lines(s.Text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return strings.TrimSuffix(line, "\n")
 		}
 	}
@@ -120,7 +127,8 @@ func (p Pos) Find(text string) Pos {
 	}
 	number := 0
 	for line := range strings.Lines(p.Source.Text) {
-		if number++; number < p.Line {
+		number++
+		if number < p.Line {
 			continue
 		}
 		if before, _, found := strings.Cut(line, text); found {

@@ -37,7 +37,8 @@ func YAMLRows(src *Source) (count int, rows iter.Seq2[*Node, error]) {
 			break
 		}
 		if entry && len(line)-len(text) == indent {
-			if count++; count%batchRows == 0 {
+			count++
+			if count%batchRows == 0 {
 				cuts = append(cuts, offset)
 			}
 		}
@@ -155,7 +156,8 @@ func (c *converter) syntaxError(err error) error {
 }
 
 func (c *converter) count(at Pos, nodes, depth int) {
-	c.nodes, c.deepest = c.nodes+nodes, max(c.deepest, depth)
+	c.nodes += nodes
+	c.deepest = max(c.deepest, depth)
 	switch {
 	case c.fatal != nil:
 	case c.nodes > MaxNodes:
@@ -174,7 +176,9 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 	switch node := node.(type) {
 	case *ast.NullNode:
 	case *ast.LiteralNode:
-		n.Kind, n.Block, n.Text = Scalar, true, node.Value.Value
+		n.Kind = Scalar
+		n.Block = true
+		n.Text = node.Value.Value
 	case *ast.SequenceNode:
 		n.Kind = List
 		for _, item := range node.Values {
@@ -215,9 +219,11 @@ func (c *converter) scalar(n *Node, t *token.Token) {
 		n.Text = fold(typed) // The lexer drops a tab inside a plain scalar.
 	}
 	next := t.Next
-	if !n.Plain || next == nil || next.Type != token.CommentType || next.Position.Line != t.Position.Line || next.Value == "" {
+	commentFollows := next != nil && next.Type == token.CommentType && next.Position.Line == t.Position.Line
+	if !n.Plain || !commentFollows || next.Value == "" {
 		return
 	}
+	// In "fix #12", the writer meant #12 as text, and YAML takes it for a comment.
 	if first := next.Value[0]; '0' <= first && first <= '9' {
 		c.errs.Addf(c.pos(next), "YAML drops #%s as a comment; put the whole value in quotes, or a space after the #", clip(next.Value, 20))
 	} else {

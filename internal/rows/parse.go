@@ -39,8 +39,10 @@ func FormatOf(name string) (Format, error) {
 
 // Output is the format of what a program prints: JSON, JSON Lines, or lines.
 func Output(src *document.Source) (int, iter.Seq2[*document.Node, error]) {
-	// A file named [slug].tsx does not start an array.
-	if regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*(["{\]]|-?\d+\s*(,|\]\s*$))|"[^\n]*"\s*(\n|$))`).MatchString(src.Text) {
+	// A list of plain lines may start with a file named [slug].tsx, so a bracket
+	// alone does not make the output JSON: what follows must fit too.
+	startsAsJSON := regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*(["{\]]|-?\d+\s*(,|\]\s*$))|"[^\n]*"\s*(\n|$))`)
+	if startsAsJSON.MatchString(src.Text) {
 		return document.JSONRows(src)
 	}
 	return lines(src)
@@ -55,7 +57,8 @@ func Parse(src *document.Source, format Format) ([]Row, error) {
 	list := make([]Row, 0, count)
 	var errs document.Errors
 	for n, err := range nodes {
-		if errs.Add(document.Pos{Source: src}, err); len(errs) > document.MaxShown {
+		errs.Add(document.Pos{Source: src}, err)
+		if len(errs) > document.MaxShown {
 			break
 		}
 		if err == nil {
@@ -68,7 +71,8 @@ func Parse(src *document.Source, format Format) ([]Row, error) {
 func lines(src *document.Source) (count int, rows iter.Seq2[*document.Node, error]) {
 	for line := range strings.Lines(src.Text) {
 		if strings.TrimSpace(line) != "" {
-			if count++; count > MaxRows {
+			count++
+			if count > MaxRows {
 				break
 			}
 		}
@@ -77,7 +81,8 @@ func lines(src *document.Source) (count int, rows iter.Seq2[*document.Node, erro
 		n := document.Node{Kind: document.Scalar, Pos: document.Pos{Source: src}}
 		for line := range strings.Lines(src.Text) {
 			n.Pos.Line++
-			if n.Text = strings.TrimSpace(line); n.Text != "" && !yield(&n, nil) {
+			n.Text = strings.TrimSpace(line)
+			if n.Text != "" && !yield(&n, nil) {
 				return
 			}
 		}

@@ -48,7 +48,8 @@ func VariableName(key string) string {
 	previous := ' '
 	for _, r := range key {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			if name.Len() > 0 && (previous == ' ' || unicode.IsUpper(r) && unicode.IsLower(previous)) {
+			startsWord := previous == ' ' || unicode.IsUpper(r) && unicode.IsLower(previous)
+			if startsWord && name.Len() > 0 {
 				name.WriteByte('_')
 			}
 			name.WriteRune(unicode.ToUpper(r))
@@ -71,7 +72,8 @@ func FromNode(n *document.Node, errs *document.Errors) Row {
 	var row Row
 	switch {
 	case n.Kind == document.Scalar:
-		if row = item(n.Text); n.Cut {
+		row = item(n.Text)
+		if n.Cut {
 			errs.Addf(n.Pos, "YAML drops what follows the # as a comment; put the row in quotes, or a space after the #")
 		}
 	case n.Kind != document.Map:
@@ -111,7 +113,8 @@ func flat(n *document.Node, errs *document.Errors) Row {
 			row.Variables["DEPENDS_ON"] = strings.Join(row.DependsOn, ", ")
 		default:
 			row.setOption(key, p.Value, errs)
-			if row.SetVariable(name, p.Value, errs); p.Value.Kind == document.Null {
+			row.SetVariable(name, p.Value, errs)
+			if p.Value.Kind == document.Null {
 				row.Variables[name] = ""
 			}
 		}
@@ -129,7 +132,9 @@ func nested(n *document.Node, errs *document.Errors) Row {
 			row.SetOptions(p.Value, errs)
 		case key == "variables":
 			row.SetVariables(p.Value, errs)
-		case !row.setOption(fold(key), p.Value, errs):
+		case isOption(fold(key)):
+			row.setOption(fold(key), p.Value, errs)
+		default:
 			errs.Addf(p.Key.Pos, `unknown key %q in a row that has "variables" or "options"%s`, key,
 				words.Suggest(key, []string{keyName, "variables", "options"}))
 		}
@@ -143,7 +148,8 @@ func (r *Row) SetVariables(n *document.Node, errs *document.Errors) {
 		errs.Addf(n.Pos, "the variables of a context are a mapping, not %s", n.Describe())
 	}
 	for _, p := range n.Pairs {
-		if r.SetVariable(p.Key.Text, p.Value, errs); p.Value.Kind == document.Null {
+		r.SetVariable(p.Key.Text, p.Value, errs)
+		if p.Value.Kind == document.Null {
 			errs.Addf(p.Value.Pos, "variable %s has no value; it must be a string, a number or a boolean", p.Key.Text)
 		}
 	}
@@ -155,7 +161,8 @@ func (r *Row) SetVariable(name string, value *document.Node, errs *document.Erro
 	case document.Null:
 	case document.Scalar:
 		r.Variables[name] = value.Value()
-		if r.File == "" && !strings.Contains(value.Text, "\n") && (strings.Contains(name, "FILE") || strings.Contains(name, "PATH")) {
+		namesFile := strings.Contains(name, "FILE") || strings.Contains(name, "PATH")
+		if r.File == "" && namesFile && !strings.Contains(value.Text, "\n") {
 			r.File = value.Text
 		}
 	default:
@@ -169,29 +176,34 @@ func (r *Row) SetOptions(n *document.Node, errs *document.Errors) {
 		errs.Addf(n.Pos, "the options of a context are {priority, dependsOn}, not %s", n.Describe())
 	}
 	for _, p := range n.Pairs {
-		if !r.setOption(fold(p.Key.Text), p.Value, errs) {
+		if key := fold(p.Key.Text); isOption(key) {
+			r.setOption(key, p.Value, errs)
+		} else {
 			errs.Addf(p.Key.Pos, "unknown option %q of a context%s", p.Key.Text,
 				words.Suggest(p.Key.Text, []string{keyPriority, "dependsOn", "dependsOnContexts"}))
 		}
 	}
 }
 
-func (r *Row) setOption(key string, value *document.Node, errs *document.Errors) bool {
+func isOption(key string) bool {
+	return key == keyPriority || key == keyDependsOn || key == keyDependsOnContexts
+}
+
+// setOption reads the value of a folded key, if that is an option.
+func (r *Row) setOption(key string, value *document.Node, errs *document.Errors) {
 	switch key {
 	case keyPriority:
 		if value.Kind == document.Null || value.Kind == document.Scalar && value.Text == "" {
 			break
 		}
 		var err error
-		if r.Priority, err = strconv.ParseFloat(value.Text, 64); err != nil || math.IsNaN(r.Priority) {
+		r.Priority, err = strconv.ParseFloat(value.Text, 64)
+		if err != nil || math.IsNaN(r.Priority) {
 			errs.Addf(value.Pos, "priority is %s; it must be a number such as 2 or 1.5, lowest first", value.Describe())
 		}
 	case keyDependsOn, keyDependsOnContexts:
 		r.DependsOn = dependencies(value, errs)
-	default:
-		return false
 	}
-	return true
 }
 
 // dependencies reads a list of names, or one text that holds several.
@@ -199,7 +211,8 @@ func dependencies(n *document.Node, errs *document.Errors) []string {
 	var names []string
 	if n.Kind == document.Scalar {
 		for name := range strings.FieldsFuncSeq(n.Text, func(r rune) bool { return strings.ContainsRune(",;\n", r) }) {
-			if name = strings.TrimSpace(name); name != "" {
+			name = strings.TrimSpace(name)
+			if name != "" {
 				names = append(names, name)
 			}
 		}

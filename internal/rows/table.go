@@ -24,10 +24,14 @@ func table(delimiters ...rune) Format {
 		if err != nil {
 			return 0, func(yield func(*document.Node, error) bool) { yield(nil, err) }
 		}
-		if count = strings.Count(t.body, "\n"); count >= MaxRows {
+		// Counting lines is cheap, but a cell may hold several. So rows are counted
+		// exactly only if the lines would pass the limit.
+		count = strings.Count(t.body, "\n")
+		if count >= MaxRows {
 			count = 0
 			for range t.records {
-				if count++; count > MaxRows {
+				count++
+				if count > MaxRows {
 					break
 				}
 			}
@@ -48,10 +52,11 @@ func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
 	t := &sheet{src: src, body: src.Text}
 	for line := range strings.Lines(src.Text) {
 		t.body = t.body[len(line):]
-		if t.headerLine++; t.headerLine > maxTitleLines {
+		t.headerLine++
+		if t.headerLine > maxTitleLines {
 			break
 		}
-		// Excel's way to name the delimiter.
+		// Excel names the delimiter in a line such as "sep=;".
 		if d, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "sep="); ok && len(d) == 1 {
 			delimiters = []rune(d)
 		}
@@ -80,7 +85,9 @@ func trim(cells []string) []string {
 
 func newReader(text string, delimiter rune) *csv.Reader {
 	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord = delimiter, -1, true
+	r.Comma = delimiter
+	r.FieldsPerRecord = -1
+	r.ReuseRecord = true
 	r.TrimLeadingSpace = delimiter != '\t'
 	return r
 }
@@ -122,7 +129,7 @@ func (t *sheet) records(yield func(record) bool) {
 		}
 		rec.cells = trim(cells)
 		filled := slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
-		// Joined exports repeat the header.
+		// A file made by joining several exports has the header again in the middle.
 		repeated := len(cells) > 1 && slices.Equal(cells, t.header)
 		if filled && !repeated && !yield(rec) {
 			return
@@ -137,7 +144,8 @@ func (t *sheet) rows(yield func(*document.Node, error) bool) {
 	for i, title := range t.header {
 		if VariableName(title) != "" {
 			key := &document.Node{Kind: document.Scalar, Text: title, Pos: document.Pos{Source: t.src, Line: t.headerLine}}
-			n.Pairs, columns = append(n.Pairs, document.Pair{Key: key, Value: &document.Node{}}), append(columns, i)
+			n.Pairs = append(n.Pairs, document.Pair{Key: key, Value: &document.Node{}})
+			columns = append(columns, i)
 		}
 	}
 	for rec := range t.records {

@@ -14,7 +14,9 @@ func event(w http.ResponseWriter, data object) {
 }
 
 func anthropic(w http.ResponseWriter, a answer) {
-	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": a.Text}, "end_turn"
+	block := object{"type": "text", "text": ""}
+	delta := object{"type": "text_delta", "text": a.reply.Text}
+	stop := "end_turn"
 	if a.tool != "" {
 		block = object{"type": "tool_use", "id": "toolu_" + a.id, "name": a.tool, "input": object{}}
 		delta, stop = object{"type": "input_json_delta", "partial_json": encoded(a.arguments)}, "tool_use"
@@ -31,7 +33,7 @@ func anthropic(w http.ResponseWriter, a answer) {
 }
 
 func responses(w http.ResponseWriter, a answer) {
-	item := object{"type": "message", "id": "msg_" + a.id, "role": "assistant", "content": []object{{"type": "output_text", "text": a.Text}}}
+	item := object{"type": "message", "id": "msg_" + a.id, "role": "assistant", "content": []object{{"type": "output_text", "text": a.reply.Text}}}
 	if a.tool != "" {
 		item = object{"type": "function_call", "id": "fc_" + a.id, "call_id": "call_" + a.id, "name": a.tool, "arguments": encoded(a.arguments)}
 	}
@@ -44,7 +46,7 @@ func responses(w http.ResponseWriter, a answer) {
 }
 
 func chat(w http.ResponseWriter, a answer) {
-	delta, stop := object{"role": "assistant", "content": a.Text}, "stop"
+	delta, stop := object{"role": "assistant", "content": a.reply.Text}, "stop"
 	if a.tool != "" {
 		call := object{"index": 0, "id": "call_" + a.id, "type": "function", "function": object{"name": a.tool, "arguments": encoded(a.arguments)}}
 		delta, stop = object{"role": "assistant", "tool_calls": []object{call}}, "tool_calls"
@@ -59,7 +61,7 @@ func chat(w http.ResponseWriter, a answer) {
 }
 
 func gemini(w http.ResponseWriter, a answer) {
-	part := object{"text": a.Text}
+	part := object{"text": a.reply.Text}
 	if a.tool != "" {
 		part = object{"functionCall": object{"name": a.tool, "args": a.arguments}}
 	}

@@ -29,8 +29,11 @@ const (
 
 // Server answers requests from a script.
 type Server struct {
-	*httptest.Server
+	// URL is where the server listens.
+	URL    string
+	server *httptest.Server
 
+	// mu guards the fields below.
 	mu       sync.Mutex
 	script   []Reply
 	requests []string
@@ -40,9 +43,13 @@ type Server struct {
 // Start serves the replies in order on loopback, and then the last one for ever.
 func Start(script ...Reply) *Server {
 	s := &Server{script: script}
-	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.server = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = s.server.URL
 	return s
 }
+
+// Close stops the server.
+func (s *Server) Close() { s.server.Close() }
 
 // Requests returns the bodies of the requests that the script answered.
 func (s *Server) Requests() []string {
@@ -60,7 +67,7 @@ func (s *Server) Tokens() (input, output int64) {
 
 // answer is a reply, ready for any of the APIs to encode.
 type answer struct {
-	Reply
+	reply         Reply
 	id, model     string
 	tool          string
 	arguments     object
@@ -88,8 +95,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a := s.next(req, string(body))
-	if a.Status != 0 {
-		refuse(w, a.Status)
+	if a.reply.Status != 0 {
+		refuse(w, a.reply.Status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -100,7 +107,7 @@ func (s *Server) next(req request, body string) answer {
 	tool := req.shellTool()
 	if tool == "" {
 		// Agents ask for titles and summaries on the side, with no tools.
-		return answer{Reply: Reply{Text: "A title"}, id: "side", model: req.Model}
+		return answer{reply: Reply{Text: "A title"}, id: "side", model: req.Model}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,7 +116,7 @@ func (s *Server) next(req request, body string) answer {
 	if reply.Status == 0 {
 		s.answered++
 	}
-	a := answer{Reply: reply, id: fmt.Sprint(len(s.requests)), model: req.Model, input: InputTokens, output: OutputTokens}
+	a := answer{reply: reply, id: fmt.Sprint(len(s.requests)), model: req.Model, input: InputTokens, output: OutputTokens}
 	if reply.Shell != "" {
 		a.tool, a.arguments = tool, object{"command": reply.Shell, "description": "Run a command"}
 		if tool == "exec_command" {
