@@ -8,6 +8,7 @@ package contexts
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/lump/lump/internal/template"
@@ -47,6 +48,9 @@ type Input struct {
 	// out there.
 	Root   string
 	AtBase bool
+	// Lump and LumpDir are the values of {LUMP} and {LUMP_DIR}.
+	Lump    string
+	LumpDir string
 	// Variables are the lump's.
 	Variables       map[string]any
 	DiscoveryBranch string
@@ -69,15 +73,33 @@ func (in Input) warnf(format string, args ...any) {
 	}
 }
 
-// lookup reads a context's variables, then the lump's.
-func (in Input) lookup(variables map[string]any) template.Lookup {
+// lookup finds a placeholder among a context's variables, then the lump's, then builtIns.
+func (in Input) lookup(variables map[string]any, builtIns template.BuiltIns) template.Lookup {
 	return func(name string) (string, bool) {
-		v, ok := variables[name]
-		if !ok {
-			v, ok = in.Variables[name]
+		if value, ok := variables[name]; ok {
+			return template.Text(value), true
 		}
-		return template.Text(v), ok
+		if value, ok := in.Variables[name]; ok {
+			return template.Text(value), true
+		}
+		return builtIns.Lookup(name)
 	}
+}
+
+// builtIns returns the built-in placeholders as a script sees them.
+func (in Input) builtIns() template.BuiltIns {
+	return template.BuiltIns{Lump: in.Lump, LumpDir: in.LumpDir, ProjectRoot: in.Root}
+}
+
+// treeBuiltIns returns them for a glob or a path template. The paths of a Tree
+// start at the project root, so the two folders are given from there.
+func (in Input) treeBuiltIns() template.BuiltIns {
+	builtIns := in.builtIns()
+	builtIns.ProjectRoot = "."
+	if dir, err := filepath.Rel(in.Root, in.LumpDir); err == nil {
+		builtIns.LumpDir = dir
+	}
+	return builtIns
 }
 
 // EncodeName gives the name under which a context is recorded. ASCII letters,

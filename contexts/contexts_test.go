@@ -39,6 +39,10 @@ func describe(t *testing.T, source Source) string {
 	t.Helper()
 	var lines []string
 	in := Input{Tree: project, Root: t.TempDir(), AtBase: true, Variables: map[string]any{"PKG": "b", "ODD": "[id]"}}
+	in.Lump = "src"
+	in.LumpDir = filepath.Join(in.Root, "pkg", "b")
+	in.Shell = []string{"env", "FROM_SHELL=s", "sh"}
+	in.Env = []string{"FROM_ENV=e"}
 	in.Warn = func(s string) { lines = append(lines, s) }
 	if err := os.WriteFile(filepath.Join(in.Root, "l.csv"), []byte("name,file\nx,./main.go\ny,gone.go\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -68,6 +72,10 @@ func TestSources(t *testing.T) {
 	}{
 		{Files("*.go", "pkg/{PKG}/**"), "main.go DIR=. FILE=main.go\npkg/b/x.go DIR=pkg/b FILE=pkg/b/x.go"},
 		{Files("src/{ODD}*"), "src/%5Bid%5D%20%24%28x%29.ts DIR=src FILE=src/[id] $(x).ts"},
+		{Dirs("{LUMP}/*", "{LUMP_DIR}", "{PROJECT_ROOT}/sty*"), "pkg/b DIR=pkg/b\nsrc/ui DIR=src/ui\nstyles DIR=styles"},
+		{Files("**/*.go").Exclude("{LUMP_DIR}", "pkg/a"), "main.go DIR=. FILE=main.go"},
+		{Dirs("pkg/*").Missing(PathTemplate{"M", "{PROJECT_ROOT}/{DIR}/go.mod"}), "pkg/b DIR=pkg/b M=pkg/b/go.mod"},
+		{Run(`echo {LUMP}$FROM_SHELL$FROM_ENV`), "srcse ITEM=srcse"},
 		{Files("*.css"), `files: "*.css" matches nothing in the base commit; "**/*.css" would look in every folder`},
 		{Files("**/*.{go,mod}").Exclude("pkg/a", "main.*"), "pkg/b/x.go DIR=pkg/b FILE=pkg/b/x.go"},
 		{Files("**").Contains(regexp.MustCompile(`btn`)), "src/ui/btn.ts DIR=src/ui FILE=src/ui/btn.ts"},
@@ -124,7 +132,8 @@ func TestOrderPutsDependenciesFirst(t *testing.T) {
 		}
 		done := map[string]bool{}
 		for _, c := range ordered {
-			if done[c.Name] = true; len(c.DependsOn) > 0 && !done[c.DependsOn[0]] {
+			done[c.Name] = true
+			if len(c.DependsOn) > 0 && !done[c.DependsOn[0]] {
 				t.Fatalf("%s stands before %s", c.Name, c.DependsOn[0])
 			}
 		}

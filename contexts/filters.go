@@ -19,7 +19,8 @@ func (s Source) Filter(name string, keep func(ctx context.Context, in Input, lis
 			return nil, err
 		}
 		before := len(list)
-		if list, err = keep(ctx, in, list); err != nil {
+		list, err = keep(ctx, in, list)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if len(list) == 0 {
@@ -40,20 +41,19 @@ func (s Source) Exclude(patterns ...string) Source {
 		excluded := func(path string) bool {
 			return slices.ContainsFunc(globs, func(g glob) bool { return g.matches(path) })
 		}
-		verdicts := map[string]bool{} // of folders
-		var within func(string) bool
-		within = func(path string) bool {
+		// Many contexts share a folder, so each folder is matched only once.
+		folderExcluded := map[string]bool{}
+		var inExcludedFolder func(string) bool
+		inExcludedFolder = func(path string) bool {
 			folder := path[:max(strings.LastIndexByte(path, '/'), 0)]
-			verdict, known := verdicts[folder]
-			if !known && folder != "" {
-				verdict = excluded(folder) || within(folder)
-				verdicts[folder] = verdict
+			if _, known := folderExcluded[folder]; !known && folder != "" {
+				folderExcluded[folder] = excluded(folder) || inExcludedFolder(folder)
 			}
-			return verdict
+			return folderExcluded[folder]
 		}
 		return slices.DeleteFunc(list, func(c Context) bool {
 			path := cmp.Or(c.File, c.Name)
-			return within(path) || excluded(path)
+			return inExcludedFolder(path) || excluded(path)
 		}), nil
 	})
 }
@@ -88,6 +88,7 @@ func (s Source) Contains(re *regexp.Regexp) Source {
 func (s Source) Missing(templates ...PathTemplate) Source {
 	return s.Filter("missing", func(_ context.Context, in Input, list []Context) ([]Context, error) {
 		files := in.Tree.Paths()
+		builtIns := in.treeBuiltIns()
 		for _, t := range templates {
 			p, err := t.compile()
 			if err != nil {
@@ -95,7 +96,7 @@ func (s Source) Missing(templates ...PathTemplate) Source {
 			}
 			kept := list[:0]
 			for _, c := range list {
-				lookup := in.lookup(c.Variables)
+				lookup := in.lookup(c.Variables, builtIns)
 				wanted := path.Clean(p.expand(func(capture part) string {
 					value, ok := lookup(capture.name)
 					if !ok {
@@ -106,7 +107,8 @@ func (s Source) Missing(templates ...PathTemplate) Source {
 				if err != nil {
 					return nil, err
 				}
-				if !hasFolder(files, wanted) && (p.folder || !hasFile(files, wanted)) {
+				exists := hasFolder(files, wanted) || !p.folder && hasFile(files, wanted)
+				if !exists {
 					if c.Variables == nil {
 						c.Variables = map[string]any{}
 					}

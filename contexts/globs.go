@@ -13,7 +13,8 @@ import (
 )
 
 // Files makes a context of each file that matches a glob. It is named by its
-// path, and has the variables FILE and DIR. Globs may use the lump's variables.
+// path, and has the variables FILE and DIR. Globs may use the lump's variables,
+// {LUMP}, {LUMP_DIR} and {PROJECT_ROOT}.
 func Files(globs ...string) Source {
 	return func(_ context.Context, in Input) ([]Context, error) {
 		matched, err := matching(in, "files", globs, in.Tree.Paths())
@@ -48,8 +49,12 @@ func matching(in Input, key string, patterns, paths []string) ([]string, error) 
 	for _, p := range paths {
 		found := false
 		for i, g := range globs {
-			if (!found || !used[i]) && g.matches(p) {
-				found, used[i] = true, true
+			if found && used[i] {
+				continue // Another match would tell nothing new.
+			}
+			if g.matches(p) {
+				found = true
+				used[i] = true
 			}
 		}
 		if found {
@@ -83,7 +88,7 @@ const globSigns = `*?[]{}\`
 func newGlob(pattern string) glob {
 	g := glob{pattern: pattern, prefix: pattern}
 	if i := strings.IndexAny(pattern, globSigns); i >= 0 {
-		// The slash beside ** is optional.
+		// "a/**" also matches "a", so the slash beside a wildcard is not required.
 		g.prefix = strings.TrimSuffix(pattern[:i], "/")
 		g.suffix = strings.TrimPrefix(pattern[strings.LastIndexAny(pattern, globSigns)+1:], "/")
 	}
@@ -97,7 +102,7 @@ func (g glob) matches(path string) bool {
 func compileGlobs(in Input, patterns []string) ([]glob, error) {
 	globs := make([]glob, len(patterns))
 	for i, pattern := range patterns {
-		expanded, err := template.Parse(pattern).ExpandEscaped(in.lookup(nil), escapeGlob)
+		expanded, err := template.Parse(pattern).ExpandEscaped(in.lookup(nil, in.treeBuiltIns()), escapeGlob)
 		if err != nil {
 			return nil, err
 		}

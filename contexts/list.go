@@ -3,6 +3,7 @@ package contexts
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -24,11 +25,13 @@ func List(list ...Context) Source {
 		for i := range copies {
 			copies[i].Variables = maps.Clone(copies[i].Variables)
 		}
-		return located(in, "list: it has no rows", copies), nil
+		return withExistingFiles(in, "list: it has no rows", copies), nil
 	}
 }
 
-func located(in Input, whenEmpty string, list []Context) []Context {
+// withExistingFiles clears each File that the base commit lacks. If the list is
+// empty, it warns with whenEmpty.
+func withExistingFiles(in Input, whenEmpty string, list []Context) []Context {
 	if len(list) == 0 {
 		in.warnf("%s", whenEmpty)
 	}
@@ -76,7 +79,7 @@ func parseRows(in Input, src *document.Source, format rows.Format, whenEmpty str
 	for i, row := range parsed {
 		list[i] = Context(row)
 	}
-	return located(in, whenEmpty, list), nil
+	return withExistingFiles(in, whenEmpty, list), nil
 }
 
 // Run yields the rows that a shell script prints: lines, JSON or JSON Lines.
@@ -103,24 +106,26 @@ func outputOf(ctx context.Context, in Input, script string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables := in.lookup(nil)
-	script, env, err := parsed.Expand(func(name string) (string, bool) {
-		if name == "PROJECT_ROOT" {
-			return in.Root, true
-		}
-		return variables(name)
-	})
+	script, env, err := parsed.Expand(in.lookup(nil, in.builtIns()))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stdout, stderr := &listBuffer{stop: cancel}, &proc.Clip{Tail: 2000}
-	err = proc.Run(ctx, proc.Cmd{
-		Argv: proc.Script(in.Shell, script), Dir: in.Root, Env: slices.Concat(env, in.Env), Stdout: stdout, Stderr: stderr,
+	stdout := &listBuffer{stop: cancel}
+	stderr := &proc.Clip{Tail: 2000}
+	err = in.launcher(ctx).Run(ctx, proc.Cmd{
+		Script: script,
+		Dir:    in.Root,
+		Env:    slices.Concat(env, in.Env),
+		Stdout: stdout,
+		Stderr: stderr,
 	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, err
 	}
 	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
 		return nil, fmt.Errorf("%w\n%s", err, said)
@@ -129,6 +134,15 @@ func outputOf(ctx context.Context, in Input, script string) ([]byte, error) {
 		return nil, fmt.Errorf(`%w; if that only means "nothing found", as for grep, end the script with "|| true"`, err)
 	}
 	return bytes.Join(stdout.chunks, nil), nil
+}
+
+// launcher returns the lump's launcher for a script. The engine copies its shell and
+// environment into the Input, where a Source around this one may change them.
+func (in Input) launcher(ctx context.Context) proc.Launcher {
+	launcher := proc.LauncherOf(ctx)
+	launcher.Shell = in.Shell
+	launcher.Scope = nil
+	return launcher
 }
 
 // listBuffer collects output and stops the script at the limit. Chunks spare
@@ -140,7 +154,8 @@ type listBuffer struct {
 }
 
 func (b *listBuffer) Write(p []byte) (int, error) {
-	if b.size += len(p); b.size > rows.MaxBytes {
+	b.size += len(p)
+	if b.size > rows.MaxBytes {
 		b.stop(fmt.Errorf("it printed more than the limit of %d MiB", rows.MaxBytes>>20))
 		return 0, io.ErrShortWrite
 	}

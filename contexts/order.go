@@ -25,7 +25,8 @@ func Order(list []Context) ([]Context, error) {
 	if !slices.IsSortedFunc(list, byPriority) {
 		slices.SortStableFunc(list, byPriority)
 	}
-	index, linked := make(map[string]int, len(list)), false
+	index := make(map[string]int, len(list))
+	hasDependencies := false
 	for i := range list {
 		c := &list[i]
 		raw := c.Name
@@ -36,10 +37,11 @@ func Order(list []Context) ([]Context, error) {
 		index[c.Name] = i
 		c.DependsOn = slices.Clone(c.DependsOn)
 		for j, name := range c.DependsOn {
-			c.DependsOn[j], linked = EncodeName(name), true
+			c.DependsOn[j] = EncodeName(name)
+			hasDependencies = true
 		}
 	}
-	if !linked {
+	if !hasDependencies {
 		return list, nil
 	}
 	return afterDependencies(list, index)
@@ -54,7 +56,8 @@ func duplicateError(name, file, otherFile string) error {
 
 // afterDependencies always takes the earliest context that waits for nothing.
 func afterDependencies(list []Context, index map[string]int) ([]Context, error) {
-	waiting, dependents := make([]int, len(list)), make([][]int, len(list))
+	waiting := make([]int, len(list)) // for how many others each context waits
+	dependents := make([][]int, len(list))
 	var ready queue
 	for i, c := range list {
 		for _, name := range c.DependsOn {
@@ -73,7 +76,8 @@ func afterDependencies(list []Context, index map[string]int) ([]Context, error) 
 		heap.Pop(&ready)
 		ordered = append(ordered, list[i])
 		for _, j := range dependents[i] {
-			if waiting[j]--; waiting[j] == 0 {
+			waiting[j]--
+			if waiting[j] == 0 {
 				heap.Push(&ready, j)
 			}
 		}
@@ -91,7 +95,8 @@ func cycleError(list []Context, index map[string]int, waiting []int) error {
 	for i := slices.IndexFunc(waiting, func(n int) bool { return n > 0 }); ; {
 		path = append(path, list[i].Name)
 		if start, ok := seen[i]; ok {
-			if path = path[start:]; len(path) > 20 {
+			path = path[start:]
+			if len(path) > 20 {
 				path = append(path[:18], "…", list[i].Name)
 			}
 			return fmt.Errorf("dependsOn forms a cycle: %s; remove one of these dependencies", strings.Join(path, " -> "))
@@ -113,4 +118,8 @@ func (q *queue) Len() int           { return len(*q) }
 func (q *queue) Less(i, j int) bool { return (*q)[i] < (*q)[j] }
 func (q *queue) Swap(i, j int)      { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
 func (q *queue) Push(i any)         { *q = append(*q, i.(int)) } // Only ints are pushed.
-func (q *queue) Pop() any           { *q = (*q)[:len(*q)-1]; return nil }
+// Pop returns nothing, because the caller has read the first element already.
+func (q *queue) Pop() any {
+	*q = (*q)[:len(*q)-1]
+	return nil
+}

@@ -41,13 +41,17 @@ func ParseOwners(content []byte) *Owners {
 		line = strings.TrimSpace(line)
 		if m := header.FindStringSubmatch(line); m != nil {
 			name := strings.ToLower(m[1])
-			if section = slices.Index(names, name); section < 0 {
-				section, names, o.sections = len(names), append(names, name), append(o.sections, nil)
+			section = slices.Index(names, name)
+			if section < 0 {
+				section = len(names)
+				names = append(names, name)
+				o.sections = append(o.sections, nil)
 			}
 			defaults = fields(m[2])
 		} else if list := fields(line); len(list) > 0 {
 			rule := newOwnerRule(list[0])
-			if rule.owners = list[1:]; len(rule.owners) == 0 {
+			rule.owners = list[1:]
+			if len(rule.owners) == 0 {
 				rule.owners = defaults
 			}
 			o.sections[section] = append(o.sections[section], rule)
@@ -62,7 +66,9 @@ func newOwnerRule(pattern string) ownerRule {
 	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + pattern
 	}
-	pattern = strings.NewReplacer("{", `\{`, "}", `\}`, "[", `\[`, "]", `\]`, `\[`, `\[`, `\]`, `\]`).Replace(strings.Trim(pattern, "/"))
+	// Braces and brackets are plain text in CODEOWNERS, and wildcards in a glob.
+	escape := strings.NewReplacer("{", `\{`, "}", `\}`, "[", `\[`, "]", `\]`, `\[`, `\[`, `\]`, `\]`)
+	pattern = escape.Replace(strings.Trim(pattern, "/"))
 	rule := ownerRule{excluded: excluded}
 	if !folder {
 		rule.globs = append(rule.globs, pattern)
@@ -72,7 +78,8 @@ func newOwnerRule(pattern string) ownerRule {
 		rule.globs = append(rule.globs, pattern+"/**/*")
 	}
 	for piece := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune(`*?\`, r) }) {
-		if piece = strings.Trim(piece, "/"); len(piece) > len(rule.literal) {
+		piece = strings.Trim(piece, "/")
+		if len(piece) > len(rule.literal) {
 			rule.literal = piece
 		}
 	}
@@ -96,10 +103,11 @@ func (o *Owners) Of(path string) string {
 			if !rule.matches(path) {
 				continue
 			}
-			if owners = rule.owners; rule.excluded {
+			if rule.excluded {
 				owners = nil
 				break
 			}
+			owners = rule.owners
 		}
 		for _, owner := range owners {
 			if !slices.Contains(all, owner) {

@@ -22,11 +22,12 @@ func Paths(templates ...PathTemplate) Source {
 		files := in.Tree.Paths()
 		rows := [][]string{make([]string, len(captures))}
 		for _, p := range patterns {
-			if rows, err = join(rows, p, files); err != nil {
+			rows, err = join(rows, p, files)
+			if err != nil {
 				return nil, err
 			}
 			if len(rows) == 0 {
-				in.warnf("paths: %s: %q matches nothing in the base commit%s", p.Variable, p.Template, p.hint())
+				in.warnf("paths: %s: %q matches nothing in the base commit%s", p.source.Variable, p.source.Template, p.hint())
 				return nil, nil
 			}
 		}
@@ -39,7 +40,7 @@ func Paths(templates ...PathTemplate) Source {
 			}
 		}
 		if len(list) == 0 {
-			in.warnf("paths: %s: %q exists for none of the captures%s", lacking.Variable, lacking.Template, lacking.hint())
+			in.warnf("paths: %s: %q exists for none of the captures%s", lacking.source.Variable, lacking.source.Template, lacking.hint())
 		}
 		slices.SortFunc(list, func(a, b Context) int { return strings.Compare(a.Name, b.Name) })
 		return list, nil
@@ -47,7 +48,7 @@ func Paths(templates ...PathTemplate) Source {
 }
 
 func (p *pattern) hint() string {
-	if strings.Contains(p.Template, "*") {
+	if strings.Contains(p.source.Template, "*") {
 		return "; a template has no wildcards: write {NAME} or {NAME...}"
 	}
 	return ""
@@ -76,7 +77,8 @@ func compilePatterns(in Input, templates []PathTemplate) (patterns []*pattern, c
 	}
 	for _, p := range patterns {
 		for i, capture := range p.parts {
-			if p.parts[i].slot = slices.Index(captures, capture.name); capture.name != "" && p.parts[i].slot < 0 {
+			p.parts[i].slot = slices.Index(captures, capture.name)
+			if capture.name != "" && p.parts[i].slot < 0 {
 				return nil, nil, fmt.Errorf("{%[1]s|%s} needs a plain {%[1]s} in some template", capture.name, capture.style)
 			}
 		}
@@ -101,7 +103,8 @@ func join(rows [][]string, p *pattern, files []string) ([][]string, error) {
 		return rows, nil
 	}
 	matches := p.matches(files, len(rows[0]))
-	if first := !slices.ContainsFunc(rows[0], func(s string) bool { return s != "" }); first {
+	anySlotFilled := slices.ContainsFunc(rows[0], func(s string) bool { return s != "" })
+	if !anySlotFilled {
 		return matches, nil
 	}
 	byShared := map[string][][]string{}
@@ -111,8 +114,9 @@ func join(rows [][]string, p *pattern, files []string) ([][]string, error) {
 	}
 	count := 0
 	for _, row := range rows {
-		if count += len(byShared[rowKey(row, shared)]); count > maxContexts {
-			return nil, fmt.Errorf("paths: %s: %w", p.Variable, errTooMany)
+		count += len(byShared[rowKey(row, shared)])
+		if count > maxContexts {
+			return nil, fmt.Errorf("paths: %s: %w", p.source.Variable, errTooMany)
 		}
 	}
 	joined := make([][]string, 0, count)
@@ -145,7 +149,8 @@ func (p *pattern) matches(paths []string, width int) [][]string {
 	row, suffix := make([]string, width), p.parts[len(p.parts)-1].literal
 	for _, path := range paths {
 		if strings.HasSuffix(path, suffix) && match(p.parts, path, row) {
-			rows, row = append(rows, row), make([]string, width)
+			rows = append(rows, row)
+			row = make([]string, width)
 		}
 	}
 	if slices.ContainsFunc(p.parts, func(p part) bool { return p.style != "" }) {
@@ -153,6 +158,14 @@ func (p *pattern) matches(paths []string, width int) [][]string {
 		rows = slices.CompactFunc(rows, slices.Equal)
 	}
 	return rows
+}
+
+// exists reports whether path is there as what the pattern names: a folder or a file.
+func (p *pattern) exists(files []string, path string) bool {
+	if p.folder {
+		return hasFolder(files, path)
+	}
+	return hasFile(files, path)
 }
 
 // newPathContext returns the context of a row, or the pattern whose path does not exist.
@@ -163,10 +176,10 @@ func newPathContext(patterns []*pattern, captures, row, files []string) (Context
 	}
 	for _, p := range patterns {
 		path := p.expand(func(p part) string { return row[p.slot] })
-		if p.folder && !hasFolder(files, path) || !p.folder && !hasFile(files, path) {
+		if !p.exists(files, path) {
 			return c, p
 		}
-		c.Variables[p.Variable] = path
+		c.Variables[p.source.Variable] = path
 		if c.File == "" || !p.folder && !hasFile(files, c.File) {
 			c.File = path
 		}

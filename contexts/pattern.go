@@ -29,8 +29,9 @@ func (t PathTemplate) Captures() ([]string, error) {
 	return names, err
 }
 
+// A pattern is a PathTemplate, parsed.
 type pattern struct {
-	PathTemplate
+	source PathTemplate
 	parts  []part
 	folder bool
 }
@@ -44,15 +45,18 @@ type part struct {
 }
 
 func (t PathTemplate) compile() (pattern, error) {
-	p := pattern{PathTemplate: t}
-	var text string
-	if text, p.folder = strings.CutSuffix(fromRoot(t.Template), "/"); text == "" {
+	text, folder := strings.CutSuffix(fromRoot(t.Template), "/")
+	p := pattern{source: t, folder: folder}
+	if text == "" {
 		return p, fmt.Errorf("the template of %s is empty", t.Variable)
 	}
 	next := 0
-	for _, m := range regexp.MustCompile(`\\\{|\{([\pL_][\pL\pN_]*)(\.\.\.)?(?:\|(\w+))?\}`).FindAllStringSubmatchIndex(text, -1) {
+	// The groups are the name, the "..." and the case. An escaped brace has none.
+	capturePattern := regexp.MustCompile(`\\\{|\{([\pL_][\pL\pN_]*)(\.\.\.)?(?:\|(\w+))?\}`)
+	for _, m := range capturePattern.FindAllStringSubmatchIndex(text, -1) {
 		p.addLiteral(text[next:m[0]])
-		if next = m[1]; m[2] < 0 {
+		next = m[1]
+		if m[2] < 0 {
 			p.addLiteral("{")
 			continue
 		}
@@ -78,7 +82,7 @@ func (p *pattern) addLiteral(text string) {
 // expand fills the template in.
 func (p *pattern) expand(value func(part) string) string {
 	var path strings.Builder
-	path.Grow(len(p.Template) + 32)
+	path.Grow(len(p.source.Template) + 32)
 	for _, part := range p.parts {
 		switch {
 		case part.name == "":
@@ -102,15 +106,16 @@ func match(parts []part, path string, row []string) bool {
 	}
 	p, rest := parts[0], parts[1:]
 	binds := p.name != "" && p.style == ""
-	if known := p.literal; known != "" || binds && row[p.slot] != "" {
-		if binds {
-			known = row[p.slot]
-		}
+	known := p.literal
+	if binds {
+		known = row[p.slot]
+	}
+	if known != "" {
 		after, ok := strings.CutPrefix(path, known)
 		return ok && match(rest, after, row)
 	}
 	for end := 1; end <= len(path) && (p.deep || path[end-1] != '/'); end++ {
-		if len(rest) > 0 && rest[0].literal != "" && (end == len(path) || path[end] != rest[0].literal[0]) {
+		if !mayStart(rest, path[end:]) {
 			continue
 		}
 		if binds {
@@ -124,4 +129,12 @@ func match(parts []part, path string, row []string) bool {
 		row[p.slot] = ""
 	}
 	return false
+}
+
+// mayStart rules out cheaply, by one byte, most of the paths that parts cannot match.
+func mayStart(parts []part, path string) bool {
+	if len(parts) == 0 || parts[0].literal == "" {
+		return true
+	}
+	return path != "" && path[0] == parts[0].literal[0]
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/steps"
 )
 
@@ -22,8 +22,8 @@ func commandsOf(l *Lump) []string {
 // CheckCommands reports why a command that the lump names cannot run, or cannot be
 // held to the budget. Run does this before it makes any branch.
 func (e *Engine) CheckCommands(ctx context.Context) error {
-	if step := promptWithNoCommand(e.lump.Steps); step != nil && e.lump.Command == "" {
-		return invalidf(`%s has no command to go to; set "command" in the lump, or pass --command`, strings.TrimSuffix("the prompt at "+step.Source, " at "))
+	if err := e.lump.checkPrompts(); err != nil {
+		return &InvalidError{err}
 	}
 	for _, name := range e.commands {
 		if _, err := e.command(ctx, name); err != nil {
@@ -33,17 +33,16 @@ func (e *Engine) CheckCommands(ctx context.Context) error {
 	return nil
 }
 
-func promptWithNoCommand(tree []steps.Step) *steps.Step {
-	for i, step := range tree {
-		if step.Command != "" || step.CommandFn != nil {
-			continue
+// checkPrompts reports a prompt that has no command, or one with no name that
+// cannot be held to the budget.
+func (l *Lump) checkPrompts() error {
+	for step := range steps.All(steps.Step{Command: l.Command, Steps: l.Steps}) {
+		if step.Prompt != nil && step.Command == "" && step.CommandFn == nil {
+			return fmt.Errorf(`%s has no command to go to; set "command" in the lump, or pass --command`, guard.NamePrompt(step))
 		}
-		if step.Prompt != nil {
-			return &tree[i]
-		}
-		if found := promptWithNoCommand(step.Steps); found != nil {
-			return found
-		}
+	}
+	if l.Budget.USD > 0 || l.Budget.Tokens > 0 {
+		return guard.CheckMetered(l.Steps)
 	}
 	return nil
 }

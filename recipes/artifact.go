@@ -14,7 +14,7 @@ import (
 // RequireArtifact returns a step that fails unless a file exists. The path may
 // hold placeholders, and is relative to the workspace. The step's Run also
 // serves as a verifier.
-func RequireArtifact(path string) steps.Step { return steps.Step{Run: artifact(path)} }
+func RequireArtifact(path string) steps.Step { return steps.Step{Run: artifact(path), Check: true} }
 
 type artifact string
 

@@ -76,8 +76,16 @@ func (b Backlog) List(ctx context.Context, in contexts.Input) ([]contexts.Contex
 			}
 		}
 		list = append(list, contexts.Context{
-			Name: item.Name, Priority: item.Priority, DependsOn: needs, File: path.Join(item.Dir, descFile),
-			Variables: map[string]any{"TASK": item.Task, "TASK_NAME": item.Name, varItemDir: item.Dir, "BACKLOG_ITEMS_DIR": b.dir()},
+			Name:      item.Name,
+			Priority:  item.Priority,
+			DependsOn: needs,
+			File:      path.Join(item.Dir, descFile),
+			Variables: map[string]any{
+				"TASK":              item.Task,
+				"TASK_NAME":         item.Name,
+				varItemDir:          item.Dir,
+				"BACKLOG_ITEMS_DIR": b.dir(),
+			},
 		})
 	}
 	if len(list) == 0 && in.Warn != nil {
@@ -89,7 +97,9 @@ func (b Backlog) List(ctx context.Context, in contexts.Input) ([]contexts.Contex
 // Items reads what is to do, umbrellas included, by priority and then name.
 func (b Backlog) Items(ctx context.Context, tree contexts.Tree) ([]BacklogItem, error) {
 	var files []string
-	open, completed, split := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	open := map[string]bool{}
+	completed := map[string]bool{}
+	split := map[string]bool{} // the items that have tickets
 	for _, file := range tree.Paths() {
 		if item, ok := b.itemAt("todo", file); ok {
 			files = append(files, file)
@@ -109,7 +119,8 @@ func (b Backlog) Items(ctx context.Context, tree contexts.Tree) ([]BacklogItem, 
 				item.DependsOn[i] = sibling
 			}
 		}
-		// An item that a person moved has no marker to satisfy its dependents.
+		// A person may move an item to completed by hand. It then has no marker, and
+		// its dependents would wait for ever, so they lose that dependency.
 		item.DependsOn = slices.DeleteFunc(item.DependsOn, func(name string) bool { return completed[name] && !open[name] })
 		items = append(items, item)
 		return nil
@@ -175,7 +186,8 @@ func (item *BacklogItem) read(file string, content []byte, mistakes *document.Er
 		case pair.Key.Text == "task":
 			item.Task = strings.TrimSpace(value.Text)
 		case pair.Key.Text == "priority":
-			if item.Priority, err = strconv.ParseFloat(value.Text, 64); err != nil || math.IsNaN(item.Priority) {
+			item.Priority, err = strconv.ParseFloat(value.Text, 64)
+			if err != nil || math.IsNaN(item.Priority) {
 				mistakes.Addf(value.Pos, `"priority" must be a number, lowest first, and is %s`, value.Describe())
 			}
 		case pair.Key.Text == "dependsOn":

@@ -26,7 +26,8 @@ func (b Backlog) Complete(_ context.Context, call *steps.Call) error {
 	if !ok {
 		return fmt.Errorf("%s is %q, which is not an item of the backlog %s", varItemDir, from, b.dir())
 	}
-	// A root keeps a link that an agent made from leading the move out of the workspace.
+	// An agent may have made a symbolic link on the way. An os.Root refuses to
+	// follow one out of the workspace.
 	root, err := os.OpenRoot(call.Run.Workspace)
 	if err != nil {
 		return err
@@ -42,7 +43,8 @@ func (b Backlog) Complete(_ context.Context, call *steps.Call) error {
 	return nil
 }
 
-// move goes file by file, because an umbrella's tickets are at the target already.
+// move moves a folder file by file. It cannot rename the whole, because the target
+// exists already if some of the item's tickets were completed before.
 func move(root *os.Root, from, to string) error {
 	err := fs.WalkDir(root.FS(), from, func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -14,35 +14,37 @@ type conversation struct {
 	run   *steps.Run
 	outer *conversation // of the loop around this one
 
-	speaker   *steps.Call // the last step that sent a prompt
-	remembers bool        // whether its command keeps a session
-	task      []string    // the prompts of the first round
-	tasked    bool        // whether that round is over
+	lastPrompt   *steps.Call // the last step that sent a prompt
+	hasSession   bool        // whether its command keeps a session
+	task         []string    // the prompts of the first round
+	taskComplete bool        // whether that round is over
 
-	remind  bool     // whether the next prompt repeats the task
-	notices []string // what else it starts with
+	repeatTask bool     // whether the next prompt starts with the task
+	notices    []string // what else it starts with
 }
 
 type conversationKey struct{}
 
-func listen(call *steps.Call) *conversation {
+func startConversation(call *steps.Call) *conversation {
 	outer, _ := call.Run.Value(conversationKey{}).(*conversation)
 	c := &conversation{run: call.Run, outer: outer}
 	c.run.SetValue(conversationKey{}, c)
 	return c
 }
 
-// leave ends the conversation, and lets the loop around it go on from there.
-func (c *conversation) leave() {
+// end passes the conversation's prompts on to the loop around this one, if any.
+func (c *conversation) end() {
 	c.run.SetValue(conversationKey{}, c.outer)
-	if c.outer != nil && c.speaker != nil {
-		c.outer.heard(c.speaker, c.remembers, c.task...)
+	if c.outer != nil && c.lastPrompt != nil {
+		c.outer.record(c.lastPrompt, c.hasSession, c.task...)
 	}
 }
 
-func (c *conversation) heard(speaker *steps.Call, remembers bool, prompts ...string) {
-	c.speaker, c.remembers = speaker, remembers
-	if !c.tasked {
+// record notes the prompts that a step has sent.
+func (c *conversation) record(call *steps.Call, hasSession bool, prompts ...string) {
+	c.lastPrompt = call
+	c.hasSession = hasSession
+	if !c.taskComplete {
 		c.task = append(c.task, prompts...)
 	}
 }
@@ -53,43 +55,39 @@ func (c *conversation) mention(notice string) {
 	}
 }
 
-// handOver prepares for an agent that has seen nothing so far.
-func (c *conversation) handOver() { c.remind = true }
-
-// remindIfForgetful repeats the task to a command that keeps no session.
-func (c *conversation) remindIfForgetful() { c.remind = c.remind || !c.remembers }
-
-// brief puts what is pending before a prompt.
-func (c *conversation) brief(prompt string) string {
+// prependPending puts the task, if it is to be repeated, and the notices before a prompt.
+func (c *conversation) prependPending(prompt string) string {
 	var parts []string
-	if c.remind && len(c.task) > 0 {
+	if c.repeatTask && len(c.task) > 0 {
 		parts = append(slices.Clone(c.task), "Work on this has begun in this folder, and is not finished.")
 	}
-	parts = append(append(parts, c.notices...), prompt)
-	c.remind, c.notices = false, nil
+	parts = append(parts, c.notices...)
+	parts = append(parts, prompt)
+	c.repeatTask = false
+	c.notices = nil
 	return strings.Join(parts, "\n\n")
 }
 
-// through returns the tree with every prompt, also of steps yet to be made,
-// passing through the conversation. A command, if named, gets them all.
-func (c *conversation) through(tree []steps.Step, command string) []steps.Step {
+// track returns a copy of the tree in which the conversation records every prompt
+// and may add to it, also in steps yet to be made. A command, if named, gets them all.
+func (c *conversation) track(tree []steps.Step, command string) []steps.Step {
 	if c.run.Preview {
 		return tree
 	}
 	tree = slices.Clone(tree)
 	for i, s := range tree {
-		tree[i] = c.attach(s, command)
+		tree[i] = c.trackStep(s, command)
 	}
 	return tree
 }
 
-func (c *conversation) attach(s steps.Step, command string) steps.Step {
+func (c *conversation) trackStep(s steps.Step, command string) steps.Step {
 	prompt, makeSteps, post := s.Prompt, s.StepsFn, s.PostCommand
-	s.Steps = c.through(s.Steps, command)
+	s.Steps = c.track(s.Steps, command)
 	if makeSteps != nil {
 		s.StepsFn = func(ctx context.Context, call *steps.Call) ([]steps.Step, error) {
 			made, err := makeSteps(ctx, call)
-			return c.through(made, command), err
+			return c.track(made, command), err
 		}
 	}
 	if command != "" && (prompt != nil || s.Do != nil) {
@@ -98,18 +96,18 @@ func (c *conversation) attach(s steps.Step, command string) steps.Step {
 	if prompt != nil {
 		s.Prompt = func(ctx context.Context, call *steps.Call) (string, error) {
 			text, err := prompt(ctx, call)
-			return c.brief(text), err
+			return c.prependPending(text), err
 		}
 	}
 	s.PostCommand = func(ctx context.Context, call *steps.Call, result steps.Result) ([]steps.Step, error) {
 		if prompt != nil && !result.Skipped {
-			c.heard(call, result.Session != "", call.Prompt)
+			c.record(call, result.Session != "", call.Prompt)
 		}
 		if post == nil {
 			return nil, nil
 		}
 		more, err := post(ctx, call, result)
-		return c.through(more, command), err
+		return c.track(more, command), err
 	}
 	return s
 }

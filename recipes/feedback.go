@@ -2,9 +2,9 @@ package recipes
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/lump/lump/steps"
 )
@@ -16,18 +16,19 @@ const (
 	feedbackTail = 12 << 10
 )
 
-var terminalCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]|\x00") })
-
 // excerpt returns what a verifier printed, fit for a prompt.
 func excerpt(result steps.Result) string {
 	return strings.TrimSpace(shorten(result.Output) + "\n" + shorten(result.Stderr))
 }
 
+// shorten removes terminal codes, NUL bytes and the middle of a long text.
 func shorten(text string) string {
+	text = ansi.Strip(strings.ToValidUTF8(text, ""))
+	text = strings.ReplaceAll(text, "\x00", "")
 	if len(text) > feedbackHead+feedbackTail {
 		text = text[:feedbackHead] + "\n[… the middle is left out …]\n" + text[len(text)-feedbackTail:]
 	}
-	return strings.TrimSpace(terminalCodes().ReplaceAllString(strings.ToValidUTF8(text, ""), ""))
+	return strings.TrimSpace(strings.ToValidUTF8(text, ""))
 }
 
 func restoredNotice(paths []string) string {

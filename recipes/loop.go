@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/steps"
@@ -45,11 +46,11 @@ type verdict struct {
 	followUp, problem string
 }
 
-// loop works and verifies in turn until the verifier is content.
+// loop works and verifies in turn until the verifier passes.
 type loop struct {
 	first []steps.Step
 	// again is the work of each later round. Without it, the verdict's follow-up
-	// goes to the agent that spoke last.
+	// goes to the agent that got the last prompt.
 	again  []steps.Step
 	verify steps.Command
 	judge  func(context.Context, *steps.Call, steps.Result) (verdict, error)
@@ -63,26 +64,69 @@ type loop struct {
 
 const changeApproach = "You are repeating yourself and getting nowhere. Stop, and try a completely different approach."
 
-func (l loop) run(ctx context.Context, call *steps.Call) (steps.Result, error) {
-	defer call.Run.SetValue(roundKey{}, call.Run.Value(roundKey{}))
-	call.Run.SetValue(roundKey{}, Round{})
-	talk := listen(call)
-	defer talk.leave()
+// parts lists the loop's steps for steps.All: the work, the check, and the fix.
+func (l loop) parts() []steps.Step {
+	parts := slices.Clone(l.first)
+	if l.verify != nil {
+		parts = append(parts, l.checkStep())
+	}
+	if len(l.again) > 0 && l.rounds > 1 {
+		fix := steps.Step{Name: "fix", Steps: l.again}
+		if l.rounds == 2 {
+			// The only fix is also the last attempt, which an escalation takes over.
+			fix.Command = l.escalate
+		}
+		parts = append(parts, fix)
+	}
+	return parts
+}
 
-	output, err := call.Walk(ctx, talk.through(l.first, "")...)
-	talk.tasked = true
+// checkStep is one verification with no retry: it fails unless the verdict is "done".
+func (l loop) checkStep() steps.Step {
+	step := l.verifyStep("verify", func(v verdict, err error) error {
+		if err == nil && !v.done {
+			return errors.New(v.problem)
+		}
+		return err
+	})
+	step.Check = true
+	return step
+}
+
+// verifyStep runs the verifier, and gives report the verdict or the reason why
+// there is none. The step fails if report does.
+func (l loop) verifyStep(name string, report func(verdict, error) error) steps.Step {
+	judge := func(ctx context.Context, call *steps.Call, result steps.Result) ([]steps.Step, error) {
+		if err := cannotRun(result); err != nil {
+			return nil, report(verdict{}, err)
+		}
+		return nil, report(l.judge(ctx, call, result))
+	}
+	return steps.Step{Name: name, Run: l.verify, ContinueOnError: new(true), PostCommand: judge}
+}
+
+func (l loop) run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	outerRound := RoundOf(call)
+	defer call.Run.SetValue(roundKey{}, outerRound)
+	call.Run.SetValue(roundKey{}, Round{})
+	talk := startConversation(call)
+	defer talk.end()
+
+	output, err := call.Walk(ctx, talk.track(l.first, "")...)
+	talk.taskComplete = true
 	var same streak
 	escalated := false
 	for attempt := 1; err == nil; attempt++ {
-		stuck := l.threshold > 0 && (same.add(output.Output) >= l.threshold || output.Looped)
+		same.add(output.Output)
+		stuck := l.threshold > 0 && (same.length >= l.threshold || output.Looped)
 		checked, checkErr := l.check(ctx, call)
 		switch {
-		case checkErr != nil || checked.done:
-			return checked.Result, checkErr
+		case checkErr != nil || checked.verdict.done:
+			return checked.result, checkErr
 		case attempt >= l.rounds:
-			return checked.Result, fmt.Errorf("%s: %s", l.exhausted, checked.problem)
+			return checked.result, fmt.Errorf("%s: %s", l.exhausted, checked.verdict.problem)
 		}
-		call.Notef("attempt %d of %d: %s", attempt, l.rounds, checked.problem)
+		call.Notef("attempt %d of %d: %s", attempt, l.rounds, checked.verdict.problem)
 		if len(checked.restored) > 0 {
 			talk.mention(restoredNotice(checked.restored))
 		}
@@ -91,19 +135,21 @@ func (l loop) run(ctx context.Context, call *steps.Call) (steps.Result, error) {
 			talk.mention(changeApproach)
 			same = streak{}
 		}
-		if l.escalate != "" && !escalated && (stuck || attempt+1 == l.rounds) {
+		nextIsLast := attempt+1 == l.rounds
+		if l.escalate != "" && !escalated && (stuck || nextIsLast) {
 			call.Notef("%s takes over", l.escalate)
-			talk.handOver()
+			// The new agent has seen nothing so far.
+			talk.repeatTask = true
 			escalated = true
 		}
-		call.Run.SetValue(roundKey{}, Round{Number: attempt, Previous: checked.Result})
+		call.Run.SetValue(roundKey{}, Round{Number: attempt, Previous: checked.result})
 		output, err = l.retry(ctx, call, talk, checked, escalated)
 	}
 	return output, err
 }
 
 // retry does the work of a round after the first.
-func (l loop) retry(ctx context.Context, call *steps.Call, talk *conversation, checked check, escalated bool) (steps.Result, error) {
+func (l loop) retry(ctx context.Context, call *steps.Call, talk *conversation, checked verification, escalated bool) (steps.Result, error) {
 	command := ""
 	if escalated {
 		command = l.escalate
@@ -112,36 +158,42 @@ func (l loop) retry(ctx context.Context, call *steps.Call, talk *conversation, c
 	name := fmt.Sprintf("attempt %d", attempt)
 	if l.again != nil {
 		return call.Walk(ctx, steps.Step{
-			Name: name, Steps: talk.through(l.again, command),
-			Variables: map[string]any{VarAttempt: attempt, VarVerifyOutput: excerpt(checked.Result)},
+			Name:      name,
+			Steps:     talk.track(l.again, command),
+			Variables: map[string]any{VarAttempt: attempt, VarVerifyOutput: excerpt(checked.result)},
 		})
 	}
-	// Below the step that spoke last, the follow-up inherits its command, model and environment.
-	if !escalated && talk.speaker != nil {
-		call = talk.speaker
+	// The follow-up must reach the agent that got the last prompt. Walked as a child
+	// of that step, it inherits the same command, model and environment.
+	lastPrompt := talk.lastPrompt
+	if !escalated && lastPrompt != nil {
+		call = lastPrompt
 	}
-	talk.remindIfForgetful()
-	speaker := talk.speaker
-	defer func() { talk.speaker = speaker }()
-	followUp := steps.Step{Name: name, Prompt: literal(checked.followUp), LoopThreshold: l.threshold}
-	if newChat, _ := call.Variables["newChat"].(bool); newChat || call.Variables["newChat"] == "true" {
+	// Later follow-ups become children of the same step, and not of this follow-up.
+	defer func() { talk.lastPrompt = lastPrompt }()
+	if !talk.hasSession {
+		talk.repeatTask = true
+	}
+	followUp := steps.Step{Name: name, Prompt: literal(checked.verdict.followUp), LoopThreshold: l.threshold}
+	if newChat := call.Variables["newChat"]; newChat == true || newChat == "true" {
 		followUp.Variables = map[string]any{"newChat": false}
 	}
-	return call.Walk(ctx, talk.through([]steps.Step{followUp}, command)...)
+	return call.Walk(ctx, talk.track([]steps.Step{followUp}, command)...)
 }
 
-// check is one verification.
-type check struct {
-	steps.Result
-	verdict
+// verification is the outcome of one run of the verifier.
+type verification struct {
+	result  steps.Result
+	verdict verdict
+	// restored are the files whose changes were undone before it ran.
 	restored []string
 }
 
 // check undoes what the guards forbid, and verifies the rest.
-func (l loop) check(ctx context.Context, call *steps.Call) (check, error) {
+func (l loop) check(ctx context.Context, call *steps.Call) (verification, error) {
 	restored, err := call.Restore(ctx)
 	if err != nil {
-		return check{}, err
+		return verification{}, err
 	}
 	if len(restored) > 0 {
 		call.Notef("restored what may not change: %s", list(restored))
@@ -151,32 +203,31 @@ func (l loop) check(ctx context.Context, call *steps.Call) (check, error) {
 	return checked, err
 }
 
-func (l loop) verifyAs(ctx context.Context, call *steps.Call, name string) (check, error) {
+func (l loop) verifyAs(ctx context.Context, call *steps.Call, name string) (verification, error) {
 	if l.verify == nil {
-		return check{}, errors.New(`the loop has no "verify", so nothing could tell when it is done`)
+		return verification{}, errors.New(`the loop has no "verify", so nothing could tell when it is done`)
 	}
-	// A plan runs no verifier and calls no judge: it shows the first round.
-	checked := check{verdict: verdict{done: true}}
-	var broken error
-	judge := func(ctx context.Context, call *steps.Call, result steps.Result) ([]steps.Step, error) {
-		if broken = cannotRun(result); broken == nil {
-			checked.verdict, broken = l.judge(ctx, call, result)
-		}
-		return nil, nil
-	}
-	result, err := call.Walk(ctx, steps.Step{Name: name, Run: l.verify, ContinueOnError: new(true), PostCommand: judge})
-	checked.Result = result
+	// In a plan the verifier does not run, so this verdict stays, and the plan
+	// shows only the first round.
+	checked := verification{verdict: verdict{done: true}}
+	var verdictErr error
+	result, err := call.Walk(ctx, l.verifyStep(name, func(v verdict, err error) error {
+		checked.verdict, verdictErr = v, err
+		return nil
+	}))
+	checked.result = result
 	if err != nil {
 		return checked, err
 	}
-	if checked.done {
-		checked.Err = nil
+	if checked.verdict.done {
+		checked.result.Err = nil
 	}
-	return checked, broken
+	return checked, verdictErr
 }
 
-// cannotRun tells a verifier that gave no answer from one that said no. No
-// agent can mend the former. A time-out is a no: the work may well hang.
+// cannotRun returns an error if the verifier gave no answer at all, which another
+// attempt would not change. A time-out counts as a failed check instead, because
+// the agent's code may be what hangs.
 func cannotRun(result steps.Result) error {
 	switch {
 	case result.ExitCode == 126 || result.ExitCode == 127:
@@ -193,12 +244,12 @@ type streak struct {
 	length int
 }
 
-func (s *streak) add(output string) int {
-	if output = strings.TrimSpace(output); output != s.output {
+func (s *streak) add(output string) {
+	output = strings.TrimSpace(output)
+	if output != s.output {
 		*s = streak{output: output}
 	}
 	s.length++
-	return s.length
 }
 
 func literal(text string) steps.PromptFunc {

@@ -19,55 +19,55 @@ import (
 
 type tree = []steps.Step
 
-// desk is one context with three agents: "weak" and "strong" keep a session, and "forgetful" does not.
-type desk struct {
-	*steps.Run
+// fixture is one context with three agents: "weak" and "strong" keep a session, and "forgetful" does not.
+type fixture struct {
+	run   *steps.Run
 	turns []steps.Call
 	// answer gives an agent's result in the turn with this number, from 1.
 	answer func(turn int) steps.Result
 }
 
-func newDesk(t *testing.T) *desk {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	d := &desk{answer: func(turn int) steps.Result { return steps.Result{Output: fmt.Sprint(turn)} }}
+	f := &fixture{answer: func(turn int) steps.Result { return steps.Result{Output: fmt.Sprint(turn)} }}
 	agent := steps.Definition{Command: steps.CommandFunc(func(_ context.Context, call *steps.Call) (steps.Result, error) {
-		d.turns = append(d.turns, *call)
-		result := d.answer(len(d.turns))
+		f.turns = append(f.turns, *call)
+		result := f.answer(len(f.turns))
 		if call.Command != "forgetful" {
 			result.Session = call.Command + " session"
 		}
 		return result, nil
 	})}
-	d.Run = &steps.Run{
+	f.run = &steps.Run{
 		Workspace: t.TempDir(), Command: "weak",
 		Commands: steps.Named(map[string]steps.Definition{"weak": agent, "strong": agent, "forgetful": agent}),
 	}
-	t.Cleanup(func() { _ = d.Close() })
-	return d
+	t.Cleanup(func() { _ = f.run.Close() })
+	return f
 }
 
 // greenAt fails until the agents have had n turns.
-func (d *desk) greenAt(n int) steps.Command {
+func (f *fixture) greenAt(n int) steps.Command {
 	return steps.CommandFunc(func(context.Context, *steps.Call) (steps.Result, error) {
-		if len(d.turns) >= n {
+		if len(f.turns) >= n {
 			return steps.Result{}, nil
 		}
-		return steps.Result{ExitCode: 1, Output: fmt.Sprint("red after ", len(d.turns))}, errors.New("exit status 1")
+		return steps.Result{ExitCode: 1, Output: fmt.Sprint("red after ", len(f.turns))}, errors.New("exit status 1")
 	})
 }
 
-func (d *desk) commands() string {
+func (f *fixture) commands() string {
 	var names []string
-	for _, turn := range d.turns {
+	for _, turn := range f.turns {
 		names = append(names, turn.Command)
 	}
 	return strings.Join(names, " ")
 }
 
 // turnsWith returns the numbers, from 1, of the turns whose prompt has the text.
-func (d *desk) turnsWith(text string) string {
+func (f *fixture) turnsWith(text string) string {
 	var numbers []int
-	for i, turn := range d.turns {
+	for i, turn := range f.turns {
 		if strings.Contains(turn.Prompt, text) {
 			numbers = append(numbers, i+1)
 		}
@@ -75,9 +75,9 @@ func (d *desk) turnsWith(text string) string {
 	return fmt.Sprint(numbers)
 }
 
-func (d *desk) walk(t *testing.T, recipe interface{ Step() steps.Step }, wantErr string) {
+func (f *fixture) walk(t *testing.T, recipe interface{ Step() steps.Step }, wantErr string) {
 	t.Helper()
-	_, err := d.Walk(t.Context(), recipe.Step())
+	_, err := f.run.Walk(t.Context(), recipe.Step())
 	if (err == nil) != (wantErr == "") || err != nil && !strings.Contains(err.Error(), wantErr) {
 		t.Fatalf("error %v, want %q", err, wantErr)
 	}
@@ -95,59 +95,59 @@ var task = tree{{Prompt: steps.Text("the task")}}
 func TestRetryStopsAtGreenOrAtTheLimit(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		needed, limit := rapid.IntRange(1, 8).Draw(r, "needed"), rapid.IntRange(1, 8).Draw(r, "limit")
-		d := newDesk(t)
-		_, err := d.Walk(t.Context(), recipes.RetryUntilGreen{Steps: task, Verify: d.greenAt(needed), MaxIterations: limit}.Step())
-		if len(d.turns) != min(needed, limit) || (err == nil) != (needed <= limit) {
-			r.Fatalf("%d turns, error %v", len(d.turns), err)
+		f := newFixture(t)
+		_, err := f.run.Walk(t.Context(), recipes.RetryUntilGreen{Steps: task, Verify: f.greenAt(needed), MaxIterations: limit}.Step())
+		if len(f.turns) != min(needed, limit) || (err == nil) != (needed <= limit) {
+			r.Fatalf("%d turns, error %v", len(f.turns), err)
 		}
 	})
 }
 
-func TestFailureGoesBackToTheAgentThatSpokeLast(t *testing.T) {
-	d := newDesk(t)
+func TestFailureGoesBackToTheAgentOfTheLastPrompt(t *testing.T) {
+	f := newFixture(t)
 	made := func(context.Context, *steps.Call) (tree, error) {
 		return tree{{Prompt: steps.Text("the task"), Command: "strong", Variables: map[string]any{"model": "m", "newChat": true}}}, nil
 	}
-	d.walk(t, recipes.RetryUntilGreen{Steps: tree{{StepsFn: made}, {Run: steps.Shell("true")}}, Verify: d.greenAt(3)}, "")
-	equal(t, "commands", d.commands(), "strong strong strong")
-	equal(t, "task", d.turnsWith("the task"), "[1]")
-	equal(t, "failure", d.turnsWith("red after 2"), "[3]")
-	last := d.turns[2]
+	f.walk(t, recipes.RetryUntilGreen{Steps: tree{{StepsFn: made}, {Run: steps.Shell("true")}}, Verify: f.greenAt(3)}, "")
+	equal(t, "commands", f.commands(), "strong strong strong")
+	equal(t, "task", f.turnsWith("the task"), "[1]")
+	equal(t, "failure", f.turnsWith("red after 2"), "[3]")
+	last := f.turns[2]
 	equal(t, "settings", fmt.Sprint(last.Session, last.Variables), "strong sessionmap[model:m newChat:false]")
 }
 
 func TestCommandWithNoSessionHearsTheTaskAgain(t *testing.T) {
-	d := newDesk(t)
-	d.Command = "forgetful"
-	d.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: d.greenAt(3)}, "")
-	equal(t, "task", d.turnsWith("the task"), "[1 2 3]")
-	equal(t, "first failure", d.turnsWith("red after 1"), "[2]")
+	f := newFixture(t)
+	f.run.Command = "forgetful"
+	f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: f.greenAt(3)}, "")
+	equal(t, "task", f.turnsWith("the task"), "[1 2 3]")
+	equal(t, "first failure", f.turnsWith("red after 1"), "[2]")
 }
 
 func TestEscalateTakesTheLastAttempt(t *testing.T) {
 	for _, fix := range []tree{nil, {{Prompt: steps.Text("{ATTEMPT}: {VERIFY_OUTPUT}"), Command: "weak"}}} {
-		d := newDesk(t)
-		recipe := recipes.RetryUntilGreen{Steps: task, FixSteps: fix, Verify: d.greenAt(3), MaxIterations: 3, Escalate: "strong"}
-		d.walk(t, recipe, "")
-		equal(t, "commands", d.commands(), "weak weak strong")
-		equal(t, "task", d.turnsWith("the task"), "[1 3]")
-		equal(t, "failure", d.turnsWith("red after 2"), "[3]")
+		f := newFixture(t)
+		recipe := recipes.RetryUntilGreen{Steps: task, FixSteps: fix, Verify: f.greenAt(3), MaxIterations: 3, Escalate: "strong"}
+		f.walk(t, recipe, "")
+		equal(t, "commands", f.commands(), "weak weak strong")
+		equal(t, "task", f.turnsWith("the task"), "[1 3]")
+		equal(t, "failure", f.turnsWith("red after 2"), "[3]")
 		equal(t, "set up", fmt.Sprint(steps.Commands(tree{recipe.Step()}, "weak")), "[weak strong]")
 	}
 }
 
 func TestFunctionsSeeTheRound(t *testing.T) {
-	d := newDesk(t)
+	f := newFixture(t)
 	each := tree{{StepsFn: func(_ context.Context, call *steps.Call) (tree, error) {
 		round := recipes.RoundOf(call)
-		inner := recipes.RetryUntilGreen{Verify: d.greenAt(0)}.Step()
+		inner := recipes.RetryUntilGreen{Verify: f.greenAt(0)}.Step()
 		return tree{inner, {Prompt: steps.Text(fmt.Sprint(round.Number, ":", round.Previous.Output))}}, nil
 	}}}
 	judge := func(_ context.Context, call *steps.Call, _ steps.Result) (bool, error) {
 		return recipes.RoundOf(call).Number == 2, nil
 	}
-	d.walk(t, recipes.RetryUntilGreen{Steps: each, FixSteps: each, Verify: d.greenAt(99), Judge: judge}, "")
-	equal(t, "prompts", d.turns[0].Prompt+"|"+d.turns[len(d.turns)-1].Prompt, "0:|2:red after 2")
+	f.walk(t, recipes.RetryUntilGreen{Steps: each, FixSteps: each, Verify: f.greenAt(99), Judge: judge}, "")
+	equal(t, "prompts", f.turns[0].Prompt+"|"+f.turns[len(f.turns)-1].Prompt, "0:|2:red after 2")
 }
 
 func TestVerifiersThatCostNoRetry(t *testing.T) {
@@ -165,27 +165,27 @@ func TestVerifiersThatCostNoRetry(t *testing.T) {
 		{"true", recipes.BaselineFail, 0, "passes before any change"},
 		{"true", recipes.BaselinePass, 1, ""},
 	} {
-		d := newDesk(t)
-		d.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell(tc.verify), Baseline: tc.baseline}, tc.want)
-		equal(t, tc.verify, len(d.turns), tc.turns)
+		f := newFixture(t)
+		f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell(tc.verify), Baseline: tc.baseline}, tc.want)
+		equal(t, tc.verify, len(f.turns), tc.turns)
 	}
 }
 
 func TestVerifierThatHangsIsRed(t *testing.T) {
-	d := newDesk(t)
-	d.Timeout = 100 * time.Millisecond
-	d.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell("sleep 600"), MaxIterations: 2}, "not green after 2 attempts")
-	equal(t, "told", d.turnsWith("timed out"), "[2]")
+	f := newFixture(t)
+	f.run.Timeout = 100 * time.Millisecond
+	f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell("sleep 600"), MaxIterations: 2}, "not green after 2 attempts")
+	equal(t, "told", f.turnsWith("timed out"), "[2]")
 }
 
 func TestLongFailureIsFedBackAsHeadAndTail(t *testing.T) {
-	d := newDesk(t)
-	verify := steps.Shell(`printf 'fir\033[31mst\n'; seq 400000; printf 'la%s\n' st >&2; exit 1`)
-	d.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: verify, MaxIterations: 2}, "not green")
+	f := newFixture(t)
+	verify := steps.Shell(`printf 'fi\033]0;title\007r\033[38:5:1mst\n'; seq 400000; printf 'la%s\n' st >&2; exit 1`)
+	f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: verify, MaxIterations: 2}, "not green")
 	for _, part := range []string{"first\n1\n", "\n400000\nlast"} {
-		equal(t, part, d.turnsWith(part), "[2]")
+		equal(t, part, f.turnsWith(part), "[2]")
 	}
-	equal(t, "bounded", len(d.turns[1].Prompt) < 20<<10, true)
+	equal(t, "bounded", len(f.turns[1].Prompt) < 20<<10, true)
 }
 
 type guardFunc func() []string
@@ -194,39 +194,39 @@ func (f guardFunc) Restore(context.Context) ([]string, error) { return f(), nil 
 
 func TestAgentIsToldOfRestoredFiles(t *testing.T) {
 	for _, fix := range []tree{nil, {{Prompt: steps.Text("again")}}} {
-		d := newDesk(t)
-		d.Guard = guardFunc(func() []string { return []string{"a_test.go"}[:len(d.turns)%2] })
-		d.walk(t, recipes.RetryUntilGreen{Steps: task, FixSteps: fix, Verify: d.greenAt(3)}, "")
-		equal(t, "told", d.turnsWith("undone: a_test.go"), "[2]")
+		f := newFixture(t)
+		f.run.Guard = guardFunc(func() []string { return []string{"a_test.go"}[:len(f.turns)%2] })
+		f.walk(t, recipes.RetryUntilGreen{Steps: task, FixSteps: fix, Verify: f.greenAt(3)}, "")
+		equal(t, "told", f.turnsWith("undone: a_test.go"), "[2]")
 	}
 }
 
 func TestPlanShowsTheFirstRound(t *testing.T) {
-	d := newDesk(t)
+	f := newFixture(t)
 	var planned []string
-	d.Preview, d.Observe = true, func(e steps.Event) { planned = append(planned, e.Prompt+e.Script) }
-	d.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell("false"), Baseline: recipes.BaselineFail}, "")
+	f.run.Preview, f.run.Observe = true, func(e steps.Event) { planned = append(planned, e.Prompt+e.Script) }
+	f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell("false"), Baseline: recipes.BaselineFail}, "")
 	equal(t, "plan", strings.Join(planned, "|"), "false|the task|false")
-	equal(t, "turns", len(d.turns), 0)
+	equal(t, "turns", len(f.turns), 0)
 }
 
 func TestOrderToChangeApproachComesAtTheThreshold(t *testing.T) {
-	d := newDesk(t)
+	f := newFixture(t)
 	outputs := []string{"a", "a", "b", "b", "b", "b", "b", "b", "b"}
-	d.answer = func(turn int) steps.Result { return steps.Result{Output: outputs[turn-1]} }
-	d.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell("echo FOLLOWUP: go on"), MaxTurns: 9}, "not done after 9 turns: go on")
-	equal(t, "orders", d.turnsWith("different approach"), "[6 9]")
-	equal(t, "first", d.turns[0].Prompt, recipes.DefaultPreamble+"\n\nTASK: the task")
-	equal(t, "second", d.turns[1].Prompt+" in "+d.turns[1].Session, "go on in weak session")
-	equal(t, "thresholds", slices.ContainsFunc(d.turns, func(c steps.Call) bool { return c.LoopThreshold != 3 }), false)
+	f.answer = func(turn int) steps.Result { return steps.Result{Output: outputs[turn-1]} }
+	f.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell("echo FOLLOWUP: go on"), MaxTurns: 9}, "not done after 9 turns: go on")
+	equal(t, "orders", f.turnsWith("different approach"), "[6 9]")
+	equal(t, "first", f.turns[0].Prompt, recipes.DefaultPreamble+"\n\nTASK: the task")
+	equal(t, "second", f.turns[1].Prompt+" in "+f.turns[1].Session, "go on in weak session")
+	equal(t, "thresholds", slices.ContainsFunc(f.turns, func(c steps.Call) bool { return c.LoopThreshold != 3 }), false)
 }
 
 func TestEscalateTakesOverFromALoop(t *testing.T) {
-	d := newDesk(t)
-	d.answer = func(turn int) steps.Result { return steps.Result{Output: fmt.Sprint(turn), Looped: turn == 2} }
-	d.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell("echo FOLLOWUP:x"), MaxTurns: 5, Escalate: "strong"}, "not done")
-	equal(t, "commands", d.commands(), "weak weak strong strong strong")
-	equal(t, "task", d.turnsWith("the task"), "[1 3]")
+	f := newFixture(t)
+	f.answer = func(turn int) steps.Result { return steps.Result{Output: fmt.Sprint(turn), Looped: turn == 2} }
+	f.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell("echo FOLLOWUP:x"), MaxTurns: 5, Escalate: "strong"}, "not done")
+	equal(t, "commands", f.commands(), "weak weak strong strong strong")
+	equal(t, "task", f.turnsWith("the task"), "[1 3]")
 }
 
 func TestVerdicts(t *testing.T) {
@@ -238,29 +238,29 @@ func TestVerdicts(t *testing.T) {
 		"true":                                 `printed ""`,
 		"echo DONE; exit 1":                    "the verifier failed: exit status 1",
 	} {
-		d := newDesk(t)
-		d.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell(verify)}, want)
-		equal(t, verify, len(d.turns), 1)
+		f := newFixture(t)
+		f.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Verify: steps.Shell(verify)}, want)
+		equal(t, verify, len(f.turns), 1)
 	}
 }
 
 func TestFailedPreflightCostsNoTurn(t *testing.T) {
-	d := newDesk(t)
-	d.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Preflight: steps.Shell("false"), Verify: steps.Shell("echo DONE")}, "preflight")
-	equal(t, "turns", len(d.turns), 0)
+	f := newFixture(t)
+	f.walk(t, recipes.Micromanage{Task: steps.Text("the task"), Preflight: steps.Shell("false"), Verify: steps.Shell("echo DONE")}, "preflight")
+	equal(t, "turns", len(f.turns), 0)
 }
 
 func TestRequireArtifact(t *testing.T) {
-	d := newDesk(t)
-	d.Variables = map[string]any{"NAME": "a b"}
+	f := newFixture(t)
+	f.run.Variables = map[string]any{"NAME": "a b"}
 	step := recipes.RequireArtifact("{NAME}.md")
-	if _, err := d.Walk(t.Context(), step); err == nil || !strings.Contains(err.Error(), "a b.md does not exist") {
+	if _, err := f.run.Walk(t.Context(), step); err == nil || !strings.Contains(err.Error(), "a b.md does not exist") {
 		t.Errorf("error %v", err)
 	}
-	if err := os.WriteFile(filepath.Join(d.Workspace, "a b.md"), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(f.run.Workspace, "a b.md"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := d.Walk(t.Context(), step); err != nil {
+	if _, err := f.run.Walk(t.Context(), step); err != nil {
 		t.Error(err)
 	}
 }

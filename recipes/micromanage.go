@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -38,25 +40,32 @@ type Micromanage struct {
 
 // Step returns the recipe as a step, to which the caller may add settings.
 func (m Micromanage) Step() steps.Step {
-	turns, threshold := cmp.Or(m.MaxTurns, DefaultMaxTurns), cmp.Or(m.LoopThreshold, DefaultLoopThreshold)
+	turns := cmp.Or(m.MaxTurns, DefaultMaxTurns)
+	threshold := cmp.Or(m.LoopThreshold, DefaultLoopThreshold)
 	l := loop{
-		first:  []steps.Step{{Name: "task", Prompt: m.prompt, LoopThreshold: threshold}},
-		verify: m.Verify, judge: readVerdict, rounds: turns, threshold: threshold, escalate: m.Escalate,
-		exhausted: "not done after " + count(turns, "turn"),
+		first:     []steps.Step{{Name: "task", Prompt: m.prompt, LoopThreshold: threshold}},
+		verify:    m.Verify,
+		judge:     readVerdict,
+		rounds:    turns,
+		threshold: threshold,
+		escalate:  m.Escalate,
+		exhausted: "not done after " + words.Count(turns, "turn"),
 	}
 	uses := []string{steps.Inherited}
 	if m.Escalate != "" {
 		uses = append(uses, m.Escalate)
 	}
-	return steps.Step{Uses: uses, Do: func(ctx context.Context, call *steps.Call) (steps.Result, error) {
-		if m.Preflight != nil {
-			preflight := steps.Step{Name: "preflight", Run: m.Preflight, ContinueOnError: new(false)}
-			if result, err := call.Walk(ctx, preflight); err != nil {
-				return result, err
-			}
+	var preflight []steps.Step
+	if m.Preflight != nil {
+		preflight = []steps.Step{{Name: "preflight", Run: m.Preflight, ContinueOnError: new(false)}}
+	}
+	do := func(ctx context.Context, call *steps.Call) (steps.Result, error) {
+		if result, err := call.Walk(ctx, preflight...); err != nil {
+			return result, err
 		}
 		return l.run(ctx, call)
-	}}
+	}
+	return steps.Step{Do: do, Parts: slices.Concat(preflight, l.parts()), Uses: uses}
 }
 
 func (m Micromanage) prompt(ctx context.Context, call *steps.Call) (string, error) {
@@ -69,11 +78,13 @@ func (m Micromanage) prompt(ctx context.Context, call *steps.Call) (string, erro
 	}
 	preamble := DefaultPreamble
 	if m.Preamble != nil {
-		if preamble, err = m.Preamble(ctx, call); err != nil {
+		preamble, err = m.Preamble(ctx, call)
+		if err != nil {
 			return "", err
 		}
 	}
-	if preamble = strings.TrimSpace(preamble); preamble == "" {
+	preamble = strings.TrimSpace(preamble)
+	if preamble == "" {
 		return task, nil
 	}
 	return preamble + "\n\nTASK: " + task, nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -45,26 +46,39 @@ const (
 func (r RetryUntilGreen) Step() steps.Step {
 	rounds := cmp.Or(r.MaxIterations, DefaultMaxIterations)
 	l := loop{
-		first: r.Steps, again: r.FixSteps, verify: r.Verify, judge: r.judge, rounds: rounds, escalate: r.Escalate,
-		exhausted: "not green after " + count(rounds, "attempt"),
+		first:     r.Steps,
+		again:     r.FixSteps,
+		verify:    r.Verify,
+		judge:     r.judge,
+		rounds:    rounds,
+		escalate:  r.Escalate,
+		exhausted: "not green after " + words.Count(rounds, "attempt"),
 	}
 	uses := steps.Commands(slices.Concat(r.Steps, r.FixSteps), steps.Inherited)
-	if len(uses) == 0 && r.FixSteps == nil && rounds > 1 && !hasCommandFn(r.Steps) {
+	// If no step has an agent, a failure's output goes to the command around the loop.
+	sendsFollowUp := r.FixSteps == nil && rounds > 1
+	if sendsFollowUp && len(uses) == 0 && !hasCommandFn(r.Steps) {
 		uses = append(uses, steps.Inherited)
 	}
 	if r.Escalate != "" {
 		uses = append(uses, r.Escalate)
 	}
-	return steps.Step{Uses: uses, Do: func(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	do := func(ctx context.Context, call *steps.Call) (steps.Result, error) {
 		if result, err := r.checkBaseline(ctx, call, l); err != nil {
 			return result, err
 		}
 		return l.run(ctx, call)
-	}}
+	}
+	return steps.Step{Do: do, Parts: l.parts(), Uses: uses}
 }
 
 func hasCommandFn(tree []steps.Step) bool {
-	return slices.ContainsFunc(tree, func(s steps.Step) bool { return s.CommandFn != nil || hasCommandFn(s.Steps) })
+	for step := range steps.All(tree...) {
+		if step.CommandFn != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (r RetryUntilGreen) checkBaseline(ctx context.Context, call *steps.Call, l loop) (steps.Result, error) {
@@ -77,19 +91,20 @@ func (r RetryUntilGreen) checkBaseline(ctx context.Context, call *steps.Call, l 
 	checked, err := l.verifyAs(ctx, call, "baseline")
 	switch {
 	case err != nil || call.Run.Preview:
-	case r.Baseline == BaselinePass && !checked.done:
+	case r.Baseline == BaselinePass && !checked.verdict.done:
 		err = errors.New(`baseline: the verifier fails before any change, so no agent was started; fix the base branch or "verify"`)
-	case r.Baseline == BaselineFail && checked.done:
+	case r.Baseline == BaselineFail && checked.verdict.done:
 		err = errors.New(`baseline: the verifier passes before any change, so it would prove nothing and no agent was started; make "verify" test the work`)
 	}
-	return checked.Result, err
+	return checked.result, err
 }
 
 func (r RetryUntilGreen) judge(ctx context.Context, call *steps.Call, result steps.Result) (verdict, error) {
 	green := result.OK()
 	if r.Judge != nil {
 		var err error
-		if green, err = r.Judge(ctx, call, result); err != nil {
+		green, err = r.Judge(ctx, call, result)
+		if err != nil {
 			return verdict{}, err
 		}
 	}
@@ -110,11 +125,4 @@ func (r RetryUntilGreen) judge(ctx context.Context, call *steps.Call, result ste
 		followUp += "\n\nIt printed:\n" + output
 	}
 	return verdict{followUp: followUp, problem: "the verifier " + how}, nil
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

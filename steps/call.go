@@ -1,17 +1,15 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-)
 
-const defaultTimeout = 30 * time.Minute
+	"github.com/lump/lump/internal/proc"
+)
 
 // Call is the view that a function or a command has of a run, at one step or hook.
 type Call struct {
@@ -26,7 +24,12 @@ type Call struct {
 	Session       string
 	LoopThreshold int
 
-	settings
+	// The rest of what the step has inherited.
+	commandFn       Command
+	env             map[string]string
+	timeout         time.Duration
+	continueOnError bool
+
 	step *Step
 	// parent and position give the index. They are linked, not copied, because
 	// a loop made of returned steps nests one level deeper in each round.
@@ -35,51 +38,43 @@ type Call struct {
 	children int
 	label    string
 	prompted bool
+	// guessed is set, in a plan, below a choice that depends on a step's output.
+	guessed bool
 	// shown is set once a plan has reported the step.
 	shown bool
 }
 
-// settings are the rest of what a step inherits.
-type settings struct {
-	commandFn       Command
-	env             map[string]string
-	timeout         time.Duration
-	continueOnError bool
-	// guessed is set, in a plan, below a choice that depends on a step's output.
-	guessed bool
-}
-
 func (r *Run) root() *Call {
-	return &Call{Run: r, Command: r.Command, settings: settings{env: r.Env, timeout: cmp.Or(r.Timeout, defaultTimeout)}}
+	return &Call{Run: r, Command: r.Command, env: r.Env, timeout: r.Timeout}
 }
 
 // child returns the call for the next step below c.
 func (c *Call) child(s *Step) *Call {
-	child := &Call{
-		Run: c.Run, Variables: overlay(c.Variables, s.Variables), Command: c.Command,
-		LoopThreshold: cmp.Or(s.LoopThreshold, c.LoopThreshold),
-		settings:      c.settings, step: s, parent: c, position: c.children,
-	}
+	settings := s.inheriting(Step{
+		Command:         c.Command,
+		CommandFn:       c.commandFn,
+		Variables:       c.Variables,
+		Env:             c.env,
+		Timeout:         c.timeout,
+		LoopThreshold:   c.LoopThreshold,
+		ContinueOnError: &c.continueOnError,
+	})
+	position := c.children
 	c.children++
-	child.env = overlay(c.env, s.Env)
-	child.timeout = cmp.Or(s.Timeout, c.timeout)
-	if s.Command != "" || s.CommandFn != nil {
-		child.Command, child.commandFn = s.Command, s.CommandFn
+	return &Call{
+		Run:             c.Run,
+		Variables:       settings.Variables,
+		Command:         settings.Command,
+		LoopThreshold:   settings.LoopThreshold,
+		commandFn:       settings.CommandFn,
+		env:             settings.Env,
+		timeout:         settings.Timeout,
+		continueOnError: *settings.ContinueOnError,
+		step:            s,
+		parent:          c,
+		position:        position,
+		guessed:         c.guessed,
 	}
-	if s.ContinueOnError != nil {
-		child.continueOnError = *s.ContinueOnError
-	}
-	return child
-}
-
-func overlay[V any](under, over map[string]V) map[string]V {
-	if len(over) == 0 {
-		return under
-	}
-	both := make(map[string]V, len(under)+len(over))
-	maps.Copy(both, under)
-	maps.Copy(both, over)
-	return both
 }
 
 // Index returns the step's path in the tree, counted from 0. A hook has none.
@@ -130,17 +125,10 @@ func (c *Call) Notef(format string, args ...any) {
 // ReadsOutput tells a plan that the running function looks at something that
 // earlier steps may change, such as a file. Reads of the state are noticed
 // without it.
-func (c *Call) ReadsOutput() { c.Run.guesses++ }
+func (c *Call) ReadsOutput() { c.Run.fileReads++ }
 
-// bounded returns a context that ends with the step's time-out.
+// bounded returns the context in which the step's commands and functions run. It
+// ends with the step's time-out, and carries the launcher of their children.
 func (c *Call) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, c.timeout, timeoutError(c.timeout))
+	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.timeout)
 }
-
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string {
-	return fmt.Sprintf(`timed out after %s; raise "timeout" if it needs longer`, time.Duration(e))
-}
-
-func (timeoutError) Unwrap() error { return context.DeadlineExceeded }

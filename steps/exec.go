@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lump/lump/internal/proc"
-	"github.com/lump/lump/internal/template"
 )
 
 // Process is a child for Call.Exec. Nothing in it is scanned for placeholders.
@@ -46,21 +43,22 @@ func (c *Call) Exec(ctx context.Context, p Process) (Result, error) {
 		return Result{Skipped: true}, ErrPreview
 	}
 	c.ReadsOutput()
-	env, err := c.Environment()
+	files, readState, err := c.writeFiles()
 	if err != nil {
 		return Result{ExitCode: -1}, err
 	}
-	files, takeBack, err := c.lendFiles()
-	if err != nil {
-		return Result{ExitCode: -1}, err
-	}
-	stdout, stderr := &proc.Clip{Head: keptHead, Tail: keptTail}, &proc.Clip{Head: keptHead, Tail: keptTail}
+	stdout := &proc.Clip{Head: keptHead, Tail: keptTail}
+	stderr := &proc.Clip{Head: keptHead, Tail: keptTail}
 	cmd := proc.Cmd{
-		Argv: p.Argv, Dir: r.Workspace, Env: slices.Concat(env, files, p.Env), Stdin: c.Prompt,
-		Stdout: stdout, Stderr: stderr, IdleTimeout: r.IdleTimeout, Group: &r.background,
-	}
-	if len(p.Argv) == 0 {
-		cmd.Argv = proc.Script(r.Shell, p.Script)
+		Argv:        p.Argv,
+		Script:      p.Script,
+		Dir:         r.Workspace,
+		Env:         slices.Concat(files, p.Env),
+		Stdin:       c.Prompt,
+		Stdout:      stdout,
+		Stderr:      stderr,
+		IdleTimeout: r.IdleTimeout,
+		Group:       &r.background,
 	}
 	if p.Stdin != nil {
 		cmd.Stdin = *p.Stdin
@@ -72,23 +70,23 @@ func (c *Call) Exec(ctx context.Context, p Process) (Result, error) {
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(r.Log, cmd.Stdout), io.MultiWriter(r.Log, cmd.Stderr)
 	}
 
-	ctx, cancel := c.bounded(ctx)
-	defer cancel()
-	err = proc.Run(ctx, cmd)
+	err = c.launcher().Run(ctx, cmd)
 	result := Result{Output: stdout.String(), Stderr: stderr.String()}
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
 		result.ExitCode = exit.Code
 	} else if err != nil {
 		result.ExitCode = -1
 	}
-	if stateErr := takeBack(); err == nil {
-		err = stateErr
+	stateErr := readState()
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	return result, stateErr
 }
 
-// lendFiles writes the state and the prompt for a child.
-func (c *Call) lendFiles() (env []string, takeBack func() error, err error) {
+// writeFiles writes the state and the prompt for a child. It returns the variables
+// that name the files, and the function that reads the state back afterwards.
+func (c *Call) writeFiles() (env []string, readState func() error, err error) {
 	dir, err := c.Run.tempDir()
 	if err != nil {
 		return nil, nil, err
@@ -100,33 +98,31 @@ func (c *Call) lendFiles() (env []string, takeBack func() error, err error) {
 			return nil, nil, fmt.Errorf("write $LUMP_PROMPT_FILE: %w", err)
 		}
 	}
-	takeBack, err = c.Run.State.lend(stateFile)
-	return []string{"LUMP_STATE_FILE=" + stateFile, "LUMP_PROMPT_FILE=" + promptFile}, takeBack, err
+	readState, err = c.Run.State.writeFile(stateFile)
+	return []string{"LUMP_STATE_FILE=" + stateFile, "LUMP_PROMPT_FILE=" + promptFile}, readState, err
 }
 
 // Environment returns what a child of this step gets on top of lump's own
 // environment, as NAME=value entries, the prompt and state files aside.
-func (c *Call) Environment() ([]string, error) {
+func (c *Call) Environment() ([]string, error) { return c.launcher().Scope.Environment() }
+
+// launcher returns the launcher of every child of this step, whether a command or
+// a function starts it.
+func (c *Call) launcher() proc.Launcher {
 	r := c.Run
-	env := []string{
-		"LUMP_NAME=" + r.Lump, "LUMP_CONTEXT=" + r.Context.Name, "LUMP_BRANCH=" + r.Branch,
-		"LUMP_DIR=" + r.LumpDir, "LUMP_WORKSPACE=" + r.Workspace, "LUMP_PROJECT_ROOT=" + r.ProjectRoot,
+	return proc.Launcher{
+		Shell:   r.Shell,
+		Timeout: c.timeout,
+		Scope: &proc.Scope{
+			Lump:        r.Lump,
+			LumpDir:     r.LumpDir,
+			ProjectRoot: r.ProjectRoot,
+			Workspace:   r.Workspace,
+			Branch:      r.Branch,
+			Context:     r.Context.Name,
+			Variables:   []map[string]any{r.Variables, r.Context.Variables, c.Variables},
+			Env:         c.env,
+			Lookup:      c.Lookup,
+		},
 	}
-	for _, variables := range []map[string]any{r.Variables, r.Context.Variables, c.Variables} {
-		for name, value := range variables {
-			// The system refuses these values, and a step that never reads them must still start.
-			const largestEntry = 100 << 10
-			if text := template.Text(value); len(text) < largestEntry && !strings.ContainsAny(name, "=\x00") && !strings.Contains(text, "\x00") {
-				env = append(env, "LUMP_VAR_"+name+"="+text)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.env)) {
-		value, err := c.Expand(c.env[name])
-		if err != nil {
-			return nil, fmt.Errorf("env %s: %w", name, err)
-		}
-		env = append(env, name+"="+value)
-	}
-	return env, nil
 }

@@ -61,6 +61,7 @@ type Run struct {
 	// makes a folder and removes it.
 	TempDir string
 
+	// ready are the commands whose setup has begun, in that order.
 	ready      []readyCommand
 	sessions   map[string]string
 	values     map[any]any
@@ -68,14 +69,15 @@ type Run struct {
 	ownTempDir bool
 	walked     int
 	// stale is set once a plan has left out something that may change the state
-	// or the files; guesses counts the reads of files since then.
-	stale   bool
-	guesses int
+	// or the files. A function that reads either after that can only guess.
+	stale bool
+	// fileReads counts the calls of Call.ReadsOutput.
+	fileReads int
 }
 
 type readyCommand struct {
-	name string
-	Definition
+	name       string
+	definition Definition
 }
 
 // Hook runs one hook, if it is not nil. label names it in errors and events.
@@ -86,7 +88,9 @@ func (r *Run) Hook(ctx context.Context, label string, hook Hook) error {
 	call := r.root()
 	call.label = label
 	r.emit(Event{Kind: HookStarted, Step: label})
-	_, guessed, err := evaluate(ctx, call, func(ctx context.Context, c *Call) (struct{}, error) { return struct{}{}, hook(ctx, c) })
+	_, guessed, err := evaluate(ctx, call, func(ctx context.Context, c *Call) (struct{}, error) {
+		return struct{}{}, hook(ctx, c)
+	})
 	if guessed {
 		r.stale = true
 	}
@@ -105,7 +109,7 @@ func (r *Run) SetUp(ctx context.Context, names ...string) error {
 
 func (r *Run) command(ctx context.Context, name string) (Command, error) {
 	if i := slices.IndexFunc(r.ready, func(c readyCommand) bool { return c.name == name }); i >= 0 {
-		return r.ready[i].Command, nil
+		return r.ready[i].definition.Command, nil
 	}
 	if name == "" || r.Commands == nil {
 		return nil, errors.New(`the prompt has no command to go to; set "command" in the lump, or pass --command`)
@@ -128,7 +132,7 @@ func (r *Run) command(ctx context.Context, name string) (Command, error) {
 func (r *Run) TearDown(ctx context.Context) []error {
 	var errs []error
 	for _, c := range slices.Backward(r.ready) {
-		if err := r.Hook(ctx, "teardown of "+c.name, c.Teardown); err != nil {
+		if err := r.Hook(ctx, "teardown of "+c.name, c.definition.Teardown); err != nil {
 			errs = append(errs, err)
 		}
 	}

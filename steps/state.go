@@ -106,7 +106,8 @@ func (s *State) lookup(path string) (any, bool) {
 	for part := range strings.SplitSeq(rest, ".") {
 		switch parent := value.(type) {
 		case map[string]any:
-			if value, ok = parent[part]; !ok {
+			value, ok = parent[part]
+			if !ok {
 				return nil, false
 			}
 		case []any:
@@ -122,14 +123,15 @@ func (s *State) lookup(path string) (any, bool) {
 	return value, true
 }
 
-// lend writes the state to path for a child, and returns the function that
-// takes back what the child made of it.
-func (s *State) lend(path string) (takeBack func() error, err error) {
+// writeFile writes the state to path for a child, and returns the function that
+// reads the child's changes back.
+func (s *State) writeFile(path string) (readBack func() error, err error) {
 	before, err := marshal(s.encoded())
 	if err != nil {
 		return nil, err
 	}
-	// Most steps leave the state alone, and reading is cheaper than writing.
+	// The file usually holds this state from the step before. Finding that out
+	// is cheaper than writing it again.
 	if there, _ := os.ReadFile(path); !bytes.Equal(there, before) {
 		if err := os.WriteFile(path, before, 0o600); err != nil {
 			return nil, fmt.Errorf("write $LUMP_STATE_FILE: %w", err)

@@ -29,9 +29,16 @@ type Step struct {
 	StepsFn TreeFunc
 	// Do steers a subtree by itself, with Call.Walk. Loops are made of it.
 	Do func(context.Context, *Call) (Result, error)
+	// Parts are the steps that Do is known to walk, for All to find. The walker
+	// does not run them itself.
+	Parts []Step
 	// Uses lists commands that StepsFn, Do or PostCommand will need, so that
 	// they are checked and set up before the walk.
 	Uses []string
+
+	// Check marks a step that only judges the work: it sends no prompt, and walked
+	// by itself it fails unless the work passes. Its children do not inherit the mark.
+	Check bool
 
 	// If skips the step when it returns false.
 	If func(context.Context, *Call) (bool, error)
@@ -75,43 +82,3 @@ type Assignment struct {
 	Key   string
 	Value func(context.Context, *Call, Result) (any, error)
 }
-
-// Commands returns the names of the commands that a tree can be seen to use, in
-// order of first use. fallback is the command of a prompt that names none.
-func Commands(tree []Step, fallback string) []string {
-	var names []string
-	seen := map[string]bool{"": true}
-	add := func(list ...string) {
-		for _, name := range list {
-			if !seen[name] {
-				seen[name] = true
-				names = append(names, name)
-			}
-		}
-	}
-	var visit func(tree []Step, inherited string)
-	visit = func(tree []Step, inherited string) {
-		for _, s := range tree {
-			name := inherited
-			if s.Command != "" || s.CommandFn != nil {
-				name = s.Command
-			}
-			if s.Command != "" || s.Prompt != nil || s.StepsFn != nil {
-				add(name)
-			}
-			for _, used := range s.Uses {
-				if used == Inherited {
-					used = name
-				}
-				add(used)
-			}
-			visit(s.Steps, name)
-		}
-	}
-	visit(tree, fallback)
-	return names
-}
-
-// Inherited stands, in Step.Uses, for the command that the step inherits. As the
-// fallback of Commands, it makes the result fit for Step.Uses.
-const Inherited = "*"

@@ -38,18 +38,13 @@ func (r *Run) Lookup(name string) (string, bool) {
 	switch name {
 	case "CONTEXT":
 		return r.Context.Name, r.Context.Name != ""
-	case "LUMP":
-		return r.Lump, true
-	case "LUMP_DIR":
-		return r.LumpDir, true
-	case "PROJECT_ROOT":
-		return r.ProjectRoot, true
+
 	case "GROUP":
 		return r.Group, true
 	case "OWNER":
 		return r.Owner, true
 	}
-	return "", false
+	return template.BuiltIns{Lump: r.Lump, LumpDir: r.LumpDir, ProjectRoot: r.ProjectRoot}.Lookup(name)
 }
 
 // Expand fills in the placeholders of text.
@@ -84,6 +79,9 @@ type shellCommand struct {
 
 func (s shellCommand) String() string { return s.text }
 
+// ReportsUsage tells a budget that a script's spend is unknown.
+func (shellCommand) ReportsUsage() bool { return false }
+
 func (s shellCommand) Run(ctx context.Context, c *Call) (Result, error) {
 	if c.Run.Preview {
 		return Result{Skipped: true}, ErrPreview
@@ -106,22 +104,28 @@ type programCommand []string
 
 func (p programCommand) String() string { return strings.Join(p, " ") }
 
+// ReportsUsage tells a budget that a program's spend is unknown.
+func (programCommand) ReportsUsage() bool { return false }
+
 func (p programCommand) Run(ctx context.Context, c *Call) (Result, error) {
 	if c.Run.Preview {
 		return Result{Skipped: true}, ErrPreview
 	}
 	argv := make([]string, len(p))
 	for i, arg := range p {
-		var err error
-		if argv[i], err = template.Parse(arg).Expand(c.lookupWithPrompt); err != nil {
+		value, err := template.Parse(arg).Expand(c.lookupWithPrompt)
+		if err != nil {
 			return Result{ExitCode: -1}, err
 		}
-		// A file named -x.go is not an option.
-		if strings.HasPrefix(argv[i], "-") && strings.HasPrefix(arg, "{") && !slices.Contains(p[:i], "--") {
-			if _, err := os.Lstat(filepath.Join(c.Run.Workspace, argv[i])); err == nil {
-				argv[i] = "./" + argv[i]
+		// A placeholder may name a file such as -x.go, which the program would take
+		// for an option. Written as ./-x.go, it stays a path.
+		looksLikeOption := strings.HasPrefix(value, "-") && !slices.Contains(p[:i], "--")
+		if looksLikeOption && strings.HasPrefix(arg, "{") {
+			if _, err := os.Lstat(filepath.Join(c.Run.Workspace, value)); err == nil {
+				value = "./" + value
 			}
 		}
+		argv[i] = value
 	}
 	return c.Exec(ctx, Process{Argv: argv})
 }

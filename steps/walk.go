@@ -38,7 +38,8 @@ func (c *Call) walk(ctx context.Context) (Result, error) {
 	if ctx.Err() != nil {
 		return Result{}, c.fail(context.Cause(ctx), Result{})
 	}
-	if c.Run.walked++; c.Run.walked > maxSteps {
+	c.Run.walked++
+	if c.Run.walked > maxSteps {
 		return Result{}, c.fail(errTooManySteps, Result{})
 	}
 	if c.step.If != nil {
@@ -65,19 +66,21 @@ func (c *Call) body(ctx context.Context) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		if c.guessed = c.guessed || guessed; guessed {
+		if guessed {
+			c.guessed = true
 			c.Run.emit(c.event(StepPlanned, Event{MayAddSteps: true}))
 		}
 		result, err := c.Walk(ctx, made...)
 		if guessed && ctx.Err() == nil {
-			// Steps made from a guess may fail, or never end, where a run's would not.
+			// In a plan the function made these steps without the output that it
+			// needs. They may fail where a run's would not, so that is no error.
 			return result, nil
 		}
 		return result, err
 	case s.Do != nil:
 		result, err := s.Do(ctx, c)
 		return c.excuse(ctx, result, err)
-	case s.Prompt != nil || s.Run != nil || s.Command != "" || s.CommandFn != nil:
+	case s.Prompt != nil || s.Run != nil || s.hasCommand():
 		return c.leaf(ctx)
 	}
 	return Result{Skipped: true}, nil
@@ -90,7 +93,9 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		c.Prompt, c.prompted, shown.DependsOnOutput = prompt, true, guessed
+		c.Prompt = prompt
+		c.prompted = true
+		shown.DependsOnOutput = guessed
 	}
 	command := c.commandFn
 	if c.step.Run != nil {
@@ -98,7 +103,8 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 	}
 	if command == nil {
 		var err error
-		if command, err = c.Run.command(ctx, c.Command); err != nil {
+		command, err = c.Run.command(ctx, c.Command)
+		if err != nil {
 			return Result{}, c.fail(err, Result{})
 		}
 	}
@@ -107,7 +113,8 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		shown.Script = script.String()
 	}
 	if c.Run.Preview {
-		shown.MayAddSteps, c.shown = c.step.PostCommand != nil, true
+		shown.MayAddSteps = c.step.PostCommand != nil
+		c.shown = true
 		c.Run.emit(c.event(StepPlanned, shown))
 		c.Run.stale = true
 		return Result{Skipped: true}, nil
@@ -130,7 +137,8 @@ func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, 
 		bounded, cancel := c.bounded(ctx)
 		result, err := command.Run(bounded, c)
 		if bounded.Err() != nil && !errors.Is(err, context.Cause(bounded)) {
-			// Whatever the command made of being stopped, it did not finish.
+			// A command that is stopped may still exit with 0, or fail in its own
+			// words. It did not finish, so the error is why it was stopped.
 			err = context.Cause(bounded)
 		}
 		cancel()
@@ -193,7 +201,9 @@ func (c *Call) after(ctx context.Context, result Result) (Result, error) {
 	// Returned steps are numbered below this one but take the settings around
 	// it: a check that may fail must not excuse the fix that it asks for.
 	next := *c.parent
-	next.parent, next.position, next.children = c.parent, c.position, c.children
+	next.parent = c.parent
+	next.position = c.position
+	next.children = c.children
 	return next.Walk(ctx, more...)
 }
 
@@ -203,13 +213,16 @@ func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, er
 		return result, nil
 	}
 	result.Err = err
-	_, unavailable := errors.AsType[*UnavailableError](err)
-	fatal := unavailable || ctx.Err() != nil ||
-		errors.Is(err, ErrSignIn) || errors.Is(err, ErrCannotRun) || errors.Is(err, errTooManySteps)
-	if c.continueOnError && !fatal {
+	if c.continueOnError && ctx.Err() == nil && !isFatal(err) {
 		return result, nil
 	}
 	return result, c.fail(err, result)
+}
+
+// isFatal reports whether an error ends the walk in spite of ContinueOnError.
+func isFatal(err error) bool {
+	_, unavailable := errors.AsType[*UnavailableError](err)
+	return unavailable || errors.Is(err, ErrSignIn) || errors.Is(err, ErrCannotRun) || errors.Is(err, errTooManySteps)
 }
 
 // evaluate calls one of the user's functions under the step's time-out. In a
@@ -217,20 +230,31 @@ func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, er
 // and then an error is no error.
 func evaluate[T any](ctx context.Context, c *Call, fn func(context.Context, *Call) (T, error)) (value T, guessed bool, err error) {
 	r := c.Run
-	reads := r.State.reads + r.guesses
+	readsBefore := r.State.reads + r.fileReads
 	bounded, cancel := c.bounded(ctx)
 	defer cancel()
 	value, err = fn(bounded, c)
-	if bounded.Err() != nil && (err == nil || errors.Is(err, bounded.Err())) && !errors.Is(err, context.Cause(bounded)) {
+	if lacksCause(bounded, err) {
 		err = context.Cause(bounded)
 	}
-	if r.Preview && ctx.Err() == nil && (errors.Is(err, ErrPreview) || r.stale && r.State.reads+r.guesses != reads) {
+	readStaleData := r.stale && r.State.reads+r.fileReads != readsBefore
+	needsRun := readStaleData || errors.Is(err, ErrPreview)
+	if r.Preview && needsRun && ctx.Err() == nil {
 		return value, true, nil
 	}
 	if err != nil {
 		return value, false, c.fail(err, Result{})
 	}
 	return value, false, nil
+}
+
+// lacksCause reports whether ctx has ended, and err, which a function returned
+// under it, does not say why.
+func lacksCause(ctx context.Context, err error) bool {
+	if ctx.Err() == nil || errors.Is(err, context.Cause(ctx)) {
+		return false
+	}
+	return err == nil || errors.Is(err, ctx.Err())
 }
 
 // fail names the step in err, unless a step further down is named already.
@@ -251,11 +275,13 @@ func lastLines(result Result) string {
 	var kept []string
 	for _, text := range []string{result.Output, result.Stderr} {
 		if len(text) > maxBytes {
-			// Half a word may be half a secret, which no mask would find.
+			// The cut may fall inside a secret, and the mask finds only whole ones.
+			// So the first word after the cut is dropped too.
 			text = text[len(text)-maxBytes:]
 			text = text[max(0, strings.IndexAny(text, " \t\n\"")):]
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			kept = append(kept, strings.Split(text, "\n")...)
 		}
 	}
@@ -263,7 +289,10 @@ func lastLines(result Result) string {
 }
 
 func (c *Call) event(kind EventKind, e Event) Event {
-	e.Kind, e.Step, e.Index, e.Name = kind, c.Label(), c.Index(), c.step.Name
+	e.Kind = kind
+	e.Step = c.Label()
+	e.Index = c.Index()
+	e.Name = c.step.Name
 	e.DependsOnOutput = e.DependsOnOutput || c.guessed
 	return e
 }

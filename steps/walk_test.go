@@ -31,7 +31,11 @@ func walk(t *testing.T, preview bool, tree ...steps.Step) (string, error) {
 		Context: steps.Context{Name: "a", Variables: map[string]any{"V": "context"}},
 		Observe: func(e steps.Event) {
 			if e.Kind == steps.StepStarted || e.Kind == steps.StepPlanned {
-				leaves = append(leaves, strings.TrimPrefix(e.Step, "step ")+"="+e.Prompt+map[bool]string{true: "?"}[e.DependsOnOutput])
+				leaf := fmt.Sprintf("%s=%s", strings.TrimPrefix(e.Step, "step "), e.Prompt)
+				if e.DependsOnOutput {
+					leaf += "?"
+				}
+				leaves = append(leaves, leaf)
 			}
 		},
 	}
@@ -87,7 +91,12 @@ func TestWalk(t *testing.T) {
 		},
 	}
 	for _, tt := range tests {
-		if got, err := walk(t, false, tt.tree...); got != tt.run || (err != nil || tt.err != "") && fmt.Sprint(err) != tt.err {
+		got, err := walk(t, false, tt.tree...)
+		failure := ""
+		if err != nil {
+			failure = err.Error()
+		}
+		if got != tt.run || failure != tt.err {
 			t.Errorf("%s: ran %q, %v; want %q, %s", tt.name, got, err, tt.run, tt.err)
 		}
 		if got, err := walk(t, true, tt.tree...); got != tt.plan || err != nil {

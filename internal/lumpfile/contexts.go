@@ -1,7 +1,6 @@
 package lumpfile
 
 import (
-	"context"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -71,22 +70,23 @@ func contextSource() value[contexts.Source] {
 		default:
 			r.wrong(n, `a list of rows, or a mapping with a source such as "files"`)
 		}
-		r.placeholders.ofContexts, r.placeholders.foreseen = f.variables, f.variables != nil && len(*r.errs) == before
+		r.placeholders.ofContexts = f.variables
+		r.placeholders.foreseen = f.variables != nil && len(*r.errs) == before
 		return f.source
 	}}
 }
 
 type pathTemplate struct {
-	contexts.PathTemplate
+	path     contexts.PathTemplate
 	pos      document.Pos
 	captures []string
 }
 
 func pathTemplates() value[[]entry[pathTemplate]] {
 	one := convert(text(), func(r *reader, n *document.Node, text string) pathTemplate {
-		t := pathTemplate{PathTemplate: contexts.PathTemplate{Variable: r.key, Template: text}, pos: n.Pos}
+		t := pathTemplate{path: contexts.PathTemplate{Variable: r.key, Template: text}, pos: n.Pos}
 		var err error
-		t.captures, err = t.Captures()
+		t.captures, err = t.path.Captures()
 		r.errs.Add(n.Pos, err)
 		return t
 	})
@@ -102,12 +102,13 @@ func pathsSource() value[found] {
 	return convert(pathTemplates(), func(r *reader, _ *document.Node, list []entry[pathTemplate]) (f found) {
 		var templates []contexts.PathTemplate
 		for _, e := range list {
-			templates = append(templates, e.value.PathTemplate)
+			templates = append(templates, e.value.path)
 			f.variables = append(append(f.variables, e.key.Text), e.value.captures...)
 		}
-		if f.source = contexts.Paths(templates...); r.lenient {
+		if r.lenient {
 			return r.lumpcodePaths(list)
 		}
+		f.source = contexts.Paths(templates...)
 		return f
 	})
 }
@@ -115,7 +116,7 @@ func pathsSource() value[found] {
 func (f *found) missing(r *reader, n *document.Node) {
 	var templates []contexts.PathTemplate
 	for _, e := range pathTemplates().read(r, n) {
-		templates = append(templates, e.value.PathTemplate)
+		templates = append(templates, e.value.path)
 		if f.variables == nil {
 			continue
 		}
@@ -170,13 +171,7 @@ func listSource() value[found] {
 
 func runSource() value[found] {
 	return convert(scoped(shellScript(), theLump), func(r *reader, _ *document.Node, script string) found {
-		run, lump := contexts.Run(script), r.Lump
-		return found{source: func(ctx context.Context, in contexts.Input) ([]contexts.Context, error) {
-			variables := map[string]any{"LUMP": lump.Name, "LUMP_DIR": lump.Dir}
-			maps.Copy(variables, in.Variables)
-			in.Variables = variables
-			return run(ctx, in)
-		}}
+		return found{source: contexts.Run(script)}
 	})
 }
 

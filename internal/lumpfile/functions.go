@@ -30,7 +30,7 @@ func (r *reader) loadFunction(n *document.Node) (*script.Func, error) {
 	path := r.path(n.Text)
 	info, err := os.Stat(path)
 	switch {
-	case err != nil && regexp.MustCompile(`=>|\bfunction\b[^./]|\n|[;{(]`).MatchString(strings.TrimSpace(n.Text)):
+	case err != nil && looksLikeCode(n.Text):
 		return r.scripts.Inline(r.ctx, n, r.dir)
 	case err != nil || info.IsDir():
 		return nil, n.Pos.Errorf("%q names no file: %s does not exist; paths start at the lump's folder", r.key, r.project.display(path))
@@ -47,6 +47,11 @@ func (r *reader) loadFunction(n *document.Node) (*script.Func, error) {
 		return nil, n.Pos.Errorf("%s is neither JavaScript nor executable; run: chmod +x %[1]s", r.project.display(path))
 	}
 	return r.scripts.Executable(path), nil
+}
+
+// looksLikeCode tells inline JavaScript from the path of a file that is missing.
+func looksLikeCode(text string) bool {
+	return regexp.MustCompile(`=>|\bfunction\b[^./]|\n|[;{(]`).MatchString(strings.TrimSpace(text))
 }
 
 // isProgram tells a script for Node.js, which starts with #!, from a module.
@@ -83,7 +88,8 @@ func disabled() value[bool] {
 		if f := script.FuncOf(result); f != nil {
 			result, err = f.Call(r.ctx, nil, nil)
 		}
-		if r.errs.Add(n.Pos, err); err != nil {
+		if err != nil {
+			r.errs.Add(n.Pos, err)
 			return false
 		}
 		return result.Kind != document.Null && boolean().read(r, result)

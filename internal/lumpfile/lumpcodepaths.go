@@ -33,7 +33,7 @@ func (r *reader) lumpcodePaths(list []entry[pathTemplate]) found {
 	token := regexp.MustCompile(`(?:\$(\w+))?\{(\w+)\}`)
 	var templates []lumpcodeTemplate
 	for _, e := range list {
-		t := lumpcodeTemplate{variable: e.key.Text, text: strings.TrimPrefix(e.value.Template, "./")}
+		t := lumpcodeTemplate{variable: e.key.Text, text: strings.TrimPrefix(e.value.path.Template, "./")}
 		literals := token.Split(t.text, -1)
 		pattern := regexp.QuoteMeta(literals[0])
 		for i, m := range token.FindAllStringSubmatch(t.text, -1) {

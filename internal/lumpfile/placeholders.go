@@ -50,7 +50,19 @@ type placeholders struct {
 }
 
 func builtInNames() []string {
-	return []string{"CONTEXT", "LUMP", "LUMP_DIR", "PROJECT_ROOT", "GROUP", "OWNER"}
+	return slices.Concat([]string{"CONTEXT"}, template.BuiltInNames(), []string{"GROUP", "OWNER"})
+}
+
+// isBuiltIn reports whether the placeholder has a built-in value where it stands.
+func (u use) isBuiltIn() bool {
+	if u.need == theLump {
+		return slices.Contains(template.BuiltInNames(), u.name)
+	}
+	// A branch may have several contexts, and then it has no {CONTEXT}.
+	if u.need == everyBranch && u.name == "CONTEXT" {
+		return false
+	}
+	return slices.Contains(builtInNames(), u.name)
 }
 
 // scoped reads a value with another need.
@@ -106,15 +118,14 @@ func (l *loader) checkPlaceholders() {
 			}
 		}
 	}
-	general := slices.Concat(slices.Sorted(maps.Keys(lump.Variables)), builtInNames())
+	variables := slices.Sorted(maps.Keys(lump.Variables))
+	general := slices.Concat(variables, builtInNames())
 	open := slices.DeleteFunc(p.uses, func(u use) bool {
-		_, ofLump := lump.Variables[u.name]
-		// A branch of several contexts has no CONTEXT.
-		return ofLump || slices.Contains(builtInNames(), u.name) && (u.name != "CONTEXT" || u.need != everyBranch)
+		return slices.Contains(variables, u.name) || u.isBuiltIn()
 	})
 	for _, u := range open {
 		if u.need == theLump {
-			l.errs = append(l.errs, u.unknown(general))
+			l.errs = append(l.errs, u.unknown(slices.Concat(variables, template.BuiltInNames())))
 		} else if p.foreseen && !slices.Contains(p.ofContexts, u.name) && u.name != "CONTEXT" {
 			l.errs = append(l.errs, u.unknown(slices.Concat(p.ofContexts, general)))
 		}
@@ -151,7 +162,10 @@ func providing(source contexts.Source, uses []use, general []string) contexts.So
 		}
 		var errs document.Errors
 		for _, u := range uses {
-			has := func(c contexts.Context) bool { _, ok := c.Variables[u.name]; return ok }
+			has := func(c contexts.Context) bool {
+				_, ok := c.Variables[u.name]
+				return ok
+			}
 			if u.name != "CONTEXT" && len(errs) <= document.MaxShown && !slices.ContainsFunc(list, has) {
 				errs = append(errs, u.unknown(slices.Concat(slices.Sorted(maps.Keys(list[0].Variables)), general)))
 			}

@@ -2,9 +2,11 @@ package lumpfile
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/internal/script"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/recipes"
@@ -19,11 +21,12 @@ func bodyKeys() []string {
 	return []string{"prompt", "promptFile", "promptFn", "run", "steps", "stepsFn", "retryUntilGreen", "micromanage", "requireArtifact"}
 }
 
-type stepDraft struct{ steps.Step }
+// A stepDraft is a step whose keys are being read.
+type stepDraft struct{ step steps.Step }
 
 // table lists the bodies first, as each of them makes the step anew.
 func (d *stepDraft) table() []key {
-	s := &d.Step
+	s := &d.step
 	return []key{
 		bind("prompt", s, promptText(), "A prompt for the step's command."),
 		bind("promptFile", s, promptFile(), "A file that holds the prompt."),
@@ -75,7 +78,8 @@ func stepList() value[[]steps.Step] {
 		// An empty subtree is still a subtree.
 		list := []steps.Step{}
 		for _, item := range n.AsList() {
-			if *r.stepCount++; *r.stepCount > maxSteps {
+			*r.stepCount++
+			if *r.stepCount > maxSteps {
 				if *r.stepCount == maxSteps+1 {
 					r.errs.Addf(item.Pos, "more than the limit of %d steps in one context; split the lump", maxSteps)
 				}
@@ -114,7 +118,7 @@ func (r *reader) step(n *document.Node) steps.Step {
 	before := len(*r.errs)
 	if len(n.Pairs) == 1 && strings.Contains(n.Pairs[0].Key.Text, " ") {
 		r.errs.Addf(n.Pos, `YAML reads the ": " in this prompt as the end of a key; put the whole prompt in quotes`)
-		return d.Step
+		return d.step
 	}
 	sub.fields(n, "a step", d.table())
 	r.atMostOne(n, "command", "commandFn")
@@ -125,19 +129,32 @@ func (r *reader) step(n *document.Node) steps.Step {
 	if keys := present(n, "command", "commandFn"); len(keys) > 0 && n.Get("run") != nil {
 		r.errs.Addf(keys[0].Pos, `%q means nothing beside "run", which is the step's command`, keys[0].Text)
 	}
-	return d.Step
+	return d.step
 }
 
 // returnedSteps is a script.StepReader. It runs with the lump, perhaps in
 // several contexts at once.
 func (r *reader) returnedSteps(ctx context.Context, n *document.Node) ([]steps.Step, error) {
 	sub := *r
-	sub.ctx, sub.errs, sub.stepCount, sub.running, sub.javascript = ctx, &document.Errors{}, new(0), true, true
+	sub.ctx = ctx
+	sub.errs = &document.Errors{}
+	sub.stepCount = new(0)
+	sub.running = true
+	sub.javascript = true
 	if n.Kind == document.Scalar && n.Plain {
 		return nil, n.Pos.Errorf("the function returned %s; it must return a step, a list of steps, or nothing", n.Text)
 	}
 	list := stepList().read(&sub, n)
-	return list, sub.errs.Err()
+	if err := sub.errs.Err(); err != nil {
+		return nil, err
+	}
+	// The engine could not see these steps when it checked the budget before the run.
+	if budget := r.Lump.Budget; budget.USD > 0 || budget.Tokens > 0 {
+		if err := guard.CheckMetered(list); err != nil {
+			return nil, fmt.Errorf("%w: %w", steps.ErrCannotRun, err)
+		}
+	}
+	return list, nil
 }
 
 // promptText is a prompt, as a step.
@@ -156,7 +173,8 @@ func promptFile() value[steps.Step] {
 			return steps.Step{Prompt: r.varyingPrompt(templated(text()).read(r, n))}
 		}
 		src, err := r.readPrompt(name)
-		if r.errs.Add(n.Pos, err); err != nil {
+		if err != nil {
+			r.errs.Add(n.Pos, err)
 			return steps.Step{}
 		}
 		return promptText().read(r, &document.Node{Kind: document.Scalar, Text: src.Text, Pos: src.At(0)})

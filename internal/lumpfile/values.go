@@ -199,7 +199,7 @@ func shellScript() value[string] {
 	return convert(text(), func(r *reader, n *document.Node, s string) string {
 		parsed, err := template.ParseScript(s)
 		if r.errs.Add(n.Pos, err); err == nil {
-			r.uses(n, &parsed.Template)
+			r.uses(n, parsed.Template())
 		}
 		return s
 	})

@@ -8,9 +8,12 @@ import (
 	"sync"
 )
 
-// foreign are variables that speak of the caller's repository or context: what
-// git sets for its hooks, and what an outer lump sets for its steps.
-var foreign = []string{
+// variablePrefix starts the name under which a child sees a variable of the lump.
+const variablePrefix = "LUMP_VAR_"
+
+// callerVariables describe the repository or context of whatever started lump: git
+// sets them for its hooks, and another lump for its steps.
+var callerVariables = []string{
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_IMPLICIT_WORK_TREE",
 	"GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH", "GIT_REFLOG_ACTION",
 	"LUMP_PROMPT_FILE", "LUMP_STATE_FILE", tagVariable,
@@ -21,7 +24,7 @@ var foreign = []string{
 func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(foreign, name) || strings.HasPrefix(name, "LUMP_VAR_")
+		return slices.Contains(callerVariables, name) || strings.HasPrefix(name, variablePrefix)
 	})
 }
 
@@ -32,9 +35,9 @@ var defaultShell = sync.OnceValue(func() []string {
 	return []string{"sh", "-e"}
 })
 
-// Script returns the argv that runs script in shell, or, with none, in
+// shellArgv returns the argv that runs script in shell, or, with none, in
 // "bash -eo pipefail", else "sh -e".
-func Script(shell []string, script string) []string {
+func shellArgv(shell []string, script string) []string {
 	if len(shell) == 0 {
 		shell = defaultShell()
 	}

@@ -11,22 +11,27 @@ import (
 
 // Group holds what children left running in the background. The zero value is ready.
 type Group struct {
-	mu      sync.Mutex
+	// mu guards all fields below.
+	mu sync.Mutex
+	// leaders are the process groups that outlived the child that led them.
 	leaders []int
+	// pipes are still held open by such processes, and readers empty them.
 	pipes   []*os.File
 	readers sync.WaitGroup
-	// tag, dir, started and first, its first child's ID, help to find what has
-	// left its process group.
-	tag, dir string
-	started  time.Time
-	first    int
+
+	// The rest helps to find a process that has left its process group.
+	tag      string    // starts the tag in the environment of every descendant
+	dir      string    // where the first child ran
+	started  time.Time // when it started
+	firstPID int
 }
 
 // adopt takes over the process group of an exited child, if anything is left of it.
 func (g *Group) adopt(leader int, dir string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.first, g.dir = cmp.Or(g.first, leader), cmp.Or(g.dir, dir)
+	g.firstPID = cmp.Or(g.firstPID, leader)
+	g.dir = cmp.Or(g.dir, dir)
 	if len(liveGroups(leader)) == 0 {
 		watchdog.forget(leader)
 		return
@@ -48,13 +53,14 @@ func (g *Group) End() {
 	if g.tag == "" {
 		return
 	}
-	// Process IDs cannot go all the way round in a second, so a short step spares
-	// itself a look at every process of the machine.
+	// Reading all of /proc is slow, so the search starts at the first child's ID.
+	// IDs wrap around in the end, which makes that safe only for a short while.
 	if time.Since(g.started) > time.Second {
-		g.first = 0
+		g.firstPID = 0
 	}
-	// A daemon that has also left the folder, such as a build cache, may serve others.
-	end(func() []int { return append(liveGroups(g.leaders...), taggedIn(g.dir, g.tag, g.first)...) })
+	// A step may start a daemon, such as a build cache, that other jobs then use.
+	// Such a daemon leaves the workspace, so only processes still inside are ended.
+	end(func() []int { return append(liveGroups(g.leaders...), taggedIn(g.dir, g.tag, g.firstPID)...) })
 	for _, leader := range g.leaders {
 		watchdog.forget(leader)
 	}
@@ -62,7 +68,10 @@ func (g *Group) End() {
 		_ = pipe.Close()
 	}
 	g.readers.Wait()
-	g.leaders, g.pipes, g.tag, g.first = nil, nil, "", 0
+	g.leaders = nil
+	g.pipes = nil
+	g.tag = ""
+	g.firstPID = 0
 }
 
 // grace is how long a process has between TERM and KILL.

@@ -21,7 +21,8 @@ var ID = sync.OnceValue(rand.Text)
 
 var children atomic.Int64
 
-// newTag returns a child's tag, which starts with the group's, as that does with lump's.
+// newTag returns a child's tag, "LUMP.GROUP.CHILD.". A prefix of it selects all
+// the processes of one group, or of one lump process.
 func (g *Group) newTag() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -32,7 +33,7 @@ func (g *Group) newTag() string {
 }
 
 // Tag returns the environment entry that lets EndOrphans find a child that was
-// not started by Run.
+// not started by a Launcher.
 func Tag() string { return tagVariable + "=" + ID() + "." }
 
 // EndOrphans ends what a dead process with the given ID left running, and waits
@@ -61,20 +62,23 @@ func KillAll() {
 // So nobody pays for an agent that works for a dead run.
 var watchdog = watcher{leaders: map[int]bool{}}
 
-// TERM comes first, so that an agent's git removes its locks from the shared git folder.
+// An agent may be running git when lump dies. The script sends TERM before KILL, so
+// that git can remove its lock files from the git folder that all workspaces share.
 const watchdogScript = `while read -r line; do groups=$line; done
 for g in $groups; do kill -s TERM -- "-$g" && left="$left -$g"; done
 [ -z "$left" ] || { sleep 1; kill -s KILL -- $left; }`
 
 type watcher struct {
+	// mu guards input, the watchdog's stdin, and leaders, the running process groups.
 	mu      sync.Mutex
 	input   io.Writer
 	leaders map[int]bool
 }
 
 func (w *watcher) start(child *exec.Cmd) error {
-	if err := w.wake(); err != nil {
-		return fmt.Errorf("start the watchdog: %s", err.Error()) // Not wrapped: it is not the child's fault.
+	if err := w.ensureRunning(); err != nil {
+		// Wrapped, a missing /bin/sh would be reported as the child's missing program.
+		return fmt.Errorf("start the watchdog: %s", err.Error())
 	}
 	if err := child.Start(); err != nil {
 		return err
@@ -86,14 +90,19 @@ func (w *watcher) start(child *exec.Cmd) error {
 	return nil
 }
 
-func (w *watcher) wake() error {
+func (w *watcher) ensureRunning() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.input != nil {
 		return nil
 	}
-	cmd := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", watchdogScript}, Dir: "/", Env: []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd := &exec.Cmd{
+		Path:        "/bin/sh",
+		Args:        []string{"sh", "-c", watchdogScript},
+		Dir:         "/",
+		Env:         []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -112,6 +121,7 @@ func (w *watcher) forget(leader int) {
 	w.tell()
 }
 
+// tell sends the watchdog the process groups that run now.
 func (w *watcher) tell() {
 	var line []byte
 	for leader := range w.leaders {

@@ -29,18 +29,21 @@ type output struct {
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
+// connect gives cmd its streams. active is called whenever the child prints.
 func connect(cmd *exec.Cmd, c Cmd, active func()) (_ *pipes, err error) {
 	p := new(pipes)
 	defer func() {
 		if err != nil {
-			p.started()
+			p.closeChildEnds()
 			_ = p.finish(c.Group)
 		}
 	}()
-	if cmd.Stdout, err = p.read(c.Stdout, active); err != nil {
+	cmd.Stdout, err = p.read(c.Stdout, active)
+	if err != nil {
 		return nil, err
 	}
-	if cmd.Stderr, err = p.read(c.Stderr, active); err != nil {
+	cmd.Stderr, err = p.read(c.Stderr, active)
+	if err != nil {
 		return nil, err
 	}
 	if c.Stdin == "" {
@@ -50,7 +53,9 @@ func connect(cmd *exec.Cmd, c Cmd, active func()) (_ *pipes, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdin, p.stdin, p.childEnds = r, w, append(p.childEnds, r)
+	cmd.Stdin = r
+	p.stdin = w
+	p.childEnds = append(p.childEnds, r)
 	p.wg.Go(func() {
 		// A child is free not to read its input.
 		_, _ = io.WriteString(w, c.Stdin)
@@ -73,8 +78,8 @@ func (p *pipes) read(to io.Writer, active func()) (*os.File, error) {
 	return w, nil
 }
 
-// started lets go of the ends that now belong to the child.
-func (p *pipes) started() {
+// closeChildEnds closes lump's copies of the ends that the child has inherited.
+func (p *pipes) closeChildEnds() {
 	for _, f := range p.childEnds {
 		_ = f.Close()
 	}

@@ -1,7 +1,8 @@
-// Package proc runs the child processes of a lump: agents, steps and hooks.
+// Package proc runs the child processes of a lump: agents, steps and hooks, the
+// script that lists the contexts, and whatever a function starts.
 //
 // Every child gets a session of its own and no terminal, is ended together with
-// all it started, and does not outlive lump even when lump is killed. Start at Run.
+// all it started, and does not outlive lump even when lump is killed. Start at [Launcher].
 package proc
 
 import (
@@ -19,9 +20,12 @@ import (
 
 // Cmd describes one child.
 type Cmd struct {
-	Argv []string
-	Dir  string
-	// Env is added to Environ; a later entry wins.
+	// Argv is the program and its arguments. If it is empty, Script runs in the
+	// launcher's shell.
+	Argv   []string
+	Script string
+	Dir    string
+	// Env wins over the launcher's environment, and a later entry over an earlier.
 	Env []string
 	// Stdin is written to the child and then closed.
 	Stdin string
@@ -32,6 +36,15 @@ type Cmd struct {
 	// Group keeps what the child leaves in the background alive until the group
 	// ends. With no group, Run ends it before returning.
 	Group *Group
+	// Background exempts a child that nothing waits for, such as a server, from
+	// the launcher's time-out.
+	Background bool
+}
+
+// A Child is a command that a Launcher has made ready to start.
+type Child struct {
+	cmd     Cmd // with its whole Argv and Env
+	timeout time.Duration
 }
 
 // ExitError reports a child that failed by itself. As in a shell, Code is 127
@@ -51,12 +64,15 @@ func (e *ExitError) Error() string {
 // errIdle is the cause of a child's end when it printed nothing for too long.
 var errIdle = errors.New("timed out with no output")
 
-// Run starts a child and waits for it, but not for what it left in the
+// Run starts the child and waits for it, but not for what it left in the
 // background. When ctx ends first, the child's whole group gets TERM, then KILL,
 // and the error is the cause of ctx.
-func Run(ctx context.Context, c Cmd) error {
-	if len(c.Argv) == 0 {
-		return errors.New("the command is empty")
+func (child *Child) Run(ctx context.Context) error {
+	c := child.cmd
+	if !c.Background {
+		limited, cancel := WithTimeout(ctx, child.timeout)
+		defer cancel()
+		ctx = limited
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -84,7 +100,7 @@ func Run(ctx context.Context, c Cmd) error {
 		return err
 	}
 	err = watchdog.start(cmd)
-	pipes.started()
+	pipes.closeChildEnds()
 	if err != nil {
 		_ = pipes.finish(c.Group)
 		return startError(c.Argv[0], err)
@@ -102,17 +118,18 @@ func Run(ctx context.Context, c Cmd) error {
 		<-ended
 	}
 	c.Group.adopt(pid, c.Dir)
-	if writeErr := pipes.finish(c.Group); aborted {
+	writeErr := pipes.finish(c.Group)
+	if aborted {
 		return context.Cause(ctx)
-	} else if writeErr != nil {
+	}
+	if writeErr != nil {
 		return fmt.Errorf("keep the output of %s: %w", c.Argv[0], writeErr)
 	}
 	return exitError(err)
 }
 
 func (c Cmd) command(tag string) (*exec.Cmd, error) {
-	env := append(Environ(), c.Env...)
-	env = append(env, tagVariable+"="+tag)
+	env := append(c.Env, tagVariable+"="+tag)
 	if c.Dir != "" {
 		env = append(env, "PWD="+c.Dir)
 	}

@@ -19,9 +19,9 @@ func TestExitCodes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, argv := range map[int][]string{
-		3: Script(nil, "exit 3"), 1: Script(nil, "false; true"), 137: Script(nil, "kill -9 $$"), 127: {"no-such-program"}, 126: {text},
+		3: shellArgv(nil, "exit 3"), 1: shellArgv(nil, "false; true"), 137: shellArgv(nil, "kill -9 $$"), 127: {"no-such-program"}, 126: {text},
 	} {
-		err := Run(t.Context(), Cmd{Argv: argv})
+		err := Launcher{}.Run(t.Context(), Cmd{Argv: argv})
 		if exit, ok := errors.AsType[*ExitError](err); !ok || exit.Code != want {
 			t.Errorf("%q: %v, want exit code %d", argv, err, want)
 		}
@@ -42,7 +42,7 @@ func TestAGroupThatIgnoresTermIsKilled(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
 	leader := 0
-	err := Run(ctx, Cmd{Argv: Script(nil, `trap "" TERM; sleep 600 & echo $$; wait`), Stdout: onLine(func(line string) {
+	err := Launcher{}.Run(ctx, Cmd{Script: `trap "" TERM; sleep 600 & echo $$; wait`, Stdout: onLine(func(line string) {
 		leader, _ = strconv.Atoi(line)
 		cancel(cause)
 	})})
@@ -54,22 +54,23 @@ func TestAGroupThatIgnoresTermIsKilled(t *testing.T) {
 func TestABackgroundChildHoldsNeitherStdinNorStdout(t *testing.T) {
 	var group Group
 	out := &Clip{Head: 1 << 20}
-	err := Run(t.Context(), Cmd{
-		Argv:  Script(nil, `sleep 600 <&0 & echo $$; head -c 300000 /dev/zero`),
-		Stdin: strings.Repeat("x", 1<<20), Stdout: out, Group: &group,
+	err := Launcher{}.Run(t.Context(), Cmd{
+		Script: `sleep 600 <&0 & echo $$; head -c 300000 /dev/zero`,
+		Stdin:  strings.Repeat("x", 1<<20), Stdout: out, Group: &group,
 	})
 	line, rest, _ := strings.Cut(out.String(), "\n")
 	leader, _ := strconv.Atoi(line)
 	if err != nil || len(rest) != 300000 || len(liveGroups(leader)) != 1 {
 		t.Errorf("Run = %v with %d bytes, and %v still runs", err, len(rest), liveGroups(leader))
 	}
-	if group.End(); len(liveGroups(leader)) > 0 {
+	group.End()
+	if len(liveGroups(leader)) > 0 {
 		t.Error("the child outlived its group")
 	}
 }
 
 func TestSilenceIsAFailure(t *testing.T) {
-	err := Run(t.Context(), Cmd{Argv: Script(nil, `trap "exit 0" TERM; sleep 600 & wait`), IdleTimeout: 50 * time.Millisecond})
+	err := Launcher{}.Run(t.Context(), Cmd{Script: `trap "exit 0" TERM; sleep 600 & wait`, IdleTimeout: 50 * time.Millisecond})
 	if !errors.Is(err, errIdle) {
 		t.Errorf("Run = %v", err)
 	}

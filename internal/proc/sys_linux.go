@@ -11,7 +11,8 @@ import (
 )
 
 func childAttributes() *syscall.SysProcAttr {
-	// Pdeathsig covers the moment between the fork and telling the watchdog.
+	// lump may die after the fork, before the watchdog knows the child. Pdeathsig
+	// has the kernel end the child in that case.
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
 }
 
@@ -27,7 +28,7 @@ func taggedIn(dir, prefix string, first int) []int {
 		return nil
 	}
 	return slices.DeleteFunc(processes(first), func(pid int) bool {
-		// The folder is much cheaper to read than the environment.
+		// The folder is tested first, because reading an environment is much slower.
 		at, _ := os.Readlink(procFile(pid, "cwd"))
 		return !strings.HasPrefix(at+"/", inside+"/") || !hasTag(pid, prefix)
 	})

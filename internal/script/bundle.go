@@ -49,12 +49,23 @@ type entry struct {
 func (e *Engine) compile(from entry) (*program, error) {
 	p := &program{entry: from}
 	result := api.Build(api.BuildOptions{
-		Stdin:         &api.StdinOptions{Contents: `import * as exported from "lump:entry"; __exports = exported`, ResolveDir: e.Root, Sourcefile: builtInSpace + ":entry"},
-		Banner:        map[string]string{"js": `(async function (__host) { "use strict"; let __exports;`},
-		Footer:        map[string]string{"js": "return __exports })"},
-		AbsWorkingDir: e.Root, Outfile: "bundle.js", Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNode,
-		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, LegalComments: api.LegalCommentsNone,
-		Target: api.ES2022, Supported: map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
+		Stdin: &api.StdinOptions{
+			Contents:   `import * as exported from "lump:entry"; __exports = exported`,
+			ResolveDir: e.Root,
+			Sourcefile: builtInSpace + ":entry",
+		},
+		Banner:         map[string]string{"js": `(async function (__host) { "use strict"; let __exports;`},
+		Footer:         map[string]string{"js": "return __exports })"},
+		AbsWorkingDir:  e.Root,
+		Outfile:        "bundle.js",
+		Bundle:         true,
+		Format:         api.FormatESModule,
+		Platform:       api.PlatformNode,
+		Sourcemap:      api.SourceMapExternal,
+		SourcesContent: api.SourcesContentExclude,
+		LegalComments:  api.LegalCommentsNone,
+		Target:         api.ES2022,
+		Supported:      map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false},
 		// The project's tsconfig is for the project's code; its rules on
 		// imports of types would break a lump.
 		TsconfigRaw: "{}",
@@ -102,8 +113,10 @@ func (e *Engine) link(p *program, code string) error {
 	if e.programs == nil {
 		e.programs, e.modules = map[string]*program{}, map[string]*program{}
 	}
-	if p.code, e.programs[name] = code, p; p.inline == nil {
-		e.modules[p.path] = p
+	p.code = code
+	e.programs[name] = p
+	if p.entry.inline == nil {
+		e.modules[p.entry.path] = p
 	}
 	return nil
 }
@@ -138,11 +151,11 @@ func (p *program) plugin(build api.PluginBuild) {
 		return api.OnLoadResult{Contents: new("throw new Error(" + jsString(unsupported(args.Path)) + ")")}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: inlineSpace}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
-		code := p.inline.Text
+		code := p.entry.inline.Text
 		if !regexp.MustCompile(`(?m)(^|;)\s*export\s`).MatchString(code) {
 			code = "export default " + code
 		}
-		return api.OnLoadResult{Contents: &code, Loader: api.LoaderTS, ResolveDir: filepath.Dir(p.path)}, nil
+		return api.OnLoadResult{Contents: &code, Loader: api.LoaderTS, ResolveDir: filepath.Dir(p.entry.path)}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `\.[cm]?[jt]s$`, Namespace: "file"}, loadFile)
 }
@@ -153,10 +166,10 @@ func (p *program) resolve(build api.PluginBuild, args api.OnResolveArgs) (api.On
 	switch {
 	case args.PluginData != nil:
 		return api.OnResolveResult{}, nil
-	case name == "lump:entry" && p.inline != nil:
+	case name == "lump:entry" && p.entry.inline != nil:
 		return api.OnResolveResult{Path: "code", Namespace: inlineSpace}, nil
 	case name == "lump:entry":
-		return api.OnResolveResult{Path: p.path}, nil
+		return api.OnResolveResult{Path: p.entry.path}, nil
 	case builtIn[name] != "":
 		return api.OnResolveResult{Path: name, Namespace: builtInSpace}, nil
 	}
@@ -167,7 +180,8 @@ func (p *program) resolve(build api.PluginBuild, args api.OnResolveArgs) (api.On
 	case args.Kind == api.ResolveJSImportStatement:
 		return api.OnResolveResult{}, errors.New(unsupported(args.Path))
 	}
-	// Packages try a require and do without, so it fails only if it is reached.
+	// A package may require an optional module inside a try block. So a missing one
+	// becomes a module that throws when it is loaded, and is no error yet.
 	return api.OnResolveResult{Path: args.Path, Namespace: missingSpace}, nil
 }
 
@@ -175,8 +189,8 @@ func unsupported(name string) string {
 	return fmt.Sprintf("cannot import %q: it is not in node_modules, and of Node's modules lump has only fs, fs/promises, path, os, url, util, buffer, process and child_process", name)
 }
 
-// loadFile gives a file that asks where it is its own answer, which a bundle
-// would lose.
+// loadFile reads a module. In a bundle, import.meta.url, __dirname and __filename
+// would name the bundle, so they are first replaced by the module's own place.
 func loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	data, err := os.ReadFile(args.Path)
 	if err != nil {
@@ -201,7 +215,7 @@ func loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			"__filename": file, "__dirname": dir,
 		},
 	})
-	// The bundler reports a syntax error from the text as it is.
+	// After a syntax error the text stays as it is, and the bundler reports the error.
 	if len(defined.Errors) == 0 {
 		result.Contents, result.Loader = new(string(defined.Code)), api.LoaderJS
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/lump/lump/internal/proc"
 )
 
-// A request is a child as lib/child-process.js describes it. The engine matches
+// A request is a child as lib/child-process.js describes it. goja matches
 // the fields by name.
 type request struct {
 	Argv, Env  []string
@@ -28,27 +28,37 @@ type request struct {
 var errChildTimeout = errors.New("ETIMEDOUT")
 
 // command prepares a child, and returns the function that runs it to its end.
-func (h *host) command(r request, stdout, stderr *bytes.Buffer) func(context.Context) Args {
-	cmd := proc.Cmd{Argv: r.Argv, Dir: h.engine.abs(r.Dir), Env: r.Env, Stdin: r.Input, Stdout: capped{stdout}, Stderr: capped{stderr}}
+func (h *host) command(r request, background bool, stdout, stderr *bytes.Buffer) func(context.Context) Args {
+	now := h.vm.now
+	cmd := proc.Cmd{
+		Argv:       r.Argv,
+		Dir:        h.vm.engine.abs(r.Dir),
+		Env:        withoutInherited(r.Env),
+		Stdin:      r.Input,
+		Stdout:     capped{stdout},
+		Stderr:     capped{stderr},
+		Background: background,
+	}
 	if r.Inherit {
-		cmd.Stdout, cmd.Stderr = h.console(), h.console()
+		cmd.Stdout = h.vm.console()
+		cmd.Stderr = h.vm.console()
 	}
-	if call := h.now.call; call != nil {
-		if h.previewing() && h.now.pure {
-			h.stopPreview()
+	if now.call != nil {
+		if h.vm.previewing() && now.pure {
+			h.vm.stopPreview()
 		}
-		call.ReadsOutput()
-		env, err := call.Environment()
-		h.check(err)
-		cmd.Env, cmd.Group = slices.Concat(env, r.Env), &h.now.session.background
+		now.call.ReadsOutput()
+		cmd.Group = &now.session.background
 	}
+	child, err := proc.LauncherOf(now.ctx).Prepare(cmd)
+	h.vm.check(err)
 	return func(ctx context.Context) Args {
 		if r.Millis > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(r.Millis*float64(time.Millisecond)), errChildTimeout)
 			defer cancel()
 		}
-		err := proc.Run(ctx, cmd)
+		err := child.Run(ctx)
 		exit, exited := errors.AsType[*proc.ExitError](err)
 		switch {
 		case err == nil:
@@ -64,36 +74,47 @@ func (h *host) command(r request, stdout, stderr *bytes.Buffer) func(context.Con
 	}
 }
 
+// withoutInherited drops the entries that lump's own environment has too. Node's
+// convention is to pass all of process.env, which would undo the lump's "env".
+func withoutInherited(env []string) []string {
+	inherited := proc.Environ()
+	return slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(inherited, entry) })
+}
+
 func isMissing(program string) bool {
 	_, err := exec.LookPath(program)
 	return err != nil
 }
 
 func (h *host) outcome(end Args, stdout, stderr *bytes.Buffer) goja.Value {
-	end["stdout"], end["stderr"] = h.rt.ToValue(h.rt.NewArrayBuffer(stdout.Bytes())), h.rt.ToValue(h.rt.NewArrayBuffer(stderr.Bytes()))
-	return h.toJS(end)
+	end["stdout"] = h.vm.rt.ToValue(h.vm.rt.NewArrayBuffer(stdout.Bytes()))
+	end["stderr"] = h.vm.rt.ToValue(h.vm.rt.NewArrayBuffer(stderr.Bytes()))
+	return h.vm.toJS(end)
 }
 
 func (h *host) spawnSync(r request) goja.Value {
 	var stdout, stderr bytes.Buffer
-	return h.outcome(h.command(r, &stdout, &stderr)(h.now.ctx), &stdout, &stderr)
+	run := h.command(r, false, &stdout, &stderr)
+	return h.outcome(run(h.vm.now.ctx), &stdout, &stderr)
 }
 
 // spawn starts a child, calls done at its end, and returns the function that
 // kills it. In a run the child may outlive the function, but not the context.
 func (h *host) spawn(r request, done goja.Callable) func() {
 	var stdout, stderr bytes.Buffer
-	run := h.command(r, &stdout, &stderr)
-	parent, start := h.now.ctx, func(f func()) { go f() }
-	if s := h.now.session; s != nil {
+	parent := h.vm.now.ctx
+	start := func(f func()) { go f() }
+	if s := h.vm.now.session; s != nil {
 		parent, start = s.ctx, s.children.Go
 	} else {
 		r.Awaited = true
 	}
+	run := h.command(r, !r.Awaited, &stdout, &stderr)
 	ctx, cancel := context.WithCancelCause(parent)
-	l := &h.loop
+	l := &h.vm.loop
 	l.started = append(l.started, cancel)
-	if l.children++; r.Awaited {
+	l.children++
+	if r.Awaited {
 		l.awaited++
 	}
 	start(func() {
@@ -101,7 +122,8 @@ func (h *host) spawn(r request, done goja.Callable) func() {
 		end := run(ctx)
 		orphaned := parent.Err() != nil || errors.Is(context.Cause(ctx), errFunctionFailed)
 		l.post(func() {
-			if l.children--; r.Awaited {
+			l.children--
+			if r.Awaited {
 				l.awaited--
 			}
 			if !orphaned {

@@ -27,7 +27,8 @@ func CodeBasePaths(tree contexts.Tree) []CodeBasePath {
 				list = append(list, CodeBasePath{file[:i], true})
 			}
 		}
-		list, previous = append(list, CodeBasePath{Path: file}), file
+		list = append(list, CodeBasePath{Path: file})
+		previous = file
 	}
 	return list
 }
@@ -56,7 +57,8 @@ func (f *Func) ContextList(ctx context.Context, in contexts.Input) ([]contexts.C
 	var errs document.Errors
 	list := make([]contexts.Context, len(result.Items))
 	for i, item := range result.Items {
-		if list[i] = contexts.Context(rows.FromNode(item, &errs)); len(errs) > 0 {
+		list[i] = contexts.Context(rows.FromNode(item, &errs))
+		if len(errs) > 0 {
 			return nil, errs.Err()
 		}
 	}
@@ -75,7 +77,8 @@ func found(ctx context.Context, in contexts.Input, key string, list []contexts.C
 
 // ContextMatch is the function as a contextMatchFn. Rows of one name merge.
 func (f *Func) ContextMatch(ctx context.Context, in contexts.Input) ([]contexts.Context, error) {
-	all, variables := &cached{pathsArg(in.Tree)}, &cached{func() any { return object(in.Variables) }}
+	all := &cached{pathsArg(in.Tree)}
+	variables := &cached{func() any { return object(in.Variables) }}
 	var list []contexts.Context
 	index := map[string]int{}
 	for i, path := range CodeBasePaths(in.Tree) {
@@ -128,7 +131,8 @@ func (f *Func) ContextOptions(ctx context.Context, _ contexts.Input, list []cont
 			return nil, err
 		}
 		var errs document.Errors
-		if (*rows.Row)(&list[i]).SetOptions(result, &errs); len(errs) > 0 {
+		(*rows.Row)(&list[i]).SetOptions(result, &errs)
+		if len(errs) > 0 {
 			return nil, errs.Err()
 		}
 	}

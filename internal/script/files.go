@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// reading resolves a path, and tells a plan if a step might have changed it.
-func (h *host) reading(path string) string {
-	path = h.engine.abs(path)
-	if call := h.now.call; call != nil {
+// pathToRead resolves a path, and tells a plan if a step might have changed it.
+func (h *host) pathToRead(path string) string {
+	path = h.vm.engine.abs(path)
+	if call := h.vm.now.call; call != nil {
 		if _, own := inside(call.Run.LumpDir, path); !own || call.Run.LumpDir == call.Run.ProjectRoot {
 			call.ReadsOutput()
 		}
@@ -21,11 +21,11 @@ func (h *host) reading(path string) string {
 	return path
 }
 
-// writing resolves a path. A plan never changes the project.
-func (h *host) writing(path string) string {
-	path = h.engine.abs(path)
-	if _, inProject := inside(h.engine.Root, path); h.previewing() && (h.now.pure || inProject) {
-		h.stopPreview()
+// pathToWrite resolves a path, and stops a function that would change the project in a plan.
+func (h *host) pathToWrite(path string) string {
+	path = h.vm.engine.abs(path)
+	if _, inProject := inside(h.vm.engine.Root, path); h.vm.previewing() && (h.vm.now.pure || inProject) {
+		h.vm.stopPreview()
 	}
 	return path
 }
@@ -35,9 +35,9 @@ func (h *host) fileFunction(name string) any {
 	switch name {
 	case "readFile":
 		return func(path string) goja.ArrayBuffer {
-			data, err := os.ReadFile(h.reading(path))
-			h.check(err)
-			return h.rt.NewArrayBuffer(data)
+			data, err := os.ReadFile(h.pathToRead(path))
+			h.vm.check(err)
+			return h.vm.rt.NewArrayBuffer(data)
 		}
 	case "writeFile":
 		return h.writeFile
@@ -45,46 +45,48 @@ func (h *host) fileFunction(name string) any {
 		return h.stat
 	case "access":
 		return func(path string, mode uint32) {
-			if err := unix.Access(h.reading(path), mode); err != nil {
-				h.check(&fs.PathError{Op: "access", Path: path, Err: err})
+			if err := unix.Access(h.pathToRead(path), mode); err != nil {
+				h.vm.check(&fs.PathError{Op: "access", Path: path, Err: err})
 			}
 		}
 	case "readdir":
 		return func(path string) goja.Value {
-			entries, err := os.ReadDir(h.reading(path))
-			h.check(err)
+			entries, err := os.ReadDir(h.pathToRead(path))
+			h.vm.check(err)
 			list := make([]any, len(entries))
 			for i, entry := range entries {
 				list[i] = Args{"name": entry.Name(), "kind": kind(entry.Type())}
 			}
-			return h.toJS(list)
+			return h.vm.toJS(list)
 		}
 	case "realpath":
-		return func(path string) string { return h.checked(filepath.EvalSymlinks(h.reading(path))) }
+		return func(path string) string { return h.checked(filepath.EvalSymlinks(h.pathToRead(path))) }
 	case "readlink":
-		return func(path string) string { return h.checked(os.Readlink(h.reading(path))) }
+		return func(path string) string { return h.checked(os.Readlink(h.pathToRead(path))) }
 	case "mkdir":
-		return func(path string) { h.check(os.Mkdir(h.writing(path), 0o777)) }
+		return func(path string) { h.vm.check(os.Mkdir(h.pathToWrite(path), 0o777)) }
 	case "mkdirAll":
-		return func(path string) { h.check(os.MkdirAll(h.writing(path), 0o777)) }
+		return func(path string) { h.vm.check(os.MkdirAll(h.pathToWrite(path), 0o777)) }
 	case "mkdtemp":
-		return func(prefix string) string { return h.checked(os.MkdirTemp(filepath.Split(h.writing(prefix + "*")))) }
+		return func(prefix string) string {
+			return h.checked(os.MkdirTemp(filepath.Split(h.pathToWrite(prefix + "*"))))
+		}
 	case "remove":
-		return func(path string) { h.check(os.Remove(h.writing(path))) }
+		return func(path string) { h.vm.check(os.Remove(h.pathToWrite(path))) }
 	case "removeAll":
-		return func(path string) { h.check(os.RemoveAll(h.writing(path))) }
+		return func(path string) { h.vm.check(os.RemoveAll(h.pathToWrite(path))) }
 	case "rename":
-		return func(from, to string) { h.check(os.Rename(h.writing(from), h.writing(to))) }
+		return func(from, to string) { h.vm.check(os.Rename(h.pathToWrite(from), h.pathToWrite(to))) }
 	case "symlink":
-		return func(target, path string) { h.check(os.Symlink(target, h.writing(path))) }
+		return func(target, path string) { h.vm.check(os.Symlink(target, h.pathToWrite(path))) }
 	case "chmod":
-		return func(path string, mode uint32) { h.check(os.Chmod(h.writing(path), fs.FileMode(mode).Perm())) }
+		return func(path string, mode uint32) { h.vm.check(os.Chmod(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
 	}
 	return nil
 }
 
 func (h *host) checked(text string, err error) string {
-	h.check(err)
+	h.vm.check(err)
 	return text
 }
 
@@ -96,10 +98,10 @@ func (h *host) writeFile(path string, data []byte, appending, exclusive bool, mo
 	if exclusive {
 		flags |= os.O_EXCL
 	}
-	f, err := os.OpenFile(h.writing(path), flags, fs.FileMode(mode).Perm())
-	h.check(err)
+	f, err := os.OpenFile(h.pathToWrite(path), flags, fs.FileMode(mode).Perm())
+	h.vm.check(err)
 	_, err = f.Write(data)
-	h.check(errors.Join(err, f.Close()))
+	h.vm.check(errors.Join(err, f.Close()))
 }
 
 func (h *host) stat(path string, follow bool) goja.Value {
@@ -107,9 +109,9 @@ func (h *host) stat(path string, follow bool) goja.Value {
 	if follow {
 		stat = os.Stat
 	}
-	info, err := stat(h.reading(path))
-	h.check(err)
-	return h.toJS(Args{"kind": kind(info.Mode()), "size": info.Size(), "mode": int(info.Mode().Perm()), "mtimeMs": info.ModTime().UnixMilli()})
+	info, err := stat(h.pathToRead(path))
+	h.vm.check(err)
+	return h.vm.toJS(Args{"kind": kind(info.Mode()), "size": info.Size(), "mode": int(info.Mode().Perm()), "mtimeMs": info.ModTime().UnixMilli()})
 }
 
 func kind(mode fs.FileMode) string {

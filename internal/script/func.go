@@ -94,7 +94,7 @@ func (f *Func) invoke(ctx context.Context, in invocation) (result *document.Node
 	err = v.enter(ctx, a, func() {
 		this, fn := f.resolve(v)
 		if a.session != nil {
-			in.args["contextRunState"] = a.session.lend(f)
+			in.args["contextRunState"] = a.session.stateArg(f)
 		}
 		value = v.applyOn(this, fn, v.toJS(in.args))
 		for v.loop.awaited > 0 {
@@ -106,8 +106,9 @@ func (f *Func) invoke(ctx context.Context, in invocation) (result *document.Node
 		result = v.toNode(value, f)
 	})
 	if a.session != nil && ctx.Err() == nil {
-		// Teardowns see what a function did to the state before it threw.
-		if stateErr := v.enter(ctx, a, a.session.takeBack); err == nil {
+		// The state is copied even if the function threw, so that teardowns see its changes.
+		stateErr := v.enter(ctx, a, a.session.copyToGo)
+		if err == nil {
 			err = stateErr
 		}
 	}
@@ -132,11 +133,13 @@ func (f *Func) exec(ctx context.Context, in invocation) (*document.Node, error) 
 		stderr = result.Stderr
 	} else {
 		clip := &proc.Clip{Tail: 2000}
-		err = proc.Run(ctx, proc.Cmd{Argv: argv, Dir: f.engine.Root, Stdin: stdin, Stdout: capped{&stdout}, Stderr: clip})
+		cmd := proc.Cmd{Argv: argv, Dir: f.engine.Root, Stdin: stdin, Stdout: capped{&stdout}, Stderr: clip}
+		err = proc.LauncherOf(ctx).Run(ctx, cmd)
 		stderr = clip.String()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w%s", f.pos, err, strings.TrimRight("\n"+stderr[max(0, len(stderr)-2000):], "\n"))
+		tail := stderr[max(0, len(stderr)-2000):]
+		return nil, fmt.Errorf("%s: %w%s", f.pos, err, strings.TrimRight("\n"+tail, "\n"))
 	}
 	if len(bytes.TrimSpace(stdout.Bytes())) == 0 {
 		return &document.Node{Pos: f.pos}, nil
@@ -152,13 +155,13 @@ func (f *Func) exec(ctx context.Context, in invocation) (*document.Node, error) 
 const maxOutput = 256 << 20
 
 // capped keeps memory bounded when a child prints without end.
-type capped struct{ *bytes.Buffer }
+type capped struct{ buffer *bytes.Buffer }
 
 func (c capped) Write(p []byte) (int, error) {
-	if c.Len()+len(p) > maxOutput {
+	if c.buffer.Len()+len(p) > maxOutput {
 		return 0, fmt.Errorf("it printed more than the limit of %d MiB", maxOutput>>20)
 	}
-	return c.Buffer.Write(p)
+	return c.buffer.Write(p)
 }
 
 // wrong reports a result of the wrong shape.
@@ -170,7 +173,8 @@ func (f *Func) wrong(result *document.Node, want string) error {
 func argsOf(c *steps.Call, more Args) Args {
 	r := c.Run
 	args := Args{
-		"context": contextArg(r.Context), "currentContextIndex": r.Index,
+		"context":             contextArg(r.Context),
+		"currentContextIndex": r.Index,
 		"contextList": lazy(func() any {
 			list := make([]any, len(r.Contexts))
 			for i, c := range r.Contexts {
@@ -178,8 +182,13 @@ func argsOf(c *steps.Call, more Args) Args {
 			}
 			return list
 		}),
-		"lumpVariables": object(r.Variables), "stepVariables": object(c.Variables), "prompt": c.Prompt,
-		"projectRoot": r.ProjectRoot, "workspacePath": r.Workspace, "branchName": r.Branch, "baseBranch": r.BaseBranch,
+		"lumpVariables": object(r.Variables),
+		"stepVariables": object(c.Variables),
+		"prompt":        c.Prompt,
+		"projectRoot":   r.ProjectRoot,
+		"workspacePath": r.Workspace,
+		"branchName":    r.Branch,
+		"baseBranch":    r.BaseBranch,
 		"stepIndex": lazy(func() any {
 			if index := c.Index(); len(index) != 1 {
 				return index

@@ -1,11 +1,11 @@
 package script
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"runtime"
 	"strings"
@@ -23,7 +23,7 @@ import (
 // host is the object through which the files of lib reach Go. Its functions are
 // wrapped on first use, so that a runtime is cheap to start.
 type host struct {
-	*vm
+	vm   *vm
 	made map[string]goja.Value
 }
 
@@ -37,7 +37,7 @@ func (h *host) Get(name string) goja.Value {
 		h.made = map[string]goja.Value{}
 	}
 	if h.made[name] == nil {
-		h.made[name] = h.rt.ToValue(h.function(name))
+		h.made[name] = h.vm.rt.ToValue(h.function(name))
 	}
 	return h.made[name]
 }
@@ -45,21 +45,23 @@ func (h *host) Get(name string) goja.Value {
 func (h *host) function(name string) any {
 	switch name {
 	case "root":
-		return h.engine.Root
+		return h.vm.engine.Root
 	case "print":
-		return func(text string) { _, _ = io.WriteString(h.console(), text) } // A full disk must not fail a function.
+		return func(text string) { _, _ = io.WriteString(h.vm.console(), text) } // A full disk must not fail a function.
 	case "system":
 		return h.system
 	case "setTimer":
-		return h.loop.setTimer
+		return h.vm.loop.setTimer
 	case "clearTimer":
-		return h.loop.clearTimer
-	case "encode":
-		return func(text string) goja.ArrayBuffer { return h.rt.NewArrayBuffer([]byte(text)) }
-	case "decode":
-		return func(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
-	case "parseURL":
-		return h.parseURL
+		return h.vm.loop.clearTimer
+	case "loadGlobal":
+		return h.loadGlobal
+	case "resolveURL":
+		return h.resolveURL
+	case "indexOf":
+		return bytes.Index
+	case "lastIndexOf":
+		return bytes.LastIndex
 	case "loadYAML":
 		return h.loadYAML
 	case "dumpYAML":
@@ -69,11 +71,13 @@ func (h *host) function(name string) any {
 	case "spawnSync":
 		return h.spawnSync
 	}
-	if fn := h.engine.Host[name]; fn != nil {
+	if fn := h.vm.engine.Host[name]; fn != nil {
 		return func(args goja.Value) goja.Value {
-			result, err := fn(h.now.ctx, h.now.call, h.toNode(args, &Func{engine: h.engine, program: h.now.fn.program, pos: h.now.fn.pos, home: h.vm}))
-			h.check(err)
-			return h.toJS(result)
+			now := h.vm.now
+			caller := &Func{engine: h.vm.engine, program: now.fn.program, pos: now.fn.pos, home: h.vm}
+			result, err := fn(now.ctx, now.call, h.vm.toNode(args, caller))
+			h.vm.check(err)
+			return h.vm.toJS(result)
 		}
 	}
 	return h.fileFunction(name)
@@ -96,7 +100,8 @@ func (v *vm) check(err error) {
 	panic(thrown)
 }
 
-// stopPreview ends the function where no catch can hold it.
+// stopPreview ends a function that is about to do what a plan must not. It interrupts
+// the runtime as well as throwing, so that the function cannot catch that and go on.
 func (v *vm) stopPreview() {
 	v.now.stopped = true
 	v.rt.Interrupt(steps.ErrPreview)
@@ -123,41 +128,26 @@ func (h *host) system() goja.Value {
 		env[name] = value
 	}
 	hostname, _ := os.Hostname()
-	return h.toJS(Args{
-		"env": env, "platform": runtime.GOOS, "arch": strings.Replace(runtime.GOARCH, "amd64", "x64", 1), "pid": os.Getpid(),
-		"tmpdir": os.TempDir(), "hostname": hostname, "cpus": runtime.NumCPU(),
-	})
-}
-
-func (h *host) parseURL(text, base string) goja.Value {
-	u, err := url.Parse(text)
-	if err == nil && base != "" {
-		var from *url.URL
-		if from, err = url.Parse(base); err == nil {
-			u = from.ResolveReference(u)
-		}
-	}
-	if err != nil || u.Scheme == "" {
-		panic(h.rt.NewTypeError("Invalid URL: %s", text))
-	}
-	if u.Path == "" && u.Host != "" {
-		u.Path = "/"
-	}
-	prefixed := func(sign, s string) string { return strings.TrimSuffix(sign+s, sign) }
-	return h.toJS(Args{
-		"href": u.String(), "protocol": u.Scheme + ":", "host": u.Host, "hostname": u.Hostname(), "port": u.Port(),
-		"origin": u.Scheme + "://" + u.Host, "pathname": u.EscapedPath(), "search": prefixed("?", u.RawQuery), "hash": prefixed("#", u.EscapedFragment()),
+	return h.vm.toJS(Args{
+		"env":      env,
+		"platform": runtime.GOOS,
+		"arch":     strings.Replace(runtime.GOARCH, "amd64", "x64", 1),
+		"pid":      os.Getpid(),
+		"tmpdir":   os.TempDir(),
+		"hostname": hostname,
+		"cpus":     runtime.NumCPU(),
 	})
 }
 
 func (h *host) loadYAML(text, name string) goja.Value {
 	src, err := document.Decode(name, []byte(text))
-	h.check(err)
+	h.vm.check(err)
 	root, err := document.ParseYAML(src)
 	if root == nil {
-		h.check(err)
+		h.vm.check(err)
 	}
-	// A tree that comes with an error is legal YAML, which js-yaml accepts.
+	// ParseYAML also objects to some legal YAML that is a likely slip in a lump file,
+	// and then returns the tree too. js-yaml accepts such text, so this does.
 	return h.nodeToJS(root)
 }
 
@@ -165,9 +155,9 @@ func (h *host) loadYAML(text, name string) goja.Value {
 func (h *host) nodeToJS(n *document.Node) goja.Value {
 	switch n.Kind {
 	case document.Map:
-		object := h.rt.NewObject()
+		object := h.vm.rt.NewObject()
 		for _, p := range n.Pairs {
-			h.define(object, p.Key.Text, h.nodeToJS(p.Value))
+			h.vm.define(object, p.Key.Text, h.nodeToJS(p.Value))
 		}
 		return object
 	case document.List:
@@ -175,16 +165,16 @@ func (h *host) nodeToJS(n *document.Node) goja.Value {
 		for i, item := range n.Items {
 			items[i] = h.nodeToJS(item)
 		}
-		return h.rt.NewArray(items...)
+		return h.vm.rt.NewArray(items...)
 	default:
-		return h.toJS(n.Value())
+		return h.vm.toJS(n.Value())
 	}
 }
 
 func (h *host) dumpYAML(jsonText string) string {
 	var value any
-	h.check(yaml.UnmarshalWithOptions([]byte(jsonText), &value, yaml.UseOrderedMap()))
+	h.vm.check(yaml.UnmarshalWithOptions([]byte(jsonText), &value, yaml.UseOrderedMap()))
 	out, err := yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true))
-	h.check(err)
+	h.vm.check(err)
 	return string(out)
 }

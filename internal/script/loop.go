@@ -17,9 +17,12 @@ var errFunctionFailed = errors.New("the function that started it has failed")
 
 // A loop is a runtime's event loop. It turns only while a function waits.
 type loop struct {
+	// wake tells the waiting function that there is a task.
+	wake chan struct{}
+
+	// mu guards tasks.
 	mu    sync.Mutex
 	tasks []func()
-	wake  chan struct{}
 
 	// The rest belongs to the goroutine that runs the function.
 	timers   map[int64]*time.Timer

@@ -16,7 +16,7 @@ import (
 // A program is compiled code, which any number of runtimes may run, and the way
 // back from it to what the user wrote.
 type program struct {
-	entry
+	entry     entry
 	code      string
 	compiled  *goja.Program
 	sourceMap []byte // nil for an expression
@@ -29,10 +29,10 @@ type program struct {
 
 // start is the position of the program as a whole.
 func (p *program) start(e *Engine) document.Pos {
-	if p.inline != nil {
-		return p.inline.Pos
+	if p.entry.inline != nil {
+		return p.entry.inline.Pos
 	}
-	return document.Pos{Source: p.source(e, p.path)}
+	return document.Pos{Source: p.source(e, p.entry.path)}
 }
 
 func (p *program) source(e *Engine, path string) *document.Source {
@@ -56,10 +56,10 @@ func (p *program) original(e *Engine, file string, line, column int) (document.P
 	case builtInSpace, missingSpace:
 		return document.Pos{}, false
 	case inlineSpace:
-		if !p.inline.Block {
-			return p.inline.Pos, true
+		if !p.entry.inline.Block {
+			return p.entry.inline.Pos, true
 		}
-		return document.Pos{Source: p.inline.Pos.Source, Line: p.inline.Pos.Line + line}, true
+		return document.Pos{Source: p.entry.inline.Pos.Source, Line: p.entry.inline.Pos.Line + line}, true
 	}
 	return document.Pos{Source: p.source(e, e.abs(file)), Line: line, Column: column + 1}, true
 }
@@ -67,7 +67,7 @@ func (p *program) original(e *Engine, file string, line, column int) (document.P
 // locate maps a place in the program's code, counted from 1.
 func (p *program) locate(e *Engine, line, column int) (document.Pos, bool) {
 	if p.sourceMap == nil {
-		return p.inline.Pos, true
+		return p.entry.inline.Pos, true
 	}
 	p.parseMap.Do(func() { p.consumer, _ = sourcemap.Parse("", p.sourceMap) })
 	if p.consumer == nil {
@@ -124,14 +124,22 @@ func locateKey(from document.Pos, key string) document.Pos {
 	}
 	number := 0
 	for line := range strings.Lines(from.Source.Text) {
-		if number++; number < from.Line {
+		number++
+		if number < from.Line {
 			continue
 		}
 		before, after, found := strings.Cut(line, key)
-		after = strings.TrimLeft(after, `"' `)
-		if found && after != "" && strings.ContainsRune(":(", rune(after[0])) && (before == "" || strings.ContainsRune(" \t{,\"'", rune(before[len(before)-1]))) {
+		if found && surroundsKey(before, after) {
 			return document.Pos{Source: from.Source, Line: number, Column: len([]rune(before)) + 1}
 		}
 	}
 	return from
+}
+
+// surroundsKey reports whether a word between these two parts of a line is the key
+// of a property or the name of a method.
+func surroundsKey(before, after string) bool {
+	after = strings.TrimLeft(after, `"' `)
+	startsWord := before == "" || strings.ContainsAny(before[len(before)-1:], " \t{,\"'")
+	return startsWord && (strings.HasPrefix(after, ":") || strings.HasPrefix(after, "("))
 }

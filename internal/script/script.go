@@ -7,6 +7,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the type declarations
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/steps"
 )
 
@@ -43,6 +45,7 @@ type Engine struct {
 	// returns JSON data.
 	Host map[string]HostFunc
 
+	// mu guards the fields below.
 	mu       sync.Mutex
 	main     *vm                 // loads modules and runs discovery
 	programs map[string]*program // by the name that stack traces show
@@ -64,7 +67,8 @@ func (e *Engine) Import(ctx context.Context, path string) (*document.Node, error
 	e.mu.Unlock()
 	if p == nil {
 		var err error
-		if p, err = e.compile(entry{path: path}); err != nil {
+		p, err = e.compile(entry{path: path})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +97,8 @@ func (e *Engine) Inline(ctx context.Context, code *document.Node, dir string) (*
 func (e *Engine) Expression(code *document.Node) (*Func, error) {
 	names := "context, vars, result, ok"
 	if strings.Contains(code.Text, "state") {
-		// A plan marks what takes the state, so only those that may need it do.
+		// A plan marks a step as uncertain if its expression takes the state, so an
+		// expression that never mentions the state does not take it.
 		names += ", contextRunState: state"
 	}
 	p := &program{entry: entry{inline: code}}
@@ -138,12 +143,12 @@ func (e *Engine) mainVM() *vm {
 	return e.main
 }
 
+// bounded returns the context of a function that belongs to no step. While a lump
+// is being loaded there is no launcher yet, and the engine's own Timeout holds.
 func (e *Engine) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := e.Timeout
-	if timeout == 0 {
-		timeout = 30 * time.Minute
-	}
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf(`timed out after %s; raise "timeout" if it needs longer`, timeout))
+	launcher := proc.LauncherOf(ctx)
+	launcher.Timeout = cmp.Or(launcher.Timeout, e.Timeout)
+	return proc.WithTimeout(proc.WithLauncher(ctx, launcher), launcher.Timeout)
 }
 
 // abs resolves a path from the project root.

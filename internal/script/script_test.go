@@ -113,7 +113,8 @@ func TestErrorsNameTheSourceLine(t *testing.T) {
 		e, exports, err := load(t, "f.ts", "type T = {\n}\n"+c[0])
 		if err == nil {
 			run := newRun(t, e)
-			if run.Timeout = time.Minute; strings.Contains(c[1], "timed out") || strings.Contains(c[0], ";;") {
+			run.Timeout = time.Minute
+			if strings.Contains(c[1], "timed out") || strings.Contains(c[0], ";;") {
 				run.Timeout = 300 * time.Millisecond
 			}
 			_, err = prompt(t.Context(), run, exports.Get("default"))

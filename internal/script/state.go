@@ -22,8 +22,10 @@ type session struct {
 	run    *steps.Run
 	object *goja.Object
 	synced map[string]synced
-	lent   bool // during this call
-	seen   bool // ever
+	// upToDate is set once the object has been refreshed for the running function.
+	upToDate bool
+	// everRead is set once any function has read the object, and so may have kept it.
+	everRead bool
 
 	// What functions leave running ends with the run.
 	ctx        context.Context // It is the run's lifetime.
@@ -40,15 +42,17 @@ func (e *Engine) sessionOf(run *steps.Run) *session {
 		return s
 	}
 	s := &session{run: run, synced: map[string]synced{}}
-	if s.vm = newVM(e); e.Shared {
+	if e.Shared {
 		s.vm = e.mainVM()
+	} else {
+		s.vm = newVM(e)
 	}
 	s.ctx, s.end = context.WithCancel(context.Background())
 	run.SetValue(e, s)
 	return s
 }
 
-// Close is called with the run's.
+// Close ends the children that functions left running. steps.Run.Close calls it.
 func (s *session) Close() error {
 	s.end()
 	s.children.Wait()
@@ -56,24 +60,27 @@ func (s *session) Close() error {
 	return nil
 }
 
-// lend returns contextRunState as an argument of f. A plan marks whatever reads
+// stateArg returns contextRunState as an argument of f. A plan marks whatever reads
 // the state, so there it is read only if f asks for it, or may have kept it.
-func (s *session) lend(f *Func) lazy {
-	if s.lent = false; !s.run.Preview || f.home != nil && s.seen {
+func (s *session) stateArg(f *Func) lazy {
+	s.upToDate = false
+	mayHaveKept := f.home != nil && s.everRead
+	if !s.run.Preview || mayHaveKept {
 		s.state()
 	}
 	return func() any {
-		s.seen = true
+		s.everRead = true
 		return s.state()
 	}
 }
 
 // state returns the object, up to date with what Go and child processes did.
 func (s *session) state() *goja.Object {
-	if s.lent {
+	if s.upToDate {
 		return s.object
 	}
-	if s.lent = true; s.object == nil {
+	s.upToDate = true
+	if s.object == nil {
 		s.object = s.vm.rt.NewObject()
 	}
 	present := map[string]bool{}
@@ -94,9 +101,9 @@ func (s *session) state() *goja.Object {
 	return s.object
 }
 
-// takeBack copies what the function changed to Go.
-func (s *session) takeBack() {
-	if !s.lent {
+// copyToGo copies what the function changed to the run's state.
+func (s *session) copyToGo() {
+	if !s.upToDate {
 		return
 	}
 	present := map[string]bool{}

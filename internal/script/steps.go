@@ -75,6 +75,9 @@ func (f *Func) Run(ctx context.Context, call *steps.Call) (steps.Result, error) 
 	return result, err
 }
 
+// ReportsUsage tells a budget that the spend of a commandFn is unknown.
+func (*Func) ReportsUsage() bool { return false }
+
 // RunWith calls a commandFn and runs the command that it describes, if any.
 func (f *Func) RunWith(ctx context.Context, call *steps.Call, args Args) (steps.Result, *document.Node, error) {
 	described, err := f.Call(ctx, call, args)
@@ -97,22 +100,28 @@ func processOf(n *document.Node) (p steps.Process, ok bool) {
 	if executable == nil || executable.Text == "" {
 		return p, false
 	}
-	p.Argv, ok = []string{executable.Text}, true
+	p.Argv = []string{executable.Text}
 	for _, pair := range n.Pairs {
 		switch key, value := pair.Key.Text, pair.Value; {
 		case key == "args" && value.Kind == document.List:
 			for _, arg := range value.Items {
-				p.Argv, ok = append(p.Argv, arg.Text), ok && arg.Kind == document.Scalar
+				if arg.Kind != document.Scalar {
+					return p, false
+				}
+				p.Argv = append(p.Argv, arg.Text)
 			}
 		case key == "env" && value.Kind == document.Map:
 			for _, entry := range value.Pairs {
-				p.Env, ok = append(p.Env, entry.Key.Text+"="+entry.Value.Text), ok && entry.Value.Kind <= document.Scalar
+				if entry.Value.Kind != document.Scalar && entry.Value.Kind != document.Null {
+					return p, false
+				}
+				p.Env = append(p.Env, entry.Key.Text+"="+entry.Value.Text)
 			}
 		case key != "executable" && value.Kind != document.Null:
-			ok = false
+			return p, false
 		}
 	}
-	return p, ok
+	return p, true
 }
 
 // discard ignores a result, which may be anything.
@@ -170,7 +179,8 @@ func (f *Func) Setup(key string) steps.Hook {
 		if err != nil {
 			return err
 		}
-		// What is left is the JSON of a program, or a mistake.
+		// keep has taken a JavaScript function's state. A result that remains is
+		// an executable's JSON, or has the wrong shape.
 		switch state := result.Get("contextRunState"); {
 		case result.Kind == document.Null, result.Kind == document.Map && len(result.Pairs) == 0:
 		case state != nil && key != "":
@@ -196,7 +206,7 @@ func (f *Func) Test(ctx context.Context, call *steps.Call, args Args) (bool, err
 		truthy = result.ToBoolean()
 		return goja.Undefined()
 	}})
-	// What is left is the JSON of a program.
+	// keep sees only JavaScript's results. An executable prints its answer as JSON.
 	return err == nil && (truthy || result.Text == "true"), err
 }
 

@@ -22,7 +22,9 @@ type lazy func() any
 func (l lazy) MarshalJSON() ([]byte, error) { return json.Marshal(l()) }
 
 // A cached argument is made once, and is the same object in every call.
-type cached struct{ lazy }
+type cached struct{ build lazy }
+
+func (c *cached) MarshalJSON() ([]byte, error) { return c.build.MarshalJSON() }
 
 // An element argument is an item of a cached list.
 type element struct {
@@ -53,7 +55,7 @@ func (v *vm) toJS(value any) goja.Value {
 		return v.rt.NewArray(items...)
 	case *cached:
 		if v.cached[value] == nil {
-			v.cached[value] = v.toJS(value.lazy())
+			v.cached[value] = v.toJS(value.build())
 		}
 		return v.cached[value]
 	case element:
@@ -113,7 +115,8 @@ func (v *vm) toNode(value goja.Value, from *Func) *document.Node {
 }
 
 func (c *converter) convert(value goja.Value, owner *goja.Object, path []string, pos document.Pos) *document.Node {
-	if c.nodes++; c.nodes > document.MaxNodes || len(path) > document.MaxDepth {
+	c.nodes++
+	if c.nodes > document.MaxNodes || len(path) > document.MaxDepth {
 		panic(abort{pos.Errorf("the value holds itself, or is past the limits of %d levels and %d nodes", document.MaxDepth, document.MaxNodes)})
 	}
 	n := &document.Node{Pos: pos}
@@ -121,7 +124,9 @@ func (c *converter) convert(value goja.Value, owner *goja.Object, path []string,
 	switch {
 	case value == nil || goja.IsUndefined(value) || goja.IsNull(value):
 	case !isObject:
-		n.Kind, n.Text, n.Plain = document.Scalar, template.Text(value.Export()), !goja.IsString(value)
+		n.Kind = document.Scalar
+		n.Text = template.Text(value.Export())
+		n.Plain = !goja.IsString(value)
 	case object.ClassName() == "Array":
 		c.list(n, object, path)
 	case object.ClassName() == "Object" && isPlain(object):
@@ -163,7 +168,7 @@ func (c *converter) pair(n *document.Node, object *goja.Object, key string, path
 		return
 	}
 	pos := n.Pos
-	if c.exports && c.from.program.inline == nil {
+	if c.exports && c.from.program.entry.inline == nil {
 		pos = locateKey(pos, key)
 	}
 	n.Pairs = append(n.Pairs, document.Pair{
@@ -177,7 +182,9 @@ func (c *converter) reference(n *document.Node, object, owner *goja.Object, path
 	if c.exports {
 		f.path = slices.Clone(path)
 	} else {
-		f.home, f.value, f.owner = c.vm, object, owner
+		f.home = c.vm
+		f.value = object
+		f.owner = owner
 	}
 	n.Kind, n.Ref = document.Object, f
 	if _, callable := goja.AssertFunction(object); callable {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/dop251/goja"
 
@@ -19,7 +18,9 @@ const maxCallDepth = 10_000
 // A vm is one JavaScript runtime, which runs one function at a time.
 type vm struct {
 	engine *Engine
-	turn   chan struct{} // held while a function runs
+	// busy is a lock that a context can give up on. It is held while a function
+	// runs, and guards the fields below.
+	busy chan struct{}
 
 	rt      *goja.Runtime
 	host    *goja.Object
@@ -37,27 +38,25 @@ type activation struct {
 	session *session    // likewise
 	// pure stops the function, in a plan, at any write or process.
 	pure bool
-	// stopped is set once it has been, whatever the function made of that.
+	// stopped is set once a plan has stopped the function, even if it caught the error.
 	stopped bool
 }
 
 func newVM(e *Engine) *vm {
 	return &vm{
-		engine: e, turn: make(chan struct{}, 1), modules: map[*program]goja.Value{}, cached: map[*cached]goja.Value{},
-		loop: loop{wake: make(chan struct{}, 1)},
+		engine:  e,
+		busy:    make(chan struct{}, 1),
+		modules: map[*program]goja.Value{},
+		cached:  map[*cached]goja.Value{},
+		loop:    loop{wake: make(chan struct{}, 1)},
 	}
 }
-
-var globals = sync.OnceValue(func() *goja.Program {
-	code, _ := lib.ReadFile("lib/globals.js") // It is embedded.
-	return goja.MustCompile("globals.js", string(code), true)
-})
 
 func (v *vm) start() {
 	v.rt = goja.New()
 	v.rt.SetMaxCallStackSize(maxCallDepth)
 	v.host = v.rt.NewDynamicObject(&host{vm: v})
-	v.apply(must(v.rt.RunProgram(globals())), v.host)
+	v.apply(must(v.rt.RunProgram(globalsProgram())), v.host)
 }
 
 // abort carries an error out of Go code that works on the runtime, the way
@@ -74,7 +73,7 @@ func must[T any](value T, err error) T {
 // enter runs body with the runtime to itself, and stops it when ctx ends.
 func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) {
 	select {
-	case v.turn <- struct{}{}:
+	case v.busy <- struct{}{}:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -96,7 +95,7 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) 
 		}
 		v.loop.settle(err != nil)
 		v.now = nil
-		<-v.turn
+		<-v.busy
 	}()
 	if v.rt == nil {
 		v.start()

@@ -63,5 +63,7 @@ func startsWord(runes []rune, i int) bool {
 	if unicode.IsDigit(before) != unicode.IsDigit(r) {
 		return true
 	}
-	return unicode.IsUpper(r) && (!unicode.IsUpper(before) || i+1 < len(runes) && unicode.IsLower(runes[i+1]))
+	// In a run of capitals, as in "HTMLFile", the last one starts the next word.
+	lowerFollows := i+1 < len(runes) && unicode.IsLower(runes[i+1])
+	return unicode.IsUpper(r) && (!unicode.IsUpper(before) || lowerFollows)
 }

@@ -55,7 +55,8 @@ type locator struct {
 
 // locate finds the site of each placeholder.
 func locate(script string, placeholders []placeholder) ([]site, error) {
-	// A name of the same length parses anywhere and keeps every offset.
+	// The shell's parser does not know placeholders. Each is replaced by a plain word
+	// of the same length, which is valid anywhere and leaves all offsets as they are.
 	masked := []byte(script)
 	for _, p := range placeholders {
 		if p.name != "" {
@@ -111,8 +112,10 @@ func (l *locator) visit(node syntax.Node) bool {
 	case *syntax.DblQuoted:
 		l.quote(n, inDouble)
 	case *syntax.SglQuoted:
-		if l.quote(n, inSingle); n.Dollar {
+		if n.Dollar {
 			l.quote(n, inDollarSingle)
+		} else {
+			l.quote(n, inSingle)
 		}
 	case *syntax.CmdSubst, *syntax.ProcSubst:
 		l.set(n, site{})
@@ -159,7 +162,11 @@ func (l *locator) redirect(n *syntax.Redirect) {
 	case !syntax.ValidName(strings.ReplaceAll(word, "-", "_")):
 		l.set(n.Hdoc, site{quoting: inDelimiter})
 	default:
-		h := &heredoc{edit{offset(n.Word.Pos()), offset(n.Word.End()), word}, offset(n.Hdoc.Pos()), offset(n.Hdoc.End())}
+		h := &heredoc{
+			delimiter: edit{start: offset(n.Word.Pos()), end: offset(n.Word.End()), text: word},
+			start:     offset(n.Hdoc.Pos()),
+			end:       offset(n.Hdoc.End()),
+		}
 		l.set(n.Hdoc, site{quoting: inDouble, heredoc: h})
 	}
 }

@@ -16,35 +16,41 @@ const maxValueSize = 128<<10 - 64
 // the environment and never through its source, so they are always data.
 // It is safe for concurrent use.
 type Script struct {
-	Template
-	sites []site // one for each placeholder
-	// syntaxErr matters only once a placeholder turns out to have a value:
-	// the braces of awk '{print}' must not tie a script to our parser.
+	template *Template
+	sites    []site // one for each placeholder
+	// A script that the parser refuses may still suit the user's shell, and its
+	// braces may be text, as in awk '{print}'. So syntaxErr is reported only once
+	// a placeholder turns out to have a value.
 	syntaxErr error
 }
 
 // ParseScript finds the placeholders of a shell script and the quoting around
 // each. A script with no placeholder is not parsed, and is passed as it is.
 func ParseScript(script string) (*Script, error) {
-	s := &Script{Template: *Parse(script)}
-	// The \{ of a regular expression belongs to the script.
-	s.placeholders = slices.DeleteFunc(s.placeholders, func(p placeholder) bool {
+	t := Parse(script)
+	s := &Script{template: t}
+	// \{ is an escape only before a placeholder. Elsewhere, as in a regular
+	// expression, it belongs to the script.
+	t.placeholders = slices.DeleteFunc(t.placeholders, func(p placeholder) bool {
 		return p.name == "" && !placeholderPattern().MatchString(script[p.start+1:])
 	})
-	if len(s.placeholders) == 0 {
+	if len(t.placeholders) == 0 {
 		return s, nil
 	}
-	s.sites, s.syntaxErr = locate(script, s.placeholders)
-	if s.syntaxErr != nil && len(s.Names()) > 0 {
+	s.sites, s.syntaxErr = locate(script, t.placeholders)
+	if s.syntaxErr != nil && len(t.Names()) > 0 {
 		return nil, s.syntaxErr
 	}
 	for i, site := range s.sites {
 		if site.quoting == inComment {
-			s.placeholders[i].required = false
+			t.placeholders[i].required = false
 		}
 	}
 	return s, nil
 }
+
+// Template returns the script as plain text with placeholders, to list and check them.
+func (s *Script) Template() *Template { return s.template }
 
 // An edit replaces the span of a script from start to end.
 type edit struct {
@@ -57,7 +63,7 @@ type edit struct {
 func (s *Script) Expand(lookup Lookup) (script string, env []string, err error) {
 	var edits []edit
 	opened := map[*heredoc]bool{}
-	for i, p := range s.placeholders {
+	for i, p := range s.template.placeholders {
 		value, ok, err := p.value(lookup)
 		switch at := s.sites[i]; {
 		case err != nil:
@@ -76,11 +82,11 @@ func (s *Script) Expand(lookup Lookup) (script string, env []string, err error) 
 			edits = append(edits, edit{p.start, p.end, at.reference(name, value)})
 			if at.heredoc != nil && !opened[at.heredoc] {
 				opened[at.heredoc] = true
-				edits = append(edits, at.heredoc.unquote(s.text)...)
+				edits = append(edits, at.heredoc.unquote(s.template.text)...)
 			}
 		}
 	}
-	return apply(s.text, edits), env, nil
+	return apply(s.template.text, edits), env, nil
 }
 
 // apply makes the edits. Of two at one place, the shorter text wins, so the
@@ -124,8 +130,9 @@ func (s site) accept(value string) error {
 func (s site) reference(name, value string) string {
 	ref := "${" + name + "}"
 	if s.operand && strings.HasPrefix(value, "-") {
-		// A file named -x.go is not an option. Only the shell knows its
-		// folder at that point, so the shell looks for the file.
+		// The value may name a file such as -x.go, which a command would take for an
+		// option, so it gets "./" if that file exists. The script may have changed
+		// folder by then, which is why the shell does the test.
 		ref = `$([ ! -e "./` + ref + `" ] || echo ./)` + ref
 	}
 	switch s.quoting {

@@ -64,7 +64,8 @@ func Parse(text string) *Template {
 		case i > 0 && text[i-1] == '$':
 		default:
 			if m := placeholderPattern().FindStringSubmatch(text[i:]); m != nil {
-				t.placeholders = append(t.placeholders, placeholder{i, i + len(m[0]), m[1], m[2], isRequired(m[1])})
+				p := placeholder{start: i, end: i + len(m[0]), name: m[1], style: m[2], required: isRequired(m[1])}
+				t.placeholders = append(t.placeholders, p)
 			}
 		}
 	}
@@ -82,7 +83,8 @@ func ParseLenient(text string) *Template {
 }
 
 func isRequired(name string) bool {
-	return strings.HasPrefix(name, statePrefix) || 'A' <= name[0] && name[0] <= 'Z' && name == strings.ToUpper(name)
+	upperCase := 'A' <= name[0] && name[0] <= 'Z' && name == strings.ToUpper(name)
+	return upperCase || strings.HasPrefix(name, statePrefix)
 }
 
 // String returns the text as it was written.
@@ -146,7 +148,8 @@ func (p placeholder) value(lookup Lookup) (string, bool, error) {
 	if !ok || p.style == "" {
 		return value, ok, nil
 	}
-	if value, ok = ChangeCase(p.style, value); !ok {
+	value, ok = ChangeCase(p.style, value)
+	if !ok {
 		return "", false, fmt.Errorf("unknown case %q in {%s|%s}; use camel, pascal, kebab, snake, lower or upper", p.style, p.name, p.style)
 	}
 	return value, true, nil

@@ -59,45 +59,7 @@
     return Array.isArray(value) ? value.map((item) => clone(item)) : Object.fromEntries(clone(Object.entries(value)))
   }
 
-  lazy('URL', () => class URL {
-    constructor(text, base) {
-      Object.assign(this, host.parseURL(String(text), base === undefined ? '' : String(base)))
-    }
-    toString() { return this.href }
-    toJSON() { return this.href }
-  })
-
-  lazy('Buffer', () => {
-    const digits = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/'
-    const bits = (n, width) => n.toString(2).padStart(width, '0')
-    const codecs = {
-      utf8: { from: (text) => host.encode(text), to: (bytes) => host.decode(bytes) },
-      latin1: { from: (text) => Array.from(text, (c) => c.charCodeAt(0)), to: (bytes) => bytes.reduce((s, b) => s + String.fromCharCode(b), '') },
-      hex: {
-        from: (text) => (text.match(/../g) ?? []).map((pair) => parseInt(pair, 16)),
-        to: (bytes) => Array.from(bytes, (b) => b.toString(16).padStart(2, '0')).join(''),
-      },
-      base64: {
-        from: (text) => (Array.from(text.replace(/[=\s]/g, ''), (c) => bits(digits.indexOf(c), 6)).join('').match(/.{8}/g) ?? []).map((b) => parseInt(b, 2)),
-        to: (bytes) => (Array.from(bytes, (b) => bits(b, 8)).join('').match(/.{1,6}/g) ?? [])
-          .map((b) => digits[parseInt(b.padEnd(6, '0'), 2)]).join('').padEnd(Math.ceil(bytes.length / 3) * 4, '='),
-      },
-    }
-    const codec = (name = 'utf8') => {
-      const found = codecs[name.toLowerCase().replace('-', '').replace(/ascii|binary/, 'latin1')]
-      if (!found) throw new Error(`lump does not implement the encoding "${name}"`)
-      return found
-    }
-    return class Buffer extends Uint8Array {
-      static from(data, encoding) { return new Buffer(typeof data === 'string' ? codec(encoding).from(data) : data) }
-      static isBuffer(value) { return value instanceof Buffer }
-      static byteLength(data) { return Buffer.from(data).length }
-      static concat(list) {
-        const all = new Buffer(list.reduce((size, part) => size + part.length, 0))
-        list.reduce((at, part) => (all.set(part, at), at + part.length), 0)
-        return all
-      }
-      toString(encoding) { return codec(encoding).to(this) }
-    }
-  })
+  lazy('URL', () => host.loadGlobal('URL').URL)
+  lazy('URLSearchParams', () => host.loadGlobal('URL').URLSearchParams)
+  lazy('Buffer', () => host.loadGlobal('Buffer').Buffer)
 })

@@ -2,6 +2,7 @@ import { resolve } from 'path'
 import * as self from 'url'
 
 export const URL = globalThis.URL
+export const URLSearchParams = globalThis.URLSearchParams
 
 export function fileURLToPath(url) {
   const { protocol, pathname } = new URL(url)
