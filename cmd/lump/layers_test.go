@@ -27,7 +27,8 @@ var layers = [][]string{
 	{"steps"},
 	{"workspace"},
 	{"internal/git", "internal/rows"},
-	{"internal/proc", "internal/template", "internal/document", "internal/markdown"},
+	{"internal/proc"},
+	{"internal/template", "internal/document", "internal/markdown"},
 	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/atomicfile"},
 }
 
