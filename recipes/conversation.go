@@ -91,7 +91,8 @@ func (c *conversation) trackStep(s steps.Step, command string) steps.Step {
 		}
 	}
 	if command != "" && (prompt != nil || s.Do != nil) {
-		s.Command, s.CommandFn = command, nil
+		s.Command = command
+		s.CommandFn = nil
 	}
 	if prompt != nil {
 		s.Prompt = func(ctx context.Context, call *steps.Call) (string, error) {

@@ -212,7 +212,8 @@ func (l loop) verifyAs(ctx context.Context, call *steps.Call, name string) (veri
 	checked := verification{verdict: verdict{done: true}}
 	var verdictErr error
 	result, err := call.Walk(ctx, l.verifyStep(name, func(v verdict, err error) error {
-		checked.verdict, verdictErr = v, err
+		checked.verdict = v
+		verdictErr = err
 		return nil
 	}))
 	checked.result = result

@@ -204,7 +204,8 @@ func TestAgentIsToldOfRestoredFiles(t *testing.T) {
 func TestPlanShowsTheFirstRound(t *testing.T) {
 	f := newFixture(t)
 	var planned []string
-	f.run.Preview, f.run.Observe = true, func(e steps.Event) { planned = append(planned, e.Prompt+e.Script) }
+	f.run.Preview = true
+	f.run.Observe = func(e steps.Event) { planned = append(planned, e.Prompt+e.Script) }
 	f.walk(t, recipes.RetryUntilGreen{Steps: task, Verify: steps.Shell("false"), Baseline: recipes.BaselineFail}, "")
 	equal(t, "plan", strings.Join(planned, "|"), "false|the task|false")
 	equal(t, "turns", len(f.turns), 0)

@@ -24,11 +24,8 @@ type Call struct {
 	Session       string
 	LoopThreshold int
 
-	// The rest of what the step has inherited.
-	commandFn       Command
-	env             map[string]string
-	timeout         time.Duration
-	continueOnError bool
+	// The record of the public API lists this field as embedded, so it stays so.
+	settings
 
 	step *Step
 	// parent and position give the index. They are linked, not copied, because
@@ -44,36 +41,46 @@ type Call struct {
 	shown bool
 }
 
+// settings are the rest of what a step inherits.
+type settings struct {
+	commandFn       Command
+	env             map[string]string
+	timeout         time.Duration
+	continueOnError bool
+}
+
 func (r *Run) root() *Call {
-	return &Call{Run: r, Command: r.Command, env: r.Env, timeout: r.Timeout}
+	return &Call{Run: r, Command: r.Command, settings: settings{env: r.Env, timeout: r.Timeout}}
 }
 
 // child returns the call for the next step below c.
 func (c *Call) child(s *Step) *Call {
-	settings := s.inheriting(Step{
+	resolved := s.inheriting(Step{
 		Command:         c.Command,
-		CommandFn:       c.commandFn,
+		CommandFn:       c.settings.commandFn,
 		Variables:       c.Variables,
-		Env:             c.env,
-		Timeout:         c.timeout,
+		Env:             c.settings.env,
+		Timeout:         c.settings.timeout,
 		LoopThreshold:   c.LoopThreshold,
-		ContinueOnError: &c.continueOnError,
+		ContinueOnError: &c.settings.continueOnError,
 	})
 	position := c.children
 	c.children++
 	return &Call{
-		Run:             c.Run,
-		Variables:       settings.Variables,
-		Command:         settings.Command,
-		LoopThreshold:   settings.LoopThreshold,
-		commandFn:       settings.CommandFn,
-		env:             settings.Env,
-		timeout:         settings.Timeout,
-		continueOnError: *settings.ContinueOnError,
-		step:            s,
-		parent:          c,
-		position:        position,
-		guessed:         c.guessed,
+		Run:           c.Run,
+		Variables:     resolved.Variables,
+		Command:       resolved.Command,
+		LoopThreshold: resolved.LoopThreshold,
+		settings: settings{
+			commandFn:       resolved.CommandFn,
+			env:             resolved.Env,
+			timeout:         resolved.Timeout,
+			continueOnError: *resolved.ContinueOnError,
+		},
+		step:     s,
+		parent:   c,
+		position: position,
+		guessed:  c.guessed,
 	}
 }
 
@@ -130,5 +137,5 @@ func (c *Call) ReadsOutput() { c.Run.fileReads++ }
 // bounded returns the context in which the step's commands and functions run. It
 // ends with the step's time-out, and carries the launcher of their children.
 func (c *Call) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.timeout)
+	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.settings.timeout)
 }

@@ -67,7 +67,8 @@ func (c *Call) Exec(ctx context.Context, p Process) (Result, error) {
 		cmd.Stdout = p.Stdout
 	}
 	if r.Log != nil {
-		cmd.Stdout, cmd.Stderr = io.MultiWriter(r.Log, cmd.Stdout), io.MultiWriter(r.Log, cmd.Stderr)
+		cmd.Stdout = io.MultiWriter(r.Log, cmd.Stdout)
+		cmd.Stderr = io.MultiWriter(r.Log, cmd.Stderr)
 	}
 
 	err = c.launcher().Run(ctx, cmd)
@@ -112,7 +113,7 @@ func (c *Call) launcher() proc.Launcher {
 	r := c.Run
 	return proc.Launcher{
 		Shell:   r.Shell,
-		Timeout: c.timeout,
+		Timeout: c.settings.timeout,
 		Scope: &proc.Scope{
 			Lump:        r.Lump,
 			LumpDir:     r.LumpDir,
@@ -121,7 +122,7 @@ func (c *Call) launcher() proc.Launcher {
 			Branch:      r.Branch,
 			Context:     r.Context.Name,
 			Variables:   []map[string]any{r.Variables, r.Context.Variables, c.Variables},
-			Env:         c.env,
+			Env:         c.settings.env,
 			Lookup:      c.Lookup,
 		},
 	}

@@ -175,7 +175,8 @@ func (r *Run) tempDir() (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("make a folder for the prompt and the state: %w", err)
 		}
-		r.TempDir, r.ownTempDir = dir, true
+		r.TempDir = dir
+		r.ownTempDir = true
 	}
 	return r.TempDir, nil
 }

@@ -97,9 +97,10 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		c.prompted = true
 		shown.DependsOnOutput = guessed
 	}
-	command := c.commandFn
+	command := c.settings.commandFn
 	if c.step.Run != nil {
-		command, c.Command = c.step.Run, ""
+		command = c.step.Run
+		c.Command = ""
 	}
 	if command == nil {
 		var err error
@@ -108,7 +109,8 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 			return Result{}, c.fail(err, Result{})
 		}
 	}
-	shown.Command, shown.Prompt = c.Command, c.Prompt
+	shown.Command = c.Command
+	shown.Prompt = c.Prompt
 	if script, ok := command.(fmt.Stringer); ok && c.Command == "" {
 		shown.Script = script.String()
 	}
@@ -213,7 +215,7 @@ func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, er
 		return result, nil
 	}
 	result.Err = err
-	if c.continueOnError && ctx.Err() == nil && !isFatal(err) {
+	if c.settings.continueOnError && ctx.Err() == nil && !isFatal(err) {
 		return result, nil
 	}
 	return result, c.fail(err, result)

@@ -152,7 +152,8 @@ func readClaudeResult(t *turn, e claudeResult) {
 		t.refuse(denial.Name, string(denial.Input))
 	}
 	if !e.IsError {
-		t.answer, t.failure = e.Result, nil
+		t.answer = e.Result
+		t.failure = nil
 		return
 	}
 	code := e.APIError

@@ -73,7 +73,8 @@ func readCodex(t *turn, kind string, line []byte) bool {
 		t.offline = 0
 		readCodexItem(t, e.Item)
 	case "turn.completed":
-		t.finished, t.failure = true, nil
+		t.finished = true
+		t.failure = nil
 		t.total = steps.Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output}
 	case "turn.failed":
 		t.failure = codexFailure(e.Error.Message)

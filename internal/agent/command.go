@@ -67,7 +67,8 @@ func (c command) runOnce(ctx context.Context, call *steps.Call, chats *chats, se
 	result, err := call.Exec(running, process)
 	events.flush()
 	if c.preset.read == nil {
-		t.answer, t.finished = result.Output, true
+		t.answer = result.Output
+		t.finished = true
 	}
 	if c.preset.end != nil {
 		c.preset.end(t, l, result.ExitCode)

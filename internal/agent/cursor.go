@@ -49,7 +49,8 @@ func readCursor(t *turn, kind string, line []byte) bool {
 			}
 		}
 	case "result":
-		t.finished, t.answer = true, e.Result
+		t.finished = true
+		t.answer = e.Result
 		if e.IsError {
 			t.failure = &failure{message: e.Result}
 		}

@@ -74,7 +74,8 @@ func (w *lineWriter) stringByte(c byte) {
 		if w.dropped > 0 {
 			w.keep(fmt.Appendf(nil, " [%d more bytes in the log]", w.dropped)...)
 		}
-		w.inString, w.dropped = false, 0
+		w.inString = false
+		w.dropped = 0
 		w.keep(c)
 		return
 	case whole && c == '\\':

@@ -142,7 +142,8 @@ func newProject(t *testing.T, agent, stepList string, script ...modeltest.Reply)
 func (p *project) run(program string, args ...string) string {
 	p.t.Helper()
 	cmd := exec.CommandContext(p.t.Context(), program, args...)
-	cmd.Dir, cmd.Env = p.dir, p.env
+	cmd.Dir = p.dir
+	cmd.Env = p.env
 	return output(p.t, cmd)
 }
 

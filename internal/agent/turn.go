@@ -104,7 +104,8 @@ func (t *turn) toolFinished(id, output string) {
 		t.calls = append(t.calls, started.call)
 	}
 	if digest := sha256.Sum256(append(started.digest[:], output...)); digest != t.last {
-		t.last, t.repeats = digest, 0
+		t.last = digest
+		t.repeats = 0
 	}
 	t.repeats++
 	if t.threshold > 0 && t.repeats >= max(t.threshold, 2) {

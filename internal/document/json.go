@@ -168,7 +168,8 @@ func (w *jsonWalker) value(depth int) *Node {
 		n.Text = w.text[start:end]
 		n.Plain = true
 		if n.Text == "null" {
-			n.Kind, n.Text = Null, ""
+			n.Kind = Null
+			n.Text = ""
 		}
 	}
 	return n

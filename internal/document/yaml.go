@@ -203,7 +203,8 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 			return a.node
 		}
 		c.errs.Addf(n.Pos, `YAML reads *%s as an alias, and no anchor has that name; put a value that starts with "*" in quotes`, clip(name, 40))
-		n.Kind, n.Text = Scalar, "*"+name
+		n.Kind = Scalar
+		n.Text = "*" + name
 	case *ast.TagNode:
 		return c.tagged(node, depth)
 	default:
@@ -213,7 +214,8 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 }
 
 func (c *converter) scalar(n *Node, t *token.Token) {
-	n.Kind, n.Text = Scalar, t.Value
+	n.Kind = Scalar
+	n.Text = t.Value
 	n.Plain = t.Type != token.SingleQuoteType && t.Type != token.DoubleQuoteType
 	if typed := strings.TrimSpace(t.Origin); n.Plain && strings.Contains(typed, "\t") {
 		n.Text = fold(typed) // The lexer drops a tab inside a plain scalar.
@@ -263,7 +265,8 @@ func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, flow bool,
 			merged = append(merged, value.AsList()...)
 		case flow && len(entries) == 1 && value.Kind == Null && entry.Start.Type != token.MappingValueType:
 			c.errs.Addf(n.Pos, `YAML reads {%[1]s} as a mapping; put the placeholder in quotes: "{%[1]s}"`, clip(key.Text, 40))
-			n.Kind, n.Text = Scalar, "{"+key.Text+"}"
+			n.Kind = Scalar
+			n.Text = "{" + key.Text + "}"
 		case key.Kind != Scalar:
 			c.errs.Addf(key.Pos, "a key must be text, not %s; put it in quotes", key.Kind)
 		default:

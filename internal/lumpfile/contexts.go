@@ -170,7 +170,7 @@ func listSource() value[found] {
 }
 
 func runSource() value[found] {
-	return convert(scoped(shellScript(), theLump), func(r *reader, _ *document.Node, script string) found {
+	return convert(scoped(shellScript(), theLump), func(_ *reader, _ *document.Node, script string) found {
 		return found{source: contexts.Run(script)}
 	})
 }

@@ -27,7 +27,8 @@ func (g *Group) newTag() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.tag == "" {
-		g.tag, g.started = fmt.Sprintf("%s.%d.", ID(), children.Add(1)), time.Now()
+		g.tag = fmt.Sprintf("%s.%d.", ID(), children.Add(1))
+		g.started = time.Now()
 	}
 	return fmt.Sprintf("%s%d.", g.tag, children.Add(1))
 }

@@ -73,7 +73,8 @@ func (p *pipes) read(to io.Writer, active func()) (*os.File, error) {
 		to = io.Discard
 	}
 	out := &output{from: r, to: to}
-	p.outputs, p.childEnds = append(p.outputs, out), append(p.childEnds, w)
+	p.outputs = append(p.outputs, out)
+	p.childEnds = append(p.childEnds, w)
 	p.wg.Go(func() { out.copy(active) })
 	return w, nil
 }

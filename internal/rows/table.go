@@ -63,7 +63,8 @@ func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
 		for _, delimiter := range delimiters {
 			cells, _ := newReader(line, delimiter).Read()
 			if slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == keyName }) && len(cells) > len(t.header) {
-				t.header, t.delimiter = trim(cells), delimiter
+				t.header = trim(cells)
+				t.delimiter = delimiter
 			}
 		}
 		if t.header != nil {

@@ -111,7 +111,8 @@ func (e *Engine) link(p *program, code string) error {
 		return err
 	}
 	if e.programs == nil {
-		e.programs, e.modules = map[string]*program{}, map[string]*program{}
+		e.programs = map[string]*program{}
+		e.modules = map[string]*program{}
 	}
 	p.code = code
 	e.programs[name] = p
@@ -217,7 +218,8 @@ func loadFile(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	})
 	// After a syntax error the text stays as it is, and the bundler reports the error.
 	if len(defined.Errors) == 0 {
-		result.Contents, result.Loader = new(string(defined.Code)), api.LoaderJS
+		result.Contents = new(string(defined.Code))
+		result.Loader = api.LoaderJS
 	}
 	return result, nil
 }

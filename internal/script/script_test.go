@@ -204,6 +204,21 @@ func TestAFunctionThatTimedOutStaysEnded(t *testing.T) {
 	}
 }
 
+func TestAChildOfAFunctionGetsTheStepsEnvironment(t *testing.T) {
+	t.Setenv("COLOUR", "outer")
+	e, exports, err := load(t, "f.js", `import { execSync } from 'child_process'
+		const show = (options) => execSync('printf %s-%s $LUMP_CONTEXT $COLOUR', options)
+		export default () => [show(), show({ env: { ...process.env, COLOUR: 'own' } })].join()`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := newRun(t, e)
+	run.Env = map[string]string{"COLOUR": "lump"}
+	if got, err := prompt(t.Context(), run, exports.Get("default")); got != "a-lump,a-own" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestPlanStopsASetupThatWrites(t *testing.T) {
 	for _, effect := range []string{`fs.writeFileSync('x', '')`, `await fs.promises.mkdir('x')`, `cp.execSync('touch x')`} {
 		e, exports, err := load(t, "f.js", `import fs from 'fs'; import cp from 'child_process'
@@ -213,7 +228,8 @@ func TestPlanStopsASetupThatWrites(t *testing.T) {
 		}
 		var log strings.Builder
 		run := newRun(t, e)
-		run.Preview, run.Log = true, &log
+		run.Preview = true
+		run.Log = &log
 		err = run.Hook(t.Context(), "setup", FuncOf(exports.Get("default")).Setup(""))
 		if _, statErr := os.Stat(filepath.Join(e.Root, "x")); err != nil || statErr == nil || log.Len() > 0 {
 			t.Errorf("%s: error %v, file %v, log %q", effect, err, statErr, log.String())

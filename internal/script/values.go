@@ -186,7 +186,8 @@ func (c *converter) reference(n *document.Node, object, owner *goja.Object, path
 		f.value = object
 		f.owner = owner
 	}
-	n.Kind, n.Ref = document.Object, f
+	n.Kind = document.Object
+	n.Ref = f
 	if _, callable := goja.AssertFunction(object); callable {
 		n.Kind = document.Func
 		if pos, ok := f.program.locateFunction(f.engine, object.String()); ok {

@@ -77,7 +77,8 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) 
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	a.ctx, v.now = ctx, a
+	a.ctx = ctx
+	v.now = a
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -91,7 +92,8 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) 
 			err = a.fn.pos.Errorf("the JavaScript engine failed: %v", r)
 		}
 		if a.stopped {
-			err, a.stopped = steps.ErrPreview, false
+			err = steps.ErrPreview
+			a.stopped = false
 		}
 		v.loop.settle(err != nil)
 		v.now = nil

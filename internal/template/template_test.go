@@ -79,7 +79,8 @@ func runScript(t *testing.T, shell, dir, source string, lookup Lookup) string {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), shell, "-ec", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, out)

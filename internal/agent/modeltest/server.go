@@ -118,7 +118,8 @@ func (s *Server) next(req request, body string) answer {
 	}
 	a := answer{reply: reply, id: fmt.Sprint(len(s.requests)), model: req.Model, input: InputTokens, output: OutputTokens}
 	if reply.Shell != "" {
-		a.tool, a.arguments = tool, object{"command": reply.Shell, "description": "Run a command"}
+		a.tool = tool
+		a.arguments = object{"command": reply.Shell, "description": "Run a command"}
 		if tool == "exec_command" {
 			a.arguments = object{"cmd": reply.Shell}
 		}
