@@ -57,12 +57,12 @@ func (r *Run) root() *Call {
 func (c *Call) child(s *Step) *Call {
 	resolved := s.inheriting(Step{
 		Command:         c.Command,
-		CommandFn:       c.settings.commandFn,
+		CommandFn:       c.commandFn,
 		Variables:       c.Variables,
-		Env:             c.settings.env,
-		Timeout:         c.settings.timeout,
+		Env:             c.env,
+		Timeout:         c.timeout,
 		LoopThreshold:   c.LoopThreshold,
-		ContinueOnError: &c.settings.continueOnError,
+		ContinueOnError: &c.continueOnError,
 	})
 	position := c.children
 	c.children++
@@ -137,5 +137,5 @@ func (c *Call) ReadsOutput() { c.Run.fileReads++ }
 // bounded returns the context in which the step's commands and functions run. It
 // ends with the step's time-out, and carries the launcher of their children.
 func (c *Call) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.settings.timeout)
+	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.timeout)
 }

@@ -113,7 +113,7 @@ func (c *Call) launcher() proc.Launcher {
 	r := c.Run
 	return proc.Launcher{
 		Shell:   r.Shell,
-		Timeout: c.settings.timeout,
+		Timeout: c.timeout,
 		Scope: &proc.Scope{
 			Lump:        r.Lump,
 			LumpDir:     r.LumpDir,
@@ -122,7 +122,7 @@ func (c *Call) launcher() proc.Launcher {
 			Branch:      r.Branch,
 			Context:     r.Context.Name,
 			Variables:   []map[string]any{r.Variables, r.Context.Variables, c.Variables},
-			Env:         c.settings.env,
+			Env:         c.env,
 			Lookup:      c.Lookup,
 		},
 	}

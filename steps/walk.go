@@ -97,7 +97,7 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		c.prompted = true
 		shown.DependsOnOutput = guessed
 	}
-	command := c.settings.commandFn
+	command := c.commandFn
 	if c.step.Run != nil {
 		command = c.step.Run
 		c.Command = ""
@@ -215,7 +215,7 @@ func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, er
 		return result, nil
 	}
 	result.Err = err
-	if c.settings.continueOnError && ctx.Err() == nil && !isFatal(err) {
+	if c.continueOnError && ctx.Err() == nil && !isFatal(err) {
 		return result, nil
 	}
 	return result, c.fail(err, result)
