@@ -17,10 +17,6 @@ builds:
     ldflags: ["-s -w -X github.com/lump/lump/internal/cli.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *program
-    id: lump-plan
-    binary: lump-plan
-    main: ./cmd/lump-plan
-  - <<: *program
     id: lump-fleet
     binary: lump-fleet
     main: ./cmd/lump-fleet
@@ -28,6 +24,8 @@ builds:
 archives:
   - formats: [tar.gz]
     files:
+      # A link to lump, which acts as lump-plan when it is called by that name.
+      - {src: .release/bin/lump-plan, strip_parent: true}
       - LICENSE
       - README*
       - docs/*
@@ -43,6 +41,7 @@ nfpms:
     section: devel
     dependencies: ["git (>= 1:2.38)"]
     contents:
+      - {src: lump, dst: /usr/bin/lump-plan, type: symlink}
       - {src: lump, dst: /usr/bin/lumbergh, type: symlink}
       - {src: .release/completions/lump.bash, dst: /usr/share/bash-completion/completions/lump}
       - {src: .release/completions/lump.zsh, dst: /usr/share/zsh/vendor-completions/_lump}

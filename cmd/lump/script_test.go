@@ -12,7 +12,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/lump/lump/internal/cli"
 	"github.com/lump/lump/internal/forge/forgetest"
 )
 
@@ -20,7 +19,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"lump":      main,
 		"lumbergh":  main,
-		"lump-plan": func() { os.Exit(cli.PlanMain(os.Args)) },
+		"lump-plan": main,
 		"exits":     exits,
 	})
 }

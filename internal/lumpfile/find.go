@@ -201,7 +201,7 @@ func (p *Project) peek(file File, key, mustHold string) string {
 	if script.IsModule(file.Path) {
 		return ""
 	}
-	src, err := document.Read(file.Path, p.display(file.Path), maxFileSize)
+	src, err := document.Read(file.Path, p.display(file.Path), MaxFileSize)
 	if err != nil || !strings.Contains(src.Text, mustHold) {
 		return ""
 	}

@@ -59,7 +59,7 @@ func isProgram(path string, info os.FileInfo) bool {
 	if info.Mode()&0o111 == 0 {
 		return false
 	}
-	src, err := document.Read(path, path, maxFileSize)
+	src, err := document.Read(path, path, MaxFileSize)
 	return err == nil && strings.HasPrefix(src.Text, "#!")
 }
 

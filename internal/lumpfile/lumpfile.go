@@ -21,8 +21,8 @@ import (
 	"github.com/lump/lump/internal/script"
 )
 
-// maxFileSize is the limit of a lump's file, and of a file of settings.
-const maxFileSize = 4 << 20
+// MaxFileSize is the limit of a lump's file, and of a file of settings.
+const MaxFileSize = 4 << 20
 
 // Overrides are the flags, which beat every file. A zero field changes nothing.
 type Overrides struct {

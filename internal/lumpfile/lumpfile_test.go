@@ -116,7 +116,7 @@ func TestEachMistakeIsOneError(t *testing.T) {
 		whole + "scope: ['[a']":                                    "not a valid glob",
 		whole + "commands: {m: {run: x, model: y}}":                `"model" is a setting of "agent"`,
 		whole + "command: m\ncommands: {m: 'x {PROMPT} {N}'}":      "unknown placeholder {N}",
-		whole + "#" + strings.Repeat("x", maxFileSize):             "limit of 4 MiB",
+		whole + "#" + strings.Repeat("x", MaxFileSize):             "limit of 4 MiB",
 		"prompt: x\ncontexts: [a, a]":                              `duplicate context name "a"`,
 		"prompt: x\ncontexts: {files: a, dirs: b}":                 `"dirs" cannot stand beside "files"`,
 		"prompt: x\ncontexts: {exclude: a}":                        "has no source",

@@ -140,7 +140,7 @@ func (l *loader) addLayer(name string, at place) {
 }
 
 func (p *Project) parse(path string) (*document.Node, error) {
-	src, err := document.Read(path, p.display(path), maxFileSize)
+	src, err := document.Read(path, p.display(path), MaxFileSize)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,8 @@ var markup = sync.OnceValue(func() *regexp.Regexp {
 // reference to an issue or one of GitLab's quick actions.
 func Escape(text string) string {
 	text = markup().ReplaceAllString(OneLine(text), `\$0`)
-	// A backslash does not stop a forge from reading these two.
+	// A forge takes "@name" for a mention and "#1" for a reference even after a
+	// backslash. A zero-width space after the sign stops that.
 	return strings.NewReplacer("@", "@\u200b", "#", "#\u200b").Replace(text)
 }
 
@@ -24,7 +25,8 @@ func Escape(text string) string {
 func Fenced(text string) string {
 	longest, run := 2, 0
 	for _, c := range []byte(text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

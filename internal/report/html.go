@@ -32,10 +32,13 @@ func (r *Report) WriteHTML(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	hash := sha256.Sum256([]byte(script))
-	before, after, _ := strings.Cut(strings.NewReplacer(
-		"{{title}}", html.EscapeString(r.Lump), "{{hash}}", base64.StdEncoding.EncodeToString(hash[:]),
-		"{{style}}", style, "{{script}}", script,
-	).Replace(page), "{{data}}")
+	filled := strings.NewReplacer(
+		"{{title}}", html.EscapeString(r.Lump),
+		"{{hash}}", base64.StdEncoding.EncodeToString(hash[:]),
+		"{{style}}", style,
+		"{{script}}", script,
+	).Replace(page)
+	before, after, _ := strings.Cut(filled, "{{data}}")
 	// The encoder escapes "<", so no text can end the element that holds it.
 	data, err := json.Marshal(r)
 	if err != nil {

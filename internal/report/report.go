@@ -3,11 +3,7 @@
 package report
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
-	"os"
 	"time"
 
 	"github.com/lump/lump/engine"
@@ -35,14 +31,16 @@ type Report struct {
 
 // entry is one context.
 type entry struct {
+	// Context is embedded so that its keys stand beside the others in JSON.
 	engine.Context
-	Usage steps.Usage `json:"usage"`
-	Tries []try       `json:"tries,omitempty"`
+	Usage    steps.Usage    `json:"usage"`
+	Attempts []attemptEntry `json:"tries,omitempty"`
 	// Diff is that of its marker commit, where no attempt here made that.
 	Diff string `json:"diff,omitempty"`
 }
 
-type try struct {
+// attemptEntry is one attempt at a context.
+type attemptEntry struct {
 	Number  int         `json:"number"`
 	Started int64       `json:"started"`
 	Seconds float64     `json:"seconds"`
@@ -57,10 +55,16 @@ type try struct {
 // Gather adds the records to a status. ref is how the user named the lump.
 func Gather(e *engine.Engine, status *engine.Plan, ref string) (*Report, error) {
 	r := &Report{
-		Lump: status.Lump, Base: status.Base, Made: time.Now().Unix(), Statuses: engine.Statuses(), Counts: status.Counts,
-		Failures: ui.FailureGroups(status, ref), Contexts: make([]entry, len(status.Contexts)), engine: e,
+		Lump:     status.Lump,
+		Base:     status.Base,
+		Made:     time.Now().Unix(),
+		Statuses: engine.Statuses(),
+		Counts:   status.Counts,
+		Failures: ui.FailureGroups(status, ref),
+		Contexts: make([]entry, 0, len(status.Contexts)),
+		engine:   e,
 	}
-	for i, c := range status.Contexts {
+	for _, c := range status.Contexts {
 		attempts, err := e.Attempts(c.Name)
 		if err != nil {
 			return nil, err
@@ -68,19 +72,42 @@ func Gather(e *engine.Engine, status *engine.Plan, ref string) (*Report, error) 
 		for name, value := range c.Variables {
 			c.Variables[name] = e.Mask(value)
 		}
-		it := entry{Context: c}
-		for _, a := range attempts {
-			t := try{Number: a.Number, Started: a.Started.Unix(), Outcome: cmp.Or(a.Outcome, "running, or killed"), Usage: a.Usage, attempt: a}
-			if !a.Ended.IsZero() {
-				t.Seconds = a.Ended.Sub(a.Started).Seconds()
-			}
-			if it.Tries, it.Usage, r.Seconds = append(it.Tries, t), it.Usage.Add(a.Usage), r.Seconds+t.Seconds; a.Outcome != "reset" {
-				r.Attempts++
-			}
-		}
-		r.Contexts[i], r.Usage = it, r.Usage.Add(it.Usage)
+		r.add(c, attempts)
 	}
 	return r, nil
+}
+
+// add appends a context, and counts its attempts in the totals.
+func (r *Report) add(c engine.Context, attempts []engine.Attempt) {
+	added := entry{Context: c}
+	for _, attempt := range attempts {
+		shown := attemptEntry{
+			Number:  attempt.Number,
+			Started: attempt.Started.Unix(),
+			Outcome: ui.Outcome(attempt),
+			Usage:   attempt.Usage,
+			attempt: attempt,
+		}
+		if !attempt.Ended.IsZero() {
+			shown.Seconds = attempt.Ended.Sub(attempt.Started).Seconds()
+		}
+		added.Attempts = append(added.Attempts, shown)
+		added.Usage = added.Usage.Add(attempt.Usage)
+		r.Seconds += shown.Seconds
+		// "lump reset" leaves a record too, but ran nothing.
+		if attempt.Outcome != "reset" {
+			r.Attempts++
+		}
+	}
+	r.Contexts = append(r.Contexts, added)
+	r.Usage = r.Usage.Add(added.Usage)
+}
+
+// committedElsewhere reports whether the context has a marker commit that its last
+// attempt in this clone did not make.
+func (e *entry) committedElsewhere() bool {
+	committedHere := len(e.Attempts) > 0 && e.Attempts[len(e.Attempts)-1].attempt.Commit != ""
+	return e.Context.Commit != "" && !committedHere
 }
 
 // The page holds about textBudget bytes of logs and diffs, shared out evenly, so
@@ -93,30 +120,28 @@ const (
 
 // readTexts fills in the logs and diffs, each cut to its head and tail.
 func (r *Report) readTexts(ctx context.Context) error {
-	half := min(mostText, max(leastText, textBudget/(2*r.Attempts+len(r.Contexts)+1))) / 2
+	// Each attempt has a log and a diff, and each context may have one more diff.
+	texts := 2*r.Attempts + len(r.Contexts) + 1
+	half := min(mostText, max(leastText, textBudget/texts)) / 2
 	var edits []engine.Edits
 	diffs := map[*string]*proc.Clip{}
-	want := func(into *string, commit, patch string) {
+	addDiff := func(into *string, commit, patch string) {
 		diffs[into] = &proc.Clip{Head: half, Tail: half}
 		edits = append(edits, engine.Edits{Commit: commit, Patch: patch, To: diffs[into]})
 	}
 	for i := range r.Contexts {
 		c := &r.Contexts[i]
-		for j := range c.Tries {
-			t, log := &c.Tries[j], &proc.Clip{Head: half, Tail: half}
-			file, err := os.Open(t.attempt.Log)
-			if err == nil {
-				_, err = io.Copy(log, file)
-				_ = file.Close()
-			}
-			if err != nil && !errors.Is(err, os.ErrNotExist) {
+		for j := range c.Attempts {
+			shown := &c.Attempts[j]
+			log := &proc.Clip{Head: half, Tail: half}
+			if err := ui.CopyLog(log, shown.attempt); err != nil {
 				return err
 			}
-			t.Log = ui.Printable(log.String())
-			want(&t.Diff, t.attempt.Commit, t.attempt.Patch)
+			shown.Log = ui.Printable(log.String())
+			addDiff(&shown.Diff, shown.attempt.Commit, shown.attempt.Patch)
 		}
-		if c.Commit != "" && (len(c.Tries) == 0 || c.Tries[len(c.Tries)-1].attempt.Commit == "") {
-			want(&c.Diff, c.Commit, "")
+		if c.committedElsewhere() {
+			addDiff(&c.Diff, c.Context.Commit, "")
 		}
 	}
 	err := r.engine.WritePatches(ctx, edits...)

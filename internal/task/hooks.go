@@ -71,7 +71,8 @@ func (h *hook) run(ctx context.Context, call *steps.Call, env []string, args ...
 	case h.mode&0o100 != 0 && strings.HasPrefix(text, "#!"):
 		argv = []string{h.path}
 	}
-	// Stdin is empty, because an agent that gets the message there too reads it twice.
+	// The message is an argument. Stdin would hold it too by default, and an agent
+	// would then read it twice.
 	return call.Exec(ctx, steps.Process{Argv: slices.Concat(argv, []string{call.Run.Workspace}, args), Env: env, Stdin: new("")})
 }
 
@@ -102,15 +103,18 @@ func (w *worker) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 		return steps.Result{}, err
 	}
 	result, err := w.hook.run(ctx, call, []string{"LUMBERGH_SESSION_ID=" + w.session, "LUMP_SESSION_FILE=" + file}, call.Prompt)
-	// Events carry times and ids, so two turns would never look equal.
+	// The loop notices a stuck agent by equal outputs. opencode's events carry times
+	// and ids, so two turns would never be equal unless only the answer is kept.
 	if answer, session, ok := agent.ReadOpencode(result.Output); ok {
-		result.Output, w.session = answer, session
+		result.Output = answer
+		w.session = session
 	}
-	if handed, _ := os.ReadFile(file); len(bytes.TrimSpace(handed)) > 0 {
-		w.session = string(bytes.TrimSpace(handed))
+	written, _ := os.ReadFile(file) // The hook need not name a session.
+	if session := strings.TrimSpace(string(written)); session != "" {
+		w.session = session
 	}
-	// A hook for Lumbergh expects the bare follow-up, whether or not it keeps a
-	// session, so the loop must not take it for one that needs the task again.
+	// The loop repeats the task with each follow-up to a command that reports no
+	// session. A hook for Lumbergh expects the bare follow-up, so one is always reported.
 	result.Session = w.hook.name
 	if err != nil {
 		err = fmt.Errorf("%s failed: %w", w.hook.name, err)

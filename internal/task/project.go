@@ -88,10 +88,12 @@ func (p *Project) branches(ctx context.Context) (current, base string, err error
 	if p.repo == nil {
 		return "", p.files.BaseBranch, nil
 	}
-	if current, err = p.repo.CurrentBranch(ctx); err != nil || p.files.BaseBranch != "" {
+	current, err = p.repo.CurrentBranch(ctx)
+	if err != nil || p.files.BaseBranch != "" {
 		return current, p.files.BaseBranch, err
 	}
-	// A repository with no branch yet is for the pre-flight to refuse.
+	// A repository with no commits has no default branch. The pre-flight refuses it
+	// with a better message, so the error is dropped here.
 	remote, _ := p.remote()
 	base, _ = p.repo.DefaultBranch(ctx, remote, false)
 	return current, cmp.Or(base, "main"), nil
@@ -100,7 +102,8 @@ func (p *Project) branches(ctx context.Context) (current, base string, err error
 // ErrNoForge means that the project has no pull requests to check.
 var ErrNoForge = errors.New("no forge found")
 
-// OpenPullRequests serves the built-in hooks where gh does not.
+// OpenPullRequests lists them for the built-in hooks, which ask lump where they
+// cannot use GitHub's gh program.
 func (p *Project) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
 	var open []engine.PullRequest
 	_, url := p.remote()

@@ -52,8 +52,11 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 	env := []string{"LUMBERGH_INITIAL_BRANCH=" + run.Branch, "LUMP_BASE_BRANCH=" + run.BaseBranch, "LUMP_PROGRAM=" + t.Program}
 	var verifier *hook
 	loop := recipes.Micromanage{
-		Task: literal(t.Text), Preamble: literal(*cmp.Or(p.settings.Preamble, new(defaultPreamble))),
-		MaxTurns: p.settings.MaxTurns, LoopThreshold: p.settings.LoopThreshold, Escalate: p.settings.Escalate,
+		Task:          literal(t.Text),
+		Preamble:      literal(*cmp.Or(p.settings.Preamble, new(defaultPreamble))),
+		MaxTurns:      p.settings.MaxTurns,
+		LoopThreshold: p.settings.LoopThreshold,
+		Escalate:      p.settings.Escalate,
 		Preflight: steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
 			preflight, err := findHook(p.Dir, "preflight.sh")
 			if err != nil {
@@ -80,8 +83,14 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 // pre-flight spends minutes on tests.
 func (p *Project) prepare(ctx context.Context, t Task) (_ *steps.Run, err error) {
 	run := &steps.Run{
-		ProjectRoot: p.Dir, Workspace: p.Dir, LumpDir: p.Dir, Timeout: p.settings.Timeout,
-		Command: cmp.Or(p.settings.Command, defaultCommand), Pause: new(steps.Pause), Log: t.Log, Observe: t.Observe,
+		ProjectRoot: p.Dir,
+		Workspace:   p.Dir,
+		LumpDir:     p.Dir,
+		Timeout:     p.settings.Timeout,
+		Command:     cmp.Or(p.settings.Command, defaultCommand),
+		Pause:       new(steps.Pause),
+		Log:         t.Log,
+		Observe:     t.Observe,
 	}
 	script, err := findHook(p.Dir, workerHook)
 	if err != nil {
@@ -105,10 +114,11 @@ func (p *Project) prepare(ctx context.Context, t Task) (_ *steps.Run, err error)
 			err = fmt.Errorf("%w\nor choose another agent, as in --command claude", err)
 		}
 		if err != nil {
-			return nil, &CommandError{err}
+			return nil, &CommandError{Err: err}
 		}
 	}
-	if run.Branch, run.BaseBranch, err = p.branches(ctx); err != nil {
+	run.Branch, run.BaseBranch, err = p.branches(ctx)
+	if err != nil {
 		return nil, err
 	}
 	run.TempDir, err = os.MkdirTemp("", "lump-task-")

@@ -19,8 +19,8 @@ const defaultPreamble = recipes.DefaultPreamble + " The tests pass now, so run t
 
 // lumberghSettings reads .lumbergh/config.json, which need not exist.
 func lumberghSettings(project string) (settings lumpfile.Task, err error) {
-	const name, maxSize = lumberghDir + "/config.json", 4 << 20
-	source, err := document.Read(filepath.Join(project, name), name, maxSize)
+	const name = lumberghDir + "/config.json"
+	source, err := document.Read(filepath.Join(project, name), name, lumpfile.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return settings, nil
 	} else if err != nil {
@@ -53,7 +53,8 @@ func lumberghSettings(project string) (settings lumpfile.Task, err error) {
 		case key == "preamble":
 			mistakes.Addf(pair.Value.Pos, "%q must be text, and is %s", key, pair.Value.Describe())
 		default:
-			// The file is Lumbergh's, so keys for others may stand in it; only a near miss is a mistake.
+			// Lumbergh ignores keys that it does not know, so files with such keys exist.
+			// Only one that looks like a misspelling is a mistake.
 			if hint := words.Suggest(key, []string{"maxTurns", "loopThreshold", "preamble"}); hint != "" {
 				mistakes.Addf(pair.Key.Pos, "unknown key %q%s", key, hint)
 			}
@@ -66,8 +67,11 @@ func lumberghSettings(project string) (settings lumpfile.Task, err error) {
 func (p *Project) Override(top lumpfile.Task) {
 	under := p.settings
 	p.settings = lumpfile.Task{
-		MaxTurns: cmp.Or(top.MaxTurns, under.MaxTurns), LoopThreshold: cmp.Or(top.LoopThreshold, under.LoopThreshold),
-		Preamble: cmp.Or(top.Preamble, under.Preamble), Timeout: cmp.Or(top.Timeout, under.Timeout),
-		Command: cmp.Or(top.Command, under.Command), Escalate: cmp.Or(top.Escalate, under.Escalate),
+		MaxTurns:      cmp.Or(top.MaxTurns, under.MaxTurns),
+		LoopThreshold: cmp.Or(top.LoopThreshold, under.LoopThreshold),
+		Preamble:      cmp.Or(top.Preamble, under.Preamble),
+		Timeout:       cmp.Or(top.Timeout, under.Timeout),
+		Command:       cmp.Or(top.Command, under.Command),
+		Escalate:      cmp.Or(top.Escalate, under.Escalate),
 	}
 }

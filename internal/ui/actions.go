@@ -15,7 +15,9 @@ import (
 // finds on either stream, so only Actions may write one. A nil *Actions does nothing.
 type Actions struct {
 	log *inertWriter
-	mu  sync.Mutex
+
+	// mu guards written.
+	mu sync.Mutex
 	// written counts the annotations of each level.
 	written map[string]int
 }
@@ -73,7 +75,8 @@ func (a *Actions) annotate(level, text string, properties ...string) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.written[level]++; a.written[level] > mostAnnotations {
+	a.written[level]++
+	if a.written[level] > mostAnnotations {
 		return
 	}
 	escape := func(text string, more ...string) string {
@@ -90,12 +93,49 @@ func (a *Actions) annotate(level, text string, properties ...string) {
 // of a line, and "##[" anywhere. The runner's search skips invisible characters,
 // so only printable ASCII counts as a break. JSON keeps its meaning.
 type inertWriter struct {
-	mu  sync.Mutex
-	out io.Writer
-	// The line so far: whether it has begun, whether it has more than blanks and
-	// one colon, whether it has that colon, and how many "#" it ends with.
-	begun, pastStart, colon bool
-	hashes                  int
+	// mu guards the fields below.
+	mu   sync.Mutex
+	out  io.Writer
+	line lineState
+}
+
+// lineState is what an inertWriter knows of the line so far.
+type lineState struct {
+	begun bool
+	// leadingColon is set if the line starts with a colon, after any blanks.
+	leadingColon bool
+	// pastStart is set once the line can no longer start with "::".
+	pastStart bool
+	// hashes is how many "#" the line ends with.
+	hashes int
+}
+
+// appendByte appends c to text, in a harmless form if it would complete a command.
+func (l *lineState) appendByte(text []byte, c byte) []byte {
+	l.begun = true
+	switch {
+	case c == '\n' || c == '\r':
+		*l = lineState{}
+	case c < ' ' || c > '~':
+	case c == ' ':
+		l.pastStart = l.pastStart || l.leadingColon
+		l.hashes = 0
+	case c == ':' && !l.pastStart && l.leadingColon:
+		l.pastStart = true
+		return append(text, " :"...)
+	case c == ':' && !l.pastStart:
+		l.leadingColon = true
+	case c == '#':
+		l.pastStart = true
+		l.hashes++
+	case c == '[' && l.hashes >= 2:
+		l.hashes = 0
+		return append(text, `\u005b`...)
+	default:
+		l.pastStart = true
+		l.hashes = 0
+	}
+	return append(text, c)
 }
 
 func (w *inertWriter) Write(p []byte) (int, error) {
@@ -103,27 +143,7 @@ func (w *inertWriter) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	text := make([]byte, 0, len(p))
 	for _, c := range p {
-		w.begun = true
-		switch {
-		case c == '\n' || c == '\r':
-			w.begun, w.pastStart, w.colon, w.hashes = false, false, false, 0
-		case c < ' ' || c > '~':
-		case c == ' ':
-			w.pastStart, w.hashes = w.pastStart || w.colon, 0
-		case c == ':' && !w.pastStart:
-			if w.colon {
-				text, w.pastStart = append(text, ' '), true
-			}
-			w.colon = true
-		case c == '#':
-			w.pastStart, w.hashes = true, w.hashes+1
-		case c == '[' && w.hashes >= 2:
-			text, w.hashes = append(text, `\u005b`...), 0
-			continue
-		default:
-			w.pastStart, w.hashes = true, 0
-		}
-		text = append(text, c)
+		text = w.line.appendByte(text, c)
 	}
 	if _, err := w.out.Write(text); err != nil {
 		return 0, err
@@ -135,9 +155,9 @@ func (w *inertWriter) Write(p []byte) (int, error) {
 func (w *inertWriter) command(line string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.begun {
+	if w.line.begun {
 		line = "\n" + line
 	}
-	w.begun, w.pastStart, w.colon, w.hashes = false, false, false, 0
+	w.line = lineState{}
 	_, _ = io.WriteString(w.out, line)
 }

@@ -1,11 +1,14 @@
 package ui
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/words"
@@ -41,14 +44,20 @@ type Display struct {
 
 // New returns a display. Close it when the run has ended.
 func New(opts Options) *Display {
-	return &Display{opts: opts, lines: opts.Progress, colour: IsTerminal(opts.Progress) && os.Getenv("NO_COLOR") == "", output: map[string]*lineWriter{}}
+	return &Display{
+		opts:   opts,
+		lines:  opts.Progress,
+		colour: IsTerminal(opts.Progress) && os.Getenv("NO_COLOR") == "",
+		output: map[string]*lineWriter{},
+	}
 }
 
 // Close takes the live display off the screen.
 func (d *Display) Close() {
 	if d.live != nil {
 		d.live.close()
-		d.live, d.lines = nil, d.opts.Progress
+		d.live = nil
+		d.lines = d.opts.Progress
 	}
 }
 
@@ -62,19 +71,10 @@ func (d *Display) Observe(e engine.Event) {
 	if d.live != nil {
 		d.live.observe(e)
 	}
-	subject := e.Context
-	if subject == "" {
-		subject = e.Branch
-	}
+	subject := cmp.Or(e.Context, e.Branch)
 	switch e.Kind {
 	case engine.RunStarted:
-		if d.total = e.Total; e.Total > 0 {
-			d.printf("%s: %s to run", e.Lump, words.Count(e.Total, "context"))
-			if IsTerminal(d.opts.Progress) {
-				d.live = newLive(d.opts.Progress, e.Total)
-				d.lines = d.live
-			}
-		}
+		d.runStarted(e)
 	case engine.ContextStarted:
 		if d.live == nil {
 			d.printf("%s: started%s", subject, attemptNote(e.Attempt))
@@ -90,7 +90,7 @@ func (d *Display) Observe(e engine.Event) {
 	case engine.Note, engine.Paused:
 		d.printf("%s", join(subject, e.Message))
 	case engine.Warning:
-		d.tagged(yellow, "warning", join(subject, e.Message))
+		d.tagged(ansi.Yellow, "warning", join(subject, e.Message))
 		d.details(e)
 	case engine.ContextFinished:
 		d.endOutput(subject)
@@ -99,10 +99,22 @@ func (d *Display) Observe(e engine.Event) {
 		d.endOutput(subject)
 		d.branchFinished(e)
 	case engine.PullRequestOpened:
-		d.tagged(green, "opened", e.URL)
+		d.tagged(ansi.Green, "opened", e.URL)
 	case engine.RunFinished:
 		d.Close()
 		_, _ = io.WriteString(d.opts.Results, Printable(summarize(e.Summary, d.opts)))
+	}
+}
+
+func (d *Display) runStarted(e engine.Event) {
+	d.total = e.Total
+	if e.Total == 0 {
+		return
+	}
+	d.printf("%s: %s to run", e.Lump, words.Count(e.Total, "context"))
+	if IsTerminal(d.opts.Progress) {
+		d.live = newLive(d.opts.Progress, e.Total)
+		d.lines = d.live.progress
 	}
 }
 
@@ -122,16 +134,17 @@ func attemptNote(attempt int) string {
 
 func (d *Display) contextFinished(e engine.Event) {
 	if e.Status == engine.ToDo {
-		d.tagged(yellow, "stopped", join(e.Context, e.Message))
+		d.tagged(ansi.Yellow, "stopped", join(e.Context, e.Message))
 		d.details(e)
 		return
 	}
-	// A context may run twice, and one that ends unchanged sets others free.
+	// More contexts may finish than were planned: one may run twice, and one that
+	// ends unchanged lets those that depend on it start.
 	d.done++
 	d.total = max(d.total, d.done)
 	place := fmt.Sprintf("[%d/%d] ", d.done, d.total)
 	if e.Status == engine.Failed {
-		d.tagged(red, place+"failed", join(e.Context, e.Message))
+		d.tagged(ansi.Red, place+"failed", join(e.Context, e.Message))
 		d.details(e)
 		return
 	}
@@ -139,15 +152,15 @@ func (d *Display) contextFinished(e engine.Event) {
 	if spend := Spend(e.Usage); spend != "" {
 		cost += ", " + spend
 	}
-	d.tagged(green, place+string(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
+	d.tagged(ansi.Green, place+string(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
 }
 
 func (d *Display) branchFinished(e engine.Event) {
 	if e.Message != "" {
-		d.tagged(red, "failed", "branch "+join(e.Branch, e.Message))
+		d.tagged(ansi.Red, "failed", "branch "+join(e.Branch, e.Message))
 		d.details(e)
 	} else if e.Status == engine.BranchPushed {
-		d.tagged(green, "pushed", e.Branch)
+		d.tagged(ansi.Green, "pushed", e.Branch)
 	}
 }
 
@@ -186,15 +199,10 @@ func (d *Display) printf(format string, args ...any) {
 	_, _ = io.WriteString(d.lines, Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
-const (
-	red    = "31"
-	green  = "32"
-	yellow = "33"
-)
-
-func (d *Display) tagged(colour, tag, text string) {
-	if tag += ":"; d.colour {
-		tag = "\x1b[" + colour + "m" + tag + "\x1b[0m"
+func (d *Display) tagged(colour ansi.BasicColor, tag, text string) {
+	tag += ":"
+	if d.colour {
+		tag = ansi.Style{}.ForegroundColor(colour).Styled(tag)
 	}
 	_, _ = io.WriteString(d.lines, tag+" "+strings.ReplaceAll(Printable(text), "\n", "\n  ")+"\n")
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -17,7 +18,9 @@ func forecast(sample []engine.ContextResult, rest, jobs int) string {
 		if c.Status == engine.Committed {
 			passed++
 		}
-		seconds, usd, used = append(seconds, c.Seconds/float64(max(jobs, 1))), append(usd, c.Usage.USD), append(used, float64(c.Usage.Tokens()))
+		seconds = append(seconds, c.Seconds/float64(max(jobs, 1)))
+		usd = append(usd, c.Usage.USD)
+		used = append(used, float64(c.Usage.Tokens()))
 	}
 	var b strings.Builder
 	low, high := wilson(passed, len(sample))
@@ -27,25 +30,28 @@ func forecast(sample []engine.ContextResult, rest, jobs int) string {
 		return b.String()
 	}
 	fmt.Fprintf(&b, "For the other %d, with %s, expect:\n", rest, words.Count(max(jobs, 1), "job"))
-	line := func(what string, values []float64, format func(float64) string) bool {
-		low, expected, high := total(values, rest)
-		switch {
-		case expected == 0:
-			return false
-		case len(values) < 2:
-			fmt.Fprintf(&b, "  %-5s  %s (one context gives no range)\n", what, format(expected))
-		default:
-			fmt.Fprintf(&b, "  %-5s  %s (%s to %s)\n", what, format(expected), format(low), format(high))
-		}
-		return true
-	}
-	line("time", seconds, Duration)
-	if !line("spend", usd, dollars) && !line("spend", used, tokens) {
+	b.WriteString(estimate("time", seconds, rest, Duration))
+	if spend := cmp.Or(estimate("spend", usd, rest, dollars), estimate("spend", used, rest, tokens)); spend != "" {
+		b.WriteString(spend)
+	} else {
 		b.WriteString("  spend  unknown, as no command reported any\n")
 	}
 	return b.String()
 }
 
+// estimate returns a line on the sum of rest more values, or "" if all are zero.
+func estimate(what string, values []float64, rest int, format func(float64) string) string {
+	low, expected, high := total(values, rest)
+	switch {
+	case expected == 0:
+		return ""
+	case len(values) < 2:
+		return fmt.Sprintf("  %-5s  %s (one context gives no range)\n", what, format(expected))
+	}
+	return fmt.Sprintf("  %-5s  %s (%s to %s)\n", what, format(expected), format(low), format(high))
+}
+
+// z95 is how many standard deviations either side of the mean hold 95% of a normal distribution.
 const z95 = 1.96
 
 // wilson returns the score interval of a proportion, which stays sound for small
@@ -53,7 +59,8 @@ const z95 = 1.96
 func wilson(successes, trials int) (low, high float64) {
 	n := float64(trials)
 	p := float64(successes) / n
-	centre, spread := p+z95*z95/(2*n), z95*math.Sqrt(p*(1-p)/n+z95*z95/(4*n*n))
+	centre := p + z95*z95/(2*n)
+	spread := z95 * math.Sqrt(p*(1-p)/n+z95*z95/(4*n*n))
 	scale := 1 + z95*z95/n
 	return max(0, (centre-spread)/scale), min(1, (centre+spread)/scale)
 }

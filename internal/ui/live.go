@@ -19,15 +19,15 @@ import (
 )
 
 // live is the part of a terminal that is redrawn: a line for each running
-// context, and below them a bar. What is written to it scrolls by above.
+// context, and below them a bar. What is written to progress scrolls by above.
 type live struct {
-	*mpb.Progress
-	bar     *mpb.Bar
-	started time.Time
-	rows    map[string]*mpb.Bar
-	height  int
+	progress *mpb.Progress
+	bar      *mpb.Bar
+	started  time.Time
+	rows     map[string]*mpb.Bar
+	height   int
 
-	// mu guards what is drawn, which mpb does from goroutines of its own.
+	// mu guards the fields below, which mpb reads from its own goroutines to draw them.
 	mu                  sync.Mutex
 	total, done, failed int
 	usage               steps.Usage
@@ -41,7 +41,13 @@ type activity struct {
 }
 
 func newLive(out io.Writer, total int) *live {
-	l := &live{Progress: mpb.New(mpb.WithOutput(out)), total: total, started: time.Now(), rows: map[string]*mpb.Bar{}, running: map[string]*activity{}}
+	l := &live{
+		progress: mpb.New(mpb.WithOutput(out)),
+		started:  time.Now(),
+		rows:     map[string]*mpb.Bar{},
+		total:    total,
+		running:  map[string]*activity{},
+	}
 	if file, ok := out.(*os.File); ok {
 		_, l.height, _ = term.GetSize(int(file.Fd()))
 	}
@@ -50,8 +56,8 @@ func newLive(out io.Writer, total int) *live {
 }
 
 func (l *live) addRow(draw mpb.BarFillerFunc, options ...mpb.BarOption) *mpb.Bar {
-	// Add fails only once the terminal has, and then there is nothing to draw on.
-	row, _ := l.Add(0, draw, append(options, mpb.BarFillerTrim())...)
+	// Add fails only after a write to the terminal has failed, and then there is nothing to draw on.
+	row, _ := l.progress.Add(0, draw, append(options, mpb.BarFillerTrim())...)
 	return row
 }
 
@@ -66,7 +72,7 @@ func (l *live) close() {
 		removeRow(row)
 	}
 	removeRow(l.bar)
-	l.Wait()
+	l.progress.Wait()
 }
 
 func (l *live) observe(e engine.Event) {
@@ -75,8 +81,8 @@ func (l *live) observe(e engine.Event) {
 		removeRow(l.rows[e.Context])
 		delete(l.rows, e.Context)
 	}
-	// Rows that scroll off the top of the window cannot be redrawn, and for a
-	// moment a row and its successor are both there.
+	// Rows that scroll off the top of the window cannot be redrawn. A row that is
+	// removed stays for a moment beside the new one, so only half the window is used.
 	for name := range l.running {
 		if l.rows[name] == nil && len(l.rows) < l.height/2-1 {
 			l.rows[name] = l.addRow(func(w io.Writer, stats decor.Statistics) error { return l.drawContext(w, stats, name) })
@@ -93,7 +99,8 @@ func (l *live) count(e engine.Event) {
 	case e.Kind == engine.StepFinished:
 		l.usage = l.usage.Add(e.Usage)
 	case e.Kind == engine.ContextFinished:
-		if l.done++; e.Status == engine.Failed {
+		l.done++
+		if e.Status == engine.Failed {
 			l.failed++
 		}
 		l.total = max(l.total, l.done)
@@ -118,7 +125,8 @@ func (l *live) drawContext(w io.Writer, stats decor.Statistics, name string) err
 	if !strings.Contains(doing, "(attempt ") {
 		doing += fmt.Sprintf(" (attempt %d)", a.attempt)
 	}
-	_, err := io.WriteString(w, fit(fmt.Sprintf("  %s  %s  %s", name, doing, Duration(time.Since(a.started).Seconds())), stats.AvailableWidth))
+	line := fmt.Sprintf("  %s  %s  %s", name, doing, Duration(time.Since(a.started).Seconds()))
+	_, err := io.WriteString(w, fit(line, stats.AvailableWidth))
 	return err
 }
 
@@ -133,7 +141,8 @@ func (l *live) drawBar(w io.Writer, stats decor.Statistics) error {
 		facts = append(facts, spend)
 	}
 	if l.done > 0 && l.done < l.total {
-		facts = append(facts, Duration(time.Since(l.started).Seconds()/float64(l.done)*float64(l.total-l.done))+" left")
+		secondsEach := time.Since(l.started).Seconds() / float64(l.done)
+		facts = append(facts, Duration(secondsEach*float64(l.total-l.done))+" left")
 	}
 	line := strings.Join(facts, "  ")
 	// In a narrow window the numbers matter more than the bar.

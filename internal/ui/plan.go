@@ -78,7 +78,7 @@ func writeBranches(w *bufio.Writer, p *engine.Plan) {
 	fmt.Fprintln(w, "\nFor each branch:")
 	inContext := false
 	for _, what := range p.Order {
-		if was := inContext; strings.HasPrefix(what, " ") && !was {
+		if strings.HasPrefix(what, " ") && !inContext {
 			inContext = true
 			fmt.Fprintln(w, "  for each context:")
 		}

@@ -59,7 +59,8 @@ func remark(c engine.Context) string {
 
 // FailureGroup is the contexts that failed at one step for one kind of cause.
 type FailureGroup struct {
-	// Failure is that of the first context.
+	// Failure is that of the first context. It is embedded so that its keys stand
+	// beside the others in JSON.
 	engine.Failure
 	Contexts []string `json:"contexts"`
 	// Command runs the group again.
@@ -68,15 +69,20 @@ type FailureGroup struct {
 
 // FailureGroups returns a plan's failures by cause, largest group first.
 func FailureGroups(p *engine.Plan, ref string) []FailureGroup {
-	groups, place := []FailureGroup{}, map[string]int{}
+	groups := []FailureGroup{}
+	indexByID := map[string]int{}
 	for _, c := range p.Contexts {
 		if c.Failure == nil {
 			continue
 		}
-		i, known := place[c.Failure.ID]
+		i, known := indexByID[c.Failure.ID]
 		if !known {
-			i, place[c.Failure.ID] = len(groups), len(groups)
-			groups = append(groups, FailureGroup{Failure: *c.Failure, Command: fmt.Sprintf("lump run %s --failed --cause %s --keep-going", Quote(ref), c.Failure.ID)})
+			i = len(groups)
+			indexByID[c.Failure.ID] = i
+			groups = append(groups, FailureGroup{
+				Failure: *c.Failure,
+				Command: fmt.Sprintf("lump run %s --failed --cause %s --keep-going", Quote(ref), c.Failure.ID),
+			})
 		}
 		groups[i].Contexts = append(groups[i].Contexts, c.Name)
 	}
@@ -89,8 +95,8 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 	groups := FailureGroups(p, ref)
 	return buffered(out, func(w *bufio.Writer) {
 		for _, g := range groups {
-			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
-			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
+			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Failure.Step, Printable(g.Failure.Kind))
+			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Failure.Cause))
 			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", Quote(ref), dashSafe(g.Contexts[0]))
 			fmt.Fprintf(w, "  run again: %s\n\n", g.Command)
 		}

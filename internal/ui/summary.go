@@ -16,13 +16,14 @@ const mostNames = 10
 func summarize(s *engine.Summary, opts Options) string {
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	ran, by := map[engine.Status]int{}, map[engine.Status][]string{}
+	ran := map[engine.Status]int{}
 	for _, c := range s.Contexts {
 		ran[c.Status]++
 	}
+	branches := map[engine.Status][]string{}
 	var failedBranches []string
 	for _, branch := range s.Branches {
-		by[branch.Status] = append(by[branch.Status], strings.TrimSpace(branch.Name+" "+branch.URL))
+		branches[branch.Status] = append(branches[branch.Status], strings.TrimSpace(branch.Name+" "+branch.URL))
 		if branch.Error != "" {
 			failedBranches = append(failedBranches, branch.Name)
 		}
@@ -50,15 +51,15 @@ func summarize(s *engine.Summary, opts Options) string {
 	if n := ran[engine.Unchanged]; n > 0 {
 		say("The steps changed nothing in %s, so there is nothing to review there.", words.Count(n, "context"))
 	}
-	if pushed := by[engine.BranchPushed]; len(pushed) > 0 {
+	if pushed := branches[engine.BranchPushed]; len(pushed) > 0 {
 		say("On %s, %s:", s.Remote, words.Count(len(pushed), "branch"))
 		list(pushed)
 	}
-	if local := by[engine.Committed]; len(local) > 0 {
+	if local := branches[engine.Committed]; len(local) > 0 {
 		say("In this clone only, %s:", words.Count(len(local), "branch"))
 		list(local)
 	}
-	if len(by[engine.Finished]) > 0 && ran[engine.Committed] > 0 {
+	if len(branches[engine.Finished]) > 0 && ran[engine.Committed] > 0 {
 		say("The commits are on %s, and are not pushed.", s.Base)
 	}
 	if len(failedBranches) > 0 {
@@ -77,16 +78,21 @@ func summarize(s *engine.Summary, opts Options) string {
 	if opts.Sample && len(s.Contexts) > 0 {
 		b.WriteString(forecast(s.Contexts, s.Counts[engine.ToDo]+s.Counts[engine.Blocked], opts.Jobs))
 	}
-	say("Next: %s", next(s, opts, ran, by[engine.Committed], len(failedBranches) > 0))
+	say("Next: %s", nextCommand(s, opts, ran, branches[engine.Committed], len(failedBranches) > 0))
 	return b.String()
 }
 
-func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
-	ref, run := Quote(opts.Ref), cmp.Or(opts.Runner, "lump")+" run "
+// nextCommand returns what the user most likely wants to type after a run.
+func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
+	ref := Quote(opts.Ref)
+	run := cmp.Or(opts.Runner, "lump") + " run "
+	onlyFailuresLeft := s.GaveUp > 0 && len(s.Contexts) == 0
+	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0
+	canRunMore := s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches")
 	switch {
 	case opts.Sample && ran[engine.Failed] > 0:
 		return fmt.Sprintf("lump status %s --failures; after a fix, lump reset %[1]s and run the sample again", ref)
-	case ran[engine.Failed] > 0 || s.GaveUp > 0 && len(s.Contexts) == 0:
+	case ran[engine.Failed] > 0 || onlyFailuresLeft:
 		return "lump status " + ref + " --failures"
 	case opts.Sample:
 		return run + fmt.Sprintf("%s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
@@ -98,7 +104,7 @@ func next(s *engine.Summary, opts Options, ran map[engine.Status]int, local []st
 			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", Quote(s.Base), local[0])
 		}
 		return fmt.Sprintf("git switch %s && git merge %s", Quote(s.Base), strings.Join(local, " "))
-	case branchFailed || s.Remote != "" && s.Counts[engine.Committed] > 0 || s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches"):
+	case branchFailed || canPushMore || canRunMore:
 		return run + ref
 	case s.Counts[engine.BranchPushed] > 0:
 		return "review and merge the branches, then lump status " + ref

@@ -16,6 +16,7 @@ type TaskProgress struct {
 	out  io.Writer
 	mask *record.Mask
 
+	// mu guards writes to stream and safe, which come from a child's stdout and stderr at once.
 	mu     sync.Mutex
 	stream io.WriteCloser // of all that children print; nil unless verbose
 	safe   io.WriteCloser
@@ -47,7 +48,8 @@ func (p *TaskProgress) Write(data []byte) (int, error) {
 
 // Observe shows an event.
 func (p *TaskProgress) Observe(e steps.Event) {
-	switch turn := e.Command != ""; {
+	turn := e.Command != ""
+	switch {
 	case e.Kind == steps.StepStarted && turn:
 		p.turns++
 		p.line("", fmt.Sprintf("turn %d: %s", p.turns, e.Command))
@@ -74,7 +76,7 @@ func (p *TaskProgress) excerpt(output string) {
 	output = strings.TrimSpace(p.mask.String(output))
 	lines := strings.Split(strings.ToValidUTF8(output[max(0, len(output)-maxBytes):], ""), "\n")
 	for _, line := range lines[max(0, len(lines)-maxLines):] {
-		// The loop's own note repeats a follow-up.
+		// A verifier's follow-up is left out here, since the loop shows it in a note.
 		if line != "" && !strings.HasPrefix(line, "FOLLOWUP:") {
 			p.line("  ", line)
 		}

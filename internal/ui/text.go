@@ -10,12 +10,11 @@ import (
 	"io"
 	"math"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/lump/lump/engine"
@@ -28,15 +27,11 @@ func IsTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
-})
-
 // Printable returns text without what could drive a terminal: escape sequences,
 // and every control character but newline and tab.
 func Printable(text string) string {
-	if strings.IndexByte(text, 0x1b) >= 0 {
-		text = escapeSequence().ReplaceAllString(text, "")
+	if strings.IndexByte(text, ansi.ESC) >= 0 {
+		text = stripEscapes(text)
 	}
 	return strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) && c != '\n' && c != '\t' {
@@ -44,6 +39,17 @@ func Printable(text string) string {
 		}
 		return c
 	}, text)
+}
+
+// stripEscapes goes line by line. Output that was cut may hold a sequence that
+// never ends, and that must not hide all the lines after it.
+func stripEscapes(text string) string {
+	// The parser would take a stray byte such as 0x9b for the start of a sequence.
+	lines := strings.Split(strings.ToValidUTF8(text, "\uFFFD"), "\n")
+	for i, line := range lines {
+		lines[i] = ansi.Strip(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Safe returns a writer that passes on only what is Printable if out is a
@@ -60,8 +66,10 @@ func Safe(out io.Writer) io.WriteCloser {
 
 // lineWriter hands on whole lines, since an escape sequence may span two writes.
 type lineWriter struct {
+	// pass, if set, gets each write as it comes, in place of line.
 	pass io.Writer
 	line func(string) error
+	// rest is the start of a line that has not ended yet.
 	rest string
 }
 
@@ -148,13 +156,15 @@ func tokens(n float64) string {
 
 // Quote returns a word as it must be typed in a shell.
 func Quote(word string) string {
-	plain := func(c rune) bool {
-		return c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c)) || strings.ContainsRune("_./@+%:=,-", c)
-	}
-	if word != "" && !strings.ContainsFunc(word, func(c rune) bool { return !plain(c) }) {
+	if word != "" && !strings.ContainsFunc(word, needsQuotes) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func needsQuotes(c rune) bool {
+	isAlphanumeric := c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
+	return !isAlphanumeric && !strings.ContainsRune("_./@+%:=,-", c)
 }
 
 func indent(text, prefix string) string {

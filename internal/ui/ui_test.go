@@ -26,6 +26,18 @@ func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 	}
 }
 
+func TestAnEscapeSequenceEndsWithItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\x1b]0;a title that was cut\nerror: b\n": "a\nerror: b\n",
+		"a\x1b[3\nerror: b":                        "a\nerror: b",
+		"\x1b[1m日本語\x1b[m\tü":                      "日本語\tü",
+	} {
+		if got := Printable(text); got != want {
+			t.Errorf("Printable(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestLiveLinesFitAnyWindow(t *testing.T) {
 	l := &live{total: 300, started: time.Now().Add(-time.Minute), running: map[string]*activity{}}
 	l.count(engine.Event{Kind: engine.ContextStarted, Context: "src/a.go", Attempt: 2, Time: time.Now()})
@@ -52,12 +64,18 @@ func TestForecastRangesHoldTheTruth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	totals, rates := 0, 0
 	for range trials {
-		values, passed, sum := make([]float64, sample), 0, 0.0
+		values := make([]float64, sample)
+		passed := 0
+		sum := 0.0
 		for i := range sample + rest {
 			// Times and costs have a long tail.
-			if value := math.Exp(random.NormFloat64() / 2); i >= sample {
+			value := math.Exp(random.NormFloat64() / 2)
+			if i >= sample {
 				sum += value
-			} else if values[i] = value; random.Float64() < 0.8 {
+				continue
+			}
+			values[i] = value
+			if random.Float64() < 0.8 {
 				passed++
 			}
 		}

@@ -33,13 +33,16 @@ func Few(list []string) string {
 func Suggest(word string, known []string) string {
 	fold := strings.NewReplacer("_", "", "-", "", " ", "")
 	folded := fold.Replace(strings.ToLower(word[:min(len(word), 64)]))
-	best, limit := "", min(len(folded)/3+1, 3)
+	best := ""
+	limit := min(len(folded)/3+1, 3)
 	if len(folded) == 4 || len(folded) == 5 {
 		limit = 2 // Two swapped letters are two edits.
 	}
 	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(folded, fold.Replace(strings.ToLower(candidate))); d <= limit {
-			best, limit = candidate, d-1
+		distance := levenshtein.ComputeDistance(folded, fold.Replace(strings.ToLower(candidate)))
+		if distance <= limit {
+			best = candidate
+			limit = distance - 1 // A later word must be nearer to win.
 		}
 	}
 	if best == "" {

@@ -26,7 +26,7 @@ var ErrBusy = errors.New("the worker is running")
 // State is what a worker says of itself, or last said.
 type State struct {
 	Running bool `json:"running"`
-	// Killed is set if it ended without a word.
+	// Killed is set if it ended without recording that it had stopped.
 	Killed bool `json:"killed,omitempty"`
 	// Stopping is set once it was asked to stop.
 	Stopping bool      `json:"stopping,omitempty"`
@@ -50,7 +50,8 @@ type Tick struct {
 	Results []Result `json:"results"`
 }
 
-// id tells a worker from those before it, which in a container had the same PID.
+// id tells a worker from those before it. The PID cannot, since in a container it
+// is the same each time.
 func (s State) id() string { return strconv.FormatInt(s.Started.UnixNano(), 10) }
 
 // Control reaches the worker of a repository from any process.
@@ -81,33 +82,46 @@ func (c Control) save(s State) error {
 
 // State returns the worker's state. The lock, not the file, says whether it runs.
 func (c Control) State() (State, error) {
-	held, err := c.Repo.Locked(lockName)
-	var s State
-	// With no file, or one that a power cut has torn, nothing more is known.
-	if data, err := os.ReadFile(c.path("state.json")); err == nil && json.Unmarshal(data, &s) != nil {
-		s = State{}
-	}
-	s.Running, s.Killed = held, s.Running && !held
-	if s.Stopping = held && c.request(s.id()) != ""; !held {
-		s.PID, s.Next, s.Tick, s.Current = 0, time.Time{}, nil, nil
+	running, err := c.Repo.Locked(lockName)
+	s := c.load()
+	s.Killed = s.Running && !running
+	s.Running = running
+	s.Stopping = running && c.request(s.id()) != ""
+	if !running {
+		s.PID = 0
+		s.Next = time.Time{}
+		s.Tick = nil
+		s.Current = nil
 	}
 	return s, err
+}
+
+// load returns the zero State if there is no file, or a power cut has damaged it.
+func (c Control) load() State {
+	data, err := os.ReadFile(c.path("state.json"))
+	if err != nil {
+		return State{}
+	}
+	var s State
+	if err := json.Unmarshal(data, &s); err != nil {
+		return State{}
+	}
+	return s
 }
 
 // Start runs argv, which calls Worker.Run, apart from this process and its
 // terminal, and returns once that worker is up.
 func (c Control) Start(ctx context.Context, argv []string) (State, error) {
-	if err := os.MkdirAll(c.path(""), 0o777); err != nil {
-		return State{}, err
-	}
-	// This is for what the worker cannot log itself, such as a panic.
-	log, err := os.OpenFile(c.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	// The worker cannot log a panic itself, so its stderr goes to the log too.
+	log, err := appendToLog(c.logPath())
 	if err != nil {
 		return State{}, err
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = c.Repo.Root(), proc.Environ(), log
+	cmd.Dir = c.Repo.Root()
+	cmd.Env = proc.Environ()
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return State{}, fmt.Errorf("start the worker: %w", err)

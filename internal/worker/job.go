@@ -40,24 +40,31 @@ func (r Result) String() string {
 	return strings.TrimSuffix(r.Job.String()+": "+string(r.Outcome)+": "+r.Reason, ": ")
 }
 
-// run runs a job's process to its end. proc.Run would not do: it follows TERM
-// with KILL, and teardowns take as long as they take.
+// run runs a job's process to its end. It does not use proc.Run, which kills a
+// process soon after asking it to stop, because a lump's teardowns may need longer.
 func (w *Worker) run(ctx context.Context, job project.Job) Result {
 	argv := w.Command(job)
 	var reply strings.Builder
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = w.state.Root, append(proc.Environ(), proc.Tag())
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &reply, w.log, time.Second
-	// In the worker's session it would get each Ctrl+C twice.
+	cmd.Dir = w.state.Root
+	cmd.Env = append(proc.Environ(), proc.Tag())
+	cmd.Stdout = &reply
+	cmd.Stderr = w.log
+	cmd.WaitDelay = time.Second
+	// The worker passes a Ctrl+C on to the job. If the terminal sent it one too, the
+	// job would count two and skip its teardowns, so it gets a session of its own.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	leash, err := cmd.StdinPipe()
+	// Closing its stdin tells the job to stop; see Serve.
+	stdin, err := cmd.StdinPipe()
 	if err == nil {
-		defer context.AfterFunc(ctx, func() { _ = leash.Close() })()
+		defer context.AfterFunc(ctx, func() { _ = stdin.Close() })()
 		err = cmd.Run()
 	}
-	result := Result{Job: job}
-	if json.Unmarshal([]byte(reply.String()), &result) != nil {
-		result.Outcome, result.Reason = Crashed, cmp.Or(err, errors.New("it gave no result")).Error()
+	var result Result
+	parseErr := json.Unmarshal([]byte(reply.String()), &result)
+	if parseErr != nil {
+		result.Outcome = Crashed
+		result.Reason = cmp.Or(err, errors.New("it gave no result")).Error()
 	}
 	result.Job = job
 	return result

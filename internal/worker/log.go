@@ -11,12 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"gopkg.in/natefinch/lumberjack.v2"
 )
-
-// logMiB is the size of the log, and of the one older file that is kept.
-const logMiB = 5
 
 func (c Control) logPath() string { return c.path("worker.log") }
 
@@ -29,7 +24,7 @@ type logWriter struct {
 }
 
 func openLog(path string, echo io.Writer) *logWriter {
-	return &logWriter{file: &lumberjack.Logger{Filename: path, MaxSize: logMiB, MaxBackups: 1}, echo: echo}
+	return &logWriter{file: &logFile{path: path}, echo: echo}
 }
 
 func (l *logWriter) Write(p []byte) (int, error) {
@@ -38,7 +33,8 @@ func (l *logWriter) Write(p []byte) (int, error) {
 		if !l.midLine {
 			text = time.Now().AppendFormat(text, time.DateTime+" ")
 		}
-		text, l.midLine = append(text, line...), line[len(line)-1] != '\n'
+		text = append(text, line...)
+		l.midLine = line[len(line)-1] != '\n'
 	}
 	_, _ = l.file.Write(text)
 	_, _ = l.echo.Write(text)
@@ -72,7 +68,8 @@ func (c Control) Logs(ctx context.Context, out io.Writer, lines int, follow bool
 		return err
 	}
 	for follow && pause(ctx) {
-		// The new file is opened first, so that the old one is read to its very end.
+		// The worker may rotate the log at any time. Looking for a new file before
+		// reading the old one to its end means that no line is missed.
 		next, err := c.newerLog(file)
 		if err == nil {
 			_, err = io.Copy(out, file)
@@ -90,14 +87,12 @@ func (c Control) Logs(ctx context.Context, out io.Writer, lines int, follow bool
 
 // olderLog returns what the last rotation set aside, if anything.
 func (c Control) olderLog() []byte {
-	entries, _ := os.ReadDir(filepath.Dir(c.logPath()))
-	for _, entry := range slices.Backward(entries) {
-		if strings.HasPrefix(entry.Name(), "worker-") {
-			data, _ := os.ReadFile(c.path(entry.Name()))
-			return data
-		}
+	paths := olderLogs(filepath.Dir(c.logPath()))
+	if len(paths) == 0 {
+		return nil
 	}
-	return nil
+	data, _ := os.ReadFile(paths[len(paths)-1])
+	return data
 }
 
 // newerLog opens the log if a rotation has put another in the place of file.

@@ -2,20 +2,17 @@
 //
 // Each lump runs in a process of its own, so that a crash costs only that lump,
 // and nothing is remembered from one tick to the next. Other processes read the
-// worker's state from a file, and leave another to ask it to stop: no process id
-// is ever trusted with a signal. Start at Worker.Run, and at Control for the rest.
+// worker's state from a file, and write another to ask it to stop. They send no
+// signal, since a stored process id may by now be another program's.
+// Start at Worker.Run, and at Control for the rest.
 package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
@@ -23,29 +20,12 @@ import (
 	"github.com/lump/lump/workspace"
 )
 
-// DefaultCron is every five minutes.
-const DefaultCron = "*/5 * * * *"
-
 // Settings are what a worker is started with.
 type Settings struct {
 	Cron string `json:"cron"`
 	// Mode and KeepGoing are passed on to each run.
 	Mode      string `json:"mode,omitempty"`
 	KeepGoing bool   `json:"keepGoing,omitempty"`
-}
-
-// Schedule reads Cron.
-func (s Settings) Schedule() (schedule cron.Schedule, err error) {
-	// The parser panics on a time zone with nothing after it.
-	if spec := strings.TrimSpace(s.Cron); strings.Contains(spec, "TZ=") && !strings.Contains(spec, " ") {
-		err = errors.New("a schedule must follow the time zone")
-	} else if schedule, err = cron.ParseStandard(spec); err == nil && schedule.Next(time.Now()).IsZero() {
-		err = errors.New("that day never comes")
-	}
-	if err != nil {
-		return nil, fmt.Errorf(`--cron %q is no schedule: %w; write one such as "0 3 * * *", "@hourly" or "@every 10m"`, s.Cron, err)
-	}
-	return schedule, nil
 }
 
 // Check refuses settings with which no tick could succeed in a repository.
@@ -78,7 +58,7 @@ type Worker struct {
 }
 
 // pollInterval is how often the clock and the request to stop are looked at. A
-// timer set for the next tick would lose the time that a laptop sleeps.
+// timer stands still while a laptop sleeps, so one set for the next tick would be late.
 const pollInterval = 200 * time.Millisecond
 
 // Run ticks until ctx ends or Control.Stop asks. Ending ctx interrupts the lump
@@ -93,9 +73,16 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer lock.Release()
-	w.control = Control{w.Repo}
-	w.state = State{Running: true, PID: os.Getpid(), Root: w.Repo.Root(), Started: time.Now(), Settings: w.Settings}
-	if w.state.Next = schedule.Next(time.Now()); w.Now {
+	w.control = Control{Repo: w.Repo}
+	w.state = State{
+		Running:  true,
+		PID:      os.Getpid(),
+		Root:     w.Repo.Root(),
+		Started:  time.Now(),
+		Settings: w.Settings,
+		Next:     schedule.Next(time.Now()),
+	}
+	if w.Now {
 		w.state.Next = time.Now()
 	}
 	if err := w.control.save(w.state); err != nil {
@@ -119,17 +106,19 @@ func (w *Worker) Run(ctx context.Context) error {
 		}
 	}(w.state.id())
 	for ; !w.stopping(ctx); pause(ctx) {
+		// Round(0) compares by the wall clock, which goes on while a laptop sleeps.
 		if time.Now().Round(0).Before(w.state.Next) {
 			continue
 		}
 		w.tick(ctx)
-		// Counting from the end drops the ticks that came due meanwhile.
+		// More ticks may have come due during a long one. Counting from its end drops them.
 		w.state.Next = schedule.Next(time.Now())
 		w.publish()
 	}
 	interrupt()
 	<-watched
-	w.state.Running, w.state.Next = false, time.Time{}
+	w.state.Running = false
+	w.state.Next = time.Time{}
 	w.publish()
 	w.log.printf("stopped")
 	return nil
@@ -141,7 +130,8 @@ func (w *Worker) stopping(ctx context.Context) bool {
 
 func (w *Worker) tick(ctx context.Context) {
 	tick := &Tick{Started: time.Now(), Results: []Result{}}
-	w.state.Tick, w.state.Next = tick, time.Time{}
+	w.state.Tick = tick
+	w.state.Next = time.Time{}
 	w.publish()
 	jobs, err := w.listJobs(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -159,10 +149,12 @@ func (w *Worker) tick(ctx context.Context) {
 		w.log.printf("running %s", job)
 		result := w.run(ctx, job)
 		w.log.printf("%s", result)
-		w.state.Current, tick.Results = nil, append(tick.Results, result)
+		w.state.Current = nil
+		tick.Results = append(tick.Results, result)
 	}
 	tick.Ended = time.Now()
-	w.state.Tick, w.state.Last = nil, tick
+	w.state.Tick = nil
+	w.state.Last = tick
 }
 
 // listJobs opens the project anew, since its settings may have changed since the
@@ -179,7 +171,8 @@ func (w *Worker) listJobs(ctx context.Context) ([]project.Job, error) {
 	return p.Jobs(ctx, w.Settings.Mode)
 }
 
-// publish saves the state. A full disk may have room again by the next tick.
+// publish saves the state for other processes. A failure does not stop the worker,
+// since a full disk may have room again by the next tick.
 func (w *Worker) publish() {
 	if err := w.control.save(w.state); err != nil {
 		w.log.printf("%v", err)
