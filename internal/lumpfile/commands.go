@@ -19,7 +19,7 @@ import (
 
 // A definition is an entry of "commands".
 type definition struct {
-	steps.Definition
+	command steps.Definition
 	// uses are its placeholders, which matter only to a lump that names it.
 	uses []use
 }
@@ -33,7 +33,8 @@ type commandDraft struct {
 func (d *commandDraft) table() []key {
 	var presets []string
 	for _, p := range agent.Presets() {
-		presets = append(append(presets, p.Name), p.Aliases...)
+		presets = append(presets, p.Name)
+		presets = append(presets, p.Aliases...)
 	}
 	return []key{
 		bind("run", &d.run, commandLine(), "A script, or a program and its arguments. The prompt comes on stdin."),
@@ -52,12 +53,13 @@ func commandDefinition() value[definition] {
 		sub := *r
 		sub.scope.into = &def.uses
 		if n.Kind != document.Map {
-			def.Command = line.read(&sub, n)
+			def.command.Command = line.read(&sub, n)
 			return def
 		}
 		before := len(*r.errs)
 		d := full.read(&sub, n)
-		switch given := r.atMostOne(n, "run", "agent"); {
+		given := r.atMostOne(n, "run", "agent")
+		switch {
 		case len(*r.errs) > before:
 		case given == 0:
 			r.errs.Addf(n.Pos, `the command %q needs "run" or "agent"`, r.key)
@@ -65,13 +67,14 @@ func commandDefinition() value[definition] {
 			for _, k := range present(n, "model", "args", "endpoint") {
 				r.errs.Addf(k.Pos, `%q is a setting of "agent", and means nothing beside "run"`, k.Text)
 			}
-			def.Command = d.run
+			def.command.Command = d.run
 		default:
 			var err error
-			def.Definition, err = agent.New(d.agent)
+			def.command, err = agent.New(d.agent)
 			r.errs.Add(n.Pos, err)
 		}
-		def.Setup, def.Teardown = inTurn(def.Setup, d.setup, false), inTurn(d.teardown, def.Teardown, true)
+		def.command.Setup = inTurn(def.command.Setup, d.setup, false)
+		def.command.Teardown = inTurn(d.teardown, def.command.Teardown, true)
 		return def
 	}}
 }
@@ -80,7 +83,7 @@ func commandDefinition() value[definition] {
 func commandName() value[string] {
 	return convert(text(), func(r *reader, n *document.Node, name string) string {
 		if !r.running {
-			r.named = append(r.named, n)
+			r.loader.named = append(r.loader.named, n)
 		}
 		return name
 	})
@@ -91,6 +94,7 @@ type commands struct {
 	root, dir string
 	scripts   *script.Engine
 
+	// mu guards defined once the lump is loaded, when its jobs add to it at once.
 	mu      sync.Mutex
 	defined map[string]definition
 }
@@ -101,8 +105,9 @@ func (c *commands) define(list []entry[definition]) {
 	}
 }
 
-// resolve is a steps.Resolver. Load has found the commands that the lump names,
-// so only those that a function names are looked for without a context.
+// resolve is a steps.Resolver, which gets no context.Context for importing a module.
+// That rarely matters: Load has already found every command that the lump names,
+// which leaves only those that a function names during a run.
 func (c *commands) resolve(name string) (steps.Definition, error) {
 	return c.find(context.Background(), name)
 }
@@ -111,7 +116,7 @@ func (c *commands) find(ctx context.Context, name string) (def steps.Definition,
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known, ok := c.defined[name]; ok {
-		return known.Definition, nil
+		return known.command, nil
 	}
 	if path := c.moduleOf(name); path != "" {
 		def, err = c.fromModule(ctx, path)
@@ -121,7 +126,7 @@ func (c *commands) find(ctx context.Context, name string) (def steps.Definition,
 		err = c.unknown(name)
 	}
 	if err == nil {
-		c.defined[name] = definition{Definition: def}
+		c.defined[name] = definition{command: def}
 	}
 	return def, err
 }

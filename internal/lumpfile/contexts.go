@@ -43,7 +43,7 @@ func (f *found) table() []key {
 		{"missing", "Variables and templates of paths that must not exist.", pathTemplates().shape, f.missing},
 		handle("contains", regularExpression(), "A regular expression that the first file must match.", func(re *regexp.Regexp) { f.source = f.source.Contains(re) }),
 		{"where", "A JavaScript expression that must hold.", expression().shape, func(r *reader, n *document.Node) {
-			f.source = f.source.Filter("where", expression().read(r, n).Where(r.Lump.State))
+			f.source = f.source.Filter("where", expression().read(r, n).Where(r.loader.lump.State))
 		}},
 		handle("contextOptionsFn", function(), "A function that gives each context of paths its priority and dependencies.", func(fn *script.Func) {
 			f.source = f.source.Filter("contextOptionsFn", fn.ContextOptions)
@@ -70,8 +70,8 @@ func contextSource() value[contexts.Source] {
 		default:
 			r.wrong(n, `a list of rows, or a mapping with a source such as "files"`)
 		}
-		r.placeholders.ofContexts = f.variables
-		r.placeholders.foreseen = f.variables != nil && len(*r.errs) == before
+		r.loader.placeholders.ofContexts = f.variables
+		r.loader.placeholders.foreseen = f.variables != nil && len(*r.errs) == before
 		return f.source
 	}}
 }
@@ -121,7 +121,7 @@ func (f *found) missing(r *reader, n *document.Node) {
 			continue
 		}
 		for _, name := range e.value.captures {
-			r.placeholders.uses = append(r.placeholders.uses, use{name, e.value.pos, someContext})
+			r.loader.placeholders.uses = append(r.loader.placeholders.uses, use{name, e.value.pos, someContext})
 		}
 		f.variables = append(f.variables, e.key.Text)
 	}
@@ -148,7 +148,7 @@ func listSource() value[found] {
 			if _, err := rows.FormatOf(n.Text); err != nil {
 				r.errs.Add(n.Pos, err)
 			} else if !isFile(path) {
-				r.errs.Addf(n.Pos, "the list %s does not exist; paths start at the lump's folder", r.project.display(path))
+				r.errs.Addf(n.Pos, "the list %s does not exist; paths start at the lump's folder", r.loader.project.display(path))
 			}
 			return found{source: contexts.ListFile(path)}
 		}
@@ -182,7 +182,7 @@ func backlogSource() value[found] {
 			r.errs.Addf(n.Pos, "the backlog %s must be inside the repository, as its items move in commits", folder)
 		}
 		backlog := recipes.Backlog(rel)
-		r.Lump.Complete = backlog.Complete
+		r.loader.lump.Complete = backlog.Complete
 		return found{source: backlog.List}
 	})
 }
@@ -191,9 +191,9 @@ func backlogSource() value[found] {
 // lump's folder, unless only the root has such a folder.
 func (r *reader) backlogFolder(folder string) (string, bool) {
 	path := r.path(folder)
-	if atRoot := filepath.Join(r.project.Root, folder); !isFolder(path) && isFolder(atRoot) {
+	if atRoot := filepath.Join(r.loader.project.Root, folder); !isFolder(path) && isFolder(atRoot) {
 		path = atRoot
 	}
-	rel, err := filepath.Rel(r.project.Root, path)
+	rel, err := filepath.Rel(r.loader.project.Root, path)
 	return rel, err == nil && filepath.IsLocal(rel)
 }

@@ -13,7 +13,7 @@ import (
 // function is a …Fn: a module, inline JavaScript, or an executable.
 func function() value[*script.Func] {
 	return value[*script.Func]{typed("string"), func(r *reader, n *document.Node) *script.Func {
-		if f := script.FuncOf(n); f != nil || r.scripts == nil {
+		if f := script.FuncOf(n); f != nil || r.loader.scripts == nil {
 			return f
 		}
 		if n.Kind != document.Scalar {
@@ -31,22 +31,22 @@ func (r *reader) loadFunction(n *document.Node) (*script.Func, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil && looksLikeCode(n.Text):
-		return r.scripts.Inline(r.ctx, n, r.dir)
+		return r.loader.scripts.Inline(r.ctx, n, r.dir)
 	case err != nil || info.IsDir():
-		return nil, n.Pos.Errorf("%q names no file: %s does not exist; paths start at the lump's folder", r.key, r.project.display(path))
+		return nil, n.Pos.Errorf("%q names no file: %s does not exist; paths start at the lump's folder", r.key, r.loader.project.display(path))
 	case script.IsModule(path) && !isProgram(path, info):
-		exports, err := r.scripts.Import(r.ctx, path)
+		exports, err := r.loader.scripts.Import(r.ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		if f := script.FuncOf(exports.Get("default")); f != nil {
 			return f, nil
 		}
-		return nil, n.Pos.Errorf("the default export of %s must be a function", r.project.display(path))
+		return nil, n.Pos.Errorf("the default export of %s must be a function", r.loader.project.display(path))
 	case info.Mode()&0o111 == 0:
-		return nil, n.Pos.Errorf("%s is neither JavaScript nor executable; run: chmod +x %[1]s", r.project.display(path))
+		return nil, n.Pos.Errorf("%s is neither JavaScript nor executable; run: chmod +x %[1]s", r.loader.project.display(path))
 	}
-	return r.scripts.Executable(path), nil
+	return r.loader.scripts.Executable(path), nil
 }
 
 // looksLikeCode tells inline JavaScript from the path of a file that is missing.
@@ -71,7 +71,7 @@ func expression() value[*script.Func] {
 			r.errs.Addf(n.Pos, "an expression has no placeholders; write %s in place of {%s}", instead, names[0])
 			return nil
 		}
-		f, err := r.scripts.Expression(n)
+		f, err := r.loader.scripts.Expression(n)
 		r.errs.Add(n.Pos, err)
 		return f
 	})

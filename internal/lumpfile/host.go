@@ -17,7 +17,7 @@ import (
 // host is the Go behind Lumpcode's packages.
 func (l *loader) host() map[string]script.HostFunc {
 	return map[string]script.HostFunc{
-		"lumpName":            func(context.Context, *steps.Call, *document.Node) (any, error) { return l.Lump.Name, nil },
+		"lumpName":            func(context.Context, *steps.Call, *document.Node) (any, error) { return l.lump.Name, nil },
 		"inBase":              inBase,
 		"backlogItems":        backlogItems,
 		"completeBacklogItem": completeBacklogItem,
@@ -107,10 +107,10 @@ func completeBacklogItem(ctx context.Context, call *steps.Call, args *document.N
 func (l *loader) contextStatus(ctx context.Context, _ *steps.Call, args *document.Node) (any, error) {
 	query := StatusQuery{
 		Lump:               textOf(args, "lumpName"),
-		BaseBranch:         cmp.Or(textOf(args, "baseBranch"), l.Lump.BaseBranch),
-		Remote:             l.Lump.Remote,
-		BranchPrefix:       l.Lump.BranchPrefix,
-		UnprefixedBranches: l.Lump.UnprefixedBranches,
+		BaseBranch:         cmp.Or(textOf(args, "baseBranch"), l.lump.BaseBranch),
+		Remote:             l.lump.Remote,
+		BranchPrefix:       l.lump.BranchPrefix,
+		UnprefixedBranches: l.lump.UnprefixedBranches,
 	}
 	known := map[StatusQuery]map[string]engine.Status{}
 	if d, err := discoveryOf(ctx); err == nil {

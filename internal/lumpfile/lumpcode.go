@@ -17,8 +17,8 @@ import (
 // A spelling maps one of Lumpcode's keys onto lump's.
 type spelling struct {
 	theirs string
-	// ours is the key in lump. One with a dot is a key of "contexts", and ""
-	// drops a key whose wish lump grants in any case.
+	// ours is the key in lump. One with a dot is a key of "contexts". It is ""
+	// for a key that is dropped, because lump always does what it asks for.
 	ours string
 	// adapt, if set, may change the key and the value.
 	adapt func(r *reader, ours string, n *document.Node) (string, *document.Node)
@@ -98,12 +98,14 @@ func (r *reader) respell(n *document.Node, table []spelling) *document.Node {
 			continue
 		}
 		if i := slices.IndexFunc(table, func(s spelling) bool { return s.theirs == ours }); i >= 0 {
-			if ours = table[i].ours; table[i].adapt != nil {
+			ours = table[i].ours
+			if table[i].adapt != nil {
 				ours, value = table[i].adapt(r, ours, value)
 			}
 		}
-		// Turning off what lump lacks asks for nothing.
-		if ours == "" || ours == unimplementedKey && value.Value() == false {
+		// A feature that lump lacks is no problem if the config switches it off.
+		switchedOff := ours == unimplementedKey && value.Value() == false
+		if ours == "" || switchedOff {
 			continue
 		}
 		if ours == unimplementedKey {
@@ -118,7 +120,9 @@ func (r *reader) respell(n *document.Node, table []spelling) *document.Node {
 		givenBy[ours] = p.Key.Text
 		into := out
 		if outer, inner, nested := strings.Cut(ours, "."); nested && ours != p.Key.Text {
-			if into, ours = out.Get(outer), inner; into == nil || givenBy[outer] != "" {
+			into = out.Get(outer)
+			ours = inner
+			if into == nil || givenBy[outer] != "" {
 				into = &document.Node{Kind: document.Map, Pos: p.Key.Pos}
 				out.Pairs = append(out.Pairs, document.Pair{Key: scalar(outer, p.Key.Pos), Value: into})
 			}
@@ -146,11 +150,11 @@ func (r *reader) fromLumpcode(n *document.Node) *document.Node {
 	table, _, _ := spellings()
 	n = r.respell(n, table)
 	if own := n.Get("contexts"); own != nil && own.Get("paths") == nil {
-		// Lumpcode calls it for path templates alone.
+		// Lumpcode calls contextOptionsFn only for path templates, and otherwise ignores it.
 		*own = *without(own, "contextOptionsFn")
 	}
 	r.refuseUnimplemented(n)
-	for _, layer := range r.project.layers {
+	for _, layer := range r.loader.project.layers {
 		r.refuseUnimplemented(layer.root)
 	}
 	if n.Get("contexts") == nil {
@@ -167,8 +171,9 @@ func (r *reader) refuseUnimplemented(n *document.Node) {
 }
 
 func (l *loader) finishLumpcode(root *document.Node, flags Overrides) {
-	lump := l.Lump
-	lump.UnlistedDependencies, lump.UnprefixedBranches = true, root.Get("branchFn") != nil
+	lump := l.lump
+	lump.UnlistedDependencies = true
+	lump.UnprefixedBranches = root.Get("branchFn") != nil
 	if root.Get("baseBranch") == nil && flags.BaseBranch == "" {
 		lump.BaseBranch = cmp.Or(lump.DiscoveryBranch, lump.BaseBranch)
 	}
@@ -219,7 +224,7 @@ func verbatim(script string) steps.Command {
 // configCommand gives a name to a default command that is a function.
 func configCommand(r *reader, ours string, n *document.Node) (string, *document.Node) {
 	if f := script.FuncOf(n); f != nil {
-		r.commands.defined["config"] = definition{Definition: steps.Definition{Command: f}}
+		r.loader.commands.defined["config"] = definition{command: steps.Definition{Command: f}}
 		return ours, scalar("config", n.Pos)
 	}
 	return ours, n
@@ -229,15 +234,16 @@ func configCommand(r *reader, ours string, n *document.Node) (string, *document.
 func contextListJSON(r *reader, ours string, n *document.Node) (string, *document.Node) {
 	if n.Kind == document.Scalar {
 		path := r.path(n.Text)
-		if old := filepath.Join(r.project.Root, ".lumpcode", n.Text); !isFile(path) && isFile(old) {
+		if old := filepath.Join(r.loader.project.Root, ".lumpcode", n.Text); !isFile(path) && isFile(old) {
 			path = old
 		}
-		src, err := document.Read(path, r.project.display(path), rows.MaxBytes)
+		src, err := document.Read(path, r.loader.project.display(path), rows.MaxBytes)
 		if err != nil || !strings.HasPrefix(strings.TrimSpace(src.Text), "{") {
 			return ours, scalar(path, n.Pos)
 		}
 		templates, err := document.ParseJSON(src)
-		if r.errs.Add(n.Pos, err); err != nil {
+		if err != nil {
+			r.errs.Add(n.Pos, err)
 			return ours, &document.Node{Kind: document.List}
 		}
 		n = templates

@@ -61,7 +61,8 @@ func (t *lumpcodeTemplate) name(path string) (string, bool) {
 	plain := map[string]string{}
 	for i, g := range t.groups {
 		if _, seen := plain[g.name]; !seen && g.modifier == "" {
-			plain[g.name], name = m[i+1], append(name, m[i+1])
+			plain[g.name] = m[i+1]
+			name = append(name, m[i+1])
 		}
 	}
 	for i, g := range t.groups {
@@ -102,7 +103,8 @@ func matchLumpcodePaths(in contexts.Input, templates []lumpcodeTemplate) ([]cont
 				index[name] = len(list)
 				list = append(list, contexts.Context{Name: name, File: p.Path, Variables: map[string]any{}})
 			}
-			list[index[name]].Variables[t.variable], matched = path, true
+			list[index[name]].Variables[t.variable] = path
+			matched = true
 		}
 		if !matched && in.Warn != nil {
 			in.Warn(fmt.Sprintf("contextListJson: %s: %q matches nothing in the base commit", t.variable, t.text))

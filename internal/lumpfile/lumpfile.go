@@ -65,33 +65,37 @@ func Load(ctx context.Context, p *Project, nameOrPath string, flags Overrides) (
 // LoadFile is Load for a lump that has been found.
 func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loaded, error) {
 	l := p.newLoader(ctx, filepath.Dir(file.Path))
-	l.Lump.Name = file.Name
-	l.Path = file.Path
-	l.Lumpcode = file.Lumpcode
-	r := l.reader(l.Lump.Dir)
+	l.lump.Name = file.Name
+	l.loaded.Path = file.Path
+	l.loaded.Lumpcode = file.Lumpcode
+	r := l.reader(l.lump.Dir)
 	root := r.open(file.Path)
 	if root == nil {
 		return nil, l.errs.Err()
 	}
 	if file.Lumpcode {
-		r.javascript, r.lenient = true, true
+		r.javascript = true
+		r.lenient = true
 		root = r.fromLumpcode(root)
 	}
 	if flags.Command != "" {
 		root = without(root, "command")
 	}
-	l.readLayers(append(slices.Clone(p.layers), layer{root, r, inLump}))
+	l.readLayers(append(slices.Clone(p.layers), layer{root: root, reader: r, place: inLump}))
 	l.override(flags)
 	l.finish(root, flags)
 	if err := l.errs.Err(); err != nil {
 		return nil, err
 	}
-	return &l.Loaded, nil
+	return &l.loaded, nil
 }
 
 // A loader gathers the settings of all layers.
 type loader struct {
-	Loaded
+	// loaded is the result, and lump is loaded.Lump.
+	loaded Loaded
+	lump   *engine.Lump
+
 	project  *Project
 	ctx      context.Context // It lasts for one Load.
 	scripts  *script.Engine
@@ -99,18 +103,22 @@ type loader struct {
 	errs     document.Errors
 
 	hooks        hooks
-	mode         string
-	task         Task
-	branches     []string // the project's discoveryBranches
-	named        []*document.Node
 	placeholders placeholders
+	// named are the names of commands that the lump uses, to be looked up at the end.
+	named []*document.Node
+
+	// These are settings of the project and not of a lump.
+	mode     string
+	task     Task
+	branches []string // its discoveryBranches
 }
 
 func (p *Project) newLoader(ctx context.Context, dir string) *loader {
-	l := &loader{Loaded: Loaded{Lump: &engine.Lump{Dir: dir}}, project: p, ctx: ctx}
+	lump := &engine.Lump{Dir: dir}
+	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx}
 	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Host: l.host()}
 	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
-	l.Lump.Commands = l.commands.resolve
+	lump.Commands = l.commands.resolve
 	return l
 }
 
@@ -121,7 +129,7 @@ func (r *reader) open(path string) *document.Node {
 	if script.IsModule(path) {
 		root, err = r.importConfig(path)
 	} else {
-		root, err = r.project.parse(path)
+		root, err = r.loader.project.parse(path)
 	}
 	r.errs.Add(document.Pos{}, err)
 	if root == nil {
@@ -135,7 +143,7 @@ func (r *reader) open(path string) *document.Node {
 }
 
 func (r *reader) importConfig(path string) (*document.Node, error) {
-	exports, err := r.scripts.Import(r.ctx, path)
+	exports, err := r.loader.scripts.Import(r.ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +154,7 @@ func (r *reader) importConfig(path string) (*document.Node, error) {
 }
 
 func (l *loader) override(flags Overrides) {
-	lump := l.Lump
+	lump := l.lump
 	if len(flags.Variables) > 0 {
 		variables := map[string]any{}
 		maps.Copy(variables, lump.Variables)
@@ -161,11 +169,12 @@ func (l *loader) override(flags Overrides) {
 		l.named = append(l.named, &document.Node{Text: flags.Command})
 	}
 	if flags.BaseBranch != "" {
-		lump.BaseBranch, lump.BaseBranchFn = flags.BaseBranch, nil
+		lump.BaseBranch = flags.BaseBranch
+		lump.BaseBranchFn = nil
 	}
-	lump.DiscoveryBranch = l.DiscoveryBranches.FirstName()
+	lump.DiscoveryBranch = l.loaded.DiscoveryBranches.FirstName()
 	// If the lump may be read from feature/*, then --base feature/x also picks that branch.
-	if flags.BaseBranch != "" && l.DiscoveryBranches.Match(flags.BaseBranch) {
+	if flags.BaseBranch != "" && l.loaded.DiscoveryBranches.Match(flags.BaseBranch) {
 		lump.DiscoveryBranch = flags.BaseBranch
 	}
 	lump.DiscoveryBranch = cmp.Or(flags.DiscoveryBranch, lump.DiscoveryBranch)
@@ -176,7 +185,8 @@ func (l *loader) override(flags Overrides) {
 
 // finish checks what no single key can tell.
 func (l *loader) finish(root *document.Node, flags Overrides) {
-	lump, start := l.Lump, document.Pos{Source: root.Pos.Source}
+	lump := l.lump
+	start := document.Pos{Source: root.Pos.Source}
 	if !regexp.MustCompile(namePattern).MatchString(lump.Name) || strings.Contains(lump.Name, "..") {
 		if name := root.Get("name"); name != nil {
 			start = name.Pos
@@ -189,7 +199,8 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	} else if steps := root.Get("steps"); steps != nil {
 		l.errs.Addf(steps.Pos, `the lump has both "prompt" and "steps"; make the prompt one of the steps`)
 	}
-	if jobs := root.Get("jobs"); jobs != nil && lump.Jobs > 1 && cmp.Or(lump.Workspace, engine.WorkspaceWorktree) != engine.WorkspaceWorktree {
+	inCheckout := lump.Workspace != "" && lump.Workspace != engine.WorkspaceWorktree
+	if jobs := root.Get("jobs"); jobs != nil && lump.Jobs > 1 && inCheckout {
 		l.errs.Addf(jobs.Pos, `"jobs" above 1 needs "workspace: worktree", and the workspace is %q`, lump.Workspace)
 	}
 	l.reader("").atMostOne(root, "branch", "branchFn")
@@ -200,9 +211,11 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	}
 	l.checkPlaceholders()
 	lump.Contexts = withDiscovery(lump.Contexts)
-	// Lumpcode runs all contexts in one process, and its modules count on that.
-	l.scripts.Timeout, l.scripts.Shared = lump.Timeout, l.Lumpcode && lump.Jobs <= 1
-	if l.Lumpcode {
+	l.scripts.Timeout = lump.Timeout
+	// Lumpcode runs all contexts in one process, so its modules may keep state from
+	// one context to the next. With one job, they get one interpreter here too.
+	l.scripts.Shared = l.loaded.Lumpcode && lump.Jobs <= 1
+	if l.loaded.Lumpcode {
 		l.finishLumpcode(root, flags)
 	}
 }
@@ -210,7 +223,9 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 // require reports a missing key, unless a misspelling of it is reported already.
 func (l *loader) require(root *document.Node, key, message string) {
 	misspelt := func(e *document.Error) bool {
-		return strings.HasSuffix(e.Message, fmt.Sprintf("did you mean %q?", key)) || key == "steps" && strings.HasSuffix(e.Message, `lump; did you mean "prompt"?`)
+		// A lump with a prompt needs no steps.
+		meantPrompt := key == "steps" && strings.HasSuffix(e.Message, `lump; did you mean "prompt"?`)
+		return meantPrompt || strings.HasSuffix(e.Message, fmt.Sprintf("did you mean %q?", key))
 	}
 	if n := root.Get(key); (n == nil || n.Kind == document.Null) && !slices.ContainsFunc(l.errs, misspelt) {
 		l.errs.Addf(root.Pos, "%s", message)

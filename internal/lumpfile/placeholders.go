@@ -81,7 +81,7 @@ func (r *reader) defining(names ...string) *reader {
 	sub := *r
 	sub.scope.defined = slices.Concat(r.scope.defined, names)
 	if !r.running {
-		r.placeholders.ofSteps = append(r.placeholders.ofSteps, names...)
+		r.loader.placeholders.ofSteps = append(r.loader.placeholders.ofSteps, names...)
 	}
 	return &sub
 }
@@ -94,7 +94,7 @@ func (r *reader) uses(n *document.Node, t *template.Template) {
 	}
 	into := r.scope.into
 	if into == nil {
-		into = &r.placeholders.uses
+		into = &r.loader.placeholders.uses
 	}
 	for i, name := range t.Names() {
 		if !strings.HasPrefix(name, "state.") && !slices.Contains(r.scope.defined, name) {
@@ -110,7 +110,7 @@ func (r *reader) uses(n *document.Node, t *template.Template) {
 // checkPlaceholders reports the placeholders that are known to be unknown, and
 // has the engine check the rest once it has the contexts.
 func (l *loader) checkPlaceholders() {
-	p, lump := &l.placeholders, l.Lump
+	p, lump := &l.placeholders, l.lump
 	for _, name := range l.named {
 		for _, u := range l.commands.defined[name.Text].uses {
 			if u.name != "PROMPT" && !slices.Contains(p.ofSteps, u.name) {

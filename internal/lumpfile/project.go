@@ -96,12 +96,12 @@ func LoadProject(root string) (*Project, error) {
 	p.Mode = cmp.Or(l.mode, ModeShared)
 	p.DiscoveryBranches = l.branches
 	p.Task = l.task
-	p.Forge = l.Forge
-	p.BaseBranch = l.Lump.BaseBranch
-	p.Remote = l.Lump.Remote
-	p.BranchPrefix = l.Lump.BranchPrefix
-	p.Command = l.Lump.Command
-	p.Commands = l.Lump.Commands
+	p.Forge = l.loaded.Forge
+	p.BaseBranch = l.lump.BaseBranch
+	p.Remote = l.lump.Remote
+	p.BranchPrefix = l.lump.BranchPrefix
+	p.Command = l.lump.Command
+	p.Commands = l.lump.Commands
 	return p, nil
 }
 

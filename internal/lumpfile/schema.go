@@ -31,11 +31,13 @@ func (s *shape) MarshalJSON() ([]byte, error) {
 	type plain shape
 	out := plain(*s)
 	if s.table != nil {
-		out.Properties, out.Additional = map[string]*shape{}, json.RawMessage("false")
+		out.Properties = map[string]*shape{}
+		out.Additional = json.RawMessage("false")
 		for _, k := range s.table() {
 			if k.shape != nil {
 				described := *k.shape
-				described.Description, out.Properties[k.name] = k.doc, &described
+				described.Description = k.doc
+				out.Properties[k.name] = &described
 			}
 		}
 	}
@@ -56,9 +58,10 @@ func objectOf(table func() []key, required ...string) *shape {
 
 // Schema returns the JSON Schema of a lump file, for editors.
 func Schema() []byte {
-	r := (&Project{}).newLoader(context.Background(), "").reader("")
-	s := objectOf(func() []key { return r.settings(inLump) }, "contexts")
-	s.Schema, s.Title = "http://json-schema.org/draft-07/schema#", "A lump"
+	l := (&Project{}).newLoader(context.Background(), "")
+	s := objectOf(func() []key { return l.settings(inLump) }, "contexts")
+	s.Schema = "http://json-schema.org/draft-07/schema#"
+	s.Title = "A lump"
 	s.Definitions = map[string]*shape{"step": anyOf(textShape(), objectOf(new(stepDraft).table))}
 	out, err := json.MarshalIndent(s, "", "  ")
 	if err != nil {

@@ -118,16 +118,21 @@ func TestSchemaAgreesWithLoader(t *testing.T) {
 	wrongType := regexp.MustCompile(`it must be|unknown key|a step is a prompt|a row is text`)
 	for lump, table := range tables() {
 		for _, k := range append(table, key{name: "bogus", shape: &shape{}}) {
+			if k.shape == nil || k.name == "$schema" {
+				continue
+			}
 			for _, sample := range []string{"word", "0", "3", "2.5", "true", "5m", "all", "[word]", "[[word]]", "{K: word}", "{K: [word]}"} {
 				text := strings.Replace(lump, "%s", k.name+": "+sample, 1)
 				path := filepath.Join(p.Root, "l.yaml")
-				if err := os.WriteFile(path, []byte(text), 0o600); err != nil || k.shape == nil || k.name == "$schema" {
-					continue
+				if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+					t.Fatal(err)
 				}
 				_, loadErr := Load(t.Context(), p, path, Overrides{})
 				schemaErr := validate(text)
 				schemaRefuses := schemaErr != nil && regexp.MustCompile(`/`+k.name+`['/]|'bogus' not allowed`).MatchString(schemaErr.Error())
-				if loadErr == nil && schemaErr != nil || loadErr != nil && wrongType.MatchString(loadErr.Error()) && !schemaRefuses {
+				onlySchemaRefuses := loadErr == nil && schemaErr != nil
+				onlyLoaderRefuses := loadErr != nil && wrongType.MatchString(loadErr.Error()) && !schemaRefuses
+				if onlySchemaRefuses || onlyLoaderRefuses {
 					t.Errorf("%s\nthe loader: %v\nthe schema: %v", text, loadErr, schemaErr)
 				}
 			}

@@ -51,10 +51,10 @@ func misplaced(table []key, why string) []key {
 
 func (l *loader) ownKeys() []key {
 	return []key{
-		bind("name", &l.Lump.Name, text(), "The lump's name in markers and branches. By default, that of its file or folder."),
-		bind("contexts", &l.Lump.Contexts, contextSource(), "The units of work: one source, and filters."),
-		bind("steps", &l.Lump.Steps, stepList(), "What is done for each context."),
-		handle("prompt", promptText(), "A prompt as the lump's only step.", func(s steps.Step) { l.Lump.Steps = []steps.Step{s} }),
+		bind("name", &l.lump.Name, text(), "The lump's name in markers and branches. By default, that of its file or folder."),
+		bind("contexts", &l.lump.Contexts, contextSource(), "The units of work: one source, and filters."),
+		bind("steps", &l.lump.Steps, stepList(), "What is done for each context."),
+		handle("prompt", promptText(), "A prompt as the lump's only step.", func(s steps.Step) { l.lump.Steps = []steps.Step{s} }),
 	}
 }
 
@@ -71,14 +71,14 @@ func (l *loader) projectKeys() []key {
 				bind("timeout", &t.Timeout, duration(), "The time-out of one turn."),
 			}
 		}), `The settings of "lump task".`),
-		// Lumpcode's keys that lump lacks are refused with a Lumpcode lump, and
-		// do not hold up the others.
+		// Lumpcode's keys that lump lacks are refused when a Lumpcode lump is loaded.
+		// They mean nothing to a YAML lump, so here they are accepted.
 		{name: unimplementedKey, read: func(*reader, *document.Node) {}},
 	}
 }
 
 func (l *loader) stepKeys() []key {
-	lump := l.Lump
+	lump := l.lump
 	return []key{
 		{name: "$schema", shape: typed("string"), doc: "The schema of this file, for editors.", read: func(*reader, *document.Node) {}},
 		merge("lumpVariables", &lump.Variables, entries(data()), "Variables for every context. --var K=V overrides one."),
@@ -92,12 +92,12 @@ func (l *loader) stepKeys() []key {
 		bind("shell", &lump.Shell, shell(), `What runs scripts: "bash -eo pipefail" by default, else "sh -e".`),
 		bind("jobs", &lump.Jobs, count(), "How many contexts run at once."),
 		bind("disabled", &lump.Disabled, disabled(), "Plans but does not run."),
-		bind("verbose", &l.Verbose, boolean(), "Shows the output of commands, as --verbose does."),
+		bind("verbose", &l.loaded.Verbose, boolean(), "Shows the output of commands, as --verbose does."),
 	}
 }
 
 func (l *loader) gitKeys(at place) []key {
-	lump := l.Lump
+	lump := l.lump
 	mode := convert(oneOf(ModeShared, ModeDedicated), func(r *reader, n *document.Node, mode string) string {
 		if mode == ModeDedicated && at != inLocal {
 			r.errs.Addf(n.Pos, "dedicated mode resets the clone, so only .lump/local.yaml or --mode may ask for it")
@@ -112,7 +112,7 @@ func (l *loader) gitKeys(at place) []key {
 				lump.BaseBranch = text().read(r, n)
 			}
 		}},
-		bind("discoveryBranch", (*[]string)(&l.DiscoveryBranches), listOf(text()), "The branch on which contexts are listed, if not the base branch."),
+		bind("discoveryBranch", (*[]string)(&l.loaded.DiscoveryBranches), listOf(text()), "The branch on which contexts are listed, if not the base branch."),
 		bind("remote", &lump.Remote, text(), fmt.Sprintf("The remote to fetch from and push to: %q by default.", defaults.Remote)),
 		bind("workspace", &lump.Workspace, oneOf(engine.WorkspaceWorktree, engine.WorkspaceBranch, engine.WorkspaceInPlace), "Where steps run."),
 		bind("mode", &l.mode, mode, "Whether lump owns this clone. Only local.yaml may say dedicated."),
@@ -128,7 +128,7 @@ func (l *loader) gitKeys(at place) []key {
 		bind("repeat", &lump.Repeat, boolean(), "Does a context again whenever the source lists it."),
 		bind("maxAttempts", &lump.MaxAttempts, count(), fmt.Sprintf("How often a failed context is tried without --failed: %d by default.", defaults.MaxAttempts)),
 		bind("pullRequest", &lump.PullRequest, forBranch(pullRequest()), "Opens a pull request for each branch."),
-		bind("forge", &l.Forge, object(func(f *Forge) []key {
+		bind("forge", &l.loaded.Forge, object(func(f *Forge) []key {
 			return []key{
 				bind("kind", &f.Kind, oneOf(forge.Kinds()...), "Which service it is."),
 				bind("url", &f.URL, text(), "Its address."),
@@ -138,7 +138,7 @@ func (l *loader) gitKeys(at place) []key {
 }
 
 func (l *loader) guardKeys() []key {
-	lump := l.Lump
+	lump := l.lump
 	return []key{
 		bind("scope", &lump.Scope, globs(), "Only these files may change."),
 		bind("protect", &lump.Protect, globs(), "These files may not change."),

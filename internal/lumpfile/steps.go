@@ -149,7 +149,7 @@ func (r *reader) returnedSteps(ctx context.Context, n *document.Node) ([]steps.S
 		return nil, err
 	}
 	// The engine could not see these steps when it checked the budget before the run.
-	if budget := r.Lump.Budget; budget.USD > 0 || budget.Tokens > 0 {
+	if budget := r.loader.lump.Budget; budget.USD > 0 || budget.Tokens > 0 {
 		if err := guard.CheckMetered(list); err != nil {
 			return nil, fmt.Errorf("%w: %w", steps.ErrCannotRun, err)
 		}
@@ -183,7 +183,7 @@ func promptFile() value[steps.Step] {
 
 func (r *reader) readPrompt(name string) (*document.Source, error) {
 	const maxPromptSize = 64 << 20
-	return document.Read(r.path(name), r.project.display(r.path(name)), maxPromptSize)
+	return document.Read(r.path(name), r.loader.project.display(r.path(name)), maxPromptSize)
 }
 
 // varyingPrompt reads a file whose path has placeholders.

@@ -12,17 +12,18 @@ import (
 // A reader reads the nodes of one file, or of one function's result. A copy with
 // other settings reads a part of the tree.
 type reader struct {
-	*loader
-	ctx  context.Context // It lasts for one reading.
-	errs *document.Errors
+	loader *loader
+	ctx    context.Context // It lasts for one reading.
+	errs   *document.Errors
 	// dir is where relative paths start.
 	dir string
 	// key is the one whose value is being read, for messages.
 	key string
-	// javascript allows Lumpcode's spellings of a step, and lenient its templates.
+	// javascript allows Lumpcode's spellings of a step. lenient leaves an unknown
+	// placeholder in a template as text, as Lumpcode does.
 	javascript, lenient bool
-	// running is set for steps that a function made, when the loader is in use
-	// by other goroutines and only to be read.
+	// running is set while reading steps that a function returned during a run.
+	// Other goroutines use the loader then, so it must not be changed.
 	running bool
 	scope   scope
 	// stepCount is how many steps have been read, with aliases expanded.
@@ -61,14 +62,15 @@ func bind[V any](name string, into *V, v value[V], doc string) key {
 
 // handle returns a key whose value is passed to use.
 func handle[V any](name string, v value[V], doc string, use func(V)) key {
-	return key{name, doc, v.shape, func(r *reader, n *document.Node) { use(v.read(r, n)) }}
+	return key{name: name, doc: doc, shape: v.shape, read: func(r *reader, n *document.Node) { use(v.read(r, n)) }}
 }
 
 // convert returns a value that is read as v and then changed.
 func convert[V, W any](v value[V], change func(r *reader, n *document.Node, got V) W) value[W] {
 	return value[W]{v.shape, func(r *reader, n *document.Node) (result W) {
 		before := len(*r.errs)
-		if got := v.read(r, n); len(*r.errs) == before {
+		got := v.read(r, n)
+		if len(*r.errs) == before {
 			result = change(r, n, got)
 		}
 		return result
@@ -128,8 +130,9 @@ func (r *reader) atMostOne(n *document.Node, names ...string) int {
 	return len(keys)
 }
 
-// needs reports the keys that a mapping lacks, unless it has mistakes since
-// before: a misspelt key is one mistake, not two.
+// needs reports the keys that a mapping lacks. before is the number of mistakes
+// before the mapping was read. If there are more now, it reports nothing, since a
+// misspelt key would otherwise count twice: as unknown and as missing.
 func (r *reader) needs(n *document.Node, before int, names ...string) {
 	for _, name := range names {
 		if len(*r.errs) == before && len(present(n, name)) == 0 {

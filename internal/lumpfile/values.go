@@ -44,7 +44,8 @@ func templated(v value[string]) value[string] {
 	})
 }
 
-// prose is a template for people or models, in which a "#" is likely meant.
+// prose is a template for people or models. YAML takes " #42" in it for a comment
+// and drops the rest, which its author hardly meant, so that is a mistake.
 func prose(v value[string]) value[string] {
 	return convert(templated(v), func(r *reader, n *document.Node, s string) string {
 		if n.Cut {
@@ -187,18 +188,25 @@ func globs() value[[]string] {
 	return listOf(convert(templated(text()), func(r *reader, n *document.Node, glob string) string {
 		if strings.HasPrefix(glob, "!") {
 			r.errs.Addf(n.Pos, `a glob cannot start with "!"; list what to leave out under "exclude", or "protect"`)
-		} else if plain, _ := template.Parse(glob).Expand(func(string) (string, bool) { return "x", true }); !doublestar.ValidatePattern(plain) {
+		} else if !isValidGlob(glob) {
 			r.errs.Addf(n.Pos, "%s is not a valid glob; close its brackets, or escape them with a backslash", n.Describe())
 		}
 		return glob
 	}))
 }
 
+// isValidGlob checks a glob whose placeholders have no values yet.
+func isValidGlob(glob string) bool {
+	filled, _ := template.Parse(glob).Expand(func(string) (string, bool) { return "x", true })
+	return doublestar.ValidatePattern(filled)
+}
+
 // shellScript is the text of a script, whose placeholders are checked.
 func shellScript() value[string] {
 	return convert(text(), func(r *reader, n *document.Node, s string) string {
 		parsed, err := template.ParseScript(s)
-		if r.errs.Add(n.Pos, err); err == nil {
+		r.errs.Add(n.Pos, err)
+		if err == nil {
 			r.uses(n, parsed.Template())
 		}
 		return s
