@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/lump/lump/internal/defaults"
 )
 
 const (
@@ -72,7 +74,7 @@ func (r *Repo) askDefaultBranch(ctx context.Context, remote string) (string, err
 		return "", nil
 	}
 	// A symbolic ref to nothing is an error to git fsck, so the branch comes first.
-	if err := r.Fetch(ctx, remote, "lump/", name); err != nil {
+	if err := r.Fetch(ctx, remote, defaults.BranchPrefix, name); err != nil {
 		return "", err
 	}
 	return name, r.mutate(ctx, func() error {

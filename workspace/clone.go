@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/lump/lump/internal/defaults"
 )
 
 // Clone opens the repository at dir, after cloning url there if it is missing.
@@ -22,7 +24,7 @@ func Clone(ctx context.Context, url, dir string) (*Repo, error) {
 	}
 	r, err := Open(ctx, dir)
 	// The URL may hold a token, and tokens change.
-	if err == nil && r.RemoteURL("origin") != url {
+	if err == nil && r.RemoteURL(defaults.Remote) != url {
 		r.config["remote.origin.url"] = url
 		err = r.mutate(ctx, func() error { return r.git.do(ctx, "config", "--", "remote.origin.url", url) })
 	}
@@ -43,7 +45,7 @@ func cloneAside(ctx context.Context, url, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := g.do(ctx, "clone", "--quiet", "--no-checkout", "--origin=origin", "--", url, "."); err != nil {
+	if err := g.do(ctx, "clone", "--quiet", "--no-checkout", "--origin="+defaults.Remote, "--", url, "."); err != nil {
 		return err
 	}
 	if err := os.Rename(aside, dir); !exists(dir) {

@@ -1,6 +1,10 @@
 package workspace
 
-import "context"
+import (
+	"context"
+
+	"github.com/lump/lump/internal/defaults"
+)
 
 // Create makes dir a new repository, commits its files on main, and pushes them to
 // a new bare repository at remote. It is for trying lump, so the user's own
@@ -17,10 +21,10 @@ func Create(ctx context.Context, dir, remote string) error {
 		{"config", "user.email", "lump@localhost"},
 		{"config", "commit.gpgSign", "false"},
 		{"config", "core.hooksPath", ".git/hooks"},
-		{"remote", "add", "origin", remote},
+		{"remote", "add", defaults.Remote, remote},
 		{"add", "--all", "--force"},
 		{"commit", "--quiet", "--message=Start"},
-		{"push", "--quiet", "--set-upstream", "origin", "main"},
+		{"push", "--quiet", "--set-upstream", defaults.Remote, "main"},
 	} {
 		if err := g.do(ctx, args...); err != nil {
 			return err

@@ -2,6 +2,8 @@
 // that more than one package must agree on.
 package defaults
 
+import "time"
+
 const (
 	// Remote is the remote that lump fetches from and pushes to.
 	Remote = "origin"
@@ -9,4 +11,6 @@ const (
 	BranchPrefix = "lump/"
 	// MaxAttempts is how often a context may fail before runs stop trying it.
 	MaxAttempts = 3
+	// Timeout is how long one step, hook or function may take.
+	Timeout = 30 * time.Minute
 )

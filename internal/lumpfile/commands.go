@@ -48,7 +48,8 @@ func (d *commandDraft) table() []key {
 }
 
 func commandDefinition() value[definition] {
-	full, line := object((*commandDraft).table), commandLine()
+	full := object((*commandDraft).table)
+	line := commandLine()
 	return value[definition]{anyOf(line.shape, full.shape), func(r *reader, n *document.Node) (def definition) {
 		sub := *r
 		sub.scope.into = &def.uses

@@ -147,7 +147,8 @@ func (p *Project) atPath(path string) (File, bool) {
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 		path = filepath.Join(dir, filepath.Base(path))
 	}
-	file, ok := fileAt(path), isFile(path)
+	file := fileAt(path)
+	ok := isFile(path)
 	if !ok {
 		file, ok = inFolder(path)
 	}

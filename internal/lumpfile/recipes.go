@@ -1,6 +1,7 @@
 package lumpfile
 
 import (
+	"fmt"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/recipes"
 	"github.com/lump/lump/steps"
@@ -15,7 +16,7 @@ func retryUntilGreen() value[steps.Step] {
 			bind("steps", &g.Steps, roundSteps(), "The work."),
 			bind("verify", &g.Verify, verifier(), "The check, which passes with exit code 0."),
 			bind("fixSteps", &g.FixSteps, fixSteps, "What follows a failed check. By default its output goes back to the agent."),
-			bind("maxIterations", &g.MaxIterations, count(), "How often the check may run: 5 by default."),
+			bind("maxIterations", &g.MaxIterations, count(), fmt.Sprintf("How often the check may run: %d by default.", recipes.DefaultMaxIterations)),
 			bind("escalate", &g.Escalate, commandName(), "The command that takes the last attempt."),
 			bind("baseline", &g.Baseline, oneOf(recipes.BaselinePass, recipes.BaselineFail), "What the check must say before any work."),
 			judgeKey(g),
@@ -33,8 +34,8 @@ func micromanage() value[steps.Step] {
 			bind("verify", &m.Verify, commandLine(), "Prints DONE or FOLLOWUP:<instruction>."),
 			bind("preflight", &m.Preflight, commandLine(), "Must pass before the first turn."),
 			bind("preamble", &m.Preamble, prompt(anyText()), "What stands before the task."),
-			bind("maxTurns", &m.MaxTurns, count(), "The most turns: 20 by default."),
-			bind("loopThreshold", &m.LoopThreshold, count(), "How many equal outputs in a row are a loop: 3 by default."),
+			bind("maxTurns", &m.MaxTurns, count(), fmt.Sprintf("The most turns: %d by default.", recipes.DefaultMaxTurns)),
+			bind("loopThreshold", &m.LoopThreshold, count(), fmt.Sprintf("How many equal outputs in a row are a loop: %d by default.", recipes.DefaultLoopThreshold)),
 			bind("escalate", &m.Escalate, commandName(), "The command that takes over from a loop."),
 		}
 	}, "task", "verify"), func(_ *reader, _ *document.Node, m recipes.Micromanage) steps.Step { return m.Step() })

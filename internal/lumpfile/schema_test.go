@@ -72,7 +72,8 @@ func validator(t *testing.T) func(text string) error {
 }
 
 func TestTheManualsLumpsLoadAndFitTheSchema(t *testing.T) {
-	validate, lumps := validator(t), documentedLumps(t)
+	validate := validator(t)
+	lumps := documentedLumps(t)
 	if len(lumps) < 50 {
 		t.Errorf("found only %d examples", len(lumps))
 	}
@@ -114,7 +115,8 @@ func tables() map[string][]key {
 // The schema and the loader must agree on the type of each key. Beyond types,
 // the loader knows more: which files exist, and which keys exclude each other.
 func TestSchemaAgreesWithLoader(t *testing.T) {
-	validate, p := validator(t), &Project{Root: t.TempDir()}
+	validate := validator(t)
+	p := &Project{Root: t.TempDir()}
 	wrongType := regexp.MustCompile(`it must be|unknown key|a step is a prompt|a row is text`)
 	for lump, table := range tables() {
 		for _, k := range append(table, key{name: "bogus", shape: &shape{}}) {

@@ -87,7 +87,7 @@ func (l *loader) stepKeys() []key {
 		handle("commands", entries(commandDefinition()), "Commands by name.", l.commands.define),
 		bind("command", &lump.Command, commandName(), "The command that gets the prompts."),
 		bind("registerCommands", &lump.RegisterCommands, listOf(commandName()), "Commands to set up before the walk although no step names them."),
-		bind("timeout", &lump.Timeout, duration(), "The time-out of each step: 30m by default."),
+		bind("timeout", &lump.Timeout, duration(), fmt.Sprintf("The time-out of each step: %gm by default.", defaults.Timeout.Minutes())),
 		bind("idleTimeout", &lump.IdleTimeout, orWord(duration(), "off", 0), "Ends a command that prints nothing for this long."),
 		bind("shell", &lump.Shell, shell(), `What runs scripts: "bash -eo pipefail" by default, else "sh -e".`),
 		bind("jobs", &lump.Jobs, count(), "How many contexts run at once."),

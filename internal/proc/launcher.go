@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/template"
 )
 
@@ -115,12 +116,10 @@ func LauncherOf(ctx context.Context) Launcher {
 	return l
 }
 
-const defaultTimeout = 30 * time.Minute
-
 // WithTimeout returns a context that ends after a lump's "timeout", or the default
 // if that is 0, with a cause that tells the user which key to change.
 func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	timeout = cmp.Or(timeout, defaultTimeout)
+	timeout = cmp.Or(timeout, defaults.Timeout)
 	return context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 }
 

@@ -31,6 +31,10 @@ func parseSchedule(spec string) (cron.Schedule, error) {
 		if len(fields) == 0 {
 			return nil, errors.New("a schedule must follow the time zone")
 		}
+		// An empty zone, as from an unset variable, means UTC. The library refuses it.
+		if strings.HasSuffix(words[0], "=") {
+			words[0] += "UTC"
+		}
 	}
 	if len(fields) == len(cronFields) {
 		for i, field := range cronFields {
@@ -109,7 +113,7 @@ func (f cronField) steppedValues(item string) []string {
 	}
 	low, high := f.first, f.last
 	switch lowText, highText, hasHigh := strings.Cut(span, "-"); {
-	case span == "*" || span == "?":
+	case lowText == "*" || lowText == "?":
 		if step == 1 {
 			return nil // For the days, "any" does not mean the same as a list of them all.
 		}

@@ -19,6 +19,7 @@ func TestSchedule(t *testing.T) {
 		" @every 10m ":                 "10:11",
 		"@every 10ms":                  "Tue 1 10:01:01",
 		"CRON_TZ=Etc/GMT-2 30 * * * *": "10:30",
+		"TZ= 0 3 * * *":                "Wed 2 03:00",
 		"TZ=UTC 0 0 * * 7":             "Sun 6 00:00",
 		"TZ=UTC 0 0 * * 6-7":           "Sat 5 00:00",
 		"TZ=UTC 0 0 15 * fri":          "Fri 4 00:00",
