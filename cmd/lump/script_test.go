@@ -28,7 +28,9 @@ func TestMain(m *testing.M) {
 // that exit code, which a script's "! exec" cannot tell from another.
 func exits() {
 	cmd := exec.Command(os.Args[2], os.Args[3:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	_ = cmd.Run()
 	if got := strconv.Itoa(cmd.ProcessState.ExitCode()); got != os.Args[1] {
 		fmt.Fprintf(os.Stderr, "exit code %s, want %s\n", got, os.Args[1])
@@ -43,6 +45,8 @@ func exits() {
 //	repo [-local] [INIT FLAGS]  commits $WORK/repo on main, pushes it to the new
 //	                            $WORK/remote.git unless -local, and goes there
 //	await FILE                  waits until the file exists
+//	await-output TEXT PROGRAM ARGS...
+//	                            runs the program until it prints the text
 //	forge VERB ARGS...          starts and drives a forge; see forgetest.Command
 //
 // $MODULE is the module's root folder.
@@ -62,8 +66,14 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
-			env.Vars = append(env.Vars, "HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, "cache"), "GIT_CONFIG_NOSYSTEM=1",
-				"MODULE="+module, "GOROOT="+goRoot, "GOCACHE="+goCache, "GOTELEMETRY=off",
+			env.Vars = append(env.Vars,
+				"HOME="+home,
+				"XDG_CACHE_HOME="+filepath.Join(home, "cache"),
+				"GIT_CONFIG_NOSYSTEM=1",
+				"MODULE="+module,
+				"GOROOT="+goRoot,
+				"GOCACHE="+goCache,
+				"GOTELEMETRY=off",
 				// Otherwise each program waits a second at its exit under -race.
 				"GORACE=atexit_sleep_ms=0")
 			forgetest.Setup(env)
@@ -73,9 +83,10 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 			return os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitConfig), 0o666)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"repo":  repo,
-			"await": await,
-			"forge": forgetest.Command,
+			"repo":         repo,
+			"await":        await,
+			"await-output": awaitOutput,
+			"forge":        forgetest.Command,
 		},
 	}
 }
@@ -92,7 +103,8 @@ const gitConfig = `[user]
 `
 
 func repo(ts *testscript.TestScript, _ bool, args []string) {
-	dir, remote := filepath.Join(ts.Getenv("WORK"), "repo"), filepath.Join(ts.Getenv("WORK"), "remote.git")
+	dir := filepath.Join(ts.Getenv("WORK"), "repo")
+	remote := filepath.Join(ts.Getenv("WORK"), "remote.git")
 	local := len(args) > 0 && args[0] == "-local"
 	if local {
 		args = args[1:]
@@ -111,10 +123,26 @@ func repo(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func await(ts *testscript.TestScript, _ bool, args []string) {
+	poll(ts, args[0], func() bool {
+		_, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil
+	})
+}
+
+func awaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	poll(ts, args[0], func() bool {
+		ts.Check(ts.Exec(args[1], args[2:]...))
+		return strings.Contains(ts.ReadFile("stdout"), args[0])
+	})
+}
+
+// poll waits for something that another process does. Its time limit only keeps a
+// broken test from hanging.
+func poll(ts *testscript.TestScript, what string, appeared func() bool) {
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(ts.MkAbs(args[0])); err == nil {
+		if appeared() {
 			return
 		}
 	}
-	ts.Fatalf("%s did not appear", args[0])
+	ts.Fatalf("%s did not appear", what)
 }
