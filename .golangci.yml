@@ -36,6 +36,10 @@ linters:
       disabled-checks: [appendAssign, ifElseChain]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These methods of workspace.Repo are deprecated for importers, and lump still uses them.
+      - linters: [staticcheck]
+        text: "SA1019: .* is lump's own plumbing"
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/git"
 )
 
 const (
@@ -24,8 +25,8 @@ func branchRef(remote, branch string) string {
 
 // CurrentBranch returns the checkout's branch, or "" if HEAD is detached.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
-	ref, err := r.git.run(ctx, "symbolic-ref", "-q", "HEAD")
-	if exitedWith(err, 1) {
+	ref, err := r.git.Output(ctx, "symbolic-ref", "-q", "HEAD")
+	if git.ExitedWith(err, 1) {
 		return "", nil
 	}
 	return strings.TrimPrefix(ref, headsPrefix), err
@@ -37,7 +38,7 @@ func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 func (r *Repo) DefaultBranch(ctx context.Context, remote string, ask bool) (string, error) {
 	candidates := []string{branchRef("", "main"), branchRef("", "master")}
 	if remote != "" {
-		if ref, err := r.git.run(ctx, "symbolic-ref", "-q", branchRef(remote, "HEAD")); err == nil {
+		if ref, err := r.git.Output(ctx, "symbolic-ref", "-q", branchRef(remote, "HEAD")); err == nil {
 			return strings.TrimPrefix(ref, branchRef(remote, "")), nil
 		}
 		if ask {
@@ -47,7 +48,7 @@ func (r *Repo) DefaultBranch(ctx context.Context, remote string, ask bool) (stri
 		}
 		candidates = append([]string{branchRef(remote, "main"), branchRef(remote, "master")}, candidates...)
 	}
-	found, err := r.git.run(ctx, append([]string{"for-each-ref", "--format=%(refname)"}, candidates...)...)
+	found, err := r.git.Output(ctx, append([]string{"for-each-ref", "--format=%(refname)"}, candidates...)...)
 	if err != nil {
 		return "", err
 	}
@@ -73,12 +74,13 @@ func (r *Repo) askDefaultBranch(ctx context.Context, remote string) (string, err
 	if !ok {
 		return "", nil
 	}
-	// A symbolic ref to nothing is an error to git fsck, so the branch comes first.
+	// The clone may lack that branch, and git fsck reports a symbolic ref that points
+	// at nothing. So fetch the branch before the remote's HEAD is pointed at it.
 	if err := r.Fetch(ctx, remote, defaults.BranchPrefix, name); err != nil {
 		return "", err
 	}
-	return name, r.mutate(ctx, func() error {
-		return r.git.do(ctx, "symbolic-ref", branchRef(remote, "HEAD"), branchRef(remote, name))
+	return name, r.withGitLock(ctx, func() error {
+		return r.git.Run(ctx, "symbolic-ref", branchRef(remote, "HEAD"), branchRef(remote, name))
 	})
 }
 
@@ -90,8 +92,9 @@ func (r *Repo) Tip(ctx context.Context, remote, branch string) (Commit, error) {
 
 // Resolve returns the ID and tree of a revision. The ID is "" if there is no such commit.
 func (r *Repo) Resolve(ctx context.Context, revision string) (Commit, error) {
-	out, err := r.git.input(revision+"^{commit}\n"+revision+"^{tree}\n").run(ctx, "cat-file", "--batch-check=%(objectname)")
+	out, err := r.git.WithInput(revision+"^{commit}\n"+revision+"^{tree}\n").Output(ctx, "cat-file", "--batch-check=%(objectname)")
 	id, tree, _ := strings.Cut(out, "\n")
+	// For an unknown revision, git prints its name, a space and "missing".
 	if err != nil || strings.Contains(out, " ") {
 		return Commit{}, err
 	}
@@ -100,7 +103,7 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (Commit, error) {
 
 // Ahead counts the commits of a local branch that base lacks.
 func (r *Repo) Ahead(ctx context.Context, branch string, base Commit) (int, error) {
-	out, err := r.git.run(ctx, "rev-list", "--count", "--ignore-missing", branchRef("", branch), "^"+base.ID, "--")
+	out, err := r.git.Output(ctx, "rev-list", "--count", "--ignore-missing", branchRef("", branch), "^"+base.ID, "--")
 	if err != nil {
 		return 0, err
 	}
@@ -109,9 +112,10 @@ func (r *Repo) Ahead(ctx context.Context, branch string, base Commit) (int, erro
 
 // ValidBranch reports whether git takes name as a branch's.
 func ValidBranch(name string) bool {
-	if name == "@" || name == "HEAD" || strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".") ||
-		strings.Contains(name, "..") || strings.Contains(name, "@{") ||
-		strings.ContainsFunc(name, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }) {
+	isReserved := name == "@" || name == "HEAD"
+	hasBadEnd := strings.HasPrefix(name, "-") || strings.HasSuffix(name, ".")
+	hasBadPair := strings.Contains(name, "..") || strings.Contains(name, "@{")
+	if isReserved || hasBadEnd || hasBadPair || strings.ContainsFunc(name, forbiddenInRef) {
 		return false
 	}
 	for part := range strings.SplitSeq(name, "/") {
@@ -122,8 +126,12 @@ func ValidBranch(name string) bool {
 	return true
 }
 
+func forbiddenInRef(c rune) bool { return c <= ' ' || strings.ContainsRune("\x7f~^:?*[\\", c) }
+
 // Tracked returns those of paths, given from the root, that git tracks in
 // the checkout; with no paths, all that it tracks.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Tracked(ctx context.Context, paths ...string) ([]string, error) {
-	return r.git.with("GIT_LITERAL_PATHSPECS=1").list(ctx, append([]string{"ls-files", "-z", "--"}, paths...)...)
+	return r.git.WithEnv("GIT_LITERAL_PATHSPECS=1").List(ctx, append([]string{"ls-files", "-z", "--"}, paths...)...)
 }

@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"slices"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Changed returns the paths whose content differs from Head, whether a step
@@ -13,18 +15,19 @@ func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
 	return paths, err
 }
 
-func (w *Workspace) changed(ctx context.Context) (git, []string, error) {
+// changed is Changed, and also returns git with the scratch index that has the changes staged.
+func (w *Workspace) changed(ctx context.Context) (git.Runner, []string, error) {
 	hidden, err := w.hiddenPaths(ctx)
 	if err != nil {
-		return git{}, nil, err
+		return git.Runner{}, nil, err
 	}
 	if w.checkout != nil {
 		hidden = slices.DeleteFunc(hidden, func(path string) bool { return w.checkout.hidden[path] })
 	}
 	if len(hidden) > 0 {
 		for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
-			if err := w.git.input(nulJoined(hidden)).do(ctx, "update-index", flag, "-z", "--stdin"); err != nil {
-				return git{}, nil, err
+			if err := w.git.WithPaths(hidden).Run(ctx, "update-index", flag, "-z", "--stdin"); err != nil {
+				return git.Runner{}, nil, err
 			}
 		}
 	}
@@ -35,14 +38,15 @@ func (w *Workspace) changed(ctx context.Context) (git, []string, error) {
 	if err != nil {
 		return g, nil, err
 	}
-	paths, err := g.list(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
+	paths, err := g.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
 	return g, slices.DeleteFunc(paths, w.checkout.keeps), err
 }
 
 // hiddenPaths returns the files that git was told not to look at.
 func (w *Workspace) hiddenPaths(ctx context.Context) ([]string, error) {
 	var paths []string
-	err := w.git.records(ctx, func(entry []byte) {
+	err := w.git.Records(ctx, func(entry []byte) {
+		// The tag is S for skip-worktree, and in lower case for assume-unchanged.
 		if tag := entry[0]; tag == 'S' || tag >= 'a' {
 			paths = append(paths, string(entry[2:]))
 		}
@@ -58,10 +62,14 @@ func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) (
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	const literal, fromStdin, byNUL = "GIT_LITERAL_PATHSPECS=1", "--pathspec-from-file=-", "--pathspec-file-nul"
-	if err := staged.with(literal).input(nulJoined(paths)).
-		do(ctx, "-c", "core.hooksPath=/dev/null", "restore", "--source="+w.head.ID, "--staged", "--worktree", fromStdin, byNUL); err != nil {
+	const literal = "GIT_LITERAL_PATHSPECS=1"
+	err = staged.WithEnv(literal).WithPaths(paths).Run(ctx, "-c", "core.hooksPath=/dev/null",
+		"restore", "--source="+w.head.ID, "--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul")
+	if err != nil {
 		return nil, err
 	}
-	return paths, w.git.with(literal).input(nulJoined(paths)).do(ctx, "reset", "--quiet", fromStdin, byNUL, w.head.ID)
+	// That changed the scratch index. A step may have staged the paths in the real one too.
+	err = w.git.WithEnv(literal).WithPaths(paths).Run(ctx,
+		"reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", w.head.ID)
+	return paths, err
 }

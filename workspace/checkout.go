@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/words"
 )
 
 // checkout is what a Workspace knows when it is the user's own.
 type checkout struct {
-	journal
+	record checkoutRecord
 	// kept has the files, and the folders with a final slash, that were dirty or
 	// ignored at the start. They are never staged, reset or removed, even on a
 	// branch that does not ignore them.
@@ -43,8 +44,9 @@ var ErrDirty = errors.New("the checkout has uncommitted changes")
 // The workspace's Head is then where they put it.
 var ErrMoved = errors.New("the branch was moved during the run, by a person or a workspace hook; that stands, so run again to go on from there")
 
-// isLumps reports whether a path may be dirty: people try a lump before they commit it.
-func isLumps(path string) bool {
+// isLumpFile reports whether a path is in lump's own folders. People try a lump
+// before they commit it, so changes there do not make the checkout count as dirty.
+func isLumpFile(path string) bool {
 	return strings.HasPrefix(path, ".lump/") || strings.HasPrefix(path, ".lumpcode/")
 }
 
@@ -62,7 +64,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	}
 	var refused []string
 	for _, path := range dirty {
-		if !isLumps(path) {
+		if !isLumpFile(path) {
 			refused = append(refused, path)
 		}
 	}
@@ -70,46 +72,64 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 		return nil, fmt.Errorf("%w (%s); commit or stash them, or use `workspace: worktree`", ErrDirty, words.Few(refused))
 	}
 
-	j := journal{Format: journalFormat, Lump: lump, Stay: stay, Kept: append(dirty, ignored...)}
-	if w.head, err = r.Resolve(ctx, "HEAD"); err != nil {
-		return nil, err
-	}
-	if j.OriginRef, err = r.CurrentBranch(ctx); j.OriginRef != "" {
-		j.OriginRef = branchRef("", j.OriginRef)
-	}
+	w.head, err = r.Resolve(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}
-	j.Origin, j.Ref, w.settled = w.head.ID, j.OriginRef, true
-	if j.Index, err = w.git.run(ctx, "write-tree"); err != nil {
+	w.filesMatchHead = true
+	record, err := w.describeStart(ctx)
+	if err != nil {
 		return nil, err
 	}
-	err = w.git.records(ctx, func(entry []byte) {
-		if head, path, _ := strings.Cut(string(entry), "\t"); strings.HasPrefix(head, "160000") {
-			j.Submodules = append(j.Submodules, path)
+	record.Lump = lump
+	record.Stay = stay
+	record.Kept = append(dirty, ignored...)
+	if err := w.resume(ctx, record); err != nil {
+		return nil, err
+	}
+	return w, record.write(r)
+}
+
+// describeStart returns a record of the checkout's branch, index and submodules as they are now.
+func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
+	record := checkoutRecord{Format: checkoutRecordFormat, Origin: w.head.ID}
+	branch, err := w.repo.CurrentBranch(ctx)
+	if err != nil {
+		return record, err
+	}
+	if branch != "" {
+		record.OriginRef = branchRef("", branch)
+	}
+	record.Ref = record.OriginRef
+	record.Index, err = w.git.Output(ctx, "write-tree")
+	if err != nil {
+		return record, err
+	}
+	err = w.git.Records(ctx, func(entry []byte) {
+		const submoduleMode = "160000"
+		head, path, _ := strings.Cut(string(entry), "\t")
+		if strings.HasPrefix(head, submoduleMode) {
+			record.Submodules = append(record.Submodules, path)
 		}
 	}, "ls-files", "--stage", "-z")
 	if err != nil {
-		return nil, err
+		return record, err
 	}
-	if j.LastMove, err = w.lastMove(ctx); err != nil {
-		return nil, err
-	}
-	if err := w.resume(ctx, j); err != nil {
-		return nil, err
-	}
-	return w, w.checkout.write(r)
+	record.LastMove, err = w.lastMove(ctx)
+	return record, err
 }
 
-// resume makes w the checkout that a journal describes.
-func (w *Workspace) resume(ctx context.Context, j journal) error {
-	c := &checkout{journal: j, kept: map[string]bool{}, hidden: map[string]bool{}}
+// resume makes w the checkout that a record describes.
+func (w *Workspace) resume(ctx context.Context, record checkoutRecord) error {
+	c := &checkout{record: record, kept: map[string]bool{}, hidden: map[string]bool{}}
 	hidden, err := w.hiddenPaths(ctx)
 	for _, path := range hidden {
-		// One that is absent lies outside a sparse checkout, and git looks after it.
-		c.hidden[path], c.kept[path] = true, exists(filepath.Join(w.dir, path))
+		c.hidden[path] = true
+		// A hidden file that is absent lies outside a sparse checkout. Git updates its
+		// entry by itself, so it is not kept.
+		c.kept[path] = exists(filepath.Join(w.dir, path))
 	}
-	for _, path := range j.Kept {
+	for _, path := range record.Kept {
 		c.kept[path] = true
 	}
 	w.checkout = c
@@ -117,7 +137,7 @@ func (w *Workspace) resume(ctx context.Context, j journal) error {
 }
 
 func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err error) {
-	entries, err := w.git.list(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+	entries, err := w.git.List(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
 	for _, entry := range entries {
 		if entry[0] == '!' {
 			ignored = append(ignored, entry[3:])
@@ -133,7 +153,7 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 	if err := w.stage(ctx, w.git, true); err != nil {
 		return err
 	}
-	now, err := w.git.run(ctx, "write-tree")
+	now, err := w.git.Output(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
@@ -142,82 +162,95 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 		return err
 	}
 	// Exit 1 only says that some kept file is dirty.
-	if err := w.git.do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !exitedWith(err, 1) {
+	if err := w.git.Run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !git.ExitedWith(err, 1) {
 		return err
 	}
-	if err := w.git.do(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target); err != nil {
+	if err := w.git.Run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target); err != nil {
 		return err
 	}
 	if err := w.setAsideRepositories(ctx); err != nil {
 		return err
 	}
-	if c := w.checkout; c.Ref != ref {
-		if c.Ref = ref; ref != c.OriginRef {
-			if err := c.write(w.repo); err != nil {
+	if record := &w.checkout.record; record.Ref != ref {
+		record.Ref = ref
+		if ref != record.OriginRef {
+			if err := record.write(w.repo); err != nil {
 				return err
 			}
 		}
 	}
-	w.head, w.settled = to, true
+	w.head = to
+	w.filesMatchHead = true
 	if err := w.attach(ctx); err != nil || !exists(filepath.Join(w.dir, ".gitmodules")) {
 		return err
 	}
-	return w.git.do(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout")
+	return w.git.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout")
 }
 
+// attachCheckout is attach for the checkout.
 func (w *Workspace) attachCheckout(ctx context.Context) error {
-	ref := w.checkout.Ref
+	ref := w.checkout.record.Ref
 	if ref == "" {
-		return w.repo.updateRefs(ctx, refUpdate{ref: "HEAD", to: w.head.ID, force: true})
+		return w.repo.updateRefs(ctx, git.RefUpdate{Ref: "HEAD", To: w.head.ID, Force: true})
 	}
-	if out, _ := w.git.run(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"); out == w.head.ID+"\n"+ref {
+	// If HEAD cannot be read, it is not where it should be, and is set below.
+	position, _ := w.git.Output(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	if position == w.head.ID+"\n"+ref {
 		return nil
 	}
-	// With no reflog, a person's commit cannot be told from an agent's.
-	if c := w.checkout; c.Stay && (w.repo.config["core.logallrefupdates"] == "" || w.repo.enabled("core.logallrefupdates")) {
+	// In place, the branch is the user's, and a commit that they made meanwhile must
+	// stay. Only the reflog tells their commits from an agent's.
+	hasReflog := w.repo.config["core.logallrefupdates"] == "" || w.repo.enabled("core.logallrefupdates")
+	if w.checkout.record.Stay && hasReflog {
 		theirs, err := w.beforeSteps(ctx, ref, w.head.ID)
 		if err != nil {
 			return err
 		}
 		if theirs.ID != w.head.ID {
-			w.head, w.settled, c.moved = theirs, false, true
+			w.head = theirs
+			w.filesMatchHead = false
+			w.checkout.moved = true
 			return errors.Join(w.attachCheckout(ctx), ErrMoved)
 		}
 	}
-	if err := w.repo.updateRefs(ctx, refUpdate{ref: ref, to: w.head.ID, force: true}); err != nil {
+	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: ref, To: w.head.ID, Force: true}); err != nil {
 		return err
 	}
-	return w.git.do(ctx, "symbolic-ref", "-m", reflogAction, "HEAD", ref)
+	return w.git.Run(ctx, "symbolic-ref", "-m", reflogAction, "HEAD", ref)
 }
 
 // Close gives the checkout back to the user, without what was not committed.
 func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	c, to := w.checkout, w.head
-	if !c.Stay {
-		// The user may have moved their branch meanwhile, and so may an agent.
+	record := &w.checkout.record
+	to := w.head
+	if !record.Stay {
+		// The user's branch may have moved during the run. Their own moves stay, and
+		// an agent's are undone.
 		var err error
-		if to, err = w.beforeSteps(ctx, c.OriginRef, c.Origin); err != nil {
+		to, err = w.beforeSteps(ctx, record.OriginRef, record.Origin)
+		if err != nil {
 			return err
 		}
 	}
-	if !c.Stay || !w.settled {
-		if err := w.switchTo(ctx, c.OriginRef, to); err != nil {
+	if !record.Stay || !w.filesMatchHead {
+		if err := w.switchTo(ctx, record.OriginRef, to); err != nil {
 			return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
 		}
 	}
-	// A step may have staged what the user had not.
-	now, err := w.git.run(ctx, "write-tree")
+	// A step may have staged files that the user had left unstaged, so give the kept
+	// paths the index entries that they had at the start.
+	now, err := w.git.Output(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
-	entries, err := w.keptEntries(ctx, now, c.Index)
+	entries, err := w.keptEntries(ctx, now, record.Index)
 	if err == nil && entries != "" {
-		err = w.git.input(entries).do(ctx, "update-index", "-z", "--index-info")
+		err = w.git.WithInput(entries).Run(ctx, "update-index", "-z", "--index-info")
 	}
 	if err != nil {
 		return err
 	}
 	_ = os.Remove(filepath.Join(w.gitDir, "lump-index"))
-	return os.Remove(journalPath(w.repo))
+	return os.Remove(checkoutRecordPath(w.repo))
 }

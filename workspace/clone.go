@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/git"
 )
 
 // Clone opens the repository at dir, after cloning url there if it is missing.
@@ -18,15 +19,15 @@ func Clone(ctx context.Context, url, dir string) (*Repo, error) {
 			return nil, err
 		}
 	}
-	// Open would settle for a repository further up.
+	// If dir is no repository, Open would find one in a folder above it.
 	if !exists(filepath.Join(dir, ".git")) {
 		return nil, fmt.Errorf("%s is not a clone; delete it", dir)
 	}
 	r, err := Open(ctx, dir)
-	// The URL may hold a token, and tokens change.
+	// The URL may hold a token that was renewed since the clone was made.
 	if err == nil && r.RemoteURL(defaults.Remote) != url {
 		r.config["remote.origin.url"] = url
-		err = r.mutate(ctx, func() error { return r.git.do(ctx, "config", "--", "remote.origin.url", url) })
+		err = r.withGitLock(ctx, func() error { return r.git.Run(ctx, "config", "--", "remote.origin.url", url) })
 	}
 	return r, err
 }
@@ -41,27 +42,33 @@ func cloneAside(ctx context.Context, url, dir string) error {
 		return err
 	}
 	defer os.RemoveAll(aside)
-	g, err := newGit(aside)
+	g, err := git.New(aside)
 	if err != nil {
 		return err
 	}
-	if err := g.do(ctx, "clone", "--quiet", "--no-checkout", "--origin="+defaults.Remote, "--", url, "."); err != nil {
+	if err := g.Run(ctx, "clone", "--quiet", "--no-checkout", "--origin="+defaults.Remote, "--", url, "."); err != nil {
 		return err
 	}
-	if err := os.Rename(aside, dir); !exists(dir) {
-		return err
+	err = os.Rename(aside, dir)
+	if exists(dir) {
+		// If the rename failed, another process was first, and its clone is as good.
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Differing returns the files at or under paths, given from the root, that are
 // not in the checkout as they are in a commit. Ignored files do not count.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Differing(ctx context.Context, commit string, paths ...string) ([]string, error) {
-	g := r.git.with("GIT_LITERAL_PATHSPECS=1")
-	changed, err := g.list(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z", commit, "--"}, paths...)...)
+	g := r.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
+	changed, err := g.List(ctx, append([]string{"diff", "--name-only", "--no-renames", "-z", commit, "--"}, paths...)...)
 	if err != nil {
 		return nil, err
 	}
-	untracked, err := g.list(ctx, append([]string{"ls-files", "--others", "--exclude-standard", "-z", "--"}, paths...)...)
-	return slices.Compact(slices.Sorted(slices.Values(append(changed, untracked...)))), err
+	untracked, err := g.List(ctx, append([]string{"ls-files", "--others", "--exclude-standard", "-z", "--"}, paths...)...)
+	differing := append(changed, untracked...)
+	slices.Sort(differing)
+	return slices.Compact(differing), err
 }

@@ -15,10 +15,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // objectWriter is what making commits needs, found at the first commit.
 type objectWriter struct {
+	// mu guards the fields below. Once storage is set, author, committer and identity
+	// no longer change, and are read without it.
 	mu sync.Mutex
 	// storage is all of go-git that is opened: a whole go-git repository refuses
 	// the extensions that sparse and partial clones have.
@@ -39,9 +43,12 @@ func (r *Repo) writer(ctx context.Context) (*objectWriter, error) {
 	if w.storage != nil {
 		return w, nil
 	}
-	for role, signature := range map[string]*object.Signature{"AUTHOR": &w.author, "COMMITTER": &w.committer} {
-		// Left to guess, git would make up a name from the machine's.
-		ident, err := r.git.run(ctx, "-c", fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == ""), "var", "GIT_"+role+"_IDENT")
+	// With no identity configured, git would make one up from the machine's name.
+	// That is allowed only if the user has set EMAIL.
+	noGuessing := fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == "")
+	signatures := map[string]*object.Signature{"AUTHOR": &w.author, "COMMITTER": &w.committer}
+	for role, signature := range signatures {
+		ident, err := r.git.Output(ctx, "-c", noGuessing, "var", "GIT_"+role+"_IDENT")
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -66,6 +73,8 @@ func (r *Repo) writeCommit(ctx context.Context, tree, parent, message string, ma
 		return "", err
 	}
 	sign := marker && r.enabled("commit.gpgsign")
+	// go-git cannot sign as git does, write SHA-256 objects, or give files the
+	// permissions of a shared repository.
 	if sign || r.sha256 || r.enabled("core.sharedrepository") {
 		args := []string{"commit-tree", tree}
 		if parent != "" {
@@ -74,14 +83,19 @@ func (r *Repo) writeCommit(ctx context.Context, tree, parent, message string, ma
 		if sign {
 			args = append(args, "-S")
 		}
-		id, err := r.git.with(w.identity...).input(message).run(ctx, args...)
+		id, err := r.git.WithEnv(w.identity...).WithInput(message).Output(ctx, args...)
 		if err != nil && sign {
 			err = fmt.Errorf("%w: %w", ErrSigning, err)
 		}
 		return id, err
 	}
 
-	commit := object.Commit{Author: dated(w.author), Committer: dated(w.committer), Message: message, TreeHash: plumbing.NewHash(tree)}
+	commit := object.Commit{
+		Author:    dated(w.author),
+		Committer: dated(w.committer),
+		Message:   message,
+		TreeHash:  plumbing.NewHash(tree),
+	}
 	if parent != "" {
 		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(parent)}
 	}
@@ -112,7 +126,7 @@ func (r *Repo) emptyTree(ctx context.Context) (_ string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.emptyTree == "" {
-		w.emptyTree, err = r.git.run(ctx, "hash-object", "-w", "-t", "tree", "--stdin")
+		w.emptyTree, err = r.git.Output(ctx, "hash-object", "-w", "-t", "tree", "--stdin")
 	}
 	return w.emptyTree, err
 }
@@ -136,16 +150,17 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 	}
 	tree := onto.Tree
 	if !c.Empty {
-		// A stand-in for onto that shares c's parent makes that parent the merge
-		// base, which merge-tree cannot be told before git 2.40.
+		// The merge base must be c's parent, and before git 2.40 merge-tree has no
+		// option for that. So merge with a commit that has onto's files and that parent.
 		standIn, err := r.writeCommit(ctx, onto.Tree, c.Parents[0], "lump: stacking\n", false)
 		if err != nil {
 			return Commit{}, err
 		}
-		tree, err = r.git.run(ctx, "-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--no-messages", standIn, c.ID)
-		if exitedWith(err, 1) && tree != "" {
+		tree, err = r.git.Output(ctx, "-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--no-messages", standIn, c.ID)
+		if git.ExitedWith(err, 1) && tree != "" {
 			return Commit{}, ErrConflict
-		} else if err != nil {
+		}
+		if err != nil {
 			return Commit{}, err
 		}
 	}
@@ -166,28 +181,32 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 	if err != nil {
 		return Commit{}, err
 	}
-	if err := g.do(ctx, "read-tree", "--reset", "-i", tree); err != nil {
+	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
 		return Commit{}, err
 	}
-	if err := g.with(writer.identity...).with("GIT_REFLOG_ACTION="+stepAction).input(m.render(tree)).
-		do(ctx, "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"); err != nil {
+	g = g.WithEnv(writer.identity...).WithEnv("GIT_REFLOG_ACTION=" + stepAction).WithInput(m.render(tree))
+	err = g.Run(ctx, "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
+	if err != nil {
 		return Commit{}, err
 	}
-	made, err := w.git.run(ctx, "rev-list", "-1", "--no-commit-header", "--format=%H %T%n%B", "HEAD", "--")
+	made, err := w.git.Output(ctx, "rev-list", "-1", "--no-commit-header", "--format=%H %T%n%B", "HEAD", "--")
 	if err != nil {
 		return Commit{}, err
 	}
 	head, message, _ := strings.Cut(made, "\n")
 	id, hookedTree, _ := strings.Cut(head, " ")
-	// The branch moves only by compare-and-swap, so it goes back for now.
+	// git commit has moved HEAD, and with it the checkout's branch. Only Advance may
+	// do that, by compare-and-swap, so put it back.
 	if err := w.attach(ctx); err != nil {
 		return Commit{}, err
 	}
 	c := parseCommit(id, hookedTree, []string{w.head.ID}, message)
-	if c.Empty = hookedTree == w.head.Tree; c.Own {
+	c.Empty = hookedTree == w.head.Tree
+	if c.Own {
 		return c, nil
 	}
-	// A hook changed the files or the message, and the trailers must follow.
+	// A hook changed the files or the message, so the trailers no longer describe the
+	// commit. Make it again with the right ones.
 	if len(c.Markers) != 1 || trailer(message, treeTrailer) == "" {
 		m.Text = message
 		message = m.render(hookedTree)

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/git"
 )
 
 // Create makes dir a new repository, commits its files on main, and pushes them to
 // a new bare repository at remote. It is for trying lump, so the user's own
 // signing and hooks are off in it.
 func Create(ctx context.Context, dir, remote string) error {
-	g, err := newGit(dir)
+	g, err := git.New(dir)
 	if err != nil {
 		return err
 	}
@@ -26,7 +27,7 @@ func Create(ctx context.Context, dir, remote string) error {
 		{"commit", "--quiet", "--message=Start"},
 		{"push", "--quiet", "--set-upstream", defaults.Remote, "main"},
 	} {
-		if err := g.do(ctx, args...); err != nil {
+		if err := g.Run(ctx, args...); err != nil {
 			return err
 		}
 	}

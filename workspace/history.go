@@ -28,20 +28,24 @@ type history struct {
 	commits []string
 	ages    map[string]int
 	// markers holds the ages of the commits with each marker, by Marker.Short.
-	markers map[Marker]*sightings
+	markers map[Marker]*occurrences
 	reverts []revert
 	undone  map[int]bool
 }
 
-type sightings struct {
+// occurrences lists the commits that have one marker, newest first.
+type occurrences struct {
 	context string
 	ages    []int
 }
 
+// revert is a commit that undoes others.
 type revert struct {
-	age     int
+	age int
+	// targets are the IDs, perhaps shortened, of the commits that its message names.
 	targets []string
-	// quoted are the markers in its subject: all that a forge's squashed revert leaves.
+	// quoted are the markers in its subject. A revert that a forge squashed names no
+	// commit, so these are the only clue to what it undoes.
 	quoted []Marker
 }
 
@@ -49,8 +53,8 @@ var revertsCommit = regexp.MustCompile(`(?m)This reverts (?:merge )?commit ([0-9
 
 // readHistory streams the whole log once, and keeps of each message only its markers.
 func (r *Repo) readHistory(ctx context.Context, base Commit) (*history, error) {
-	h := &history{markers: map[Marker]*sightings{}, ages: map[string]int{}}
-	err := r.git.records(ctx, func(record []byte) {
+	h := &history{markers: map[Marker]*occurrences{}, ages: map[string]int{}}
+	err := r.git.Records(ctx, func(record []byte) {
 		head, message, _ := bytes.Cut(bytes.TrimPrefix(record, []byte("\n")), []byte("\n"))
 		// Most messages say nothing of lump, and need not be copied.
 		if !bytes.Contains(message, []byte(markerStart)) && !bytes.Contains(message, []byte("revert")) {
@@ -65,10 +69,12 @@ func (r *Repo) readHistory(ctx context.Context, base Commit) (*history, error) {
 func (h *history) add(head, message string) {
 	age := len(h.commits)
 	id, _, _ := strings.Cut(head, " ")
-	h.commits, h.ages[id] = append(h.commits, head), age
+	h.commits = append(h.commits, head)
+	h.ages[id] = age
 	undo := revert{age: age}
 	scanMarkers(message, func(m Marker, quoted int) {
-		m = Marker{strings.Clone(m.Lump), strings.Clone(m.Context)}
+		// The names are parts of the message, and would keep all of it in memory.
+		m = Marker{Lump: strings.Clone(m.Lump), Context: strings.Clone(m.Context)}
 		key := m.Short()
 		if quoted > 0 {
 			undo.quoted = append(undo.quoted, key)
@@ -76,7 +82,7 @@ func (h *history) add(head, message string) {
 		}
 		seen := h.markers[key]
 		if seen == nil {
-			seen = &sightings{context: m.Context}
+			seen = &occurrences{context: m.Context}
 			h.markers[key] = seen
 		}
 		seen.ages = append(seen.ages, age)
@@ -86,7 +92,8 @@ func (h *history) add(head, message string) {
 			undo.targets = append(undo.targets, match[1]+match[2])
 		}
 	}
-	// A merge only repeats the title of the revert that it brings.
+	// The merge of a revert often repeats its title. Counting both would undo the
+	// revert, so a merge never counts as one.
 	if len(undo.targets)+len(undo.quoted) > 0 && len(h.parents(age)) < 2 {
 		h.reverts = append(h.reverts, undo)
 	}
@@ -118,20 +125,22 @@ func (h *history) applyReverts() {
 			targets = h.quoted(undo, h.reverts[i+1:])
 		}
 		for _, target := range targets {
-			for _, age := range h.brought(target) {
+			for _, age := range h.introducedBy(target) {
 				h.undone[age] = true
 			}
 		}
 	}
 }
 
+// named returns the ages of the commits that a revert names by ID.
 func (h *history) named(undo revert) []int {
 	var ages []int
 	for _, id := range undo.targets {
 		if age, ok := h.ages[id]; ok {
 			ages = append(ages, age)
 		} else if len(id) < 40 {
-			if age := slices.IndexFunc(h.commits, func(c string) bool { return strings.HasPrefix(c, id) }); age >= 0 {
+			age := slices.IndexFunc(h.commits, func(c string) bool { return strings.HasPrefix(c, id) })
+			if age >= 0 {
 				ages = append(ages, age)
 			}
 		}
@@ -161,11 +170,17 @@ func (h *history) quoted(undo revert, older []revert) []int {
 	return ages
 }
 
-// brought returns a commit and, for a merge, all that it added to its first parent.
-func (h *history) brought(age int) []int {
-	// Children come before parents, so one sweep paints both sides.
-	const side, mainline = 1, 2
-	paint, sideOnly := map[int]int{}, 0
+// introducedBy returns a commit and, for a merge, all that it added to its first parent.
+func (h *history) introducedBy(age int) []int {
+	// Each ancestor is painted with the sides of the merge that reach it. Children
+	// come before their parents, so one sweep is enough. It ends when no commit is
+	// left that only the merged side reaches.
+	const (
+		side     = 1
+		mainline = 2
+	)
+	paint := map[int]int{}
+	sideOnly := 0
 	mark := func(age, colour int) {
 		if age < 0 {
 			return
@@ -207,14 +222,21 @@ func (h *history) landings() map[Marker]Landing {
 	for key, seen := range h.markers {
 		latest := seen.ages[0]
 		reverted := h.undone[latest]
-		// A merge's message may repeat the marker of a commit that it brings.
+		// A merge's message may repeat the marker of a commit that it brings in. If
+		// that commit was reverted, the repeated marker does not make the work stand.
 		if !reverted && len(seen.ages) > 1 && h.undone[seen.ages[1]] {
-			reverted = slices.Contains(h.brought(latest), seen.ages[1])
+			reverted = slices.Contains(h.introducedBy(latest), seen.ages[1])
 		}
 		id, rest, _ := strings.Cut(h.commits[latest], " ")
 		stamp, _, _ := strings.Cut(rest, " ")
 		seconds, _ := strconv.ParseInt(stamp, 10, 64)
-		landings[key] = Landing{Context: seen.context, Age: latest, Reverted: reverted, Commit: id, Time: seconds}
+		landings[key] = Landing{
+			Context:  seen.context,
+			Age:      latest,
+			Reverted: reverted,
+			Commit:   id,
+			Time:     seconds,
+		}
 	}
 	return landings
 }

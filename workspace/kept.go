@@ -7,35 +7,41 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // stageAllButKept is `git add -A` without the kept paths. A pathspec cannot say
 // that, because git add refuses to exclude an ignored path.
-func (w *Workspace) stageAllButKept(ctx context.Context, g git, lenient bool) error {
-	changed, err := g.list(ctx, "ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
+func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient bool) error {
+	changed, err := g.List(ctx, "ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
 	var paths []string
 	for _, path := range changed {
 		// Only a repository that git does not track is listed as a folder.
 		path, nested := strings.CutSuffix(path, "/")
-		if skip := nested && (lenient || slices.Contains(w.checkout.Submodules, path)); !skip && !w.checkout.keeps(path) {
+		skip := nested && (lenient || slices.Contains(w.checkout.record.Submodules, path))
+		if !skip && !w.checkout.keeps(path) {
 			paths = append(paths, path)
 		}
 	}
-	if paths = append(paths, w.forced...); err != nil || len(paths) == 0 {
+	paths = append(paths, w.alwaysStaged...)
+	if err != nil || len(paths) == 0 {
 		return err
 	}
-	return g.input(nulJoined(paths)).do(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return g.WithPaths(paths).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of
 // tree those of source.
 func (w *Workspace) keptEntries(ctx context.Context, tree, source string) (string, error) {
 	// Each change is ":mode mode id id status" and then its path.
-	fields, err := w.git.list(ctx, "diff-tree", "-r", "-z", "--no-renames", tree, source)
+	fields, err := w.git.List(ctx, "diff-tree", "-r", "-z", "--no-renames", tree, source)
 	var entries strings.Builder
 	for i := 0; i+1 < len(fields); i += 2 {
-		if change := strings.Fields(fields[i]); w.checkout.keeps(fields[i+1]) {
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", change[1], change[3], fields[i+1])
+		change := strings.Fields(fields[i])
+		path := fields[i+1]
+		if w.checkout.keeps(path) {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", change[1], change[3], path)
 		}
 	}
 	return entries.String(), err
@@ -51,28 +57,31 @@ func (w *Workspace) withKept(ctx context.Context, tree, source string) (string, 
 	if err != nil {
 		return "", err
 	}
-	if err := g.do(ctx, "read-tree", tree); err != nil {
+	if err := g.Run(ctx, "read-tree", tree); err != nil {
 		return "", err
 	}
-	if err := g.input(entries).do(ctx, "update-index", "-z", "--index-info"); err != nil {
+	if err := g.WithInput(entries).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
 		return "", err
 	}
-	return g.run(ctx, "write-tree")
+	return g.Output(ctx, "write-tree")
 }
 
 // setAsideRepositories moves out of the checkout the repositories that steps made
 // in it. No patch holds what is in them, so they are not deleted.
 func (w *Workspace) setAsideRepositories(ctx context.Context) error {
-	untracked, err := w.git.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	for _, path := range untracked {
-		if path, nested := strings.CutSuffix(path, "/"); nested && !w.checkout.keeps(path) && !slices.Contains(w.checkout.Submodules, path) {
-			aside, err := os.MkdirTemp(filepath.Join(w.gitDir, "lump"), "set-aside-")
-			if err == nil {
-				err = os.Rename(filepath.Join(w.dir, path), filepath.Join(aside, filepath.Base(path)))
-			}
-			if err != nil {
-				return err
-			}
+		path, nested := strings.CutSuffix(path, "/")
+		isUsers := w.checkout.keeps(path) || slices.Contains(w.checkout.record.Submodules, path)
+		if !nested || isUsers {
+			continue
+		}
+		aside, err := os.MkdirTemp(filepath.Join(w.gitDir, "lump"), "set-aside-")
+		if err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(w.dir, path), filepath.Join(aside, filepath.Base(path))); err != nil {
+			return err
 		}
 	}
 	return err

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lump/lump/internal/git"
 )
 
 const (
@@ -50,25 +52,32 @@ type Entry struct {
 	Branch, Head, MergeCommit string
 }
 
-// text returns the entry's fields that are one line of text, by their trailers.
-func (e *Entry) text() []struct {
+// textField is a field of an Entry that is one line of text, with its trailer's key.
+type textField struct {
 	key   string
 	value *string
-} {
-	return []struct {
-		key   string
-		value *string
-	}{
-		{"Lump", &e.Lump}, {"Outcome", (*string)(&e.Outcome)}, {"Step", &e.Step}, {"Cause", &e.Cause},
-		{"URL", &e.URL}, {"Branch", &e.Branch}, {"Head", &e.Head}, {"Merge-Commit", &e.MergeCommit},
+}
+
+func (e *Entry) textFields() []textField {
+	return []textField{
+		{"Lump", &e.Lump},
+		{"Outcome", (*string)(&e.Outcome)},
+		{"Step", &e.Step},
+		{"Cause", &e.Cause},
+		{"URL", &e.URL},
+		{"Branch", &e.Branch},
+		{"Head", &e.Head},
+		{"Merge-Commit", &e.MergeCommit},
 	}
 }
 
 func (e Entry) render() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "lump %s: %s\n\nFormat: %s\nTime: %s\n", e.Lump, e.Outcome, ledgerFormat, e.Time.UTC().Format(time.RFC3339Nano))
-	for _, field := range e.text() {
-		if line := strings.Join(strings.Fields(strings.ReplaceAll(*field.value, "\x00", "")), " "); line != "" {
+	for _, field := range e.textFields() {
+		text := strings.ReplaceAll(*field.value, "\x00", "")
+		line := strings.Join(strings.Fields(text), " ")
+		if line != "" {
 			fmt.Fprintf(&b, "%s: %s\n", field.key, Defuse(strings.ToValidUTF8(line, "")))
 		}
 	}
@@ -85,7 +94,7 @@ func (e Entry) render() string {
 // can share a remote with a newer one.
 func parseEntry(id, message string) (Entry, bool) {
 	e := Entry{ID: id}
-	fields := e.text()
+	fields := e.textFields()
 	for line := range strings.Lines(message) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ": ")
 		switch key {
@@ -108,7 +117,7 @@ func parseEntry(id, message string) (Entry, bool) {
 
 // Record adds entries to this clone's ledger.
 func (r *Repo) Record(ctx context.Context, entries ...Entry) error {
-	var updates []refUpdate
+	var updates []git.RefUpdate
 	for _, e := range entries {
 		tree, err := r.emptyTree(ctx)
 		if err != nil {
@@ -118,19 +127,21 @@ func (r *Repo) Record(ctx context.Context, entries ...Entry) error {
 		if err != nil {
 			return err
 		}
-		updates = append(updates, refUpdate{ref: ledgerPrefix + e.Lump + "/" + id, to: id, force: true})
+		updates = append(updates, git.RefUpdate{Ref: ledgerPrefix + e.Lump + "/" + id, To: id, Force: true})
 	}
 	return r.updateRefs(ctx, updates...)
 }
 
 // PushLedger sends a lump's entries that the remote lacks.
 func (r *Repo) PushLedger(ctx context.Context, remote, lump string) error {
-	local, mirrored := ledgerPrefix+lump+"/", remoteLedgerPrefix+lump+"/"
-	out, err := r.git.run(ctx, "for-each-ref", "--format=%(refname)", local, mirrored)
+	local := ledgerPrefix + lump + "/"
+	mirrored := remoteLedgerPrefix + lump + "/"
+	out, err := r.git.Output(ctx, "for-each-ref", "--format=%(refname)", local, mirrored)
 	if err != nil {
 		return err
 	}
-	refs, there := strings.Fields(out), map[string]bool{}
+	refs := strings.Fields(out)
+	there := map[string]bool{}
 	for _, ref := range refs {
 		there[ref] = true
 	}

@@ -21,8 +21,8 @@ type Lock struct {
 	Crashed bool
 
 	files []*os.File
-	// signed is the file that names this process as its holder.
-	signed *os.File
+	// holderFile is the file that names this process as its holder.
+	holderFile *os.File
 }
 
 // holder is the content of a held lock's file.
@@ -32,7 +32,8 @@ type holder struct {
 	Doing   string    `json:"doing"`
 	Since   time.Time `json:"since"`
 	Process string    `json:"process"`
-	// Path tells a dead holder from one that is alive in the repository that this is a copy of.
+	// Path is the lock file's own. A copy of a repository has copies of its lock
+	// files, whose holders are alive in the original and must not count as crashed.
 	Path string `json:"path"`
 }
 
@@ -51,10 +52,16 @@ func (e *HeldError) Error() string {
 		e.what, h.PID, h.Host, h.Doing, h.Since.Local().Format(time.DateTime), h.PID)
 }
 
+func isHeld(err error) bool {
+	_, held := errors.AsType[*HeldError](err)
+	return held
+}
+
 // LockLump takes the lock of a lump, or of one of its shards if shard is not "".
 // doing is shown to whoever is refused.
 func (r *Repo) LockLump(lump, shard, doing string) (*Lock, error) {
-	what, path := "lump "+lump, r.lockPath("lump."+lump)
+	what := "lump " + lump
+	path := r.lockPath("lump." + lump)
 	if shard == "" {
 		return acquire(path, what, doing)
 	}
@@ -73,6 +80,8 @@ func (r *Repo) LockLump(lump, shard, doing string) (*Lock, error) {
 }
 
 // CheckLump returns a *HeldError if a run of the whole lump holds its lock.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) CheckLump(lump string) error {
 	file, err := tryLock(r.lockPath("lump."+lump), syscall.LOCK_SH, "lump "+lump)
 	if err == nil {
@@ -84,7 +93,8 @@ func (r *Repo) CheckLump(lump string) error {
 // LockCheckout takes the lock on this checkout: alone to change it, or together
 // with other readers to see it hold still.
 func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Lock, error) {
-	what, path := "the checkout "+r.root, filepath.Join(r.gitDir, "lump", "locks", "checkout")
+	what := "the checkout " + r.root
+	path := filepath.Join(r.gitDir, "lump", "locks", "checkout")
 	if !alone {
 		file, err := tryLock(path, syscall.LOCK_SH, what)
 		return &Lock{files: []*os.File{file}}, err
@@ -92,27 +102,36 @@ func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Loc
 	return acquireAfterReaders(ctx, path, what, doing)
 }
 
-// acquireAfterReaders waits for readers, which leave no name and are gone in a moment.
+// acquireAfterReaders is acquire for a lock that others may be sharing. They keep
+// it only for a moment, so it waits for them. A lock whose file names no holder is
+// a shared one.
 func acquireAfterReaders(ctx context.Context, path, what, doing string) (*Lock, error) {
 	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		lock, err := acquire(path, what, doing)
-		if held, ok := errors.AsType[*HeldError](err); !ok || held.holder.PID != 0 || ctx.Err() != nil || time.Since(start) > 10*time.Second {
+		held, ok := errors.AsType[*HeldError](err)
+		heldByReaders := ok && held.holder.PID == 0
+		if !heldByReaders || ctx.Err() != nil || time.Since(start) > 10*time.Second {
 			return lock, err
 		}
 	}
 }
 
 // Lock takes a lock of the caller's own, by name.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Lock(ctx context.Context, name, doing string) (*Lock, error) {
 	return acquireAfterReaders(ctx, r.lockPath("named."+name), "the "+name, doing)
 }
 
 // Locked reports whether some process holds the Lock of this name.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Locked(name string) (bool, error) {
 	file, err := tryLock(r.lockPath("named."+name), syscall.LOCK_SH, "the "+name)
-	if _, held := errors.AsType[*HeldError](err); held {
+	if isHeld(err) {
 		return true, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	(&Lock{files: []*os.File{file}}).Release()
@@ -121,31 +140,42 @@ func (r *Repo) Locked(name string) (bool, error) {
 
 // Release lets go of the lock. It may be called again.
 func (l *Lock) Release() {
-	if l.signed != nil {
-		_ = l.signed.Truncate(0)
+	if l.holderFile != nil {
+		_ = l.holderFile.Truncate(0)
 	}
 	for _, file := range l.files {
-		// A child between fork and exec shares the file, so closing is not enough.
+		// A child that was just forked shares the open file until it calls exec, and
+		// would keep the lock that long if the file were only closed.
 		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 		_ = file.Close()
 	}
-	l.files, l.signed = nil, nil
+	l.files = nil
+	l.holderFile = nil
 }
 
 func (r *Repo) lockPath(name string) string { return filepath.Join(r.DataDir(), "locks", name) }
 
+// acquire takes a lock alone and writes this process into its file. Release empties
+// the file, so a holder that is still named there has crashed.
 func acquire(path, what, doing string) (*Lock, error) {
 	file, err := tryLock(path, syscall.LOCK_EX, what)
 	if err != nil {
 		return nil, err
 	}
-	lock := &Lock{files: []*os.File{file}, signed: file}
+	lock := &Lock{files: []*os.File{file}, holderFile: file}
 	if last := readHolder(file); last.Path == path {
 		lock.Crashed = true
 		proc.EndOrphans(last.Process)
 	}
 	host, _ := os.Hostname()
-	signature, err := json.Marshal(holder{os.Getpid(), host, doing, time.Now(), proc.ID(), path})
+	signature, err := json.Marshal(holder{
+		PID:     os.Getpid(),
+		Host:    host,
+		Doing:   doing,
+		Since:   time.Now(),
+		Process: proc.ID(),
+		Path:    path,
+	})
 	if err == nil {
 		_, err = file.WriteAt(signature, 0)
 	}
@@ -170,14 +200,16 @@ func tryLock(path string, how int, what string) (*os.File, error) {
 			return file, nil
 		}
 		last := readHolder(file)
-		// A killed holder's child keeps the lock from its fork to its exec.
-		if dying := last.PID != 0 && syscall.Kill(last.PID, 0) == syscall.ESRCH; dying && try < 50 {
+		// If the holder was killed just after a fork, its child keeps the lock until
+		// it calls exec. That takes a moment, so wait when the holder is gone.
+		holderIsGone := last.PID != 0 && syscall.Kill(last.PID, 0) == syscall.ESRCH
+		if holderIsGone && try < 50 {
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}
 		_ = file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, &HeldError{what, last}
+			return nil, &HeldError{what: what, holder: last}
 		}
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
@@ -185,40 +217,17 @@ func tryLock(path string, how int, what string) (*os.File, error) {
 
 func openLockFile(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
-	if errors.Is(err, os.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-			file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
-		}
+	if !errors.Is(err, os.ErrNotExist) {
+		return file, err
 	}
-	return file, err
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
 }
 
 func readHolder(file *os.File) (h holder) {
-	// An empty or torn file names no one.
+	// A file that is empty or half written gives the zero holder.
 	_ = json.NewDecoder(io.NewSectionReader(file, 0, 1<<16)).Decode(&h)
 	return h
-}
-
-// mutate runs change under the lock on the common git folder, waiting its turn.
-func (r *Repo) mutate(ctx context.Context, change func() error) error {
-	r.mutating.Lock()
-	defer r.mutating.Unlock()
-	file, err := openLockFile(r.lockPath("git"))
-	if err != nil {
-		return err
-	}
-	lock := Lock{files: []*os.File{file}}
-	defer lock.Release()
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		switch {
-		case err == nil:
-			return change()
-		case !errors.Is(err, syscall.EWOULDBLOCK):
-			return fmt.Errorf("lock %s: %w", file.Name(), err)
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
 }

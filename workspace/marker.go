@@ -27,7 +27,8 @@ func (m Marker) String() string { return markerStart + m.Lump + markerJoin + m.C
 // Short returns the marker as it stands in a trailer: a long context's name gives
 // way to "~" and its hash. Both spellings of a marker have the same Short.
 func (m Marker) Short() Marker {
-	if len(markerStart)+len(m.Lump)+len(markerJoin)+len(m.Context) > longestTrailer && !strings.HasPrefix(m.Context, "~") {
+	length := len(markerStart) + len(m.Lump) + len(markerJoin) + len(m.Context)
+	if length > longestTrailer && !strings.HasPrefix(m.Context, "~") {
 		m.Context = "~" + digest(m.Context)
 	}
 	return m
@@ -73,13 +74,13 @@ func scanMarkers(message string, each func(m Marker, quoted int)) {
 				name = tail[:13]
 			}
 			if lump != "" && joined && name != "" {
-				each(Marker{lump, name}, quoted)
+				each(Marker{Lump: lump, Context: name}, quoted)
 			}
 		}
 	}
 }
 
-// leading returns the letters, digits and bytes of also that text starts with.
+// leading returns the longest start of text that has only letters, digits and the bytes in also.
 func leading(text, also string) string {
 	for i := range len(text) {
 		if !isAlphanumeric(text[i]) && strings.IndexByte(also, text[i]) < 0 {
@@ -93,7 +94,8 @@ func isAlphanumeric(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
 
-// Defuse keeps users' text from being read as a marker. It looks the same.
+// Defuse keeps users' text from being read as a marker. It puts a no-break
+// space in place of a space, so the text looks the same.
 func Defuse(text string) string { return strings.ReplaceAll(text, markerStart, "LUMP:\u00a0") }
 
 // Message is what a marker commit says.
@@ -115,8 +117,11 @@ var endsInTrailers = regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`)
 
 func (m Message) render(tree string) string {
 	text := m.Marker.String() + "\n\n"
-	if own := strings.TrimSpace(defuseTrailers.Replace(Defuse(strings.ReplaceAll(m.Text, "\x00", "")))); own != "" {
-		if text = own + "\n"; !endsInTrailers.MatchString(text) {
+	own := strings.ReplaceAll(m.Text, "\x00", "")
+	own = strings.TrimSpace(defuseTrailers.Replace(Defuse(own)))
+	if own != "" {
+		text = own + "\n"
+		if !endsInTrailers.MatchString(text) {
 			text += "\n"
 		}
 		text += m.Marker.Short().String() + "\n"

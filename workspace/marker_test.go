@@ -45,7 +45,8 @@ func FuzzMarkerCommit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, name string) {
 		ParseMarkers(text)
 		parseEntry("", text)
-		if name = leading(name, "_./@+-%"); name == "" {
+		name = leading(name, "_./@+-%")
+		if name == "" {
 			return
 		}
 		m := Marker{"x", name}
@@ -59,8 +60,10 @@ func FuzzMarkerCommit(f *testing.F) {
 
 func TestNamesAreValidAndNeverClash(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		wishes := rapid.SliceOfNDistinct(rapid.StringOfN(rapid.RuneFrom([]rune("aA/.-~ @{é")), 1, 4, -1), 1, 12, rapid.ID).Draw(t, "wishes")
-		names, given := NewNames("lump/", "x", wishes, []string{"lump/a"}), []string{"lump/a"}
+		awkwardName := rapid.StringOfN(rapid.RuneFrom([]rune("aA/.-~ @{é")), 1, 4, -1)
+		wishes := rapid.SliceOfNDistinct(awkwardName, 1, 12, rapid.ID).Draw(t, "wishes")
+		given := []string{"lump/a"}
+		names := NewNames("lump/", "x", wishes, given)
 		for _, wish := range wishes {
 			var name string
 			if rapid.Bool().Draw(t, "custom") {
@@ -69,10 +72,11 @@ func TestNamesAreValidAndNeverClash(t *testing.T) {
 				name = names.Default([]string{wish})
 			}
 			folded := strings.ToLower(name) + "/"
-			if !strings.HasPrefix(name, "lump/") || !ValidBranch(name) || slices.ContainsFunc(given, func(other string) bool {
+			clashes := slices.ContainsFunc(given, func(other string) bool {
 				other = strings.ToLower(other) + "/"
 				return strings.HasPrefix(other, folded) || strings.HasPrefix(folded, other)
-			}) {
+			})
+			if clashes || !strings.HasPrefix(name, "lump/") || !ValidBranch(name) {
 				t.Fatalf("%q got %q beside %q", wish, name, given)
 			}
 			given = append(given, name)

@@ -16,7 +16,7 @@ func Slug(name string) string {
 	for i := 0; i < len(name); i++ {
 		c := name[i]
 		if c == '%' {
-			i += 2
+			i += 2 // Skip the two digits of an escaped byte.
 		}
 		if isAlphanumeric(c) || c == '_' {
 			b.WriteByte(c)
@@ -24,7 +24,7 @@ func Slug(name string) string {
 			b.WriteByte('-')
 		}
 	}
-	// The end of a path says more than its start.
+	// A name that is too long is usually a path, whose end says more than its start.
 	readable := b.String()
 	readable = strings.Trim(readable[max(0, len(readable)-longestSlug):], "-")
 	return strings.TrimPrefix(readable+"-"+digest(name)[:8], "-")
@@ -32,7 +32,8 @@ func Slug(name string) string {
 
 // Names hands out branch names that clash with no other, by case or as folders.
 type Names struct {
-	prefix, lump   string
+	prefix, lump string
+	// taken has the names in use, and folders every folder above one, all in lower case.
 	taken, folders map[string]bool
 	// spellings counts the contexts that share a name but for its case.
 	spellings map[string]int
@@ -42,7 +43,13 @@ type Names struct {
 // that exist. All of a lump's contexts are needed, so that clones that run
 // different ones still agree on each name.
 func NewNames(prefix, lump string, contexts, existing []string) *Names {
-	n := &Names{prefix, lump, make(map[string]bool, len(contexts)), map[string]bool{}, map[string]int{}}
+	n := &Names{
+		prefix:    prefix,
+		lump:      lump,
+		taken:     make(map[string]bool, len(contexts)),
+		folders:   map[string]bool{},
+		spellings: map[string]int{},
+	}
 	for _, name := range contexts {
 		if plain(name) {
 			n.spellings[strings.ToLower(name)]++
@@ -54,6 +61,7 @@ func NewNames(prefix, lump string, contexts, existing []string) *Names {
 	return n
 }
 
+// plain reports whether a context's name can be part of a branch's name as it is.
 func plain(name string) bool { return len(name) <= 100 && leading(name, "_-") == name }
 
 // Default takes the standard name of a branch with these contexts.
@@ -72,7 +80,8 @@ func (n *Names) Default(contexts []string) string {
 func (n *Names) Custom(name string, contexts []string, prefixed bool) string {
 	prefix := ""
 	if prefixed {
-		prefix, name = n.prefix, strings.TrimPrefix(name, n.prefix)
+		prefix = n.prefix
+		name = strings.TrimPrefix(name, n.prefix)
 	}
 	if !ValidBranch(prefix + name) {
 		name = Slug(name)
@@ -80,13 +89,15 @@ func (n *Names) Custom(name string, contexts []string, prefixed bool) string {
 	return n.claim(prefix, name, contexts)
 }
 
+// claim takes prefix+name, or a variant of it if that would clash.
 func (n *Names) claim(prefix, name string, contexts []string) string {
 	if n.underBranch(prefix + name) {
 		name = strings.ReplaceAll(name, "/", "-")
 	}
 	candidate := prefix + name
-	for try := 1; n.taken[strings.ToLower(candidate)] || n.folders[strings.ToLower(candidate)]; try++ {
-		if candidate = prefix + name + "-" + digestOfSet(contexts)[:8]; try > 1 {
+	for try := 1; n.inUse(candidate); try++ {
+		candidate = prefix + name + "-" + digestOfSet(contexts)[:8]
+		if try > 1 {
 			candidate += "-" + strconv.Itoa(try)
 		}
 	}
@@ -94,23 +105,31 @@ func (n *Names) claim(prefix, name string, contexts []string) string {
 	return candidate
 }
 
+func (n *Names) inUse(name string) bool {
+	name = strings.ToLower(name)
+	return n.taken[name] || n.folders[name]
+}
+
 func (n *Names) take(name string) {
 	name = strings.ToLower(name)
 	n.taken[name] = true
-	for end := strings.LastIndexByte(name, '/'); end > 0 && !n.folders[name[:end]]; end = strings.LastIndexByte(name[:end], '/') {
-		n.folders[name[:end]] = true
+	for folder := parentFolder(name); folder != "" && !n.folders[folder]; folder = parentFolder(folder) {
+		n.folders[folder] = true
 	}
 }
 
+// underBranch reports whether one of name's folders is a branch. Git cannot have both.
 func (n *Names) underBranch(name string) bool {
-	name = strings.ToLower(name)
-	for end := strings.LastIndexByte(name, '/'); end > 0; end = strings.LastIndexByte(name[:end], '/') {
-		if n.taken[name[:end]] {
+	for folder := parentFolder(strings.ToLower(name)); folder != ""; folder = parentFolder(folder) {
+		if n.taken[folder] {
 			return true
 		}
 	}
 	return false
 }
+
+// parentFolder returns what comes before the last slash of name, or "".
+func parentFolder(name string) string { return name[:max(0, strings.LastIndexByte(name, '/'))] }
 
 func digestOfSet(names []string) string {
 	return digest(strings.Join(slices.Sorted(slices.Values(names)), "\x00"))

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,10 +20,11 @@ type Pool struct {
 	repo *Repo
 	dir  string
 
+	// mu guards the fields below.
 	mu   sync.Mutex
 	idle []*Workspace
-	// held has the numbers of the worktrees that this pool has locked.
-	held map[int]*Lock
+	// locks has the lock of each worktree that this pool uses, by its number.
+	locks map[int]*Lock
 }
 
 // Pool returns the repository's pool, without the worktrees that a crash or a
@@ -38,11 +38,12 @@ func (r *Repo) Pool(ctx context.Context) (*Pool, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make a folder for worktrees: %w; set XDG_CACHE_HOME to one that you can write", err)
 	}
-	// Git records real paths.
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+	// Git records a worktree's path with its links resolved, and the two are compared later.
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return nil, err
 	}
-	p := &Pool{repo: r, dir: dir, held: map[int]*Lock{}}
+	p := &Pool{repo: r, dir: dir, locks: map[int]*Lock{}}
 	_, err = p.remove(ctx, func(dir string) bool { return p.gitDirOf(dir) == "" }, nil)
 	return p, err
 }
@@ -53,21 +54,23 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
 		w := p.idle[len(p.idle)-1]
-		if p.idle = p.idle[:len(p.idle)-1]; w.Intact() {
+		p.idle = p.idle[:len(p.idle)-1]
+		if w.Intact() {
 			return w, nil
 		}
 	}
 	for n := 1; ; n++ {
-		if p.held[n] != nil {
+		if p.locks[n] != nil {
 			continue
 		}
 		lock, err := p.lock(n)
-		if _, held := errors.AsType[*HeldError](err); held {
+		if isHeld(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		p.held[n] = lock
+		p.locks[n] = lock
 		w, err := p.open(context.WithoutCancel(ctx), p.path(n), at)
 		if err == nil {
 			w.crashed = lock.Crashed
@@ -80,7 +83,7 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 func (p *Pool) Put(w *Workspace) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.settled = false
+	w.filesMatchHead = false
 	p.idle = append(p.idle, w)
 }
 
@@ -89,16 +92,19 @@ func (p *Pool) Put(w *Workspace) {
 func (p *Pool) Abandon(w *Workspace) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for n, lock := range p.held {
+	for n, lock := range p.locks {
 		if p.path(n) == w.dir {
-			lock.signed = nil
+			// The lock's file now keeps this process's name, as after a crash.
+			lock.holderFile = nil
 		}
 	}
 }
 
 // Close unlocks the pool's worktrees.
 func (p *Pool) Close() {
-	for _, lock := range p.held {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, lock := range p.locks {
 		lock.Release()
 	}
 }
@@ -120,22 +126,25 @@ func (p *Pool) lock(n int) (*Lock, error) {
 func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, error) {
 	missing := p.gitDirOf(dir) == ""
 	if missing {
-		// Two of these at once fail on each other's half-made folders.
-		err := p.repo.mutate(ctx, func() error {
+		// git worktree add reads the other worktrees' folders and fails on a half-made
+		// one, so only one may run at a time.
+		err := p.repo.withGitLock(ctx, func() error {
 			if err := p.delete(dir); err != nil {
 				return err
 			}
-			return p.repo.git.do(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", dir, at.ID)
+			return p.repo.git.Run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", dir, at.ID)
 		})
 		if err != nil {
 			return nil, fmt.Errorf("make a worktree: %w", err)
 		}
 	}
 	w := p.repo.workspace(dir, p.gitDirOf(dir))
-	if w.empty = missing; w.gitDir == "" {
+	w.empty = missing
+	if w.gitDir == "" {
 		return nil, w.vanished()
 	}
-	// A new worktree inherits a sparse checkout, but contexts come from the whole tree.
+	// If the user's checkout is sparse, a new worktree is too. Contexts come from the
+	// whole tree, so remove those settings.
 	for _, name := range []string{"info/sparse-checkout", "config.worktree"} {
 		_ = os.Remove(filepath.Join(w.gitDir, name))
 	}
@@ -145,19 +154,23 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 
 // gitDirOf returns the git folder of a sound worktree, or "".
 func (p *Pool) gitDirOf(dir string) string {
-	gitDir := pointee(filepath.Join(dir, ".git"))
-	sound := filepath.Dir(gitDir) == filepath.Join(p.repo.commonDir, "worktrees") &&
-		pointee(filepath.Join(gitDir, "gitdir")) == filepath.Join(dir, ".git") &&
-		pointee(filepath.Join(gitDir, "HEAD")) != "" && pointee(filepath.Join(gitDir, "commondir")) != ""
+	gitDir := readPointerFile(filepath.Join(dir, ".git"))
+	isOurs := filepath.Dir(gitDir) == filepath.Join(p.repo.commonDir, "worktrees")
+	if !isOurs {
+		return ""
+	}
+	read := func(name string) string { return readPointerFile(filepath.Join(gitDir, name)) }
+	pointsBack := read("gitdir") == filepath.Join(dir, ".git")
 	// Git keeps a worktree "locked" until it is completely made.
-	if !sound || exists(filepath.Join(gitDir, "locked")) {
+	isComplete := read("HEAD") != "" && read("commondir") != "" && !exists(filepath.Join(gitDir, "locked"))
+	if !pointsBack || !isComplete {
 		return ""
 	}
 	return gitDir
 }
 
-// pointee returns the path that one of git's pointer files holds, or "".
-func pointee(file string) string {
+// readPointerFile returns the path that one of git's pointer files holds, or "".
+func readPointerFile(file string) string {
 	content, _ := os.ReadFile(file)
 	path := strings.TrimPrefix(strings.TrimSpace(string(content)), "gitdir: ")
 	if path == "" || filepath.IsAbs(path) {
@@ -176,9 +189,10 @@ func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save fun
 			continue
 		}
 		lock, err := p.lock(n)
-		if _, held := errors.AsType[*HeldError](err); held {
+		if isHeld(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return removed, err
 		}
 		if exists(dir) {
@@ -191,11 +205,13 @@ func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save fun
 				err = save(from, to)
 			}
 		}
-		// Whoever was making it may have finished by now.
+		// Before the lock was taken, another process may have been making the worktree,
+		// which then looked broken. So look again.
 		if err == nil && match(dir) {
-			err = p.repo.mutate(ctx, func() error { return p.delete(dir) })
+			err = p.repo.withGitLock(ctx, func() error { return p.delete(dir) })
 		}
-		if lock.Release(); err != nil {
+		lock.Release()
+		if err != nil {
 			return removed, err
 		}
 	}
@@ -209,14 +225,15 @@ func (p *Pool) delete(dir string) error {
 	entries, _ := os.ReadDir(records)
 	for _, entry := range entries {
 		record := filepath.Join(records, entry.Name())
-		owner := pointee(filepath.Join(record, "gitdir"))
-		if owner == filepath.Join(dir, ".git") || owner == "" && entry.Name() == filepath.Base(dir) {
+		owner := readPointerFile(filepath.Join(record, "gitdir"))
+		isHalfMade := owner == "" && entry.Name() == filepath.Base(dir)
+		if owner == filepath.Join(dir, ".git") || isHalfMade {
 			if err := os.RemoveAll(record); err != nil {
 				return err
 			}
 		}
 	}
-	if os.RemoveAll(dir) == nil {
+	if err := os.RemoveAll(dir); err == nil {
 		return nil
 	}
 	// Some tools, such as Go's module cache, make folders read-only.

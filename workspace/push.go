@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Push is a branch to send to a remote.
@@ -27,7 +29,12 @@ const pushBatch = 200
 func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error {
 	refs := make([]refPush, len(pushes))
 	for i, p := range pushes {
-		refs[i] = refPush{ref: branchRef("", p.Branch), mirror: branchRef(remote, p.Branch), commit: p.Commit, lease: p.Lease}
+		refs[i] = refPush{
+			ref:    branchRef("", p.Branch),
+			mirror: branchRef(remote, p.Branch),
+			commit: p.Commit,
+			lease:  p.Lease,
+		}
 	}
 	r.pushRefs(ctx, remote, refs, true)
 	errs := make([]error, len(refs))
@@ -44,20 +51,25 @@ type refPush struct {
 	err    error
 }
 
-// pushRefs sets err on each of refs. With isolate, it looks for the culprit when
-// a hook turns down a whole push.
+// pushRefs sets err on each of refs. A hook may refuse a whole push because of one
+// ref. With isolate, the refs are then pushed in halves, so that the others get through.
 func (r *Repo) pushRefs(ctx context.Context, remote string, refs []refPush, isolate bool) {
-	var mirrors []refUpdate
+	var mirrors []git.RefUpdate
 	for batch := range slices.Chunk(refs, pushBatch) {
 		r.pushOnce(ctx, remote, batch, isolate)
 		for _, p := range batch {
 			if p.err == nil {
-				mirrors = append(mirrors, refUpdate{ref: p.mirror, to: p.commit, force: true})
+				mirrors = append(mirrors, git.RefUpdate{Ref: p.mirror, To: p.commit, Force: true})
 			}
 		}
 	}
-	// Git does not do this in a single-branch clone. If it fails, the next fetch does it.
-	_ = r.updateRefs(ctx, mirrors...)
+	if len(mirrors) == 0 {
+		return
+	}
+	// Git does not record a push in a single-branch clone, so lump does. A fetch that
+	// began before the push would prune these refs or set them back, so they are
+	// written only after it has ended. If that fails, the next fetch writes them.
+	_ = r.withFetchLock(context.WithoutCancel(ctx), func() error { return r.updateRefs(ctx, mirrors...) })
 }
 
 func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isolate bool) {
@@ -71,19 +83,12 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 	}
 	out, err := r.network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
 
-	// A line is "flag TAB from:to TAB summary", and the flag "!" is a rejection.
-	rejections, answered := map[string]string{}, map[string]bool{}
-	for line := range strings.Lines(out) {
-		if fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); len(fields) == 3 {
-			_, ref, _ := strings.Cut(fields[1], ":")
-			if answered[ref] = true; fields[0] == "!" {
-				rejections[ref] = fields[2]
-			}
-		}
-	}
-	// A pre-receive or pre-push hook, and a limit on refs, answer for the whole push.
-	refusedWhole := len(rejections) == len(refs) || len(answered) == 0 && err != nil && strings.Contains(err.Error(), "failed to push some refs")
-	if isolate && len(refs) > 1 && refusedWhole && !passing(err) {
+	answered, rejections := parsePushReport(out)
+	// A pre-receive hook or a limit on refs rejects every ref. A pre-push hook stops
+	// the push before the remote answers for any.
+	stoppedByHook := len(answered) == 0 && strings.Contains(git.Stderr(err), "failed to push some refs")
+	refusedWhole := len(rejections) == len(refs) || stoppedByHook
+	if isolate && len(refs) > 1 && refusedWhole && !git.IsTransient(err) {
 		r.pushOnce(ctx, remote, refs[:len(refs)/2], isolate)
 		r.pushOnce(ctx, remote, refs[len(refs)/2:], isolate)
 		return
@@ -97,13 +102,32 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 	}
 }
 
+// parsePushReport reads the output of `git push --porcelain`. It returns the refs
+// that the remote answered for, and the reason for each that it rejected.
+func parsePushReport(out string) (answered map[string]bool, rejections map[string]string) {
+	answered = map[string]bool{}
+	rejections = map[string]string{}
+	for line := range strings.Lines(out) {
+		// A line is "flag TAB from:to TAB summary", and the flag "!" is a rejection.
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		if len(fields) != 3 {
+			continue
+		}
+		_, ref, _ := strings.Cut(fields[1], ":")
+		answered[ref] = true
+		if fields[0] == "!" {
+			rejections[ref] = fields[2]
+		}
+	}
+	return answered, rejections
+}
+
+// rejection returns the error of a rejected ref, with what the remote's hooks printed.
 func rejection(reason string, err error) error {
 	var said []string
-	if failed, ok := errors.AsType[*gitError](err); ok {
-		for line := range strings.Lines(failed.stderr) {
-			if strings.HasPrefix(line, "remote: ") {
-				said = append(said, "\n"+strings.TrimSpace(line))
-			}
+	for line := range strings.Lines(git.Stderr(err)) {
+		if strings.HasPrefix(line, "remote: ") {
+			said = append(said, "\n"+strings.TrimSpace(line))
 		}
 	}
 	detail := reason + strings.Join(said, "")
@@ -112,14 +136,15 @@ func rejection(reason string, err error) error {
 			return ErrRaced
 		}
 	}
-	return fmt.Errorf("%s", detail)
+	return errors.New(detail)
 }
 
 // CanPush says why a push to the remote would fail, as far as can be told without one.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) CanPush(ctx context.Context, remote string) error {
-	g := r.git
-	g.terminal = r.Interactive
-	if err := g.do(ctx, "push", "--dry-run", "--no-verify", "--quiet", "--", remote, "HEAD:"+branchRef("", "lump-doctor")); err != nil {
+	g := r.git.WithTerminal(r.Interactive)
+	if err := g.Run(ctx, "push", "--dry-run", "--no-verify", "--quiet", "--", remote, "HEAD:"+branchRef("", "lump-doctor")); err != nil {
 		return fmt.Errorf("%w\ncheck its URL with `git remote -v`, and your credentials with `git push --dry-run`", err)
 	}
 	return nil

@@ -14,7 +14,8 @@ const receiptsFolder = ".lump/done/"
 
 // WriteReceipt adds a marker's receipt to the workspace.
 func (w *Workspace) WriteReceipt(m Marker) error {
-	// A root keeps a link in the repository from leading the write outside it.
+	// The receipts' folder could be a symbolic link out of the workspace. Writing
+	// through an os.Root refuses to follow it.
 	root, err := os.OpenRoot(w.dir)
 	if err != nil {
 		return err
@@ -27,7 +28,7 @@ func (w *Workspace) WriteReceipt(m Marker) error {
 	if err := root.WriteFile(file, []byte(m.String()+"\n"), 0o666); err != nil {
 		return fmt.Errorf("write the receipt: %w", err)
 	}
-	w.forced = append(w.forced, file)
+	w.alwaysStaged = append(w.alwaysStaged, file)
 	return nil
 }
 

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	journalFormat = 1
+	checkoutRecordFormat = 1
 	// stepAction starts the reflog lines of a step's own git commands.
 	stepAction = reflogAction + " step"
 )
 
-// journal records where a run in the checkout began. It exists from then until
+// checkoutRecord is a file that says where a run in the checkout began. It exists from then until
 // the checkout is given back.
-type journal struct {
+type checkoutRecord struct {
 	Format int    `json:"format"`
 	Lump   string `json:"lump"`
 	// Stay is set if the run commits on the user's branch.
@@ -38,12 +38,12 @@ type journal struct {
 	Ref string `json:"ref"`
 }
 
-func journalPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "checkout.json") }
+func checkoutRecordPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "checkout.json") }
 
-func (j journal) write(r *Repo) error {
-	content, err := json.Marshal(j)
+func (record checkoutRecord) write(r *Repo) error {
+	content, err := json.Marshal(record)
 	if err == nil {
-		err = atomicfile.Write(journalPath(r), content)
+		err = atomicfile.Write(checkoutRecordPath(r), content)
 	}
 	if err != nil {
 		return fmt.Errorf("record where the checkout began: %w", err)
@@ -53,7 +53,7 @@ func (j journal) write(r *Repo) error {
 
 // lastMove returns the newest line of HEAD's reflog: its subject, then its time and commit.
 func (w *Workspace) lastMove(ctx context.Context) (string, error) {
-	return w.git.run(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
+	return w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
 }
 
 // Recover gives back a checkout that a crashed run had taken, and reports whether
@@ -61,16 +61,16 @@ func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 // the two ends of the leftovers' patch. The caller holds LockCheckout alone.
 func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
-	content, err := os.ReadFile(journalPath(r))
+	content, err := os.ReadFile(checkoutRecordPath(r))
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
 	}
-	var j journal
+	var record checkoutRecord
 	if err == nil {
-		err = json.Unmarshal(content, &j)
+		err = json.Unmarshal(content, &record)
 	}
-	if err != nil || j.Format != journalFormat {
-		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", journalPath(r))
+	if err != nil || record.Format != checkoutRecordFormat {
+		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", checkoutRecordPath(r))
 	}
 
 	w := r.workspace(r.root, r.gitDir)
@@ -82,38 +82,46 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err != nil {
 		return false, err
 	}
-	onLumpBranch := j.Ref != j.OriginRef && branchRef("", current) == j.Ref
-	if !onLumpBranch && lastMove != j.LastMove && !strings.HasPrefix(lastMove, reflogAction) {
+	onLumpBranch := record.Ref != record.OriginRef && branchRef("", current) == record.Ref
+	userMovedHead := lastMove != record.LastMove && !strings.HasPrefix(lastMove, reflogAction)
+	if userMovedHead && !onLumpBranch {
 		// The user has since moved on, and what is in the checkout now is theirs.
-		return false, os.Remove(journalPath(r))
+		return false, os.Remove(checkoutRecordPath(r))
 	}
 
-	// So is a lump that they changed after the crash, and whatever is ignored now.
+	// The user may have edited a lump since the crash, or made ignored files. Those
+	// are not the run's leftovers, so they are kept.
 	dirty, ignored, err := w.status(ctx)
 	if err != nil {
 		return false, err
 	}
-	j.Kept = append(j.Kept, ignored...)
+	record.Kept = append(record.Kept, ignored...)
 	for _, path := range dirty {
-		if isLumps(path) && !strings.HasPrefix(path, receiptsFolder) && !strings.Contains(path, "/todo/") && !strings.Contains(path, "/completed/") {
-			j.Kept = append(j.Kept, path)
+		if isLumpFile(path) && !isWrittenByRuns(path) {
+			record.Kept = append(record.Kept, path)
 		}
 	}
-	if err := w.resume(ctx, j); err != nil {
+	if err := w.resume(ctx, record); err != nil {
 		return false, err
 	}
-	if w.head, err = w.beforeSteps(ctx, j.Ref, j.Origin); err != nil {
+	w.head, err = w.beforeSteps(ctx, record.Ref, record.Origin)
+	if err != nil {
 		return false, err
 	}
 	w.RemoveGitLocks()
 	tree, err := w.Salvage(ctx)
 	if err == nil && tree != w.head.Tree {
-		err = save(j.Lump, w.head.ID, tree)
+		err = save(record.Lump, w.head.ID, tree)
 	}
 	if err != nil {
 		return false, fmt.Errorf("save what a stopped run left in the checkout: %w", err)
 	}
 	return true, w.Close(ctx)
+}
+
+// isWrittenByRuns reports whether a file in lump's folders is a receipt or a backlog's item.
+func isWrittenByRuns(path string) bool {
+	return strings.HasPrefix(path, receiptsFolder) || strings.Contains(path, "/todo/") || strings.Contains(path, "/completed/")
 }
 
 // beforeSteps returns where a ref was before steps moved it, but nothing from
@@ -122,9 +130,10 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 	revisions := []string{ref, origin}
 	if ref != "" {
 		// A ref with no reflog is taken as it is.
-		moves, _ := w.git.run(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
+		moves, _ := w.git.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
 		for move := range strings.Lines(moves) {
-			if id, subject, _ := strings.Cut(move, " "); id == origin || !strings.HasPrefix(subject, stepAction) {
+			id, subject, _ := strings.Cut(move, " ")
+			if id == origin || !strings.HasPrefix(subject, stepAction) {
 				revisions[0] = id
 				break
 			}
@@ -135,7 +144,7 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 			return c, err
 		}
 	}
-	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, journalPath(w.repo))
+	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, checkoutRecordPath(w.repo))
 }
 
 // Leftovers returns the two ends of a patch of what a run that was cut off left
@@ -146,56 +155,15 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 		return "", ""
 	}
 	w.crashed = false
-	// What is too broken to read is too broken to save, and a Reset mends it.
-	head, err := w.beforeSteps(ctx, w.detachAt(Commit{}).ref, "")
+	// If git cannot read the worktree, no patch can be made of it. The error is
+	// dropped, since the next Reset repairs the worktree.
+	head, err := w.beforeSteps(ctx, w.detachAt(Commit{}).Ref, "")
 	if err != nil {
 		return "", ""
 	}
-	if to, err = w.Salvage(ctx); err != nil || to == head.Tree {
+	to, err = w.Salvage(ctx)
+	if err != nil || to == head.Tree {
 		return "", ""
 	}
 	return head.ID, to
-}
-
-// Dedicate makes the checkout exactly the remote's branch, for a clone that only
-// lump uses. Ignored files and LocalSettings stay. The caller holds
-// LockCheckout alone, and has fetched. If accept then fails, the checkout goes
-// back to the commit that it was at, detached.
-func (r *Repo) Dedicate(ctx context.Context, remote, branch string, accept func() error) error {
-	before, err := r.Resolve(ctx, "HEAD")
-	if err != nil {
-		return err
-	}
-	tip, err := r.Tip(ctx, remote, branch)
-	if err != nil {
-		return err
-	}
-	if tip.ID == "" {
-		return fmt.Errorf("there is no branch %q to reset the dedicated clone to", branch)
-	}
-	ctx = context.WithoutCancel(ctx)
-	return r.mutate(ctx, func() error {
-		if err := r.git.do(ctx, "checkout", "--quiet", "--force", "--no-track", "-B", branch, tip.ID, "--"); err != nil {
-			return err
-		}
-		args := []string{"clean", "-fdq"}
-		for _, path := range LocalSettings() {
-			args = append(args, "--exclude=/"+path)
-		}
-		if err := r.git.do(ctx, args...); err != nil {
-			return err
-		}
-		err := accept()
-		if err != nil && before.ID != "" {
-			if undo := r.git.do(ctx, "checkout", "--quiet", "--force", "--detach", before.ID, "--"); undo != nil {
-				return errors.Join(err, undo)
-			}
-		}
-		return err
-	})
-}
-
-// LocalSettings returns the files that hold one clone's own settings.
-func LocalSettings() []string {
-	return []string{".lump/local.yaml", ".lump/local.yml", ".lumpcode/local.json"}
 }

@@ -1,19 +1,15 @@
 package workspace
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/git"
 )
 
 const pendingPrefix = "refs/lump-pending/"
@@ -21,33 +17,30 @@ const pendingPrefix = "refs/lump-pending/"
 // reflogAction starts every reflog line that lump writes.
 const reflogAction = "lump"
 
-// refUpdate moves a ref from one commit to another; "" is no ref. With force it
-// moves from wherever it is.
-type refUpdate struct {
-	ref, from, to string
-	force         bool
-}
-
 // MoveBranch moves a local branch if it is still at from. With from "" it creates it.
 func (r *Repo) MoveBranch(ctx context.Context, name, from, to string) error {
-	return r.updateRefs(ctx, refUpdate{ref: branchRef("", name), from: from, to: to})
+	return r.updateRefs(ctx, git.RefUpdate{Ref: branchRef("", name), From: from, To: to})
 }
 
 // DeleteBranches deletes the local branches that are still at the given commits
 // and are checked out nowhere, and returns their names.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) DeleteBranches(ctx context.Context, tips map[string]string) ([]string, error) {
 	if len(tips) == 0 {
 		return nil, nil
 	}
-	out, err := r.git.run(ctx, "for-each-ref", "--format=%(refname:strip=2) %(objectname)%(if)%(worktreepath)%(then)*%(end)", headsPrefix)
+	out, err := r.git.Output(ctx, "for-each-ref", "--format=%(refname:strip=2) %(objectname)%(if)%(worktreepath)%(then)*%(end)", headsPrefix)
 	if err != nil {
 		return nil, err
 	}
+	// The line of a branch that is checked out ends in "*", so its tip does not match.
 	var names []string
-	var updates []refUpdate
+	var updates []git.RefUpdate
 	for line := range strings.SplitSeq(out, "\n") {
 		if name, tip, ok := strings.Cut(line, " "); ok && tips[name] == tip {
-			names, updates = append(names, name), append(updates, refUpdate{ref: branchRef("", name), from: tip})
+			names = append(names, name)
+			updates = append(updates, git.RefUpdate{Ref: branchRef("", name), From: tip})
 		}
 	}
 	return names, r.updateRefs(ctx, updates...)
@@ -55,122 +48,70 @@ func (r *Repo) DeleteBranches(ctx context.Context, tips map[string]string) ([]st
 
 func pendingRef(m Marker) string { return pendingPrefix + m.Lump + "/" + digest(m.Short().Context) }
 
-// Hold keeps a marker commit that cannot go on its branch yet.
+// Hold makes a marker commit pending: a ref keeps it until it can go on its branch.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Hold(ctx context.Context, c Commit) error {
-	return r.updateRefs(ctx, refUpdate{ref: pendingRef(c.Markers[0]), to: c.ID, force: true})
+	return r.updateRefs(ctx, git.RefUpdate{Ref: pendingRef(c.Markers[0]), To: c.ID, Force: true})
 }
 
-// Unhold lets go of what Hold kept for these markers.
+// Unhold drops the pending commits of these markers.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Unhold(ctx context.Context, markers ...Marker) error {
-	updates := make([]refUpdate, len(markers))
+	updates := make([]git.RefUpdate, len(markers))
 	for i, m := range markers {
-		updates[i] = refUpdate{ref: pendingRef(m), force: true}
+		updates[i] = git.RefUpdate{Ref: pendingRef(m), Force: true}
 	}
 	return r.updateRefs(ctx, updates...)
 }
 
-// refUpdater is one `git update-ref --stdin` for the whole run, which saves a
-// process or two for each context.
-type refUpdater struct {
-	cmd    *exec.Cmd
-	in     io.WriteCloser
-	out    *bufio.Reader
-	stderr *proc.Clip
-}
-
-// A person's git gc may hold packed-refs for a moment.
-var updateRefArgs = []string{"-c", "core.packedRefsTimeout=10000", "-c", "core.filesRefLockTimeout=2000", "update-ref", "-m", reflogAction, "--no-deref", "--stdin"}
-
-// updateRefs applies updates as one transaction. It is not cut short by ctx,
-// because what it records has happened.
-func (r *Repo) updateRefs(ctx context.Context, updates ...refUpdate) error {
+// updateRefs applies updates as one transaction. They record work that is already
+// done, so a cancelled ctx does not stop them.
+func (r *Repo) updateRefs(ctx context.Context, updates ...git.RefUpdate) error {
 	if len(updates) == 0 {
 		return nil
 	}
-	var script strings.Builder
-	script.WriteString("start\n")
-	for _, u := range updates {
-		switch {
-		case u.to == "":
-			script.WriteString(strings.TrimSpace("delete "+u.ref+" "+u.from) + "\n")
-		case u.force:
-			fmt.Fprintf(&script, "update %s %s\n", u.ref, u.to)
-		case u.from == "":
-			fmt.Fprintf(&script, "create %s %s\n", u.ref, u.to)
-		default:
-			fmt.Fprintf(&script, "update %s %s %s\n", u.ref, u.to, u.from)
-		}
-	}
-	script.WriteString("commit\n")
-
 	ctx = context.WithoutCancel(ctx)
-	return r.mutate(ctx, func() error {
-		if err := r.startUpdater(ctx); err != nil {
-			return err
-		}
-		u := r.updater
-		_, err := io.WriteString(u.in, script.String())
-		for answer := ""; err == nil && answer != "commit: ok\n"; {
-			answer, err = u.out.ReadString('\n')
-		}
-		if err != nil {
-			// Git exits on a failed transaction.
-			r.stopUpdater()
-		}
-		return failure(ctx, updateRefArgs, u.stderr, err)
-	})
-}
-
-func (r *Repo) startUpdater(ctx context.Context) error {
-	if r.updater != nil {
-		return nil
-	}
-	cmd, stderr := r.git.command(ctx, updateRefArgs...)
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return err
-	}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return failure(ctx, updateRefArgs, stderr, err)
-	}
-	r.updater = &refUpdater{cmd, in, bufio.NewReader(out), stderr}
-	return nil
-}
-
-func (r *Repo) stopUpdater() {
-	if r.updater != nil {
-		_ = r.updater.in.Close()
-		_ = r.updater.cmd.Wait()
-		r.updater = nil
-	}
+	return r.withGitLock(ctx, func() error { return r.updater.Apply(ctx, updates...) })
 }
 
 // RemoveStaleLocks removes the lock files that git left on lump's own refs when
 // the machine went down. Git holds one for milliseconds, so one that is still
 // there after a second has no owner.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) RemoveStaleLocks(ctx context.Context, remote, prefix string) error {
 	folders := []string{ledgerPrefix, remoteLedgerPrefix, pendingPrefix}
 	if strings.HasSuffix(prefix, "/") {
 		folders = append(folders, branchRef("", prefix), branchRef(remote, prefix))
 	}
-	return r.mutate(ctx, func() error {
-		for _, folder := range folders {
-			// A folder that cannot be read holds no lock that could be removed.
-			_ = filepath.WalkDir(filepath.Join(r.commonDir, folder), func(path string, _ fs.DirEntry, err error) error {
-				if err == nil && strings.HasSuffix(path, ".lock") {
-					removeIfStale(path)
-				}
-				return nil
-			})
-		}
+	var locks []string
+	for _, folder := range folders {
+		// A folder that cannot be read holds no lock that could be removed.
+		_ = filepath.WalkDir(filepath.Join(r.commonDir, folder), func(path string, _ fs.DirEntry, err error) error {
+			if err == nil && strings.HasSuffix(path, ".lock") {
+				locks = append(locks, path)
+			}
+			return nil
+		})
+	}
+	if len(locks) == 0 {
 		return nil
+	}
+	// Another lump's fetch or transaction over many refs may hold git's locks for
+	// longer than a second, so wait until neither is under way.
+	return r.withFetchLock(ctx, func() error {
+		return r.withGitLock(ctx, func() error {
+			for _, path := range locks {
+				removeIfStale(path)
+			}
+			return nil
+		})
 	})
 }
 
+// removeIfStale removes one of git's lock files if it stays unchanged until it is a second old.
 func removeIfStale(path string) {
 	first, err := os.Stat(path)
 	if err != nil {
@@ -184,6 +125,8 @@ func removeIfStale(path string) {
 
 // CheckedOut reports whether a checkout of the repository is on a branch. It
 // starts no process, since it is asked for each marker.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) CheckedOut(branch string) bool {
 	heads := []string{filepath.Join(r.commonDir, "HEAD")}
 	linked, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))

@@ -1,5 +1,5 @@
-// Package workspace is lump's only door to git: the base, markers, branches, the
-// ledger, worktrees, locks and the push.
+// Package workspace is what lump keeps in git and does with it: the base, markers,
+// branches, the ledger, worktrees, locks and the push.
 //
 // The git program lists, stages, fetches, pushes and moves refs, always by argv.
 // go-git only writes commits, through its object storage, because its own
@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Repo is a git repository, seen from one of its checkouts. It is safe for
@@ -27,21 +29,23 @@ type Repo struct {
 	root, gitDir, commonDir string
 	sha256                  bool
 	config                  map[string]string
-	git                     git
+	git                     git.Runner
 
-	// mutating is this process's half of the lock on the common git folder.
-	mutating sync.Mutex
-	updater  *refUpdater
-	objects  objectWriter
+	objects objectWriter
+
+	// mu guards updater. withGitLock holds it, so that the goroutines of one
+	// process queue here and need not poll the lock file.
+	mu      sync.Mutex
+	updater *git.RefUpdater
 }
 
 // Open finds the repository that holds dir.
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	g, err := newGit(dir)
+	g, err := git.New(dir)
 	if err != nil {
 		return nil, err
 	}
-	out, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+	out, err := g.Output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
 	if err != nil {
 		return nil, fmt.Errorf("%w\nrun lump inside the checkout of a git repository, or try `lump demo`", err)
 	}
@@ -49,9 +53,17 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if len(lines) != 4 {
 		return nil, errors.New("git's answer about this repository makes no sense; lump needs git 2.38 or later, and no newline in the repository's path")
 	}
-	g.dir = lines[0]
-	r := &Repo{root: lines[0], gitDir: lines[1], commonDir: lines[2], sha256: lines[3] == "sha256", git: g, config: map[string]string{}}
-	entries, err := g.list(ctx, "config", "--list", "-z")
+	g = g.In(lines[0])
+	r := &Repo{
+		root:      lines[0],
+		gitDir:    lines[1],
+		commonDir: lines[2],
+		sha256:    lines[3] == "sha256",
+		config:    map[string]string{},
+		git:       g,
+		updater:   g.RefUpdater(reflogAction),
+	}
+	entries, err := g.List(ctx, "config", "--list", "-z")
 	if err != nil {
 		return nil, err
 	}
@@ -67,9 +79,11 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 
 // Close ends the repository's long-lived git process.
 func (r *Repo) Close() {
-	r.mutating.Lock()
-	defer r.mutating.Unlock()
-	r.stopUpdater()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.updater != nil {
+		r.updater.Close()
+	}
 }
 
 // Root returns the top folder of the checkout.
@@ -82,8 +96,10 @@ func (r *Repo) DataDir() string { return filepath.Join(r.commonDir, "lump") }
 func (r *Repo) RemoteURL(remote string) string { return r.config["remote."+remote+".url"] }
 
 // Version returns the version of the git program, such as "2.39.5".
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) Version(ctx context.Context) (string, error) {
-	out, err := r.git.run(ctx, "version")
+	out, err := r.git.Output(ctx, "version")
 	version, _, _ := strings.Cut(strings.TrimPrefix(out, "git version "), " ")
 	return version, err
 }
@@ -94,6 +110,7 @@ func (r *Repo) shallowEdge() []string {
 	return strings.Fields(string(content))
 }
 
+// enabled reports whether a key of git's configuration is set to something other than false.
 func (r *Repo) enabled(key string) bool {
 	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(r.config[key]))
 }

@@ -111,16 +111,19 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if err = r.readRefs(ctx, q, facts); err == nil {
-			graph, err = r.readGraph(ctx, q.Base, facts)
+		if err := r.readRefs(ctx, q, facts); err != nil {
+			return err
 		}
+		graph, err = r.readGraph(ctx, q.Base, facts)
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 
-	facts.Landed, facts.Ages, facts.Reverted = past.landings(), past.ages, map[string]bool{}
+	facts.Landed = past.landings()
+	facts.Ages = past.ages
+	facts.Reverted = map[string]bool{}
 	for _, id := range r.shallowEdge() {
 		_, onBase := past.ages[id]
 		facts.Shallow = facts.Shallow || onBase
@@ -140,8 +143,15 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 
 // ScanRefs is Scan at the base commit of earlier facts, whose history it shares
 // and does not read again.
+//
+// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) ScanRefs(ctx context.Context, q Query, earlier *Facts) (*Facts, error) {
-	facts := &Facts{Landed: earlier.Landed, Ages: earlier.Ages, Reverted: earlier.Reverted, Shallow: earlier.Shallow}
+	facts := &Facts{
+		Landed:   earlier.Landed,
+		Ages:     earlier.Ages,
+		Reverted: earlier.Reverted,
+		Shallow:  earlier.Shallow,
+	}
 	if err := r.readRefs(ctx, q, facts); err != nil || len(facts.Branches)+len(facts.Pending) == 0 {
 		return facts, err
 	}
@@ -150,7 +160,7 @@ func (r *Repo) ScanRefs(ctx context.Context, q Query, earlier *Facts) (*Facts, e
 	return facts, err
 }
 
-// complete gives the facts' branches and held markers their commits.
+// complete gives the facts' branches and pending markers their commits.
 func (g commitGraph) complete(facts *Facts) {
 	for i := range facts.Branches {
 		g.fill(&facts.Branches[i], facts.Ages)
@@ -172,10 +182,11 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 		args = append(args, branchRef(q.Remote, folder))
 	}
 	inLedger := map[string]bool{}
-	err := r.git.records(ctx, func(record []byte) {
+	err := r.git.Records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		fields := strings.Split(head, " ")
-		ref, tip := fields[0], Commit{ID: fields[1], Tree: fields[2]}
+		ref := fields[0]
+		tip := Commit{ID: fields[1], Tree: fields[2]}
 		switch {
 		case strings.HasPrefix(ref, pendingPrefix):
 			facts.Pending = append(facts.Pending, tip)
@@ -191,7 +202,13 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 			}
 			if strings.HasPrefix(name, q.Prefix) && name != q.BaseBranch && name != "HEAD" {
 				tip.Markers = ParseMarkers(message)
-				facts.Branches = append(facts.Branches, Branch{Name: name, Remote: !local, Tip: tip, Foreign: local && r.foreign(name, q.Prefix), CheckedOut: len(fields) > 3})
+				facts.Branches = append(facts.Branches, Branch{
+					Name:       name,
+					Remote:     !local,
+					Tip:        tip,
+					Foreign:    local && r.foreign(name, q.Prefix),
+					CheckedOut: len(fields) > 3,
+				})
 			}
 		}
 	}, args...)
@@ -199,7 +216,8 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 	return err
 }
 
-// foreign goes by how the branch's reflog begins. One with no reflog is taken for lump's.
+// foreign returns Branch.Foreign for a local branch. The first line of the reflog
+// tells whether a person made the branch. One with no reflog counts as lump's.
 func (r *Repo) foreign(branch, prefix string) bool {
 	log, err := os.Open(filepath.Join(r.commonDir, "logs", branchRef("", branch)))
 	if err != nil {
@@ -224,7 +242,7 @@ func (r *Repo) readGraph(ctx context.Context, base Commit, facts *Facts) (commit
 		tips.WriteString(c.ID + "\n")
 	}
 	graph := commitGraph{}
-	err := r.git.input(tips.String()+"^"+base.ID+"\n").records(ctx, func(record []byte) {
+	err := r.git.WithInput(tips.String()+"^"+base.ID+"\n").Records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		fields := strings.Fields(head)
 		c := parseCommit(fields[0], fields[1], fields[3:], message)
@@ -247,8 +265,10 @@ func (g commitGraph) fill(b *Branch, ages map[string]int) {
 	var visit func(id string)
 	visit = func(id string) {
 		c, known := g[id]
-		if age, onBase := ages[id]; onBase && age < b.ForkAge {
-			b.Fork, b.ForkAge = Commit{ID: id, Tree: cmp.Or(c.Tree, b.Tip.Tree)}, age
+		age, onBase := ages[id]
+		if onBase && age < b.ForkAge {
+			b.Fork = Commit{ID: id, Tree: cmp.Or(c.Tree, b.Tip.Tree)}
+			b.ForkAge = age
 		} else if !onBase && known && !seen[id] {
 			seen[id] = true
 			for _, parent := range c.Parents {

@@ -8,27 +8,34 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Tree is the files of one commit.
 type Tree struct {
-	git   git
+	git   git.Runner
 	paths []string
 	blobs []string
 }
 
 // Tree lists the files of a commit. Submodules are left out.
 func (r *Repo) Tree(ctx context.Context, commit Commit) (*Tree, error) {
-	entries, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", commit.Tree)
+	entries, err := r.git.List(ctx, "ls-tree", "-r", "-z", "--full-tree", commit.Tree)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{git: r.git, paths: make([]string, 0, len(entries)), blobs: make([]string, 0, len(entries))}
+	t := &Tree{
+		git:   r.git,
+		paths: make([]string, 0, len(entries)),
+		blobs: make([]string, 0, len(entries)),
+	}
 	// An entry is "mode type id TAB path", and git's order is that of the paths' bytes.
 	for _, entry := range entries {
 		head, path, _ := strings.Cut(entry, "\t")
 		if _, blob, ok := strings.Cut(head, " blob "); ok {
-			t.paths, t.blobs = append(t.paths, path), append(t.blobs, blob)
+			t.paths = append(t.paths, path)
+			t.blobs = append(t.blobs, blob)
 		}
 	}
 	return t, nil
@@ -43,11 +50,11 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 	if len(paths) == 0 {
 		return nil
 	}
-	g, err := t.asking(paths)
+	g, err := t.withBlobsOf(paths)
 	if err != nil {
 		return err
 	}
-	return g.stream(ctx, func(out *bufio.Reader) error {
+	return g.Stream(ctx, func(out *bufio.Reader) error {
 		var content []byte
 		for _, path := range paths {
 			header, err := out.ReadString('\n')
@@ -72,11 +79,11 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 
 // Sizes returns the size in bytes of each of paths.
 func (t *Tree) Sizes(ctx context.Context, paths []string) (map[string]int, error) {
-	g, err := t.asking(paths)
+	g, err := t.withBlobsOf(paths)
 	if err != nil {
 		return nil, err
 	}
-	out, err := g.run(ctx, "cat-file", "--batch-check=%(objectsize)", "--buffer")
+	out, err := g.Output(ctx, "cat-file", "--batch-check=%(objectsize)", "--buffer")
 	if err != nil || out == "" {
 		return nil, err
 	}
@@ -93,15 +100,15 @@ func (t *Tree) Has(path string) bool {
 	return ok
 }
 
-// asking returns git with the blobs of paths on its input.
-func (t *Tree) asking(paths []string) (git, error) {
+// withBlobsOf returns git with the object IDs of paths on its input.
+func (t *Tree) withBlobsOf(paths []string) (git.Runner, error) {
 	var wanted strings.Builder
 	for _, path := range paths {
 		i, ok := slices.BinarySearch(t.paths, path)
 		if !ok {
-			return git{}, fmt.Errorf("%s is not a file of the base commit", path)
+			return git.Runner{}, fmt.Errorf("%s is not a file of the base commit", path)
 		}
 		wanted.WriteString(t.blobs[i] + "\n")
 	}
-	return t.git.input(wanted.String()), nil
+	return t.git.WithInput(wanted.String()), nil
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Workspace is a folder in which steps run: a worktree of the Pool, or the
@@ -20,28 +22,27 @@ import (
 type Workspace struct {
 	repo        *Repo
 	dir, gitDir string
-	git         git
+	git         git.Runner
 	// checkout is nil for a worktree.
 	checkout *checkout
 
-	// head is the commit that the next marker goes on. settled is set while the
-	// files are known to be exactly those of head.
-	head    Commit
-	settled bool
+	// head is the commit that the next marker goes on.
+	head Commit
+	// filesMatchHead is set while the files are known to be exactly those of head.
+	filesMatchHead bool
 	// committed is the last commit that was made of exactly the files.
 	committed string
 	// crashed is set for a worktree that its last run did not give back, and empty
 	// for one that was just made.
 	crashed, empty bool
-	// forced are files of lump's own that are staged even if they are ignored.
-	forced []string
+	// alwaysStaged are files of lump's own that are staged even if they are ignored.
+	alwaysStaged []string
 }
 
 func (r *Repo) workspace(dir, gitDir string) *Workspace {
-	// Named outright, the folders cannot be mistaken for those of a repository
-	// further up when a step deletes .git.
-	g := r.git.with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
-	g.dir = dir
+	// A step may delete .git, and git would then find a repository in a folder above.
+	// Naming both folders keeps git from searching.
+	g := r.git.In(dir).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
 	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g}
 }
 
@@ -58,39 +59,43 @@ func StepEnv() map[string]string { return map[string]string{"GIT_REFLOG_ACTION":
 // Reset makes the files those of a commit, and drops all other changes but
 // ignored files. The checkout is also switched to branch, which must be at that commit.
 func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
-	// Half a reset is worse than a late stop.
+	// A reset that is cancelled halfway leaves files of two commits, so let it finish.
 	ctx = context.WithoutCancel(ctx)
-	w.forced = nil
+	w.alwaysStaged = nil
 	if w.checkout != nil && w.checkout.moved {
 		return ErrMoved
-	} else if w.checkout != nil {
+	}
+	if w.checkout != nil {
 		return w.switchTo(ctx, branchRef("", branch), to)
 	}
 	w.head = to
-	// Moving HEAD may wait for another job's lock, and the files need not.
+	// Moving HEAD needs the git lock, which another job may hold. The files do not
+	// need it, so they are reset meanwhile.
 	var head errgroup.Group
 	head.Go(func() error { return w.attach(ctx) })
-	err := w.git.do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID)
+	err := w.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID)
 	if err == nil && !w.empty {
-		err = w.git.do(ctx, "clean", "-ffdq")
+		err = w.git.Run(ctx, "clean", "-ffdq")
 	}
-	if err = errors.Join(err, head.Wait()); err != nil {
+	if err := errors.Join(err, head.Wait()); err != nil {
 		return err
 	}
-	w.settled, w.empty = true, false
+	w.filesMatchHead = true
+	w.empty = false
 	if !exists(filepath.Join(w.dir, ".gitmodules")) {
 		return nil
 	}
-	// Submodules are registered in the shared configuration.
-	if err := w.repo.mutate(ctx, func() error { return w.git.do(ctx, "submodule", "--quiet", "init") }); err != nil {
+	// submodule init writes the configuration that all worktrees share, so it needs the lock.
+	if err := w.repo.withGitLock(ctx, func() error { return w.git.Run(ctx, "submodule", "--quiet", "init") }); err != nil {
 		return err
 	}
-	return w.git.do(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout")
+	return w.git.Run(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout")
 }
 
 // At reports whether the workspace needs no Reset to start from a commit.
 func (w *Workspace) At(branch string, c Commit) bool {
-	return w.settled && w.head.ID == c.ID && (w.checkout == nil || w.checkout.Ref == branchRef("", branch))
+	onBranch := w.checkout == nil || w.checkout.record.Ref == branchRef("", branch)
+	return onBranch && w.filesMatchHead && w.head.ID == c.ID
 }
 
 // Snapshot stages every change as `git add -A` does, and returns the tree. Commits
@@ -103,41 +108,47 @@ func (w *Workspace) Salvage(ctx context.Context) (string, error) { return w.snap
 
 func (w *Workspace) snapshot(ctx context.Context, lenient bool) (tree string, err error) {
 	ctx = context.WithoutCancel(ctx)
-	w.settled = false
+	w.filesMatchHead = false
 	if err := w.stage(ctx, w.git, lenient); err != nil {
 		return "", err
 	}
-	if tree, err = w.git.run(ctx, "write-tree"); err != nil || w.checkout == nil {
+	tree, err = w.git.Output(ctx, "write-tree")
+	if err != nil || w.checkout == nil {
 		return tree, err
 	}
-	if err := w.attach(ctx); err != nil && (!lenient || !errors.Is(err, ErrMoved)) {
+	err = w.attach(ctx)
+	tolerated := lenient && errors.Is(err, ErrMoved)
+	if err != nil && !tolerated {
 		return "", err
 	}
 	return w.withKept(ctx, tree, w.head.Tree)
 }
 
-func (w *Workspace) stage(ctx context.Context, g git, lenient bool) error {
+// stage adds every change to g's index. With lenient, files that git refuses are left out.
+func (w *Workspace) stage(ctx context.Context, g git.Runner, lenient bool) error {
 	if w.checkout != nil {
 		return w.stageAllButKept(ctx, g, lenient)
 	}
-	added, err := g.run(ctx, "add", "-A", "--verbose", "--ignore-errors")
-	if lenient && exitedWith(err, 1) && !w.repo.DiskFull(w.dir) {
+	added, err := g.Output(ctx, "add", "-A", "--verbose", "--ignore-errors")
+	if lenient && git.ExitedWith(err, 1) && !w.repo.DiskFull(w.dir) {
 		err = nil
 	}
 	if err == nil && strings.Contains("\n"+added, "\nremove '") {
-		// Someone who is deleting the cache must not be taken for the agent.
+		// The worktree is in the cache folder, which a user may delete during a run.
+		// At first that looks like a step that removed files. So wait, and see whether
+		// files are still disappearing.
 		time.Sleep(20 * time.Millisecond)
-		if more, _ := g.run(ctx, "ls-files", "--deleted"); more != "" {
+		if more, _ := g.Output(ctx, "ls-files", "--deleted"); more != "" {
 			return w.vanished()
 		}
 	}
 	if !w.Intact() {
 		return w.vanished()
 	}
-	if err != nil || len(w.forced) == 0 {
+	if err != nil || len(w.alwaysStaged) == 0 {
 		return err
 	}
-	return g.input(nulJoined(w.forced)).do(ctx, "update-index", "--add", "-z", "--stdin")
+	return g.WithPaths(w.alwaysStaged).Run(ctx, "update-index", "--add", "-z", "--stdin")
 }
 
 // Intact reports whether the workspace's folder is still there.
@@ -162,7 +173,7 @@ func (w *Workspace) Commit(ctx context.Context, tree string, m Message, hooks bo
 // Advance moves a branch, if it is still at from, to the last Commit, and makes
 // that the workspace's Head. With from "" it creates the branch.
 func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) error {
-	updates := []refUpdate{{ref: branchRef("", branch), from: from, to: c.ID}}
+	updates := []git.RefUpdate{{Ref: branchRef("", branch), From: from, To: c.ID}}
 	// In the checkout, HEAD follows the branch by itself.
 	if w.checkout == nil {
 		updates = append(updates, w.detachAt(c))
@@ -172,13 +183,15 @@ func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) 
 		err = w.repo.updateRefs(ctx, updates...)
 	}
 	if err == nil {
-		w.head, w.forced, w.settled = c, nil, w.committed == c.ID
+		w.head = c
+		w.alwaysStaged = nil
+		w.filesMatchHead = w.committed == c.ID
 	}
 	return err
 }
 
-func (w *Workspace) detachAt(c Commit) refUpdate {
-	return refUpdate{ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", to: c.ID, force: true}
+func (w *Workspace) detachAt(c Commit) git.RefUpdate {
+	return git.RefUpdate{Ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", To: c.ID, Force: true}
 }
 
 // attach puts HEAD back where lump left it, whatever a step did to it. It does
@@ -213,10 +226,11 @@ func operationsUnderWay(gitDir string) []string {
 // killed. Call it only after all of the step's processes have ended.
 func (w *Workspace) RemoveGitLocks() {
 	for _, name := range []string{"index.lock", "HEAD.lock"} {
-		if path := filepath.Join(w.gitDir, name); w.checkout == nil {
+		path := filepath.Join(w.gitDir, name)
+		if w.checkout == nil {
 			_ = os.Remove(path)
 		} else {
-			// Here the lock may be that of the user's editor.
+			// In the user's checkout, their editor may be running git right now.
 			removeIfStale(path)
 		}
 	}
@@ -224,20 +238,22 @@ func (w *Workspace) RemoveGitLocks() {
 
 // scratchIndex returns git with a copy of the index, to stage in without a step
 // seeing it.
-func (w *Workspace) scratchIndex() (git, error) {
-	index, scratch := filepath.Join(w.gitDir, "index"), filepath.Join(w.gitDir, "lump-index")
+func (w *Workspace) scratchIndex() (git.Runner, error) {
+	index := filepath.Join(w.gitDir, "index")
+	scratch := filepath.Join(w.gitDir, "lump-index")
 	_ = os.Remove(scratch + ".lock")
 	info, err := os.Stat(index)
 	if err != nil {
-		return git{}, err
+		return git.Runner{}, err
 	}
 	content, err := os.ReadFile(index)
 	if err != nil {
-		return git{}, err
+		return git.Runner{}, err
 	}
-	// Git trusts an entry only if it is older than the index, so the time is part of it.
+	// Git rereads the files that are as new as the index itself. A copy with a later
+	// time would make it miss edits to them, so the copy gets the original's time.
 	err = errors.Join(os.WriteFile(scratch, content, 0o666), os.Chtimes(scratch, info.ModTime(), info.ModTime()))
-	return w.git.with("GIT_INDEX_FILE=" + scratch), err
+	return w.git.WithEnv("GIT_INDEX_FILE=" + scratch), err
 }
 
 func exists(path string) bool {
