@@ -21,8 +21,9 @@ var (
 
 const crashContexts = 16
 
-// The step notes if its context has a marker already. Its child would write into
-// the workspace for as long as it outlived lump, and never does otherwise.
+// The step of crashLump notes when its context has a marker already, which means
+// that finished work was repeated. It also starts a child that waits for lump to
+// die and then writes into the workspace, which shows if orphans are left running.
 const crashLump = `contexts: {run: seq %d}
 %s
 steps:
@@ -68,7 +69,12 @@ type crashSite struct {
 
 func newCrashSite(t *testing.T, settings string) *crashSite {
 	home := t.TempDir()
-	s := &crashSite{t, home, filepath.Join(home, "repo"), strings.Contains(settings, "inplace")}
+	s := &crashSite{
+		t:       t,
+		home:    home,
+		dir:     filepath.Join(home, "repo"),
+		inPlace: strings.Contains(settings, "inplace"),
+	}
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
@@ -100,7 +106,9 @@ func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.D
 	var transcript strings.Builder
 	for {
 		cmd := s.command("lump", "run", "x")
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &transcript, &transcript, time.Second
+		cmd.Stdout = &transcript
+		cmd.Stderr = &transcript
+		cmd.WaitDelay = time.Second
 		start := time.Now()
 		if err := cmd.Start(); err != nil {
 			s.t.Fatal(err)
@@ -118,7 +126,8 @@ func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.D
 		if err != nil {
 			s.t.Errorf("lump run: %v", err)
 		}
-		if s.check(); s.t.Failed() {
+		s.check()
+		if s.t.Failed() {
 			s.t.Fatalf("the runs said:\n%s", transcript.String())
 		}
 		return took, killed
@@ -138,7 +147,9 @@ func (s *crashSite) check() {
 	for commit := range strings.SplitSeq(s.sh(where + ` --min-parents=1 --format='|%s' --numstat`)[1:], "|") {
 		got = append(got, strings.Join(strings.Fields(commit), " "))
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		s.t.Errorf("each context must have one marker with its own edit; got:\n%s", strings.Join(got, "\n"))
 	}
 	for what, script := range map[string]string{

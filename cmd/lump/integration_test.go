@@ -13,7 +13,8 @@ import (
 // TestIntegration runs the scripts that need more than Go and git: the programs of
 // .ci/install, and ssh-keygen, zsh, fish, man and dpkg-deb from the system.
 func TestIntegration(t *testing.T) {
-	// A release is built from the modules that are here already.
+	// A script has a private HOME, so building a release in one would download every
+	// module again. It gets the Go settings of the test instead.
 	names := []string{"GOMODCACHE", "GOFLAGS", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN"}
 	values, err := exec.CommandContext(t.Context(), "go", append([]string{"env"}, names...)...).Output()
 	if err != nil {

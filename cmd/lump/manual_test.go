@@ -75,7 +75,8 @@ func TestLumpsInTheManual(t *testing.T) {
 	lumps := 0
 	for _, page := range pages(t) {
 		for _, block := range blocks("yaml", read(t, page)) {
-			root, lump := t.TempDir(), block
+			root := t.TempDir()
+			lump := block
 			if named := captures(`\A# (\S+\.ya?ml)\b`, block); len(named) > 0 {
 				write(t, filepath.Join(root, named[0]), block)
 				lump = "contexts: [a]\nsteps: [{run: 'true'}]\n"
@@ -97,6 +98,17 @@ func TestLumpsInTheManual(t *testing.T) {
 	}
 }
 
+// anchors returns what a link may name after "#" to reach a heading of a page.
+func anchors(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var names []string
+	for _, heading := range captures(`(?m)^#+ (.*)$`, page) {
+		name := punctuation.ReplaceAllString(strings.ToLower(heading), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
 func TestLinksInTheManual(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, link := range captures(`\]\(([^):\s]+)\)`, read(t, page)) {
@@ -107,9 +119,7 @@ func TestLinksInTheManual(t *testing.T) {
 			}
 			if _, err := os.Stat(filepath.Join(module, target)); err != nil {
 				t.Errorf("%s links to %s: %v", page, link, err)
-			} else if anchor != "" && !slices.ContainsFunc(captures(`(?m)^#+ (.*)$`, read(t, target)), func(heading string) bool {
-				return strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-") == anchor
-			}) {
+			} else if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
 				t.Errorf("%s links to %s, which has no such heading", page, link)
 			}
 		}
@@ -121,7 +131,8 @@ func TestReferenceIsComplete(t *testing.T) {
 	var visit func(words ...string)
 	visit = func(words ...string) {
 		out, err := exec.Command("lump", append(slices.Clone(words), "--help")...).Output()
-		help, name := string(out), strings.Join(append([]string{"lump"}, words...), " ")
+		help := string(out)
+		name := strings.Join(append([]string{"lump"}, words...), " ")
 		if err != nil || !strings.Contains(help, "Example:") {
 			t.Errorf("%s --help has no example: %v", name, err)
 		}

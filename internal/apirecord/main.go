@@ -46,7 +46,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	recorded := strings.FieldsFunc(string(data), func(c rune) bool { return c == '\n' || c == '\r' })
 	broken := slices.DeleteFunc(slices.Clone(recorded), func(line string) bool {
-		// A method that moves from the pointer to the value is still the pointer's.
+		// A method whose receiver changed from a pointer to a value can still be called
+		// on the pointer, so that change breaks no one.
 		return slices.Contains(now, line) || slices.Contains(now, strings.Replace(line, " method *", " method ", 1))
 	})
 	added := slices.DeleteFunc(now, func(line string) bool { return slices.Contains(recorded, line) })
@@ -67,18 +68,22 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 
 // load reads packages from what the compiler exports.
 func load(ctx context.Context, patterns []string) (module string, packages []*types.Package, err error) {
-	list := exec.CommandContext(ctx, "go", append([]string{"list", "-export", "-f", "{{.Module.Path}} {{.ImportPath}} {{.Export}}"}, patterns...)...)
+	args := []string{"list", "-export", "-f", "{{.Module.Path}} {{.ImportPath}} {{.Export}}"}
+	list := exec.CommandContext(ctx, "go", append(args, patterns...)...)
 	list.Stderr = os.Stderr
 	listed, err := list.Output()
 	if err != nil {
 		return "", nil, fmt.Errorf("go list: %w", err)
 	}
 	files := map[string]string{}
-	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
+	open := func(path string) (io.ReadCloser, error) { return os.Open(files[path]) }
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", open)
 	for line := range strings.Lines(string(listed)) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
-		module, files[fields[1]] = fields[0], fields[2]
-		p, err := compiled.Import(fields[1])
+		module = fields[0]
+		path := fields[1]
+		files[path] = fields[2]
+		p, err := compiled.Import(path)
 		if err != nil {
 			return "", nil, err
 		}

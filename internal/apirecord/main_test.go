@@ -53,7 +53,9 @@ func TestCheck(t *testing.T) {
 		write("p.go", strings.Replace(source, tc.from, tc.to, 1))
 		var out strings.Builder
 		err := run(t.Context(), []string{"check", "api.txt", "."}, &out)
-		if (err != nil) != (tc.broken != "") || tc.broken != "" && !strings.Contains(out.String(), "- "+tc.broken+"\n") {
+		wantBreak := tc.broken != ""
+		namesIt := strings.Contains(out.String(), "- "+tc.broken+"\n")
+		if (err != nil) != wantBreak || namesIt != wantBreak {
 			t.Errorf("%s: %v\n%s", tc.change, err, &out)
 		}
 	}

@@ -61,7 +61,8 @@ func (l *lister) named(t *types.Named, add func(string, ...any)) {
 	}
 	switch u := t.Underlying().(type) {
 	case *types.Struct:
-		if add("struct"); types.Comparable(u) {
+		add("struct")
+		if types.Comparable(u) {
 			add("comparable")
 		}
 		for field := range u.Fields() {
@@ -99,15 +100,19 @@ func (l *lister) named(t *types.Named, add func(string, ...any)) {
 func (l *lister) text(t types.Type) string {
 	l.reach(t)
 	text := types.TypeString(t, (*types.Package).Name)
-	// Only a declaration may have type parameters.
-	prefix, rest := "package p; var _ ", text
+	// The names are found by parsing the type as Go. A function goes in a declaration
+	// of its own, since only there may it have type parameters.
+	prefix := "package p; var _ "
+	rest := text
 	if _, isFunc := t.(*types.Signature); isFunc {
-		prefix, rest = "package p; func _", strings.TrimPrefix(text, "func")
+		prefix = "package p; func _"
+		rest = strings.TrimPrefix(text, "func")
 	}
 	file, err := parser.ParseFile(token.NewFileSet(), "", prefix+rest, parser.SkipObjectResolution)
 	if err != nil {
 		return text // Such as "untyped int".
 	}
+	// What is to go is overwritten with NUL first, so that the parser's positions stay right.
 	kept := []byte(prefix + rest)
 	ast.Inspect(file, func(n ast.Node) bool {
 		if f, ok := n.(*ast.FuncType); ok {
@@ -118,7 +123,8 @@ func (l *lister) text(t types.Type) string {
 			}
 			// A lone result has brackets only if it has a name.
 			if f.Results.NumFields() == 1 && f.Results.Opening.IsValid() {
-				kept[f.Results.Opening-1], kept[f.Results.Closing-1] = 0, 0
+				kept[f.Results.Opening-1] = 0
+				kept[f.Results.Closing-1] = 0
 			}
 		}
 		return true

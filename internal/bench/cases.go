@@ -25,7 +25,8 @@ func benchmarks() []benchmark {
 	small := shared(shape{contexts: 10_000, commits: 10_000, finished: 5_000, settings: prompt})
 	manyOpen := shared(shape{contexts: 1_000, open: 1_000, settings: prompt})
 	fewOpen := shared(shape{contexts: 100, open: 100, settings: prompt})
-	const status, plan = "lump status x --no-fetch", "lump-plan x --prompts"
+	const status = "lump status x --no-fetch"
+	const plan = "lump-plan x --prompts"
 	oneBranch := func(contexts, files int) shape {
 		return shape{contexts: contexts, others: files - contexts, settings: "contextsPerBranch: all\n" + trivialStep}
 	}
@@ -33,8 +34,11 @@ func benchmarks() []benchmark {
 		return shape{contexts: contexts, others: files - contexts, settings: trivialStep}
 	}
 	agent := func(contexts int, script string) shape {
-		return shape{contexts: contexts, settings: fmt.Sprintf("jobs: 32\ncommand: agent\ncommands: {agent: {run: %q}}\nprompt: Go.\n", script+"; echo edited >>{FILE}")}
+		const settings = "jobs: 32\ncommand: agent\ncommands: {agent: {run: %q}}\nprompt: Go.\n"
+		return shape{contexts: contexts, settings: fmt.Sprintf(settings, script+"; echo edited >>{FILE}")}
 	}
+	// With no overhead, 320 agents of 2 s each take this long in 32 jobs.
+	idealTime := func() measure { return measure{time: 20 * time.Second} }
 	const hundredTimes = `for i in {1..100}; do %s --version; done`
 
 	return []benchmark{
@@ -49,7 +53,7 @@ func benchmarks() []benchmark {
 		{"200 contexts, a branch each", branchEach(200, 200).run, branchEach(200, 200).once(branchEachLoop), 0.5, 0},
 		{"500 on one branch, in 20,000 files", oneBranch(500, 20_000).run, oneBranch(500, 20_000).once(oneBranchLoop), 1, 0},
 		{"200, a branch each, in 20,000 files", branchEach(200, 20_000).run, branchEach(200, 20_000).once(branchEachLoop), 0.5, 0},
-		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, func() measure { return measure{time: 20 * time.Second} }, 1 / 0.9, 0},
+		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, idealTime, 1 / 0.9, 0},
 		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
 		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},
 		{"--version, 100 times", anywhere(fmt.Sprintf(hundredTimes, "lump")), anywhere(fmt.Sprintf(hundredTimes, "git")), 10, 0},

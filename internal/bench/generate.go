@@ -51,7 +51,10 @@ func (s shape) generate() string {
 	}
 	// History is read for its messages alone, so these commits change no file.
 	for i := range s.commits {
-		if context := i * s.finished / s.commits; context != (i+1)*s.finished/s.commits {
+		// The markers are spread evenly among the commits.
+		context := i * s.finished / s.commits
+		isMarker := context != (i+1)*s.finished/s.commits
+		if isMarker {
 			commit("refs/heads/main", fmt.Sprintf("LUMP: x - %s\n\nLump-Tree: %040d\n", path("src", context), i))
 		} else {
 			commit("refs/heads/main", fmt.Sprintf("Change number %d\n\nAn ordinary commit, with a body of ordinary length.\n", i))
@@ -64,7 +67,8 @@ func (s shape) generate() string {
 	}
 	check(w.Flush())
 	check(file.Close())
-	// Git distrusts an index that is as young as its files, and rereads them all.
+	// Git rereads every file that was written in the same second as the index, which
+	// would slow down the first command that is timed. So refresh the index a second later.
 	sh(dir, `git init -q --bare remote.git; git -C remote.git fast-import --quiet <import; git clone -q remote.git clone
 		sleep 1; git -C clone status --short; sync`)
 	return dir

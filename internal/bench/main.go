@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -38,6 +39,7 @@ type benchmark struct {
 	megabytes      int64
 }
 
+// root is the temporary folder that holds the programs and the repositories.
 var root string
 
 func main() {
@@ -52,8 +54,11 @@ func main() {
 	defer os.RemoveAll(root)
 	sh(".", `go build -o "$0/bin/" ./cmd/lump ./cmd/lump-plan`, root)
 	for name, value := range map[string]string{
-		"PATH": filepath.Join(root, "bin") + ":" + os.Getenv("PATH"), "HOME": root, "XDG_CACHE_HOME": filepath.Join(root, "cache"),
-		"XDG_CONFIG_HOME": root, "GIT_CONFIG_NOSYSTEM": "1",
+		"PATH":                filepath.Join(root, "bin") + ":" + os.Getenv("PATH"),
+		"HOME":                root,
+		"XDG_CACHE_HOME":      filepath.Join(root, "cache"),
+		"XDG_CONFIG_HOME":     root,
+		"GIT_CONFIG_NOSYSTEM": "1",
 	} {
 		check(os.Setenv(name, value))
 	}
@@ -72,27 +77,36 @@ func (b benchmark) run(rounds int) string {
 	var ratios []float64
 	var peak int64
 	for range rounds {
-		ours = append(ours, b.lump())
-		if peak = max(peak, ours[len(ours)-1].peak); b.baseline != nil {
-			theirs = append(theirs, b.baseline())
-			ratios = append(ratios, ours[len(ours)-1].time.Seconds()/theirs[len(theirs)-1].time.Seconds())
+		lump := b.lump()
+		ours = append(ours, lump)
+		peak = max(peak, lump.peak)
+		if b.baseline != nil {
+			baseline := b.baseline()
+			theirs = append(theirs, baseline)
+			ratios = append(ratios, lump.time.Seconds()/baseline.time.Seconds())
 		}
 	}
-	baseline, ratio, target, met := "", "", "", true
+	var baseline, ratio string
+	var targets []string
+	met := "yes"
 	if b.baseline != nil {
 		slices.Sort(ratios)
-		r := ratios[rounds/2]
-		baseline, ratio = seconds(median(theirs)), fmt.Sprintf("%.2f× (%.2f–%.2f)", r, ratios[0], ratios[rounds-1])
-		target, met = fmt.Sprintf("%.3g×", b.ratio), r <= b.ratio
+		middle := ratios[rounds/2]
+		baseline = seconds(median(theirs))
+		ratio = fmt.Sprintf("%.2f× (%.2f–%.2f)", middle, ratios[0], ratios[rounds-1])
+		targets = append(targets, fmt.Sprintf("%.3g×", b.ratio))
+		if middle > b.ratio {
+			met = "no"
+		}
 	}
 	if b.megabytes > 0 {
-		if target != "" {
-			target += ", "
+		targets = append(targets, fmt.Sprintf("%d MB", b.megabytes))
+		if peak > b.megabytes*1e6 {
+			met = "no"
 		}
-		target, met = fmt.Sprintf("%s%d MB", target, b.megabytes), met && peak <= b.megabytes*1e6
 	}
-	verdict := map[bool]string{true: "yes", false: "no"}[met]
-	return fmt.Sprintf("| %s | %s | %s | %s | %d MB | %s | %s |", b.name, seconds(median(ours)), baseline, ratio, peak/1e6, target, verdict)
+	return fmt.Sprintf("| %s | %s | %s | %s | %d MB | %s | %s |",
+		b.name, seconds(median(ours)), baseline, ratio, peak/1e6, strings.Join(targets, ", "), met)
 }
 
 func median(all []measure) time.Duration {
@@ -105,13 +119,14 @@ func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds())
 // sh runs a script that must succeed, and measures it.
 func sh(dir, script string, args ...string) measure {
 	cmd := exec.Command("bash", append([]string{"-ec", script}, args...)...)
-	errors, err := os.Create(filepath.Join(root, "stderr"))
+	stderr, err := os.Create(filepath.Join(root, "stderr"))
 	check(err)
-	defer errors.Close()
-	cmd.Dir, cmd.Stderr = dir, errors
+	defer stderr.Close()
+	cmd.Dir = dir
+	cmd.Stderr = stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
-		said, _ := os.ReadFile(errors.Name())
+		said, _ := os.ReadFile(stderr.Name())
 		check(fmt.Errorf("%s: %w\n%s", script, err, said[max(0, len(said)-2000):]))
 	}
 	m := measure{time: time.Since(start)}

@@ -18,7 +18,8 @@ type replyError struct {
 
 func (e *replyError) Error() string { return e.err.Error() }
 
-// denies reports whether the refusal is of the sender or the repository, whatever the request.
+// denies reports whether the server refuses the token or the repository as such, so
+// that a different request would be refused too.
 func (e *replyError) denies() bool {
 	return !e.limited && slices.Contains([]int{
 		http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusLocked,
@@ -31,18 +32,20 @@ func refusal(resp *http.Response, err error) error {
 		return err
 	}
 	_, asked := askedDelay(resp.Header)
-	limited := resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden && asked
+	limited := resp.StatusCode == http.StatusTooManyRequests || (resp.StatusCode == http.StatusForbidden && asked)
 	return &replyError{status: resp.StatusCode, limited: limited, err: err}
 }
 
-// explain is the only way out for a client's error. It does not wrap it,
-// because a server or a proxy may echo the token.
+// explain turns a client's error into one for the user. Every error must go through
+// it: a server or a proxy may echo the token, so the text is masked and the original
+// error is not wrapped.
 func (f *Forge) explain(action string, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
 	const maxSaid = 500
-	said := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), f.token, "***")), " ")
+	said := strings.ReplaceAll(err.Error(), f.token, "***")
+	said = strings.Join(strings.Fields(said), " ")
 	if len(said) > maxSaid {
 		said = strings.ToValidUTF8(said[:maxSaid], "") + "…"
 	}
@@ -61,7 +64,7 @@ func (f *Forge) advice(err error) string {
 	case reply.status == http.StatusForbidden && strings.Contains(err.Error(), "GitHub Actions is not permitted"):
 		return "; allow it under Settings, Actions, General, or give the job another token"
 	case reply.status == http.StatusMethodNotAllowed:
-		// GitLab redirects only reads to a project that has moved.
+		// For a project that has moved, GitLab redirects a read and answers a write with 405.
 		return "; if the repository has moved, put its new address in the remote or in forge.url"
 	case reply.status == http.StatusForbidden:
 		return fmt.Sprintf("; the token in %s needs %s", f.tokenVariable, f.kind.scope)

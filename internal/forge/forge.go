@@ -63,15 +63,32 @@ type kind struct {
 }
 
 func kindNamed(name string) kind {
-	const briskly = 100 * time.Millisecond
+	const defaultPace = 100 * time.Millisecond
 	switch name {
 	case "github":
-		// GitHub asks for a second between writes.
-		return kind{"GitHub", []string{"GITHUB_TOKEN", "GH_TOKEN"}, "write access to pull requests", time.Second, connectGitHub}
+		return kind{
+			title:     "GitHub",
+			variables: []string{"GITHUB_TOKEN", "GH_TOKEN"},
+			scope:     "write access to pull requests",
+			pace:      time.Second, // GitHub asks for a second between writes.
+			connect:   connectGitHub,
+		}
 	case "gitlab":
-		return kind{"GitLab", []string{"GITLAB_TOKEN"}, `the "api" scope`, briskly, connectGitLab}
+		return kind{
+			title:     "GitLab",
+			variables: []string{"GITLAB_TOKEN"},
+			scope:     `the "api" scope`,
+			pace:      defaultPace,
+			connect:   connectGitLab,
+		}
 	default:
-		return kind{"Gitea", []string{"GITEA_TOKEN", "FORGEJO_TOKEN"}, "write access to the repository and its issues", briskly, connectGitea}
+		return kind{
+			title:     "Gitea",
+			variables: []string{"GITEA_TOKEN", "FORGEJO_TOKEN"},
+			scope:     "write access to the repository and its issues",
+			pace:      defaultPace,
+			connect:   connectGitea,
+		}
 	}
 }
 
@@ -110,9 +127,11 @@ func (f *Forge) connect(ctx context.Context) error {
 		return err
 	}
 	f.kind = kindNamed(name)
-	for _, variable := range slices.Backward(f.kind.variables) {
+	for _, variable := range f.kind.variables {
 		if token := strings.TrimSpace(os.Getenv(variable)); token != "" {
-			f.token, f.tokenVariable = token, variable
+			f.token = token
+			f.tokenVariable = variable
+			break
 		}
 	}
 	if f.token == "" {
@@ -138,19 +157,25 @@ func (f *Forge) list(ctx context.Context, onlyOpen bool, prefix string) ([]engin
 		return nil, err
 	}
 	var all []engine.PullRequest
-	for page, last := 1, 0; page > last; {
+	for page := 1; ; {
 		some, next, err := f.service.list(ctx, onlyOpen, page)
 		if err != nil {
 			return nil, f.explain("list the pull requests", err)
 		}
-		all = append(all, slices.DeleteFunc(some, func(pr engine.PullRequest) bool { return !strings.HasPrefix(pr.Branch, prefix) })...)
-		page, last = next, page
+		for _, pr := range some {
+			if strings.HasPrefix(pr.Branch, prefix) {
+				all = append(all, pr)
+			}
+		}
+		if next <= page {
+			return all, nil
+		}
+		page = next
 	}
-	return all, nil
 }
 
-// CheckOpen implements engine.Forge. No service tells of every kind of token what
-// it may do, so this asks for a pull request from base into itself. That can never
+// CheckOpen implements engine.Forge. No forge can be asked about the rights of every
+// kind of token, so this asks for a pull request from base into itself. That can never
 // open, and a token without the right is refused before the request is looked at.
 func (f *Forge) CheckOpen(ctx context.Context, base string) error {
 	if err := f.connect(ctx); err != nil {
@@ -160,7 +185,8 @@ func (f *Forge) CheckOpen(ctx context.Context, base string) error {
 	if reply, ok := errors.AsType[*replyError](err); ok && reply.denies() {
 		return f.explain("open pull requests", err)
 	}
-	// Any other fault may pass by the time that there is a branch.
+	// Any other error is either the expected refusal of the request, or a fault that
+	// may be over by the time that a branch is ready. Neither stops the run.
 	return context.Cause(ctx)
 }
 
@@ -173,13 +199,15 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 		return engine.PullRequest{}, err
 	}
 	request.Title = fitTitle(request.Title)
-	// Thousands of branches must not each wait out an hourly limit, nor knock on it.
+	// After a rate limit that outlasted its retries, each of thousands of branches would
+	// wait and fail in turn. So they fail at once for a while, and send nothing.
 	if time.Since(f.limitedAt) < maxWait {
 		return engine.PullRequest{}, f.explain("open a pull request for "+request.Branch, f.limited)
 	}
 	pr, err := f.service.create(ctx, request)
 	if reply, ok := errors.AsType[*replyError](err); ok && reply.limited {
-		f.limited, f.limitedAt = err, time.Now()
+		f.limited = err
+		f.limitedAt = time.Now()
 	}
 	switch {
 	case err == nil:
@@ -200,7 +228,8 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 // fitTitle shortens a title by bytes, which is how Gitea counts.
 func fitTitle(title string) string {
 	const more = "…"
-	if title = strings.Join(strings.Fields(title), " "); len(title) > maxTitle {
+	title = strings.Join(strings.Fields(title), " ")
+	if len(title) > maxTitle {
 		return strings.ToValidUTF8(title[:maxTitle-len(more)], "") + more
 	}
 	return title

@@ -45,8 +45,8 @@ func summary(list []engine.PullRequest) string {
 
 // site is a loopback server, and a Forge that talks to it and only notes its waits.
 type site struct {
-	*http.ServeMux
-	*Forge
+	mux    *http.ServeMux
+	forge  *Forge
 	url    string
 	writes []string
 	waits  []time.Duration
@@ -57,20 +57,23 @@ func newSite(t *testing.T, kind, repo string) *site {
 	for _, variable := range []string{"GITHUB_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN"} {
 		t.Setenv(variable, token+"\n")
 	}
-	s := &site{ServeMux: http.NewServeMux()}
+	s := &site{mux: http.NewServeMux()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if sent := strings.Contains(r.Header.Get("Authorization")+r.Header.Get("Private-Token"), token); sent != (kind != "") {
+		// The token must go only to a server whose kind is known.
+		sent := strings.Contains(r.Header.Get("Authorization")+r.Header.Get("Private-Token"), token)
+		if sent != (kind != "") {
 			t.Errorf("%s: token sent: %v", r.URL, sent)
 		}
 		if r.Method != http.MethodGet {
 			body, _ := io.ReadAll(r.Body)
 			s.writes = append(s.writes, string(body))
 		}
-		s.ServeHTTP(w, r)
+		s.mux.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	s.url, s.Forge = server.URL, mustNew(t, Config{Remote: server.URL + "/" + repo + ".git", Kind: kind})
-	s.transport.sleep = func(_ context.Context, d time.Duration) error {
+	s.url = server.URL
+	s.forge = mustNew(t, Config{Remote: server.URL + "/" + repo + ".git", Kind: kind})
+	s.forge.transport.sleep = func(_ context.Context, d time.Duration) error {
 		if d > 0 {
 			s.waits = append(s.waits, d)
 		}
@@ -87,7 +90,7 @@ type reply struct {
 
 // on answers a route with the replies in turn, and then with the last.
 func (s *site) on(pattern string, replies ...reply) {
-	s.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
 		replies[0].send(w)
 		replies = replies[min(1, len(replies)-1):]
 	})
@@ -105,7 +108,7 @@ func (r reply) send(w http.ResponseWriter) {
 
 // pages serves a list of pull requests as GitHub and GitLab page theirs. Both give only open ones unless asked.
 func (s *site) pages(pattern string, bodies ...string) {
-	s.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		page, _ := strconv.Atoi(r.FormValue("page"))
 		if r.FormValue("state") != "all" {
 			reply{status: 200, body: "[]"}.send(w)
@@ -133,7 +136,7 @@ func TestGitHubList(t *testing.T) {
 		gitHubPull(1, "lump/a", `"state":"open"`)+","+gitHubPull(2, "other", `"state":"open"`),
 		`{"number":3,"head":{"ref":"lump/fork","repo":{"id":2}},"base":{"repo":{"id":1}}},{"number":4,"head":{"ref":"lump/gone","repo":null},"base":{"repo":{"id":1}}}`,
 		gitHubPull(5, "lump/b", `"state":"closed","merged_at":"2026-01-01T00:00:00Z"`)+","+gitHubPull(6, "lump/c", `"state":"closed","merged_at":null`))
-	list, err := s.PullRequests(t.Context(), "lump/")
+	list, err := s.forge.PullRequests(t.Context(), "lump/")
 	if got := summary(list); err != nil || got != "1 lump/a open; 5 lump/b merged m; 6 lump/c closed" {
 		t.Errorf("%s: %v", got, err)
 	}
@@ -145,8 +148,11 @@ func TestGitHubOpen(t *testing.T) {
 	s.on("POST /api/v3/repos/o/r/issues/7/labels", reply{status: 200, body: "[]"})
 	s.on("POST "+gitHubPulls+"/7/requested_reviewers", reply{status: 422, body: `{"message":"Only collaborators."}`})
 	r := request
-	r.Title, r.Draft, r.Labels, r.Reviewers = "Two\nlines"+strings.Repeat("é", 300), true, []string{"l"}, []string{"u", "Bot", "o/web"}
-	pr, err := s.Open(t.Context(), r)
+	r.Title = "Two\nlines" + strings.Repeat("é", 300)
+	r.Draft = true
+	r.Labels = []string{"l"}
+	r.Reviewers = []string{"u", "Bot", "o/web"}
+	pr, err := s.forge.Open(t.Context(), r)
 	if pr.Number != 7 || len(s.writes) != 3 {
 		t.Fatalf("%+v after %q", pr, s.writes)
 	}
@@ -163,7 +169,7 @@ func TestOpenNeverDoubles(t *testing.T) {
 		s := newSite(t, "github", "o/r")
 		s.on("POST "+gitHubPulls, refused)
 		s.on("GET "+gitHubPulls, reply{status: 200, body: "[" + gitHubPull(1, "lump/ab", `"state":"open"`) + "," + gitHubPull(2, "lump/a", `"state":"open"`) + "]"})
-		if pr, err := s.Open(t.Context(), request); err != nil || pr.Number != 2 || len(s.writes) != 1 {
+		if pr, err := s.forge.Open(t.Context(), request); err != nil || pr.Number != 2 || len(s.writes) != 1 {
 			t.Errorf("after %d: %+v, %v, %d writes", refused.status, pr, err, len(s.writes))
 		}
 	}
@@ -176,7 +182,7 @@ func TestGitLabList(t *testing.T) {
 	s.pages("GET "+gitLabPulls,
 		`{"iid":1,"source_branch":"lump/a","state":"opened"},{"iid":2,"source_branch":"lump/fork","source_project_id":9}`,
 		`{"iid":3,"source_branch":"lump/b","state":"merged","squash_commit_sha":"s"},{"iid":4,"source_branch":"lump/c","state":"closed"},{"iid":5,"source_branch":"lump/d","state":"locked"}`)
-	list, err := s.PullRequests(t.Context(), "lump/")
+	list, err := s.forge.PullRequests(t.Context(), "lump/")
 	if got := summary(list); err != nil || got != "1 lump/a open; 3 lump/b merged s; 4 lump/c closed; 5 lump/d open" {
 		t.Errorf("%s: %v", got, err)
 	}
@@ -186,17 +192,25 @@ func TestGitLabList(t *testing.T) {
 func TestGitLabParametersAndFields(t *testing.T) {
 	s := newSite(t, "gitlab", "g/sub/r")
 	var queries []string
-	s.HandleFunc("GET "+gitLabPulls, func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc("GET "+gitLabPulls, func(w http.ResponseWriter, r *http.Request) {
 		queries = append(queries, r.URL.Query().Encode())
 		reply{200, `[{"id":84,"iid":14,"source_project_id":4,"target_project_id":4,"state":"merged","title":"T","description":null,
 			"source_branch":"lump/a","sha":"h","merge_commit_sha":"m","squash_commit_sha":"s","web_url":"link"}]`, []string{"X-Next-Page: "}}.send(w)
 	})
-	all, err := s.PullRequests(t.Context(), "")
-	want := engine.PullRequest{Number: 14, URL: "link", State: engine.PullRequestMerged, Branch: "lump/a", Head: "h", MergeCommit: "m", Title: "T"}
+	all, err := s.forge.PullRequests(t.Context(), "")
+	want := engine.PullRequest{
+		Number:      14,
+		URL:         "link",
+		State:       engine.PullRequestMerged,
+		Branch:      "lump/a",
+		Head:        "h",
+		MergeCommit: "m",
+		Title:       "T",
+	}
 	if err != nil || len(all) != 1 || all[0] != want {
 		t.Errorf("%+v: %v", all, err)
 	}
-	_, err = s.OpenPullRequests(t.Context())
+	_, err = s.forge.OpenPullRequests(t.Context())
 	const query = "order_by=created_at&page=1&per_page=100&sort=asc&state="
 	if got := strings.Join(queries, " "); err != nil || got != query+"all "+query+"opened" {
 		t.Errorf("asked %s: %v", got, err)
@@ -209,8 +223,11 @@ func TestGitLabOpen(t *testing.T) {
 	s.on("GET /api/v4/users", reply{status: 200, body: `[{"id":2}]`}, reply{status: 200, body: "[]"})
 	s.on("GET /api/v4/groups/g%2Fweb/members", reply{status: 200, body: `[{"id":2},{"id":3}]`})
 	r := request
-	r.Body, r.Draft, r.Labels, r.Reviewers = "/merge\n/close", true, []string{"a", "b"}, []string{"u", "g/web", "nobody"}
-	pr, err := s.Open(t.Context(), r)
+	r.Body = "/merge\n/close"
+	r.Draft = true
+	r.Labels = []string{"a", "b"}
+	r.Reviewers = []string{"u", "g/web", "nobody"}
+	pr, err := s.forge.Open(t.Context(), r)
 	if pr.Number != 7 {
 		t.Fatal(err)
 	}
@@ -231,19 +248,20 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 		} {
 			s := newSite(t, kind, "o/r")
 			s.on("POST /", limit, reply{status: 201, body: `{"number":1,"iid":1}`})
-			pr, err := s.Open(t.Context(), request)
-			if err != nil || pr.Number != 1 || len(s.waits) != 1 || s.waits[0] < 10*time.Second || s.writes[0] != s.writes[1] {
+			pr, err := s.forge.Open(t.Context(), request)
+			waitedOnce := len(s.waits) == 1 && s.waits[0] >= 10*time.Second
+			if err != nil || pr.Number != 1 || !waitedOnce || s.writes[0] != s.writes[1] {
 				t.Errorf("%s %v: error %v, waits %v, writes %q", kind, limit, err, s.waits, s.writes)
 			}
 		}
 	}
 }
 
-func TestALastingRateLimitIsNotKnockedOn(t *testing.T) {
+func TestNoRequestFollowsALastingRateLimit(t *testing.T) {
 	s := newSite(t, "github", "o/r")
 	s.on("POST /", reply{403, `{"message":"You have exceeded a secondary rate limit."}`, nil})
 	for range 3 {
-		_, err := s.Open(t.Context(), request)
+		_, err := s.forge.Open(t.Context(), request)
 		contains(t, fmt.Sprint(err), "this is a rate limit")
 	}
 	if len(s.writes) != maxTries {
@@ -268,7 +286,7 @@ func TestCheckOpen(t *testing.T) {
 	} {
 		s := newSite(t, tc.kind, "o/r")
 		s.on("POST /", tc.reply)
-		contains(t, fmt.Sprint(s.CheckOpen(t.Context(), "main")), tc.want)
+		contains(t, fmt.Sprint(s.forge.CheckOpen(t.Context(), "main")), tc.want)
 		if strings.Count(s.writes[0], `"main"`) != 2 {
 			t.Errorf("%s could open %s", tc.kind, s.writes[0])
 		}
@@ -289,7 +307,7 @@ func TestErrorsNameTheNextStepAndNotTheToken(t *testing.T) {
 		} {
 			s := newSite(t, kind, "o/r")
 			s.on("/", refusal)
-			_, err := s.PullRequests(t.Context(), "")
+			_, err := s.forge.PullRequests(t.Context(), "")
 			if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, token) || len(got) > 1000 {
 				t.Errorf("%s: error %q, want %q", kind, got, want)
 			}
@@ -301,7 +319,7 @@ func TestMissingToken(t *testing.T) {
 	s := newSite(t, "github", "o/r")
 	t.Setenv("GITHUB_TOKEN", "")
 	t.Setenv("GH_TOKEN", "")
-	if _, err := s.PullRequests(t.Context(), ""); !errors.Is(err, ErrNoToken) || !strings.Contains(err.Error(), "set GITHUB_TOKEN") {
+	if _, err := s.forge.PullRequests(t.Context(), ""); !errors.Is(err, ErrNoToken) || !strings.Contains(err.Error(), "set GITHUB_TOKEN") {
 		t.Errorf("error %v", err)
 	}
 }
@@ -310,7 +328,7 @@ func TestUnknownServerIsAskedWithoutAToken(t *testing.T) {
 	for path, want := range map[string]string{"/api/v1/version": "gitea", "/api/v4/version": "gitlab", "/api/v3/meta": "github", "/else": ""} {
 		s := newSite(t, "", "o/r")
 		s.on(path, reply{status: 401, body: "{}"})
-		if got, err := s.Kind(t.Context()); got != want || errors.Is(err, ErrUnknown) != (want == "") {
+		if got, err := s.forge.Kind(t.Context()); got != want || errors.Is(err, ErrUnknown) != (want == "") {
 			t.Errorf("%s: %q, %v", path, got, err)
 		}
 	}

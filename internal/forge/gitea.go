@@ -24,7 +24,8 @@ const giteaPage = 50
 
 func connectGitea(client *http.Client, a address, token string) (service, error) {
 	a = a.underFolder()
-	// With no version, the client does not ask for one, nor judge Forgejo's by Gitea's numbers.
+	// The client normally asks for the server's version and compares it with Gitea's
+	// releases, which is wrong for Forgejo. An empty version turns that off.
 	c, err := gitea.NewClient(a.server, gitea.SetHTTPClient(client), gitea.SetToken(token), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return nil, err
@@ -35,7 +36,11 @@ func connectGitea(client *http.Client, a address, token string) (service, error)
 
 func (g *giteaServer) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
 	g.client.SetContext(ctx)
-	options := gitea.ListPullRequestsOptions{State: gitea.StateAll, Sort: "oldest", ListOptions: gitea.ListOptions{Page: page, PageSize: giteaPage}}
+	options := gitea.ListPullRequestsOptions{
+		State:       gitea.StateAll,
+		Sort:        "oldest",
+		ListOptions: gitea.ListOptions{Page: page, PageSize: giteaPage},
+	}
 	if onlyOpen {
 		options.State = gitea.StateOpen
 	}
@@ -59,17 +64,23 @@ func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest)
 	}
 	labels, labelErr := g.labelIDs(request.Labels)
 	pr, resp, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{
-		Head: request.Branch, Base: request.Base, Title: request.Title, Body: request.Body, Labels: labels,
+		Head:   request.Branch,
+		Base:   request.Base,
+		Title:  request.Title,
+		Body:   request.Body,
+		Labels: labels,
 	})
 	if err != nil {
 		return engine.PullRequest{}, giteaError(resp, err)
 	}
-	// Reviewers come after, so that an unknown one does not stop the pull request.
+	// Gitea refuses a whole request that names an unknown reviewer. They are added by
+	// a second one, so that the pull request opens anyway.
 	if pr.Poster != nil {
 		request.Reviewers = without(request.Reviewers, pr.Poster.UserName)
 	}
 	if users, teams := splitReviewers(request.Reviewers); len(users)+len(teams) > 0 {
-		resp, err = g.client.CreateReviewRequests(g.owner, g.name, pr.Index, gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams})
+		reviewers := gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams}
+		resp, err = g.client.CreateReviewRequests(g.owner, g.name, pr.Index, reviewers)
 	}
 	return fromGitea(pr), errors.Join(labelErr, giteaError(resp, err))
 }
@@ -98,7 +109,7 @@ func (g *giteaServer) labelIDs(names []string) ([]int64, error) {
 func (g *giteaServer) loadLabels() error {
 	labels := map[string]int64{}
 	collect := func(list func(gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error)) error {
-		// These lists have no Link header.
+		// These lists have no Link header to the next page, so read until one is empty.
 		for page := 1; ; page++ {
 			some, resp, err := list(gitea.ListOptions{Page: page, PageSize: giteaPage})
 			if err != nil || len(some) == 0 {
@@ -109,7 +120,8 @@ func (g *giteaServer) loadLabels() error {
 			}
 		}
 	}
-	// The owner may be no organization, or one that the token may not read.
+	// A repository can also use its organization's labels. The owner may be a user, or
+	// hidden from the token, so a failure to list those is ignored.
 	_ = collect(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
 		return g.client.ListOrgLabels(g.owner, gitea.ListOrgLabelsOptions{ListOptions: o})
 	})
@@ -123,10 +135,17 @@ func (g *giteaServer) loadLabels() error {
 }
 
 func fromGitea(pr *gitea.PullRequest) engine.PullRequest {
-	out := engine.PullRequest{Number: int(pr.Index), URL: pr.HTMLURL, State: engine.PullRequestOpen, Title: pr.Title, Body: pr.Body}
+	out := engine.PullRequest{
+		Number: int(pr.Index),
+		URL:    pr.HTMLURL,
+		State:  engine.PullRequestOpen,
+		Title:  pr.Title,
+		Body:   pr.Body,
+	}
 	if pr.Head != nil {
-		// Once the branch is deleted, only the label still names it.
-		out.Branch, out.Head = cmp.Or(pr.Head.Name, pr.Head.Ref), pr.Head.Sha
+		// Once the branch is deleted, Ref no longer names it. Name, the API's "label", still does.
+		out.Branch = cmp.Or(pr.Head.Name, pr.Head.Ref)
+		out.Head = pr.Head.Sha
 	}
 	switch {
 	case pr.HasMerged:

@@ -34,10 +34,17 @@ func TestRealGitea(t *testing.T) {
 	t.Setenv("GITEA_TOKEN", server.Token)
 	f := mustNew(t, Config{Remote: server.URL + "/acme/app.git"})
 	open := func(i int, request engine.NewPullRequest) (engine.PullRequest, error) {
-		request.Branch, request.Base, request.Title = fmt.Sprint("lump/x/", i), "main", strings.Repeat("é", 300)
+		request.Branch = fmt.Sprint("lump/x/", i)
+		request.Base = "main"
+		request.Title = strings.Repeat("é", 300)
 		return f.Open(t.Context(), request)
 	}
-	first, err := open(0, engine.NewPullRequest{Draft: true, Body: strings.Repeat("x", 60_000), Labels: []string{"new", "shared"}, Reviewers: []string{"acme/web", giteatest.User}})
+	first, err := open(0, engine.NewPullRequest{
+		Draft:     true,
+		Body:      strings.Repeat("x", 60_000),
+		Labels:    []string{"new", "shared"},
+		Reviewers: []string{"acme/web", giteatest.User},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +62,7 @@ func TestRealGitea(t *testing.T) {
 		t.Fatal(err)
 	}
 	call(http.MethodPatch, "/repos/acme/app/pulls/3", object{"state": "closed"})
-	// Paging is by pull request, so fill more than a page by closing one over and over.
+	// To fill more than a page, open and close pull requests for one branch over and over.
 	for range giteaPage {
 		pr, err := open(3, engine.NewPullRequest{})
 		if err != nil {

@@ -26,7 +26,7 @@ func connectGitHub(client *http.Client, a address, token string) (service, error
 		return nil, err
 	}
 	owner, name := a.split()
-	return gitHub{c, owner, name}, nil
+	return gitHub{client: c, owner: owner, name: name}, nil
 }
 
 func gitHubAPI(a address) string {
@@ -37,7 +37,12 @@ func gitHubAPI(a address) string {
 }
 
 func (g gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
-	options := &github.PullRequestListOptions{State: "all", Sort: "created", Direction: "asc", ListOptions: github.ListOptions{Page: page, PerPage: 100}}
+	options := &github.PullRequestListOptions{
+		State:       "all",
+		Sort:        "created",
+		Direction:   "asc",
+		ListOptions: github.ListOptions{Page: page, PerPage: 100},
+	}
 	if onlyOpen {
 		options.State = "open"
 	}
@@ -56,7 +61,11 @@ func (g gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.Pul
 
 func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
 	pr, resp, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{
-		Head: request.Branch, Base: request.Base, Title: &request.Title, Body: &request.Body, Draft: &request.Draft,
+		Head:  request.Branch,
+		Base:  request.Base,
+		Title: &request.Title,
+		Body:  &request.Body,
+		Draft: &request.Draft,
 	})
 	if err != nil {
 		return engine.PullRequest{}, gitHubError(resp, err)
@@ -65,15 +74,17 @@ func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engi
 	if len(request.Labels) > 0 {
 		errs = append(errs, g.addLabels(ctx, pr.GetNumber(), request.Labels))
 	}
-	if users, teams := splitReviewers(without(request.Reviewers, pr.GetUser().GetLogin())); len(users)+len(teams) > 0 {
-		_, resp, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, pr.GetNumber(), github.ReviewersRequest{Reviewers: users, TeamReviewers: teams})
+	users, teams := splitReviewers(without(request.Reviewers, pr.GetUser().GetLogin()))
+	if len(users)+len(teams) > 0 {
+		reviewers := github.ReviewersRequest{Reviewers: users, TeamReviewers: teams}
+		_, resp, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, pr.GetNumber(), reviewers)
 		errs = append(errs, gitHubError(resp, err))
 	}
 	return fromGitHub(pr), errors.Join(errs...)
 }
 
-// addLabels sends an object. The client's own call sends a bare list, which the
-// API's description tolerates in words and leaves out of its schema.
+// addLabels builds its own request. The client's call sends a bare list, and the
+// schema in GitHub's API description allows only an object.
 func (g gitHub) addLabels(ctx context.Context, number int, labels []string) error {
 	path := fmt.Sprintf("repos/%s/%s/issues/%d/labels", g.owner, g.name, number)
 	req, err := g.client.NewRequest(ctx, http.MethodPost, path, map[string][]string{"labels": labels})
@@ -85,12 +96,19 @@ func (g gitHub) addLabels(ctx context.Context, number int, labels []string) erro
 
 func fromGitHub(pr *github.PullRequest) engine.PullRequest {
 	out := engine.PullRequest{
-		Number: pr.GetNumber(), URL: pr.GetHTMLURL(), State: engine.PullRequestOpen,
-		Branch: pr.GetHead().GetRef(), Head: pr.GetHead().GetSHA(), Title: pr.GetTitle(), Body: pr.GetBody(),
+		Number: pr.GetNumber(),
+		URL:    pr.GetHTMLURL(),
+		State:  engine.PullRequestOpen,
+		Branch: pr.GetHead().GetRef(),
+		Head:   pr.GetHead().GetSHA(),
+		Title:  pr.GetTitle(),
+		Body:   pr.GetBody(),
 	}
-	// A list has no "merged", and its merge_commit_sha is a trial merge until then.
+	// In a list, a pull request has no field "merged", so merged_at tells. Before a
+	// merge, merge_commit_sha is only GitHub's trial merge.
 	if pr.MergedAt != nil {
-		out.State, out.MergeCommit = engine.PullRequestMerged, pr.GetMergeCommitSHA()
+		out.State = engine.PullRequestMerged
+		out.MergeCommit = pr.GetMergeCommitSHA()
 	} else if pr.GetState() == "closed" {
 		out.State = engine.PullRequestClosed
 	}

@@ -54,18 +54,14 @@ const jsonType = "application/json"
 // test for a request that the description does not allow.
 func (d *description) serve(t *testing.T, s *site, method, path string, status int) {
 	op := d.Paths[path][strings.ToLower(method)]
-	example := d.Components.Examples[filepath.Base(op.Responses[strconv.Itoa(status)].Content[jsonType].Examples["default"].Ref)].Value
+	response := op.Responses[strconv.Itoa(status)].Content[jsonType]
+	example := d.Components.Examples[filepath.Base(response.Examples["default"].Ref)].Value
 	if example == nil {
 		t.Fatalf("%s %s has no example of a reply %d", method, path, status)
 	}
-	s.HandleFunc(method+" /api/v3"+path, func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc(method+" /api/v3"+path, func(w http.ResponseWriter, r *http.Request) {
 		for name, values := range r.URL.Query() {
-			if !slices.ContainsFunc(op.Parameters, func(p parameter) bool {
-				if p.Ref != "" {
-					p = d.Components.Parameters[filepath.Base(p.Ref)]
-				}
-				return p.Name == name && (p.Schema.Enum == nil || slices.Contains(p.Schema.Enum, any(values[0])))
-			}) {
+			if !d.allows(op, name, values[0]) {
 				t.Errorf("%s takes no %s=%s", path, name, values[0])
 			}
 		}
@@ -78,7 +74,18 @@ func (d *description) serve(t *testing.T, s *site, method, path string, status i
 	})
 }
 
-// validate is stricter than the schema: a misspelt key would be ignored in silence.
+// allows reports whether an operation takes a query parameter with this value.
+func (d *description) allows(op operation, name, value string) bool {
+	return slices.ContainsFunc(op.Parameters, func(p parameter) bool {
+		if p.Ref != "" {
+			p = d.Components.Parameters[filepath.Base(p.Ref)]
+		}
+		return p.Name == name && (p.Schema.Enum == nil || slices.Contains(p.Schema.Enum, any(value)))
+	})
+}
+
+// validate checks a body against a schema. It also refuses keys that the schema
+// does not name, since GitHub would silently ignore a misspelt one.
 func validate(schema json.RawMessage, body string) error {
 	var rules map[string]any
 	if err := json.Unmarshal(schema, &rules); err != nil {
@@ -122,16 +129,18 @@ func TestGitHubKeepsToItsDescription(t *testing.T) {
 			d.serve(t, s, http.MethodPost, repo+"/pulls/{pull_number}/requested_reviewers", http.StatusCreated)
 
 			r := request
-			r.Draft, r.Labels, r.Reviewers = true, []string{"l"}, []string{"u", "o/web"}
-			opened, err := s.Open(t.Context(), r)
+			r.Draft = true
+			r.Labels = []string{"l"}
+			r.Reviewers = []string{"u", "o/web"}
+			opened, err := s.forge.Open(t.Context(), r)
 			if err != nil || len(s.writes) != 3 {
 				t.Fatalf("after %q: %v", s.writes, err)
 			}
-			all, err := s.PullRequests(t.Context(), "")
+			all, err := s.forge.PullRequests(t.Context(), "")
 			if err != nil {
 				t.Fatal(err)
 			}
-			open, err := s.OpenPullRequests(t.Context())
+			open, err := s.forge.OpenPullRequests(t.Context())
 			if err != nil || len(all) != 1 || len(open) != 1 {
 				t.Fatalf("listed %v and %v: %v", all, open, err)
 			}

@@ -30,12 +30,15 @@ func connectGitLab(client *http.Client, a address, token string) (service, error
 	if err != nil {
 		return nil, err
 	}
-	return gitLab{c, a.path, map[string][]int64{}}, nil
+	return gitLab{client: c, project: a.path, ids: map[string][]int64{}}, nil
 }
 
 func (g gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
 	options := &gitlab.ListProjectMergeRequestsOptions{
-		State: new("all"), OrderBy: new("created_at"), Sort: new("asc"), ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100},
+		State:       new("all"),
+		OrderBy:     new("created_at"),
+		Sort:        new("asc"),
+		ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100},
 	}
 	if onlyOpen {
 		options.State = new("opened")
@@ -58,7 +61,10 @@ func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engi
 		request.Title = "Draft: " + request.Title
 	}
 	options := &gitlab.CreateMergeRequestOptions{
-		SourceBranch: &request.Branch, TargetBranch: &request.Base, Title: &request.Title, Description: new(withoutQuickActions(request.Body)),
+		SourceBranch: &request.Branch,
+		TargetBranch: &request.Base,
+		Title:        &request.Title,
+		Description:  new(withoutQuickActions(request.Body)),
 	}
 	if len(request.Labels) > 0 {
 		options.Labels = new(gitlab.LabelOptions(request.Labels))
@@ -67,7 +73,8 @@ func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engi
 	var errs []error
 	for _, name := range request.Reviewers {
 		ids, err := g.reviewer(ctx, name)
-		reviewers, errs = append(reviewers, ids...), append(errs, err)
+		reviewers = append(reviewers, ids...)
+		errs = append(errs, err)
 	}
 	if len(reviewers) > 0 {
 		slices.Sort(reviewers)
@@ -106,7 +113,8 @@ func (g gitLab) reviewer(ctx context.Context, name string) ([]int64, error) {
 	members, resp, err := g.client.Groups.ListGroupMembers(name, options, gitlab.WithContext(ctx))
 	if errors.Is(err, gitlab.ErrNotFound) {
 		return nil, fmt.Errorf("there is no user or group named %s", name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reviewer %s: %w", name, gitLabError(resp, err))
 	}
 	for _, member := range members {
@@ -117,13 +125,19 @@ func (g gitLab) reviewer(ctx context.Context, name string) ([]int64, error) {
 
 func fromGitLab(mr *gitlab.BasicMergeRequest) engine.PullRequest {
 	out := engine.PullRequest{
-		Number: int(mr.IID), URL: mr.WebURL, State: engine.PullRequestOpen,
-		Branch: mr.SourceBranch, Head: mr.SHA, Title: mr.Title, Body: mr.Description,
+		Number: int(mr.IID),
+		URL:    mr.WebURL,
+		State:  engine.PullRequestOpen,
+		Branch: mr.SourceBranch,
+		Head:   mr.SHA,
+		Title:  mr.Title,
+		Body:   mr.Description,
 	}
-	// The fourth state, "locked", is a merge under way.
+	// GitLab also has the state "locked", for a merge under way. That counts as open.
 	switch mr.State {
 	case "merged":
-		out.State, out.MergeCommit = engine.PullRequestMerged, cmp.Or(mr.MergeCommitSHA, mr.SquashCommitSHA, mr.SHA)
+		out.State = engine.PullRequestMerged
+		out.MergeCommit = cmp.Or(mr.MergeCommitSHA, mr.SquashCommitSHA, mr.SHA)
 	case "closed":
 		out.State = engine.PullRequestClosed
 	}

@@ -58,12 +58,15 @@ func locate(remote, configured string) (address, error) {
 	}
 	server := func(folder string) string { return strings.TrimSuffix(u.Scheme+"://"+u.Host+"/"+folder, "/") }
 	switch {
-	case ok && strings.HasSuffix("/"+root, "/"+found.path):
-		return address{server(trimPath(strings.TrimSuffix(root, found.path))), found.path}, nil
-	case ok:
-		return address{server(root), strings.TrimPrefix(found.path, root+"/")}.checked()
+	case !ok:
+		// The remote is no guide, so the configured URL must name the repository.
+		return address{server: server(""), path: root}.checked()
+	case strings.HasSuffix("/"+root, "/"+found.path):
+		// Both name the repository, and what comes before that is the server's folder.
+		folder := trimPath(strings.TrimSuffix(root, found.path))
+		return address{server: server(folder), path: found.path}, nil
 	}
-	return address{server(""), root}.checked()
+	return address{server: server(root), path: strings.TrimPrefix(found.path, root+"/")}.checked()
 }
 
 func (a address) checked() (address, error) {
@@ -142,5 +145,8 @@ func kindByAsking(ctx context.Context, client *http.Client, a address) (string, 
 func (a address) underFolder() address {
 	parts := strings.Split(a.path, "/")
 	cut := len(parts) - 2
-	return address{strings.Join(append([]string{a.server}, parts[:cut]...), "/"), strings.Join(parts[cut:], "/")}
+	return address{
+		server: strings.Join(append([]string{a.server}, parts[:cut]...), "/"),
+		path:   strings.Join(parts[cut:], "/"),
+	}
 }

@@ -37,28 +37,42 @@ func TestScripts(t *testing.T) {
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../../cmd/lump").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	g := scriptServer{giteatest.Start(t), make(chan struct{}, 1)}
+	g := scriptServer{gitea: giteatest.Start(t), stalled: make(chan struct{}, 1)}
 	stalling := httptest.NewServer(g)
 	t.Cleanup(stalling.Close)
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"repo": g.repo, "api": g.api, "pulls": g.pulls, "merge": g.merge, "await-stall": g.awaitStall},
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"repo":        g.repo,
+			"api":         g.api,
+			"pulls":       g.pulls,
+			"merge":       g.merge,
+			"await-stall": g.awaitStall,
+		},
 		Setup: func(env *testscript.Env) error {
 			name := filepath.Base(env.WorkDir)
 			repo := giteatest.User + "/" + name
 			env.Vars = append(env.Vars,
-				"PATH="+bin+":"+os.Getenv("PATH"), "HOME="+filepath.Join(env.WorkDir, "home"), "GIT_CONFIG_NOSYSTEM=1",
-				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
-				"GITEA="+g.URL, "GITEA_TOKEN="+g.Token, "READ_TOKEN="+g.ReadToken, "STALLING="+stalling.URL, "REPO="+repo,
-				"REMOTE="+strings.Replace(g.URL, "://", "://"+giteatest.User+":"+g.Token+"@", 1)+"/"+repo+".git")
-			_, err := g.Call(http.MethodPost, "/user/repos", giteatest.Object{"name": name, "default_branch": "main", "private": true})
+				"PATH="+bin+":"+os.Getenv("PATH"),
+				"HOME="+filepath.Join(env.WorkDir, "home"),
+				"GIT_CONFIG_NOSYSTEM=1",
+				"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
+				"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
+				"GITEA="+g.gitea.URL,
+				"GITEA_TOKEN="+g.gitea.Token,
+				"READ_TOKEN="+g.gitea.ReadToken,
+				"STALLING="+stalling.URL,
+				"REPO="+repo,
+				"REMOTE="+strings.Replace(g.gitea.URL, "://", "://"+giteatest.User+":"+g.gitea.Token+"@", 1)+"/"+repo+".git")
+			_, err := g.gitea.Call(http.MethodPost, "/user/repos", giteatest.Object{"name": name, "default_branch": "main", "private": true})
 			return err
 		},
 	})
 }
 
 type scriptServer struct {
-	*giteatest.Server
+	gitea   *giteatest.Server
 	stalled chan struct{}
 }
 
@@ -68,7 +82,7 @@ func (g scriptServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if !bytes.Contains(body, []byte(`"head":"lump/`)) {
-		target, _ := url.Parse(g.URL)
+		target, _ := url.Parse(g.gitea.URL)
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 		return
 	}
@@ -89,7 +103,8 @@ func (g scriptServer) repo(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(ts.Exec("sh", "-ec", "git init -q -b main; git add -A; git commit -qm start; git remote add origin $REMOTE; git push -qu origin main"))
 	// Gitea learns in the background that the repository is no longer empty, and has no pull requests until then.
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		if _, err := g.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls", nil); err == nil || time.Now().After(deadline) {
+		_, err := g.gitea.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls", nil)
+		if err == nil || time.Now().After(deadline) {
 			ts.Check(err)
 			return
 		}
@@ -101,7 +116,7 @@ func (g scriptServer) api(ts *testscript.TestScript, _ bool, args []string) {
 	if len(args) > 2 {
 		ts.Check(json.Unmarshal([]byte(args[2]), &body))
 	}
-	reply, err := g.Call(args[0], "/repos/"+ts.Getenv("REPO")+args[1], body)
+	reply, err := g.gitea.Call(args[0], "/repos/"+ts.Getenv("REPO")+args[1], body)
 	ts.Check(err)
 	_, err = ts.Stdout().Write(reply)
 	ts.Check(err)
@@ -114,7 +129,7 @@ type pull struct {
 }
 
 func (g scriptServer) list(ts *testscript.TestScript, state string) (pulls []pull) {
-	reply, err := g.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls?sort=oldest&limit="+strconv.Itoa(giteaPage)+"&state="+state, nil)
+	reply, err := g.gitea.Call(http.MethodGet, "/repos/"+ts.Getenv("REPO")+"/pulls?sort=oldest&limit="+strconv.Itoa(giteaPage)+"&state="+state, nil)
 	ts.Check(err)
 	ts.Check(json.Unmarshal(reply, &pulls))
 	return pulls
@@ -129,6 +144,6 @@ func (g scriptServer) pulls(ts *testscript.TestScript, _ bool, _ []string) {
 
 func (g scriptServer) merge(ts *testscript.TestScript, _ bool, styles []string) {
 	for i, pr := range g.list(ts, "open") {
-		ts.Check(g.Merge(ts.Getenv("REPO"), pr.Number, styles[i%len(styles)]))
+		ts.Check(g.gitea.Merge(ts.Getenv("REPO"), pr.Number, styles[i%len(styles)]))
 	}
 }

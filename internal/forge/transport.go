@@ -30,7 +30,8 @@ type transport struct {
 	pace  time.Duration // the least time between two writes
 	sleep func(context.Context, time.Duration) error
 
-	mu        sync.Mutex // held for the whole of a write
+	// mu guards lastWrite. It is held for the whole of a write, so that writes go one at a time.
+	mu        sync.Mutex
 	lastWrite time.Time
 }
 
@@ -48,7 +49,8 @@ func (t *transport) client() *http.Client {
 	return &http.Client{Transport: t, CheckRedirect: checkRedirect}
 }
 
-// checkRedirect keeps the token on the server it is meant for, and a write from turning into a read.
+// checkRedirect refuses a redirect that would send the token to another server or
+// over plain HTTP, and one that would turn a write into a read that seems to succeed.
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	first := via[0]
 	downgraded := first.URL.Scheme == "https" && req.URL.Scheme != "https"
@@ -77,18 +79,19 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		markSecondaryLimit(resp)
-		wait, again := retryDelay(req.Method, resp, try)
+		delay, again := retryDelay(req.Method, resp, try)
 		replayable := req.Body == nil || req.GetBody != nil
-		if !again || !replayable || try == maxTries || wait > maxWait {
+		if !again || !replayable || try == maxTries || delay > maxWait {
 			return resp, nil
 		}
 		_ = resp.Body.Close()
-		if err := t.sleep(ctx, wait); err != nil {
+		if err := t.sleep(ctx, delay); err != nil {
 			return nil, err
 		}
 		req = req.Clone(ctx)
 		if req.Body != nil {
-			if req.Body, err = req.GetBody(); err != nil {
+			req.Body, err = req.GetBody()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -98,7 +101,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // markSecondaryLimit gives Retry-After to the rate limit that GitHub may announce
 // only in its message, and for which it asks for a minute's wait.
 func markSecondaryLimit(resp *http.Response) {
-	if _, told := askedDelay(resp.Header); told || resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
+	_, told := askedDelay(resp.Header)
+	mayBeLimit := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests
+	if told || !mayBeLimit {
 		return
 	}
 	body := bufio.NewReader(resp.Body)
@@ -126,7 +131,7 @@ func retryDelay(method string, resp *http.Response, try int) (time.Duration, boo
 		}
 		return max(asked, backoff), true
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		// A write may have taken effect behind the gateway.
+		// The server behind the gateway may have carried out a write, so only a read is repeated.
 		return max(asked, backoff), method == http.MethodGet
 	}
 	return 0, false

@@ -36,14 +36,16 @@ func NewMask(env []string) *Mask {
 		if !secretName.MatchString(name) {
 			continue
 		}
-		// The path of a key file is no secret.
+		// A variable such as SSH_KEY may hold the path of a key file, which is no secret.
 		if _, err := os.Stat(value); err == nil && strings.HasPrefix(value, "/") {
 			continue
 		}
 		m.add(strings.TrimSpace(value))
-		// Of a key on many lines, an excerpt may show only some.
+		// An excerpt of the output may show only some lines of a long key, so each
+		// line is masked by itself too.
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= 2*shortestSecret {
+			line = strings.TrimSpace(line)
+			if len(line) >= 2*shortestSecret {
 				m.add(line)
 			}
 		}
@@ -86,13 +88,15 @@ func (m *Mask) safe(text []byte) int {
 	if m == nil {
 		return cut
 	}
-	// Holding bytes back may cut a secret that is whole, so it goes on until none is cut.
+	// Moving the cut back to the start of one secret may put it inside another, so
+	// repeat until it is inside none.
 	for moved := true; moved; {
 		moved = false
 		for _, secret := range m.secrets {
 			for start := max(0, cut-len(secret)+1); start < cut; start++ {
-				if rest := text[start:]; rest[0] == secret[0] && (bytes.HasPrefix(secret, rest) || bytes.HasPrefix(rest, secret)) {
-					cut, moved = start, true
+				if mayBeginWith(text[start:], secret) {
+					cut = start
+					moved = true
 				}
 			}
 		}
@@ -100,9 +104,15 @@ func (m *Mask) safe(text []byte) int {
 	return cut
 }
 
+// mayBeginWith reports whether text begins with secret, or could once more of it arrives.
+func mayBeginWith(text, secret []byte) bool {
+	return text[0] == secret[0] && (bytes.HasPrefix(secret, text) || bytes.HasPrefix(text, secret))
+}
+
 type maskWriter struct {
 	mask *Mask
 	out  io.Writer
+	// held is the end of the last write, which the next may complete to a secret.
 	held []byte
 }
 

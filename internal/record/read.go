@@ -13,7 +13,8 @@ func (s *Store) Attempts(subject string) ([]Attempt, error) {
 		attempt, err := read(s.stem(subject, number))
 		if errors.Is(err, os.ErrNotExist) {
 			return attempts, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return attempts, err
 		}
 		attempt.Number = number
@@ -30,14 +31,20 @@ func read(stem string) (Attempt, error) {
 	// Each line fills in its own fields. The last may be torn by a kill, and
 	// what comes before it still counts.
 	var all line
-	for dec := json.NewDecoder(file); dec.Decode(&all) == nil; all.Step = nil {
+	attempt := &all.Attempt
+	decoder := json.NewDecoder(file)
+	for {
+		all.Step = nil
+		if err := decoder.Decode(&all); err != nil {
+			break
+		}
 		if all.Step != nil {
-			all.Steps = append(all.Steps, *all.Step)
+			attempt.Steps = append(attempt.Steps, *all.Step)
 		}
 	}
-	all.Log = stem + ".log"
+	attempt.Log = stem + ".log"
 	if _, err := os.Stat(stem + ".patch"); err == nil {
-		all.Patch = stem + ".patch"
+		attempt.Patch = stem + ".patch"
 	}
-	return all.Attempt, nil
+	return *attempt, nil
 }

@@ -7,6 +7,7 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ type Store struct {
 
 // Open returns a lump's records in the repository's data folder. It writes nothing.
 func Open(dataDir, lump string, mask *Mask) *Store {
-	return &Store{filepath.Join(dataDir, "records", formatFolder, lump), mask}
+	return &Store{dir: filepath.Join(dataDir, "records", formatFolder, lump), mask: mask}
 }
 
 // Attempt is one try at a context, or one run of a branch's hooks.
@@ -93,30 +94,21 @@ type Writer struct {
 	facts *os.File
 	log   *os.File
 
+	// step is the one that is running. Only Observe uses it.
+	step Step
+
+	// mu guards the fields below.
 	mu      sync.Mutex
 	masked  *maskWriter
 	echo    io.WriteCloser
 	midLine bool
-	step    Step
 	err     error
 }
 
 // Begin starts the next attempt of a subject. echo, if not nil, also gets what children print.
 func (s *Store) Begin(subject, branch string, echo io.Writer) (*Writer, error) {
 	w := &Writer{mask: s.mask}
-	var err error
-	for w.Number = 1; ; w.Number++ {
-		w.stem = s.stem(subject, w.Number)
-		if w.facts, err = create(w.stem + ".jsonl"); !errors.Is(err, os.ErrExist) {
-			break
-		}
-	}
-	if err == nil {
-		if w.log, err = os.OpenFile(w.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
-			_ = w.facts.Close()
-		}
-	}
-	if err != nil {
+	if err := s.createFiles(w, subject); err != nil {
 		return nil, fmt.Errorf("start a log: %w", err)
 	}
 	w.masked = &maskWriter{mask: s.mask, out: w.log}
@@ -127,6 +119,26 @@ func (s *Store) Begin(subject, branch string, echo io.Writer) (*Writer, error) {
 	return w, nil
 }
 
+// createFiles gives w the subject's first unused number, and opens its files.
+func (s *Store) createFiles(w *Writer, subject string) (err error) {
+	for w.Number = 1; ; w.Number++ {
+		w.stem = s.stem(subject, w.Number)
+		w.facts, err = create(w.stem + ".jsonl")
+		if !errors.Is(err, os.ErrExist) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	w.log, err = os.OpenFile(w.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		_ = w.facts.Close()
+	}
+	return err
+}
+
+// stem returns the path of an attempt's files, without their extension.
 func (s *Store) stem(subject string, number int) string {
 	return filepath.Join(s.dir, workspace.Slug(subject)+"."+strconv.Itoa(number))
 }
@@ -134,12 +146,13 @@ func (s *Store) stem(subject string, number int) string {
 func create(path string) (*os.File, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	file, err := os.OpenFile(path, flags, 0o600)
-	if errors.Is(err, os.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-			file, err = os.OpenFile(path, flags, 0o600)
-		}
+	if !errors.Is(err, os.ErrNotExist) {
+		return file, err
 	}
-	return file, err
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, flags, 0o600)
 }
 
 // LogPath returns the path of the attempt's log.
@@ -152,7 +165,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 		w.midLine = p[len(p)-1] != '\n'
 	}
 	if w.echo != nil {
-		// The log is what counts, whatever becomes of the echo.
+		// The echo may go to a closed terminal or pipe. That must not fail the step,
+		// since the log has the same output.
 		_, _ = w.echo.Write(p)
 	}
 	return w.masked.Write(p)
@@ -164,17 +178,18 @@ func (w *Writer) headf(format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.midLine {
-		text, w.midLine = "\n"+text, false
+		text = "\n" + text
+		w.midLine = false
 	}
-	if _, err := io.WriteString(w.masked, text); w.err == nil {
-		w.err = err
-	}
+	_, err := io.WriteString(w.masked, text)
+	w.err = cmp.Or(w.err, err)
 }
 
 func (w *Writer) append(l line) {
-	if err := json.NewEncoder(w.facts).Encode(l); w.err == nil {
-		w.err = err
-	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := json.NewEncoder(w.facts).Encode(l)
+	w.err = cmp.Or(w.err, err)
 }
 
 // Observe records an event of the attempt's run.
@@ -183,14 +198,20 @@ func (w *Writer) Observe(e steps.Event) {
 	case steps.HookStarted:
 		w.headf("%s", e.Step)
 	case steps.StepStarted:
-		w.step = Step{Label: e.Step, Command: e.Command, Script: w.mask.String(e.Script), Prompt: w.mask.String(e.Prompt)}
+		w.step = Step{
+			Label:   e.Step,
+			Command: e.Command,
+			Script:  w.mask.String(e.Script),
+			Prompt:  w.mask.String(e.Prompt),
+		}
 		if e.Prompt == "" {
 			w.headf("%s: %s%s", e.Step, e.Command, e.Script)
 		} else {
 			w.headf("%s: prompt for %s%s\n%s\n=== output", e.Step, e.Command, e.Script, e.Prompt)
 		}
 	case steps.StepFinished:
-		w.step.OK, w.step.Usage = e.Result.OK(), e.Result.Usage
+		w.step.OK = e.Result.OK()
+		w.step.Usage = e.Result.Usage
 		w.append(line{Step: &w.step})
 		if !e.Result.OK() {
 			w.headf("%s failed: %v", e.Step, e.Result.Err)
@@ -213,11 +234,14 @@ func (w *Writer) KeepPatch(write func(io.Writer) error) (string, error) {
 
 // End finishes the record, and returns the first error in writing it.
 func (w *Writer) End(end Ending) error {
-	end.Ended, end.Cause = time.Now(), w.mask.String(end.Cause)
+	end.Ended = time.Now()
+	end.Cause = w.mask.String(end.Cause)
 	if end.Cause != "" {
 		w.headf("%s: %s", end.Outcome, end.Cause)
 	}
 	w.append(line{Attempt: Attempt{Ending: end}})
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.echo != nil {
 		_ = w.echo.Close()
 	}

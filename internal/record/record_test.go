@@ -43,8 +43,13 @@ func TestReadsFormat1(t *testing.T) {
 		t.Fatalf("%d attempts, %v", len(attempts), err)
 	}
 	first, killed := attempts[0], attempts[1]
-	if first.Outcome != "failed" || first.Branch != "lump/x/a" || first.Ended.Sub(first.Started) != time.Minute ||
-		len(first.Steps) != 2 || first.Steps[0].Prompt != "Fix a." || first.Steps[1].OK || first.Usage().Tokens() != 15 || first.Patch == "" {
+	if first.Outcome != "failed" || first.Ended.Sub(first.Started) != time.Minute {
+		t.Errorf("the first attempt's end: %+v", first.Ending)
+	}
+	if len(first.Steps) != 2 || first.Steps[0].Prompt != "Fix a." || first.Steps[1].OK {
+		t.Errorf("the first attempt's steps: %+v", first.Steps)
+	}
+	if first.Branch != "lump/x/a" || first.Usage().Tokens() != 15 || first.Patch == "" {
 		t.Errorf("first attempt: %+v", first)
 	}
 	if killed.Outcome != "" || killed.Usage().USD != 0.25 || killed.Number != 2 {

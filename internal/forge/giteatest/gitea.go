@@ -84,7 +84,11 @@ func Start(t testing.TB) *Server {
 		out := run("admin", "user", "generate-access-token", "--username", User, "--token-name", scope, "--scopes", scope, "--raw")
 		return out[strings.LastIndexByte(out, '\n')+1:]
 	}
-	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d", port), Token: token("all"), ReadToken: token("read:repository")}
+	s := &Server{
+		URL:       fmt.Sprintf("http://127.0.0.1:%d", port),
+		Token:     token("all"),
+		ReadToken: token("read:repository"),
+	}
 
 	web := command("web")
 	web.Cancel = func() error { return web.Process.Signal(os.Interrupt) }
@@ -92,9 +96,11 @@ func Start(t testing.TB) *Server {
 	check(t, web.Start())
 	t.Cleanup(func() { _ = web.Wait() })
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		if _, err = s.Call(http.MethodGet, "/version", nil); err == nil {
+		_, err := s.Call(http.MethodGet, "/version", nil)
+		if err == nil {
 			return s
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatalf("Gitea did not start: %v", err)
 		}
 	}
@@ -130,9 +136,16 @@ func (s *Server) Call(method, path string, body Object) ([]byte, error) {
 // Merge merges a pull request in a style such as "squash", with a message that
 // replaces its own, and deletes its branch. It waits until Gitea has checked it for conflicts.
 func (s *Server) Merge(repo string, number int, style string) (err error) {
-	body := Object{"Do": style, "MergeTitleField": "Reworded", "MergeMessageField": "Nothing of the original.", "delete_branch_after_merge": true}
+	path := fmt.Sprintf("/repos/%s/pulls/%d/merge", repo, number)
+	body := Object{
+		"Do":                        style,
+		"MergeTitleField":           "Reworded",
+		"MergeMessageField":         "Nothing of the original.",
+		"delete_branch_after_merge": true,
+	}
 	for range 300 {
-		if _, err = s.Call(http.MethodPost, fmt.Sprintf("/repos/%s/pulls/%d/merge", repo, number), body); err == nil || !strings.Contains(err.Error(), "try again later") {
+		_, err = s.Call(http.MethodPost, path, body)
+		if err == nil || !strings.Contains(err.Error(), "try again later") {
 			break
 		}
 		time.Sleep(200 * time.Millisecond)
