@@ -2,6 +2,7 @@ package lumpfile
 
 import (
 	"fmt"
+
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/recipes"
 	"github.com/lump/lump/steps"

@@ -37,14 +37,13 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 		b.WriteString("\n### Failures by cause\n\n| contexts | step | cause | example | run again |\n|--:|---|---|---|---|\n")
 	}
 	for _, g := range r.Failures[:min(len(r.Failures), mostRows)] {
-		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Failure.Step), cell(g.Failure.Kind), cell(g.Contexts[0]), cell(g.Command))
+		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Kind), cell(g.Contexts[0]), cell(g.Command))
 	}
 	more(&b, len(r.Failures))
 
 	var open []string
 	seen := map[string]bool{}
-	for _, entry := range r.Contexts {
-		c := entry.Context
+	for _, c := range r.Contexts {
 		if c.Status == engine.BranchPushed && !seen[c.Branch] {
 			seen[c.Branch] = true
 			open = append(open, strings.TrimSpace(cell(c.Branch)+" "+link(c.PullRequest)))

@@ -107,7 +107,7 @@ func (r *Report) add(c engine.Context, attempts []engine.Attempt) {
 // attempt in this clone did not make.
 func (e *entry) committedElsewhere() bool {
 	committedHere := len(e.Attempts) > 0 && e.Attempts[len(e.Attempts)-1].attempt.Commit != ""
-	return e.Context.Commit != "" && !committedHere
+	return e.Commit != "" && !committedHere
 }
 
 // The page holds about textBudget bytes of logs and diffs, shared out evenly, so
@@ -141,7 +141,7 @@ func (r *Report) readTexts(ctx context.Context) error {
 			addDiff(&shown.Diff, shown.attempt.Commit, shown.attempt.Patch)
 		}
 		if c.committedElsewhere() {
-			addDiff(&c.Diff, c.Context.Commit, "")
+			addDiff(&c.Diff, c.Commit, "")
 		}
 	}
 	err := r.engine.WritePatches(ctx, edits...)

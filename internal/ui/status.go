@@ -95,8 +95,8 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 	groups := FailureGroups(p, ref)
 	return buffered(out, func(w *bufio.Writer) {
 		for _, g := range groups {
-			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Failure.Step, Printable(g.Failure.Kind))
-			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Failure.Cause))
+			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
+			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
 			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", Quote(ref), dashSafe(g.Contexts[0]))
 			fmt.Fprintf(w, "  run again: %s\n\n", g.Command)
 		}

@@ -46,7 +46,7 @@ func parseSchedule(spec string) (cron.Schedule, error) {
 	}
 	// A schedule may name both a day of the month and a day of the week. As in a
 	// crontab, either is enough; by default the library would ask for both.
-	parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom)
+	parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom)
 	schedule, err := parser.WithMinEveryInterval(0).Parse(strings.Join(words, " "))
 	if err != nil {
 		return nil, err
