@@ -7,7 +7,7 @@ import "context"
 // keeps its token out of errors.
 type Forge interface {
 	// PullRequests returns those in every state whose branch is in the
-	// repository itself and starts with prefix. It comes before any agent
+	// repository that git pushes to, and starts with prefix. It comes before any agent
 	// starts, so it fails if the token is missing or bad.
 	PullRequests(ctx context.Context, prefix string) ([]PullRequest, error)
 	// CheckOpen fails if the forge is known to refuse this token a pull request

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -131,12 +132,15 @@ func (p *publisher) publishQueue(ctx context.Context) {
 	p.mu.Unlock()
 	if p.runner.push && ledgerGrew && !p.ledgerRefused {
 		// The run tries once more at its end, and warns then.
-		p.ledgerRefused = p.engine.repo.PushLedger(ctx, p.engine.remote, p.engine.lump.Name) != nil
+		err := p.engine.repo.PushLedger(ctx, p.engine.remote, p.engine.lump.Name)
+		p.ledgerRefused = err != nil
+		p.runner.stopIfRefused(ctx, err)
 	}
 }
 
 func (p *publisher) pushAndOpen(ctx context.Context, requests []pushRequest) {
 	pushErrors := p.push(ctx, requests)
+	p.runner.stopIfRefused(ctx, errors.Join(slices.Collect(maps.Values(pushErrors))...))
 	for _, request := range requests {
 		result := BranchResult{Name: request.job.Name, Status: BranchPushed}
 		err := pushErrors[request.job]

@@ -103,14 +103,6 @@ func (e *Engine) recordPulls(ctx context.Context, s *snapshot, push bool) (*snap
 	return s, nil
 }
 
-// checkForge refuses a token that may only read, before any agent is paid.
-func (e *Engine) checkForge(ctx context.Context, at base) error {
-	if err := e.forge.checkOpen(ctx, at.branch); err != nil {
-		return fmt.Errorf("no pull request would open, so no agent was started: %w", err)
-	}
-	return nil
-}
-
 // describePull returns the pull request of a job's branch. If the body cannot hold
 // every marker, it also returns the names of all its contexts, for the ledger.
 func (e *Engine) describePull(s *snapshot, job *assign.Job, commits []workspace.Commit) (NewPullRequest, []string, error) {

@@ -119,18 +119,11 @@ func (r *runner) prepare(ctx context.Context) (*jobPlan, error) {
 	if err != nil || assign.Walks(plan.jobs) == 0 {
 		return plan, err
 	}
-	return plan, e.checkBeforePaying(ctx, s.base, r.push)
-}
-
-// checkBeforePaying makes the checks that matter only if an agent is going to run.
-func (e *Engine) checkBeforePaying(ctx context.Context, at base, push bool) error {
-	if err := e.CheckCommands(ctx); err != nil {
-		return err
+	branches := make([]string, len(plan.jobs))
+	for i, job := range plan.jobs {
+		branches[i] = job.Name
 	}
-	if push && e.usesForge() {
-		return e.checkForge(ctx, at)
-	}
-	return nil
+	return plan, e.checkBeforePaying(ctx, s.base, branches, r.push)
 }
 
 // runPasses runs a plan, and then plans again while that may find more to do. It

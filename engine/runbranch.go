@@ -77,7 +77,8 @@ func (p *sharedPlan) read(ctx context.Context, e *Engine, plan *Plan) (*snapshot
 			return nil, nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
 		}
 	}
-	if err := e.checkBeforePaying(ctx, s.base, true); err != nil {
+	// The planner has checked the names of the branches.
+	if err := e.checkBeforePaying(ctx, s.base, nil, true); err != nil {
 		return nil, nil, err
 	}
 	p.plan = plan

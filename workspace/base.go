@@ -13,6 +13,7 @@ import (
 const (
 	headsPrefix   = "refs/heads/"
 	remotesPrefix = "refs/remotes/"
+	forksPrefix   = "refs/lump-fork/"
 )
 
 // branchRef returns the ref of a local branch, or of a remote's.
@@ -21,6 +22,16 @@ func branchRef(remote, branch string) string {
 		return headsPrefix + branch
 	}
 	return remotesPrefix + remote + "/" + branch
+}
+
+// pushedRef returns the ref that records one of lump's branches as it is on the remote.
+// The branches of a fork are kept apart, because the user's own fetch would prune them
+// from among the remote's.
+func (r *Repo) pushedRef(remote, branch string) string {
+	if r.addresses(remote).PushesElsewhere() {
+		return forksPrefix + remote + "/" + branch
+	}
+	return branchRef(remote, branch)
 }
 
 // CurrentBranch returns the checkout's branch, or "" if HEAD is detached.
@@ -38,8 +49,8 @@ func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 func (r *Repo) DefaultBranch(ctx context.Context, remote string, ask bool) (string, error) {
 	candidates := []string{branchRef("", "main"), branchRef("", "master")}
 	if remote != "" {
-		if ref, err := r.git.Output(ctx, "symbolic-ref", "-q", branchRef(remote, "HEAD")); err == nil {
-			return strings.TrimPrefix(ref, branchRef(remote, "")), nil
+		if name := r.rememberedDefault(ctx, remote); name != "" {
+			return name, nil
 		}
 		if ask {
 			if name, err := r.askDefaultBranch(ctx, remote); name != "" || err != nil {
@@ -64,15 +75,17 @@ func (r *Repo) DefaultBranch(ctx context.Context, remote string, ask bool) (stri
 	return name, err
 }
 
+// rememberedDefault returns the remote's default branch as this clone once learnt it, or "".
+func (r *Repo) rememberedDefault(ctx context.Context, remote string) string {
+	ref, _ := r.git.Output(ctx, "symbolic-ref", "-q", branchRef(remote, "HEAD"))
+	return strings.TrimPrefix(ref, branchRef(remote, ""))
+}
+
 func (r *Repo) askDefaultBranch(ctx context.Context, remote string) (string, error) {
-	out, err := r.network(ctx, "ls-remote", "--symref", "--", remote, "HEAD")
-	if err != nil {
+	listing, err := r.online().ListRemote(ctx, remote)
+	name := listing.Default
+	if err != nil || name == "" {
 		return "", fetchError(remote, err)
-	}
-	ref, _, _ := strings.Cut(out, "\t")
-	name, ok := strings.CutPrefix(ref, "ref: "+headsPrefix)
-	if !ok {
-		return "", nil
 	}
 	// The clone may lack that branch, and git fsck reports a symbolic ref that points
 	// at nothing. So fetch the branch before the remote's HEAD is pointed at it.

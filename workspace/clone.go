@@ -24,12 +24,15 @@ func Clone(ctx context.Context, url, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("%s is not a clone; delete it", dir)
 	}
 	r, err := Open(ctx, dir)
-	// The URL may hold a token that was renewed since the clone was made.
-	if err == nil && r.RemoteURL(defaults.Remote) != url {
-		r.config["remote.origin.url"] = url
-		err = r.withGitLock(ctx, func() error { return r.git.Run(ctx, "config", "--", "remote.origin.url", url) })
+	if err != nil || r.RemoteURL(defaults.Remote) == url {
+		return r, err
 	}
-	return r, err
+	// The URL may hold a token that was renewed since the clone was made.
+	defer r.Close()
+	if err := r.withGitLock(ctx, func() error { return r.git.Run(ctx, "config", "--", "remote.origin.url", url) }); err != nil {
+		return nil, err
+	}
+	return Open(ctx, dir)
 }
 
 // cloneAside lets dir appear only when the clone is complete.

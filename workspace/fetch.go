@@ -9,31 +9,67 @@ import (
 	"github.com/lump/lump/internal/git"
 )
 
-// Fetch gets, in one go, the named branches, those under prefix and the ledger,
-// and prunes what the remote no longer has of them. It deepens a shallow clone,
-// and never shortens a history.
+// Fetch gets the named branches, those under prefix and the ledger, and prunes what
+// the remote no longer has of them. It deepens a shallow clone, and never shortens a
+// history. If git pushes to a fork, the prefix and the ledger are read there.
 func (r *Repo) Fetch(ctx context.Context, remote, prefix string, branches ...string) error {
+	own := []string{
+		"+" + ledgerPrefix + "*:" + remoteLedgerPrefix + "*",
+		"+" + branchRef("", prefix+"*") + ":" + r.pushedRef(remote, prefix+"*"),
+	}
+	var named []string
+	for _, pattern := range branches {
+		named = append(named, "+"+branchRef("", pattern)+":"+branchRef(remote, pattern))
+	}
 	return r.withFetchLock(ctx, func() error {
-		options := []string{"--prune"}
-		if len(r.shallowEdge()) > 0 {
-			options = append(options, "--unshallow")
+		addresses := r.addresses(remote)
+		if !addresses.PushesElsewhere() {
+			return r.fetchWhole(ctx, remote, slices.Concat(own, named))
 		}
-		specs := []string{"+" + ledgerPrefix + "*:" + remoteLedgerPrefix + "*"}
-		for _, pattern := range append([]string{prefix + "*"}, branches...) {
-			specs = append(specs, "+"+branchRef("", pattern)+":"+branchRef(remote, pattern))
+		if len(named) > 0 {
+			if err := r.fetchWhole(ctx, remote, named); err != nil {
+				return err
+			}
 		}
-		return fetchError(remote, r.fetch(ctx, remote, options, specs...))
+		g, fork := r.online().Reach(addresses.Home().Used)
+		_, err := g.Network(ctx, fetchArgs(fork, []string{"--prune"}, own)...)
+		return fetchError("the push address of "+remote, err)
 	})
+}
+
+// fetchWhole gets refs with all of their history. The caller holds the fetch lock.
+func (r *Repo) fetchWhole(ctx context.Context, remote string, specs []string) error {
+	options := []string{"--prune"}
+	if len(r.shallowEdge()) > 0 {
+		options = append(options, "--unshallow")
+	}
+	err := r.fetch(ctx, remote, options, specs...)
+	_, missing, isMissing := strings.Cut(git.Stderr(err), "couldn't find remote ref "+headsPrefix)
+	if !isMissing {
+		return fetchError(remote, err)
+	}
+	missing, _, _ = strings.Cut(missing, "\n")
+	if missing == r.rememberedDefault(ctx, remote) {
+		// It was probably renamed, and pushing it back would be the wrong advice.
+		if listing, _ := r.online().ListRemote(ctx, remote); listing.Default != "" {
+			return git.DefaultMoved(remote, missing, listing.Default)
+		}
+	}
+	return fmt.Errorf("%s has no branch %q; push it with `git push %s %s`, or name another base with --base", remote, missing, remote, missing)
 }
 
 // fetch gets exactly the refs that specs name. The caller holds the fetch lock.
 func (r *Repo) fetch(ctx context.Context, remote string, options []string, specs ...string) error {
+	_, err := r.network(ctx, fetchArgs(remote, options, specs)...)
+	return err
+}
+
+func fetchArgs(remote string, options, specs []string) []string {
 	command := git.WaitForRefLocks("-c", "fetch.pruneTags=false", "fetch", "--quiet",
 		"--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules",
 		// Without an empty refmap, the user's own refspecs would move other refs too.
 		"--refmap=")
-	_, err := r.network(ctx, slices.Concat(command, options, []string{"--", remote}, specs)...)
-	return err
+	return slices.Concat(command, options, []string{"--", remote}, specs)
 }
 
 // RemoteBranches asks a remote for the names of its branches.
@@ -54,15 +90,14 @@ func fetchError(remote string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, missing, ok := strings.Cut(err.Error(), "couldn't find remote ref "+headsPrefix); ok {
-		missing, _, _ = strings.Cut(missing, "\n")
-		return fmt.Errorf("%s has no branch %q; push it with `git push %s %s`, or name another base with --base", remote, missing, remote, missing)
-	}
 	return fmt.Errorf("cannot fetch from %s, so what is done there is unknown: %w\nfix the remote, or pass --no-fetch to go by the last fetch", remote, err)
 }
 
 // network runs a git command that talks to a remote. It may take minutes, so the
 // caller must not hold the git lock, which every commit needs.
 func (r *Repo) network(ctx context.Context, args ...string) (string, error) {
-	return r.git.WithTerminal(r.Interactive).Network(ctx, args...)
+	return r.online().Network(ctx, args...)
 }
+
+// online returns the runner for commands that may ask for a password.
+func (r *Repo) online() git.Runner { return r.git.WithTerminal(r.Interactive) }

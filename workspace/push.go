@@ -27,11 +27,12 @@ const pushBatch = 200
 // Push sends branches in as few pushes as it can, and returns an error, or nil,
 // for each. One that the remote rejects does not hold back the others.
 func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error {
+	mirrors := r.pushedRef(remote, "")
 	refs := make([]refPush, len(pushes))
 	for i, p := range pushes {
 		refs[i] = refPush{
 			ref:    branchRef("", p.Branch),
-			mirror: branchRef(remote, p.Branch),
+			mirror: mirrors + p.Branch,
 			commit: p.Commit,
 			lease:  p.Lease,
 		}
@@ -83,7 +84,7 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 	}
 	out, err := r.network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
 
-	answered, rejections := parsePushReport(out)
+	answered, rejections := parsePushReport(git.ReportOfHome(out, r.addresses(remote)))
 	// A pre-receive hook or a limit on refs rejects every ref. A pre-push hook stops
 	// the push before the remote answers for any.
 	stoppedByHook := len(answered) == 0 && strings.Contains(git.Stderr(err), "failed to push some refs")

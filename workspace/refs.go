@@ -84,7 +84,7 @@ func (r *Repo) updateRefs(ctx context.Context, updates ...git.RefUpdate) error {
 func (r *Repo) RemoveStaleLocks(ctx context.Context, remote, prefix string) error {
 	folders := []string{ledgerPrefix, remoteLedgerPrefix, pendingPrefix}
 	if strings.HasSuffix(prefix, "/") {
-		folders = append(folders, branchRef("", prefix), branchRef(remote, prefix))
+		folders = append(folders, branchRef("", prefix), r.pushedRef(remote, prefix))
 	}
 	var locks []string
 	for _, folder := range folders {

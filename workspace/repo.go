@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/giturl"
 )
 
 // Repo is a git repository, seen from one of its checkouts. It is safe for
@@ -28,8 +29,10 @@ type Repo struct {
 
 	root, gitDir, commonDir string
 	sha256                  bool
-	config                  map[string]string
-	git                     git.Runner
+	// config has the last value of each of git's settings, and configEntries all of them in order.
+	config        map[string]string
+	configEntries []string
+	git           git.Runner
 
 	objects objectWriter
 
@@ -67,6 +70,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.configEntries = entries
 	for _, entry := range entries {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
@@ -92,8 +96,13 @@ func (r *Repo) Root() string { return r.root }
 // DataDir returns lump's folder in the common git folder.
 func (r *Repo) DataDir() string { return filepath.Join(r.commonDir, "lump") }
 
-// RemoteURL returns the URL of a remote as it is configured, or "" if there is no such remote.
-func (r *Repo) RemoteURL(remote string) string { return r.config["remote."+remote+".url"] }
+// RemoteURL returns the URL of a remote as it is configured, or "" if there is no such
+// remote. Of several it returns the first, which git fetches from.
+func (r *Repo) RemoteURL(remote string) string { return r.addresses(remote).Fetch.Written }
+
+func (r *Repo) addresses(remote string) giturl.Remote {
+	return giturl.ReadRemote(r.configEntries, remote)
+}
 
 // Version returns the version of the git program, such as "2.39.5".
 //

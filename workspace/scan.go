@@ -178,8 +178,9 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 		"for-each-ref", "--format=%(refname) %(objectname) %(tree)%(if)%(worktreepath)%(then) *%(end)%0a%(contents)%00",
 		branchRef("", folder), ledgerPrefix, remoteLedgerPrefix, pendingPrefix,
 	}
+	pushed := r.pushedRef(q.Remote, "")
 	if q.Remote != "" {
-		args = append(args, branchRef(q.Remote, folder))
+		args = append(args, pushed+folder)
 	}
 	inLedger := map[string]bool{}
 	err := r.git.Records(ctx, func(record []byte) {
@@ -198,7 +199,7 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 		default:
 			name, local := strings.CutPrefix(ref, headsPrefix)
 			if !local {
-				name = strings.TrimPrefix(ref, branchRef(q.Remote, ""))
+				name = strings.TrimPrefix(ref, pushed)
 			}
 			if strings.HasPrefix(name, q.Prefix) && name != q.BaseBranch && name != "HEAD" {
 				tip.Markers = ParseMarkers(message)

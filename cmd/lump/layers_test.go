@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"engine"},
 	{"internal/assign", "internal/pulltext"},
 	{"internal/status", "internal/limits"},
-	{"internal/guard", "internal/record"},
+	{"internal/guard", "internal/preflight", "internal/record"},
 	{"contexts"},
 	{"steps"},
 	{"workspace"},

@@ -27,6 +27,8 @@ jobs:
     steps:
       # What the job's own token pushes or opens does not start your CI. Set the
       # secret LUMP_TOKEN to a token that may write contents and pull requests.
+      # If the lump changes .github/workflows, it must also be allowed to write
+      # workflows, which the job's own token never is.
       - uses: actions/checkout@v5
         with:
           token: ${{ secrets.LUMP_TOKEN || github.token }}
@@ -37,14 +39,20 @@ jobs:
           go-version: stable
           cache: false
 
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with:
           node-version: 22
+          package-manager-cache: false
 
       - name: Install lump and the agent
         run: |
           go install github.com/lump/lump/cmd/lump@latest
           npm install -g @anthropic-ai/claude-code
+
+      # The source of the contexts runs in this checkout. Worktrees get their own
+      # dependencies from the lump's postSetupWorkspaceCommand.
+      - name: Install the project's dependencies
+        run: npm ci
 
       # With exec, a cancelled job's signal reaches lump.
       - name: Run the lump
@@ -53,6 +61,8 @@ jobs:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           GITHUB_TOKEN: ${{ secrets.LUMP_TOKEN || github.token }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          # For the agent copilot, which would otherwise sign in with GITHUB_TOKEN:
+          # COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }}
 
       - name: Write the report
         if: ${{ !cancelled() }}

@@ -35,9 +35,16 @@ lump-run:
   before_script:
     - mv .lump-bin/lump /usr/local/bin/
     - npm install -g @anthropic-ai/claude-code
-    # The helper reads the token when git asks, so that no file holds it.
-    - git remote set-url origin "$CI_PROJECT_URL.git"
-    - git config --global credential.helper '!f() { echo username=lump; echo "password=$GITLAB_TOKEN"; }; f'
+    # The source of the contexts runs in this checkout. Worktrees get their own
+    # dependencies from the lump's postSetupWorkspaceCommand.
+    - npm ci
+    # The runner has git put the job's token, which may not push, into the project's
+    # plain address. An address with a user name is left alone.
+    - git remote set-url origin "$CI_SERVER_PROTOCOL://lump@${CI_PROJECT_URL#*://}.git"
+    # The empty helper drops the runner's own. The next reads the token when git asks,
+    # so that no file holds it.
+    - git config --replace-all "credential.$CI_SERVER_URL.helper" ""
+    - git config --add "credential.$CI_SERVER_URL.helper" '!f() { echo "password=$GITLAB_TOKEN"; }; f'
   script:
     - lump run lint --shard "$SHARD" --keep-going --budget-usd 20
   after_script:

@@ -1,15 +1,19 @@
-// Package doctor finds out whether lumps can run here. It puts the checks of
-// package project in order, and words their results. Start at [Examine].
+// Package doctor finds out whether lumps can run here. It makes the checks of
+// package preflight for every lump, and words their results. Start at [Examine].
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/agent"
+	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/preflight"
 	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 )
@@ -34,7 +38,7 @@ type Finding struct {
 // Examine checks git, the remote, the agents and each lump of the project that
 // holds dir, and reports each finding as it is made. It starts no agent.
 func Examine(ctx context.Context, dir string, opts project.Options, report func(Finding)) {
-	d := &doctor{report: report}
+	d := &doctor{report: report, passed: map[string]bool{}}
 	repo, err := project.OpenRepo(ctx, dir, opts)
 	if err != nil {
 		d.fail("git", err)
@@ -42,8 +46,7 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 		return
 	}
 	defer repo.Close()
-	version, err := project.CheckGit(ctx, repo)
-	d.conclude("git", err, "version "+version)
+	d.check(ctx, preflight.Run{Repo: repo}, "", "")
 	d.project, err = project.New(repo, opts)
 	d.conclude("settings", err, repo.Root())
 	if err != nil {
@@ -55,9 +58,10 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 }
 
 type doctor struct {
-	report         func(Finding)
-	project        *project.Project
-	remoteAnswered bool
+	report  func(Finding)
+	project *project.Project
+	// passed has the checks that were made, by their titles.
+	passed map[string]bool
 }
 
 func (d *doctor) fail(subject string, err error) {
@@ -83,9 +87,7 @@ func (d *doctor) checkRemote(ctx context.Context) {
 		d.note("remote", fmt.Sprintf("there is none, so branches stay in this clone; to push them, run `git remote add %s URL`", remote))
 		return
 	}
-	err := d.project.Repo.CanPush(ctx, remote)
-	d.conclude("remote", err, remote+" answers, and takes your credentials for a push")
-	d.remoteAnswered = err == nil
+	d.check(ctx, preflight.Run{Repo: d.project.Repo, Remote: remote, Pushes: true}, "", "")
 }
 
 func (d *doctor) checkAgents() {
@@ -121,17 +123,18 @@ func (d *doctor) checkLumps(ctx context.Context) {
 
 // checkLump returns an error if it cannot get as far as the lump's status.
 func (d *doctor) checkLump(ctx context.Context, name string) error {
-	subject := "lump " + name
 	loaded, err := d.project.Load(ctx, name, lumpfile.Overrides{})
 	if err != nil {
 		return err
 	}
-	// A bad token should be one finding, and not also fail the status.
-	withoutForge := *loaded.Lump
-	withoutForge.PullRequest = nil
-	e, err := d.project.Engine(&lumpfile.Loaded{Lump: &withoutForge}, engine.Options{
-		NoFetch: !d.remoteAnswered,
-		Observe: func(event engine.Event) { d.note(subject, event.Message) },
+	// A remote that does not answer, or a bad token, should be one finding, and not
+	// also fail the status.
+	noFetch := !d.passed[string(preflight.Push)]
+	lump := *loaded.Lump
+	lump.PullRequest = nil
+	e, err := d.project.Engine(&lumpfile.Loaded{Lump: &lump}, engine.Options{
+		NoFetch: noFetch,
+		Observe: func(event engine.Event) { d.note("lump "+name, event.Message) },
 	})
 	if err != nil {
 		return err
@@ -140,10 +143,67 @@ func (d *doctor) checkLump(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	d.conclude(subject, e.CheckCommands(ctx), ui.Counts(status.Counts))
-	asked, err := project.CheckForge(ctx, d.project.Repo, loaded, status.Base)
-	if asked {
-		d.conclude("token for "+name, err, "the forge accepts it")
+
+	run := preflight.Run{Repo: d.project.Repo, NoFetch: noFetch, Shell: lump.Shell, CheckCommands: e.CheckCommands}
+	if remote := project.RemoteOf(&lump); run.Repo.RemoteURL(remote) != "" {
+		run.Remote = remote
 	}
+	if lump.Workspace != engine.WorkspaceInPlace {
+		run.Pushes = run.Remote != ""
+		run.Branches = []string{cmp.Or(lump.BranchPrefix, defaults.BranchPrefix) + "any"}
+		if lump.BaseBranch == "" && lump.BaseBranchFn == nil {
+			run.GuessedBase = status.Base
+		}
+	}
+	if forge := project.ForgeOf(run.Repo, loaded); forge != nil {
+		run.CheckForge = func(ctx context.Context) error {
+			// A run has listed the pull requests by the time that it makes this check.
+			if _, err := forge.PullRequests(ctx, cmp.Or(lump.BranchPrefix, defaults.BranchPrefix)); err != nil {
+				return err
+			}
+			return forge.CheckOpen(ctx, status.Base)
+		}
+	}
+	d.check(ctx, run, name, ui.Counts(status.Counts))
 	return nil
+}
+
+// check makes those of a run's checks that were not made for an earlier lump, and
+// reports them. counts stands beside the lump's name if its commands are in order.
+func (d *doctor) check(ctx context.Context, run preflight.Run, lump, counts string) {
+	checks, err := preflight.Checks(run)
+	if err != nil {
+		d.fail("git", err)
+		return
+	}
+	checks = slices.DeleteFunc(checks, func(check preflight.Check) bool {
+		_, made := d.passed[d.title(check.Subject, run, lump)]
+		return made
+	})
+	for _, result := range preflight.Make(ctx, checks) {
+		title := d.title(result.Check.Subject, run, lump)
+		d.passed[title] = result.Err == nil
+		if result.Check.Subject == preflight.Commands {
+			result.Found = counts
+		}
+		switch {
+		case result.Warning != "":
+			d.note(title, result.Warning)
+		case result.Err != nil || result.Found != "":
+			d.conclude(title, result.Err, result.Found)
+		}
+	}
+}
+
+// title names a check. It is the same for lumps that would get the same answer.
+func (d *doctor) title(subject preflight.Subject, run preflight.Run, lump string) string {
+	switch {
+	case subject == preflight.Commands:
+		return "lump " + lump
+	case subject == preflight.Push && run.Remote != d.project.Remote():
+		return "remote " + run.Remote
+	case subject == preflight.Git, subject == preflight.Push, subject == preflight.Shell && run.Shell == nil:
+		return string(subject)
+	}
+	return string(subject) + " for " + lump
 }

@@ -18,12 +18,24 @@ type replyError struct {
 
 func (e *replyError) Error() string { return e.err.Error() }
 
-// denies reports whether the server refuses the token or the repository as such, so
+// hasStatus reports whether err is a refusal with one of these statuses, and no rate limit.
+func hasStatus(err error, statuses ...int) bool {
+	reply, ok := errors.AsType[*replyError](err)
+	return ok && !reply.limited && slices.Contains(statuses, reply.status)
+}
+
+// redirectError is a redirect that lump does not follow.
+type redirectError struct{ to string }
+
+func (e *redirectError) Error() string {
+	return fmt.Sprintf("the server redirects to %s; put the new address in the remote or in forge.url", e.to)
+}
+
+// deniesAll reports whether the server refuses the token or the repository as such, so
 // that a different request would be refused too.
-func (e *replyError) denies() bool {
-	return !e.limited && slices.Contains([]int{
-		http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusLocked,
-	}, e.status)
+func deniesAll(err error) bool {
+	_, moved := errors.AsType[*redirectError](err)
+	return moved || hasStatus(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusLocked)
 }
 
 // refusal adds the reply, if there was one, to a client's error.
@@ -60,16 +72,16 @@ func (f *Forge) advice(err error) string {
 	case reply.limited:
 		return "; this is a rate limit, so run again later"
 	case reply.status == http.StatusUnauthorized:
-		return fmt.Sprintf("; %s does not accept the token in %s, so renew it", f.address.server, f.tokenVariable)
+		return fmt.Sprintf("; %s does not accept the token %s, so renew it", f.address.server, f.tokenSource)
 	case reply.status == http.StatusForbidden && strings.Contains(err.Error(), "GitHub Actions is not permitted"):
 		return "; allow it under Settings, Actions, General, or give the job another token"
 	case reply.status == http.StatusMethodNotAllowed:
 		// For a project that has moved, GitLab redirects a read and answers a write with 405.
 		return "; if the repository has moved, put its new address in the remote or in forge.url"
 	case reply.status == http.StatusForbidden:
-		return fmt.Sprintf("; the token in %s needs %s", f.tokenVariable, f.kind.scope)
+		return fmt.Sprintf("; the token %s needs %s", f.tokenSource, f.kind.scope)
 	case reply.status == http.StatusNotFound:
-		return fmt.Sprintf("; check that it exists in %s/%s and that the token in %s may see it", f.address.server, f.address.path, f.tokenVariable)
+		return fmt.Sprintf("; check that it exists in %s/%s and that the token %s may see it", f.address.server, f.address.path, f.tokenSource)
 	case reply.status >= http.StatusInternalServerError:
 		return fmt.Sprintf("; the server is in trouble (HTTP %d), so run again later", reply.status)
 	}

@@ -10,18 +10,19 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/giturl"
 )
 
 // Config says where a repository's pull requests are.
 type Config struct {
-	// Remote is the URL of the git remote.
-	Remote string
+	// Dir is a checkout of the repository, and Remote the name of its git remote, or "".
+	Dir, Remote string
 	// Kind and URL are the user's "forge" setting. Either may be empty.
 	Kind, URL string
 }
@@ -31,14 +32,18 @@ func Kinds() []string { return []string{"github", "gitlab", "gitea", "forgejo"} 
 
 // Forge is an engine.Forge. It is not safe for concurrent use.
 type Forge struct {
-	kindName  string
-	address   address
+	config    Config
 	transport *transport
 
+	// These are set by locate. pushPath is "" unless git pushes to another repository.
+	address  address
+	pushPath string
+
 	// These are set by connect.
-	kind                 kind
-	service              service
-	token, tokenVariable string
+	kindName           string
+	kind               kind
+	service            service
+	token, tokenSource string
 
 	// limited is the last rate limit that outlasted a request's tries, and limitedAt its time.
 	limited   error
@@ -47,16 +52,24 @@ type Forge struct {
 
 // service is one forge's API. Its errors are a *replyError where the server replied.
 type service interface {
-	// list returns one page, counted from 1, of the repository's own pull
-	// requests, oldest first, and the number of the next page or 0.
+	// repository looks up any repository of the server.
+	repository(ctx context.Context, path string) (repository, error)
+	// useFork says that the branches are in a fork. It comes before any call below.
+	useFork(*fork)
+	// list returns one page, counted from 1, of the pull requests that come from where
+	// the branches are, oldest first, and the number of the next page or 0.
 	list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error)
 	// create returns a pull request with a Number whenever one was opened.
 	create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error)
+	// createIntoItself asks for a pull request from a branch into that same branch, in
+	// the repository that create sends its request to.
+	createIntoItself(ctx context.Context, branch, title string) error
 }
 
 type kind struct {
 	title     string
 	variables []string // that may hold the token
+	hasGH     bool     // the program gh may hold it too
 	scope     string   // what the token must allow
 	pace      time.Duration
 	connect   func(client *http.Client, a address, token string) (service, error)
@@ -69,6 +82,7 @@ func kindNamed(name string) kind {
 		return kind{
 			title:     "GitHub",
 			variables: []string{"GITHUB_TOKEN", "GH_TOKEN"},
+			hasGH:     true,
 			scope:     "write access to pull requests",
 			pace:      time.Second, // GitHub asks for a second between writes.
 			connect:   connectGitHub,
@@ -92,23 +106,23 @@ func kindNamed(name string) kind {
 	}
 }
 
-// ErrNoToken means that the forge is known and its token is not set.
-var ErrNoToken = errors.New("no token")
-
-// New finds the repository. It needs no token and sends no request: the first call does.
-func New(config Config) (*Forge, error) {
-	if config.Kind != "" && !slices.Contains(Kinds(), config.Kind) {
-		return nil, fmt.Errorf("forge.kind is %q; use one of %s", config.Kind, strings.Join(Kinds(), ", "))
-	}
-	a, err := locate(config.Remote, config.URL)
-	if err != nil {
-		return nil, err
-	}
-	return &Forge{kindName: config.Kind, address: a, transport: newTransport()}, nil
+// New returns a repository's forge. Only the first call looks for the server and the
+// token, so that a command that never asks the forge works without either.
+func New(config Config) *Forge {
+	return &Forge{config: config, kindName: config.Kind, transport: newTransport()}
 }
 
 // Kind returns the kind of forge, which may take asking the server.
 func (f *Forge) Kind(ctx context.Context) (_ string, err error) {
+	if f.address == (address{}) {
+		remote, err := f.readRemote(ctx)
+		if err != nil {
+			return "", err
+		}
+		if err := f.locate(remote); err != nil {
+			return "", &engine.InvalidError{Err: fmt.Errorf("pullRequest: %w", err)}
+		}
+	}
 	if f.kindName == "" {
 		f.kindName = kindByName(f.address)
 	}
@@ -116,6 +130,28 @@ func (f *Forge) Kind(ctx context.Context) (_ string, err error) {
 		f.kindName, err = kindByAsking(ctx, f.transport.client(), f.address)
 	}
 	return f.kindName, err
+}
+
+func (f *Forge) readRemote(ctx context.Context) (giturl.Remote, error) {
+	if f.config.Remote == "" {
+		return giturl.Remote{}, nil
+	}
+	g, err := git.New(f.config.Dir)
+	if err != nil {
+		return giturl.Remote{}, err
+	}
+	return g.Remote(ctx, f.config.Remote)
+}
+
+func (f *Forge) locate(remote giturl.Remote) (err error) {
+	if f.config.Kind != "" && !slices.Contains(Kinds(), f.config.Kind) {
+		return fmt.Errorf("forge.kind is %q; use one of %s", f.config.Kind, strings.Join(Kinds(), ", "))
+	}
+	f.address, err = locate(fetchGuide(remote), f.config.URL)
+	if err == nil && remote.PushesElsewhere() {
+		f.pushPath = otherPath(f.address, guide(remote.Home()))
+	}
+	return err
 }
 
 func (f *Forge) connect(ctx context.Context) error {
@@ -127,19 +163,22 @@ func (f *Forge) connect(ctx context.Context) error {
 		return err
 	}
 	f.kind = kindNamed(name)
-	for _, variable := range f.kind.variables {
-		if token := strings.TrimSpace(os.Getenv(variable)); token != "" {
-			f.token = token
-			f.tokenVariable = variable
-			break
-		}
-	}
-	if f.token == "" {
-		return fmt.Errorf("%w for %s at %s; set %s to one with %s", ErrNoToken, f.kind.title, f.address.server, f.kind.variables[0], f.kind.scope)
+	f.token, f.tokenSource, err = f.kind.findToken(ctx, f.address)
+	if err != nil {
+		return err
 	}
 	f.transport.pace = f.kind.pace
-	f.service, err = f.kind.connect(f.transport.client(), f.address, f.token)
-	return err
+	s, err := f.kind.connect(f.transport.client(), f.address, f.token)
+	if err != nil {
+		return err
+	}
+	fork, err := f.findFork(ctx, s)
+	if err != nil {
+		return err
+	}
+	s.useFork(fork)
+	f.service = s
+	return nil
 }
 
 // PullRequests implements engine.Forge. It returns them oldest first.
@@ -147,7 +186,7 @@ func (f *Forge) PullRequests(ctx context.Context, prefix string) ([]engine.PullR
 	return f.list(ctx, false, prefix)
 }
 
-// OpenPullRequests returns the open ones whose branch is in the repository itself.
+// OpenPullRequests returns the open ones that come from where git pushes to.
 func (f *Forge) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
 	return f.list(ctx, true, "")
 }
@@ -158,7 +197,7 @@ func (f *Forge) list(ctx context.Context, onlyOpen bool, prefix string) ([]engin
 	}
 	var all []engine.PullRequest
 	for page := 1; ; {
-		some, next, err := f.service.list(ctx, onlyOpen, page)
+		some, next, err := f.listPage(ctx, onlyOpen, page)
 		if err != nil {
 			return nil, f.explain("list the pull requests", err)
 		}
@@ -174,6 +213,24 @@ func (f *Forge) list(ctx context.Context, onlyOpen bool, prefix string) ([]engin
 	}
 }
 
+// listPage waits out the moment after a repository's first push. Gitea takes it for
+// empty until it has dealt with the push in the background, and until then answers
+// 404 for its pull requests.
+func (f *Forge) listPage(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+	for try := 1; ; try++ {
+		some, next, err := f.service.list(ctx, onlyOpen, page)
+		if !hasStatus(err, http.StatusNotFound) || try == maxTries {
+			return some, next, err
+		}
+		if _, missing := f.service.repository(ctx, f.address.path); missing != nil {
+			return nil, 0, err
+		}
+		if err := f.transport.sleep(ctx, time.Duration(try)*time.Second); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
 // CheckOpen implements engine.Forge. No forge can be asked about the rights of every
 // kind of token, so this asks for a pull request from base into itself. That can never
 // open, and a token without the right is refused before the request is looked at.
@@ -181,8 +238,7 @@ func (f *Forge) CheckOpen(ctx context.Context, base string) error {
 	if err := f.connect(ctx); err != nil {
 		return err
 	}
-	_, err := f.service.create(ctx, engine.NewPullRequest{Branch: base, Base: base, Title: "lump checks its token"})
-	if reply, ok := errors.AsType[*replyError](err); ok && reply.denies() {
+	if err := f.service.createIntoItself(ctx, base, "lump checks its token"); deniesAll(err) {
 		return f.explain("open pull requests", err)
 	}
 	// Any other error is either the expected refusal of the request, or a fault that

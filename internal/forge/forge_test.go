@@ -7,20 +7,28 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/giturl"
 )
 
 const token = "s3cret-t0ken"
 
-func mustNew(t *testing.T, config Config) *Forge {
+// mustNew returns the forge of a remote that fetches from url, and pushes there or to pushURL.
+func mustNew(t *testing.T, kind, url string, pushURL ...string) *Forge {
 	t.Helper()
-	f, err := New(config)
-	if err != nil {
+	config := []string{"remote.origin.url\n" + url}
+	for _, url := range pushURL {
+		config = append(config, "remote.origin.pushurl\n"+url)
+	}
+	f := New(Config{Kind: kind})
+	if err := f.locate(giturl.ReadRemote(config, "origin")); err != nil {
 		t.Fatal(err)
 	}
 	return f
@@ -52,7 +60,7 @@ type site struct {
 	waits  []time.Duration
 }
 
-func newSite(t *testing.T, kind, repo string) *site {
+func newSite(t *testing.T, kind, repo string, fork ...string) *site {
 	t.Helper()
 	for _, variable := range []string{"GITHUB_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN"} {
 		t.Setenv(variable, token+"\n")
@@ -72,7 +80,11 @@ func newSite(t *testing.T, kind, repo string) *site {
 	}))
 	t.Cleanup(server.Close)
 	s.url = server.URL
-	s.forge = mustNew(t, Config{Remote: server.URL + "/" + repo + ".git", Kind: kind})
+	var pushURL []string
+	for _, path := range fork {
+		pushURL = append(pushURL, "git@alias:"+path+".git")
+	}
+	s.forge = mustNew(t, kind, server.URL+"/"+repo+".git", pushURL...)
 	s.forge.transport.sleep = func(_ context.Context, d time.Duration) error {
 		if d > 0 {
 			s.waits = append(s.waits, d)
@@ -282,6 +294,9 @@ func TestCheckOpen(t *testing.T) {
 		{"gitlab", "<nil>", reply{400, `{"message":{"title":["is too long"]}}`, nil}},
 		{"gitlab", "<nil>", reply{409, `{"message":["another is open"]}`, nil}},
 		{"gitlab", `the "api" scope`, reply{403, `{"error":"insufficient_scope"}`, nil}},
+		{"github", "put the new address", reply{301, "{}", []string{"Location: /moved"}}},
+		{"gitlab", "put the new address", reply{301, "{}", []string{"Location: /moved"}}},
+		{"gitea", "put the new address", reply{301, "{}", []string{"Location: /moved"}}},
 		{"gitlab", "has moved", reply{405, `{"message":"moved"}`, nil}},
 	} {
 		s := newSite(t, tc.kind, "o/r")
@@ -315,12 +330,39 @@ func TestErrorsNameTheNextStepAndNotTheToken(t *testing.T) {
 	}
 }
 
-func TestMissingToken(t *testing.T) {
-	s := newSite(t, "github", "o/r")
-	t.Setenv("GITHUB_TOKEN", "")
-	t.Setenv("GH_TOKEN", "")
-	if _, err := s.forge.PullRequests(t.Context(), ""); !errors.Is(err, ErrNoToken) || !strings.Contains(err.Error(), "set GITHUB_TOKEN") {
-		t.Errorf("error %v", err)
+func TestTokenFromGH(t *testing.T) {
+	bin := t.TempDir()
+	ask := func(kind string) error {
+		s := newSite(t, kind, "o/r")
+		s.on("GET /", reply{status: 200, body: "[]"})
+		for _, variable := range kindNamed(kind).variables {
+			t.Setenv(variable, "")
+		}
+		_, err := s.forge.PullRequests(t.Context(), "")
+		return err
+	}
+	t.Setenv("PATH", bin)
+	contains(t, fmt.Sprint(ask("github")), "set GITHUB_TOKEN", "gh auth login --hostname 127.0.0.1")
+
+	gh := "#!/bin/sh\ntest \"$*\" = 'auth token --hostname 127.0.0.1' && echo " + token
+	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte(gh), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := ask("github"); err != nil {
+		t.Error(err)
+	}
+	if err := ask("gitea"); !errors.Is(err, ErrNoToken) {
+		t.Errorf("another kind of forge: %v", err)
+	}
+}
+
+func TestGiteaJustAfterAFirstPush(t *testing.T) {
+	s := newSite(t, "gitea", "o/r")
+	s.on("GET /api/v1/repos/o/r", reply{status: 200, body: `{"empty":true}`})
+	notYet := reply{status: 404, body: "{}"}
+	s.on("GET /api/v1/repos/o/r/pulls", notYet, notYet, reply{status: 200, body: "[]"})
+	if _, err := s.forge.PullRequests(t.Context(), ""); err != nil || len(s.waits) != 2 {
+		t.Errorf("after the waits %v: %v", s.waits, err)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 type giteaServer struct {
 	client      *gitea.Client
 	owner, name string
+	fork        *fork
 	labels      map[string]int64 // nil until they are needed
 }
 
@@ -34,6 +35,17 @@ func connectGitea(client *http.Client, a address, token string) (service, error)
 	return &giteaServer{client: c, owner: owner, name: name}, nil
 }
 
+func (g *giteaServer) repository(ctx context.Context, path string) (repository, error) {
+	g.client.SetContext(ctx)
+	found, resp, err := g.client.GetRepo(address{path: path}.underFolder().split())
+	if err != nil {
+		return repository{}, giteaError(resp, err)
+	}
+	return repository{id: found.ID, path: found.FullName, isFork: found.Fork}, nil
+}
+
+func (g *giteaServer) useFork(f *fork) { g.fork = f }
+
 func (g *giteaServer) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
 	g.client.SetContext(ctx)
 	options := gitea.ListPullRequestsOptions{
@@ -50,7 +62,7 @@ func (g *giteaServer) list(ctx context.Context, onlyOpen bool, page int) ([]engi
 	}
 	var own []engine.PullRequest
 	for _, pr := range found {
-		if pr != nil && pr.Head != nil && pr.Base != nil && pr.Head.RepoID == pr.Base.RepoID {
+		if pr != nil && pr.Head != nil && pr.Base != nil && g.fork.holds(pr.Head.RepoID, pr.Base.RepoID) {
 			own = append(own, fromGitea(pr))
 		}
 	}
@@ -64,7 +76,7 @@ func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest)
 	}
 	labels, labelErr := g.labelIDs(request.Labels)
 	pr, resp, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{
-		Head:   request.Branch,
+		Head:   g.fork.qualify(request.Branch),
 		Base:   request.Base,
 		Title:  request.Title,
 		Body:   request.Body,
@@ -83,6 +95,12 @@ func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest)
 		resp, err = g.client.CreateReviewRequests(g.owner, g.name, pr.Index, reviewers)
 	}
 	return fromGitea(pr), errors.Join(labelErr, giteaError(resp, err))
+}
+
+func (g *giteaServer) createIntoItself(ctx context.Context, branch, title string) error {
+	g.client.SetContext(ctx)
+	_, resp, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{Head: branch, Base: branch, Title: title})
+	return giteaError(resp, err)
 }
 
 // labelIDs finds labels by name, and makes those that are missing, as the other forges do.

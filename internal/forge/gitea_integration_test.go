@@ -32,7 +32,7 @@ func TestRealGitea(t *testing.T) {
 	}
 
 	t.Setenv("GITEA_TOKEN", server.Token)
-	f := mustNew(t, Config{Remote: server.URL + "/acme/app.git"})
+	f := mustNew(t, "", server.URL+"/acme/app.git")
 	open := func(i int, request engine.NewPullRequest) (engine.PullRequest, error) {
 		request.Branch = fmt.Sprint("lump/x/", i)
 		request.Base = "main"
@@ -83,6 +83,6 @@ func TestRealGitea(t *testing.T) {
 	}
 
 	t.Setenv("GITEA_TOKEN", "not-the-token")
-	_, err = mustNew(t, Config{Remote: server.URL + "/acme/app.git"}).PullRequests(t.Context(), "")
+	_, err = mustNew(t, "", server.URL+"/acme/app.git").PullRequests(t.Context(), "")
 	contains(t, fmt.Sprint(err), "does not accept the token in GITEA_TOKEN")
 }

@@ -15,6 +15,7 @@ import (
 type gitHub struct {
 	client      *github.Client
 	owner, name string
+	fork        *fork
 }
 
 func connectGitHub(client *http.Client, a address, token string) (service, error) {
@@ -26,7 +27,7 @@ func connectGitHub(client *http.Client, a address, token string) (service, error
 		return nil, err
 	}
 	owner, name := a.split()
-	return gitHub{client: c, owner: owner, name: name}, nil
+	return &gitHub{client: c, owner: owner, name: name}, nil
 }
 
 func gitHubAPI(a address) string {
@@ -36,7 +37,18 @@ func gitHubAPI(a address) string {
 	return a.server + "/api/v3/"
 }
 
-func (g gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+func (g *gitHub) repository(ctx context.Context, path string) (repository, error) {
+	owner, name := address{path: path}.underFolder().split()
+	found, resp, err := g.client.Repositories.Get(ctx, owner, name)
+	if err != nil {
+		return repository{}, gitHubError(resp, err)
+	}
+	return repository{id: found.GetID(), path: found.GetFullName(), isFork: found.GetFork()}, nil
+}
+
+func (g *gitHub) useFork(f *fork) { g.fork = f }
+
+func (g *gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
 	options := &github.PullRequestListOptions{
 		State:       "all",
 		Sort:        "created",
@@ -52,21 +64,29 @@ func (g gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.Pul
 	}
 	var own []engine.PullRequest
 	for _, pr := range found {
-		if pr.GetHead().GetRepo().GetID() == pr.GetBase().GetRepo().GetID() {
+		if g.fork.holds(pr.GetHead().GetRepo().GetID(), pr.GetBase().GetRepo().GetID()) {
 			own = append(own, fromGitHub(pr))
 		}
 	}
 	return own, resp.NextPage, nil
 }
 
-func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
-	pr, resp, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{
-		Head:  request.Branch,
+func (g *gitHub) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
+	options := github.CreatePullRequest{
+		Head:  g.fork.qualify(request.Branch),
 		Base:  request.Base,
 		Title: &request.Title,
 		Body:  &request.Body,
 		Draft: &request.Draft,
-	})
+	}
+	if g.fork != nil {
+		// The owner alone is not enough when one organization has both repositories.
+		options.HeadRepo = &g.fork.head.path
+		// GitHub's default lets maintainers push to the branch, and it refuses the whole
+		// request if the token may not grant that, as an App's may not.
+		options.MaintainerCanModify = new(false)
+	}
+	pr, resp, err := g.client.PullRequests.Create(ctx, g.owner, g.name, options)
 	if err != nil {
 		return engine.PullRequest{}, gitHubError(resp, err)
 	}
@@ -83,9 +103,14 @@ func (g gitHub) create(ctx context.Context, request engine.NewPullRequest) (engi
 	return fromGitHub(pr), errors.Join(errs...)
 }
 
+func (g *gitHub) createIntoItself(ctx context.Context, branch, title string) error {
+	_, resp, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{Head: branch, Base: branch, Title: &title})
+	return gitHubError(resp, err)
+}
+
 // addLabels builds its own request. The client's call sends a bare list, and the
 // schema in GitHub's API description allows only an object.
-func (g gitHub) addLabels(ctx context.Context, number int, labels []string) error {
+func (g *gitHub) addLabels(ctx context.Context, number int, labels []string) error {
 	path := fmt.Sprintf("repos/%s/%s/issues/%d/labels", g.owner, g.name, number)
 	req, err := g.client.NewRequest(ctx, http.MethodPost, path, map[string][]string{"labels": labels})
 	if err != nil {

@@ -144,6 +144,10 @@ func TestGitHubKeepsToItsDescription(t *testing.T) {
 			if err != nil || len(all) != 1 || len(open) != 1 {
 				t.Fatalf("listed %v and %v: %v", all, open, err)
 			}
+			s.forge.service.useFork(&fork{head: repository{path: "me/r"}})
+			if _, err := s.forge.Open(t.Context(), request); err != nil {
+				t.Errorf("from a fork: %v", err)
+			}
 			// The examples fill in every field, so an empty one was read by a wrong name.
 			for _, pr := range []engine.PullRequest{opened, all[0]} {
 				if pr.Number == 0 || slices.Contains([]string{pr.URL, pr.Branch, pr.Head, pr.MergeCommit, pr.Title, pr.Body}, "") {

@@ -18,6 +18,7 @@ import (
 type gitLab struct {
 	client  *gitlab.Client
 	project string
+	fork    *fork
 	ids     map[string][]int64 // of the users behind each reviewer
 }
 
@@ -30,10 +31,29 @@ func connectGitLab(client *http.Client, a address, token string) (service, error
 	if err != nil {
 		return nil, err
 	}
-	return gitLab{client: c, project: a.path, ids: map[string][]int64{}}, nil
+	return &gitLab{client: c, project: a.path, ids: map[string][]int64{}}, nil
 }
 
-func (g gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
+func (g *gitLab) repository(ctx context.Context, path string) (repository, error) {
+	found, resp, err := g.client.Projects.GetProject(path, nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return repository{}, gitLabError(resp, err)
+	}
+	return repository{id: found.ID, path: found.PathWithNamespace, isFork: found.ForkedFromProject != nil}, nil
+}
+
+func (g *gitLab) useFork(f *fork) { g.fork = f }
+
+// source returns the project that has the branches. GitLab takes a new merge request
+// there, and keeps it in the target project.
+func (g *gitLab) source() string {
+	if g.fork != nil {
+		return g.fork.head.path
+	}
+	return g.project
+}
+
+func (g *gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
 	options := &gitlab.ListProjectMergeRequestsOptions{
 		State:       new("all"),
 		OrderBy:     new("created_at"),
@@ -49,14 +69,14 @@ func (g gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.Pul
 	}
 	var own []engine.PullRequest
 	for _, mr := range found {
-		if mr.SourceProjectID == mr.TargetProjectID {
+		if g.fork.holds(mr.SourceProjectID, mr.TargetProjectID) {
 			own = append(own, fromGitLab(mr))
 		}
 	}
 	return own, int(resp.NextPage), nil
 }
 
-func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
+func (g *gitLab) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
 	if request.Draft {
 		request.Title = "Draft: " + request.Title
 	}
@@ -65,6 +85,9 @@ func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engi
 		TargetBranch: &request.Base,
 		Title:        &request.Title,
 		Description:  new(withoutQuickActions(request.Body)),
+	}
+	if g.fork != nil {
+		options.TargetProjectID = &g.fork.base.id
 	}
 	if len(request.Labels) > 0 {
 		options.Labels = new(gitlab.LabelOptions(request.Labels))
@@ -81,11 +104,21 @@ func (g gitLab) create(ctx context.Context, request engine.NewPullRequest) (engi
 		reviewers = slices.Compact(reviewers)
 		options.ReviewerIDs = new(reviewers[:min(len(reviewers), gitLabReviewers)])
 	}
-	mr, resp, err := g.client.MergeRequests.CreateMergeRequest(g.project, options, gitlab.WithContext(ctx))
+	mr, resp, err := g.client.MergeRequests.CreateMergeRequest(g.source(), options, gitlab.WithContext(ctx))
 	if err != nil {
 		return engine.PullRequest{}, gitLabError(resp, err)
 	}
 	return fromGitLab(&mr.BasicMergeRequest), errors.Join(errs...)
+}
+
+func (g *gitLab) createIntoItself(ctx context.Context, branch, title string) error {
+	options := &gitlab.CreateMergeRequestOptions{SourceBranch: &branch, TargetBranch: &branch, Title: &title}
+	if g.fork != nil {
+		// Into the fork's parent, this request could really open.
+		options.TargetProjectID = &g.fork.head.id
+	}
+	_, resp, err := g.client.MergeRequests.CreateMergeRequest(g.source(), options, gitlab.WithContext(ctx))
+	return gitLabError(resp, err)
 }
 
 // withoutQuickActions indents lines such as "/merge", which GitLab would obey.
@@ -94,7 +127,7 @@ func withoutQuickActions(body string) string {
 }
 
 // reviewer finds a user, or else a group's members: GitLab takes only users.
-func (g gitLab) reviewer(ctx context.Context, name string) ([]int64, error) {
+func (g *gitLab) reviewer(ctx context.Context, name string) ([]int64, error) {
 	if ids, ok := g.ids[name]; ok {
 		return ids, nil
 	}

@@ -34,6 +34,39 @@ func (a address) host() string {
 	return strings.ToLower(host)
 }
 
+// guide returns the spelling of an address that tells the most about its forge. That
+// is the one that git uses, unless insteadOf leads away from the forge's own name: to a
+// folder, a caching proxy or an SSH alias.
+func guide(a giturl.Address) string {
+	written, writtenOK := parseRemote(a.Written)
+	used, usedOK := parseRemote(a.Used)
+	if !usedOK {
+		return a.Written
+	}
+	if !writtenOK {
+		return a.Used
+	}
+	isProxy := strings.HasSuffix("/"+used.path, "/"+written.host()+"/"+written.path)
+	mayBeAlias := !isWeb(a.Used) && kindByName(used) == "" && (isWeb(a.Written) || kindByName(written) != "")
+	if (isProxy || mayBeAlias) && strings.HasSuffix("/"+used.path, "/"+written.path) {
+		return a.Written
+	}
+	return a.Used
+}
+
+// fetchGuide is guide for the address that git fetches from. If pushes go to that
+// address as it is written, insteadOf only sends fetches to a mirror.
+func fetchGuide(remote giturl.Remote) string {
+	if giturl.Same(remote.Home().Used, remote.Fetch.Written) {
+		return remote.Fetch.Written
+	}
+	return guide(remote.Fetch)
+}
+
+func isWeb(remote string) bool {
+	return strings.HasPrefix(remote, "https://") || strings.HasPrefix(remote, "http://")
+}
+
 // locate finds the repository from the remote's URL and the configured one.
 // The latter names the server, its API, or the repository itself when the remote
 // is no guide to it, such as a local mirror.
@@ -144,7 +177,7 @@ func kindByAsking(ctx context.Context, client *http.Client, a address) (string, 
 // services whose repositories are always owner/name.
 func (a address) underFolder() address {
 	parts := strings.Split(a.path, "/")
-	cut := len(parts) - 2
+	cut := max(len(parts)-2, 0)
 	return address{
 		server: strings.Join(append([]string{a.server}, parts[:cut]...), "/"),
 		path:   strings.Join(parts[cut:], "/"),

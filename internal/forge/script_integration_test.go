@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ import (
 //
 //	repo                    commits $WORK/repo on main, pushes it, and goes there
 //	api METHOD PATH [JSON]  calls the repository's API and prints the reply
+//	guest                   lets the user "guest" read the repository and fork it. Sets $GUEST_TOKEN, and the
+//	                        git URLs $GUEST_REMOTE and $FORK, which hold that token
 //	pulls                   prints each pull request's number, branch and state
 //	merge STYLE...          merges all that are open, taking the styles in turn
 //	await-stall             waits until a request to open one hangs at $STALLING, a proxy of $GITEA
@@ -46,6 +49,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo":        g.repo,
 			"api":         g.api,
+			"guest":       g.guest,
 			"pulls":       g.pulls,
 			"merge":       g.merge,
 			"await-stall": g.awaitStall,
@@ -120,6 +124,18 @@ func (g scriptServer) api(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	_, err = ts.Stdout().Write(reply)
 	ts.Check(err)
+}
+
+func (g scriptServer) guest(ts *testscript.TestScript, _ bool, _ []string) {
+	repo := ts.Getenv("REPO")
+	_, err := g.gitea.Call(http.MethodPut, "/repos/"+repo+"/collaborators/"+giteatest.Guest, giteatest.Object{"permission": "read"})
+	ts.Check(err)
+	_, err = g.gitea.Call(http.MethodPost, "/repos/"+repo+"/forks?sudo="+giteatest.Guest, giteatest.Object{})
+	ts.Check(err)
+	server := strings.Replace(g.gitea.URL, "://", "://"+giteatest.Guest+":"+g.gitea.GuestToken+"@", 1)
+	ts.Setenv("GUEST_TOKEN", g.gitea.GuestToken)
+	ts.Setenv("GUEST_REMOTE", server+"/"+repo+".git")
+	ts.Setenv("FORK", server+"/"+giteatest.Guest+"/"+path.Base(repo)+".git")
 }
 
 type pull struct {

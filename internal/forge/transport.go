@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -55,7 +54,7 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 	first := via[0]
 	downgraded := first.URL.Scheme == "https" && req.URL.Scheme != "https"
 	if req.URL.Host != first.URL.Host || downgraded || req.Method != first.Method {
-		return fmt.Errorf("the server redirects to %s; put the new address in the remote or in forge.url", req.URL.Redacted())
+		return &redirectError{to: req.URL.Redacted()}
 	}
 	if len(via) >= 10 {
 		return errors.New("the server redirects in a circle")

@@ -1,4 +1,5 @@
-// Package giturl reads the address of a git remote, in any of git's spellings.
+// Package giturl reads the address of a git remote, in any of git's spellings, and
+// works out which addresses git uses for a remote. Start at Parse and ReadRemote.
 package giturl
 
 import (

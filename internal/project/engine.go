@@ -24,7 +24,7 @@ func (p *Project) Engine(loaded *lumpfile.Loaded, opts engine.Options) (*engine.
 // NewEngine returns the engine of a lump in any repository, with that repository's
 // forge. It reads no settings from the repository.
 func NewEngine(repo *workspace.Repo, loaded *lumpfile.Loaded, opts engine.Options) (*engine.Engine, error) {
-	opts.Forge = forgeOf(repo, loaded)
+	opts.Forge = ForgeOf(repo, loaded)
 	return engine.New(repo, loaded.Lump, opts)
 }
 
@@ -46,34 +46,13 @@ func (p *Project) otherLump(ctx context.Context, name string) (*engine.Lump, err
 	return other.Lump, nil
 }
 
-// forgeOf returns nil if the lump opens no pull requests or has no remote.
-func forgeOf(repo *workspace.Repo, loaded *lumpfile.Loaded) engine.Forge {
-	if loaded.Lump.PullRequest == nil {
+// ForgeOf returns nil if the lump opens no pull requests or has no remote.
+func ForgeOf(repo *workspace.Repo, loaded *lumpfile.Loaded) engine.Forge {
+	remote := RemoteOf(loaded.Lump)
+	if loaded.Lump.PullRequest == nil || repo.RemoteURL(remote) == "" {
 		return nil
 	}
-	url := repo.RemoteURL(RemoteOf(loaded.Lump))
-	if url == "" {
-		return nil
-	}
-	found, err := forge.New(forge.Config{Remote: url, Kind: loaded.Forge.Kind, URL: loaded.Forge.URL})
-	if err != nil {
-		return unknownForge{err: invalidf("pullRequest: %w", err)}
-	}
-	return found
-}
-
-// unknownForge stands in for a forge that could not be found. It fails only when
-// it is used, so that a plan works without one.
-type unknownForge struct{ err error }
-
-func (f unknownForge) PullRequests(context.Context, string) ([]engine.PullRequest, error) {
-	return nil, f.err
-}
-
-func (f unknownForge) CheckOpen(context.Context, string) error { return f.err }
-
-func (f unknownForge) Open(context.Context, engine.NewPullRequest) (engine.PullRequest, error) {
-	return engine.PullRequest{}, f.err
+	return forge.New(forge.Config{Dir: repo.Root(), Remote: remote, Kind: loaded.Forge.Kind, URL: loaded.Forge.URL})
 }
 
 // StatusesIn returns the function that answers a lump's own questions about the

@@ -67,13 +67,13 @@ func (p *Project) readSettings() (err error) {
 	return nil
 }
 
-// remote returns the name and the URL of the project's remote, if it has one.
-func (p *Project) remote() (name, url string) {
-	name = cmp.Or(p.files.Remote, defaults.Remote)
+// remote returns the name of the project's remote, or "" if it has none.
+func (p *Project) remote() string {
+	name := cmp.Or(p.files.Remote, defaults.Remote)
 	if p.repo == nil || p.repo.RemoteURL(name) == "" {
-		return "", ""
+		return ""
 	}
-	return name, p.repo.RemoteURL(name)
+	return name
 }
 
 // Close releases the repository.
@@ -94,8 +94,7 @@ func (p *Project) branches(ctx context.Context) (current, base string, err error
 	}
 	// A repository with no commits has no default branch. The pre-flight refuses it
 	// with a better message, so the error is dropped here.
-	remote, _ := p.remote()
-	base, _ = p.repo.DefaultBranch(ctx, remote, false)
+	base, _ = p.repo.DefaultBranch(ctx, p.remote(), false)
 	return current, cmp.Or(base, "main"), nil
 }
 
@@ -105,12 +104,8 @@ var ErrNoForge = errors.New("no forge found")
 // OpenPullRequests lists them for the built-in hooks, which ask lump where they
 // cannot use GitHub's gh program.
 func (p *Project) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
-	var open []engine.PullRequest
-	_, url := p.remote()
-	f, err := forge.New(forge.Config{Remote: url, Kind: p.files.Forge.Kind, URL: p.files.Forge.URL})
-	if err == nil {
-		open, err = f.OpenPullRequests(ctx)
-	}
+	f := forge.New(forge.Config{Dir: p.Dir, Remote: p.remote(), Kind: p.files.Forge.Kind, URL: p.files.Forge.URL})
+	open, err := f.OpenPullRequests(ctx)
 	if errors.Is(err, forge.ErrUnknown) {
 		return nil, ErrNoForge
 	}

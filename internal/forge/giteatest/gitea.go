@@ -21,11 +21,16 @@ import (
 // User owns the token and is an administrator.
 const User = "lump"
 
+// Guest is a user with no rights to what User owns.
+const Guest = "guest"
+
 // Server is a running Gitea.
 type Server struct {
 	URL string
 	// Token may do all, and ReadToken only read.
 	Token, ReadToken string
+	// GuestToken may do all that Guest may.
+	GuestToken string
 }
 
 const config = `RUN_MODE = prod
@@ -80,14 +85,16 @@ func Start(t testing.TB) *Server {
 	}
 	run("migrate")
 	run("admin", "user", "create", "--admin", "--username", User, "--email", User+"@example.com", "--random-password", "--must-change-password=false")
-	token := func(scope string) string {
-		out := run("admin", "user", "generate-access-token", "--username", User, "--token-name", scope, "--scopes", scope, "--raw")
+	run("admin", "user", "create", "--username", Guest, "--email", Guest+"@example.com", "--random-password", "--must-change-password=false")
+	token := func(owner, scope string) string {
+		out := run("admin", "user", "generate-access-token", "--username", owner, "--token-name", scope, "--scopes", scope, "--raw")
 		return out[strings.LastIndexByte(out, '\n')+1:]
 	}
 	s := &Server{
-		URL:       fmt.Sprintf("http://127.0.0.1:%d", port),
-		Token:     token("all"),
-		ReadToken: token("read:repository"),
+		URL:        fmt.Sprintf("http://127.0.0.1:%d", port),
+		Token:      token(User, "all"),
+		ReadToken:  token(User, "read:repository"),
+		GuestToken: token(Guest, "all"),
 	}
 
 	web := command("web")
