@@ -149,7 +149,7 @@ func TestFailuresStopTheFleetAndStayOutOfTheHistory(t *testing.T) {
 
 // wantHistory checks that the history, with its payloads decoded, has one text and none of the others.
 func (s *site) wantHistory(has string, lacks ...string) {
-	s.Helper()
+	s.t.Helper()
 	history := s.history()
 	for _, payload := range regexp.MustCompile(`"data": "(.*?)"`).FindAllSubmatch(history, -1) {
 		text, err := base64.StdEncoding.DecodeString(string(payload[1]))
@@ -157,7 +157,7 @@ func (s *site) wantHistory(has string, lacks ...string) {
 		history = append(history, text...)
 	}
 	if in := func(text string) bool { return bytes.Contains(history, []byte(text)) }; !in(has) || slices.ContainsFunc(lacks, in) {
-		s.Errorf("the history lacks %q, or has one of %q:\n%s", has, lacks, history)
+		s.t.Errorf("the history lacks %q, or has one of %q:\n%s", has, lacks, history)
 	}
 }
 

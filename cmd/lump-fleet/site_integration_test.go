@@ -32,7 +32,8 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
-	if bin, err = os.MkdirTemp("", "lump-fleet-test-"); err != nil {
+	bin, err = os.MkdirTemp("", "lump-fleet-test-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(bin)
@@ -65,7 +66,8 @@ type server struct {
 
 func (s *server) start() (err error) {
 	if s.address == "" {
-		if s.address, err = freeAddress(); err != nil {
+		s.address, err = freeAddress()
+		if err != nil {
 			return err
 		}
 	}
@@ -78,7 +80,8 @@ func (s *server) start() (err error) {
 		return fmt.Errorf("%w; .ci/install/temporal.sh installs it", err)
 	}
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if err = s.command("workflow", "count", "--address", s.address).Run(); err == nil {
+		err = s.command("workflow", "count", "--address", s.address).Run()
+		if err == nil {
 			return nil
 		}
 	}
@@ -100,7 +103,7 @@ func (s *server) kill() {
 // site is a remote, the user's checkout of it with a lump named job, and workers.
 // Steps find a folder that all of them share in $OUT.
 type site struct {
-	testing.TB
+	t                      testing.TB
 	server                 *server
 	dir, repo, remote, out string
 	env                    []string
@@ -109,7 +112,7 @@ type site struct {
 func newSite(t testing.TB, on *server, lump string, files ...string) *site {
 	t.Helper()
 	dir := t.TempDir()
-	s := &site{TB: t, server: on, dir: dir, repo: filepath.Join(dir, "repo"), remote: filepath.Join(dir, "remote.git"), out: filepath.Join(dir, "out")}
+	s := &site{t: t, server: on, dir: dir, repo: filepath.Join(dir, "repo"), remote: filepath.Join(dir, "remote.git"), out: filepath.Join(dir, "out")}
 	s.write("../out/calls", "")
 	s.write(".lump/lumps/job.yaml", lump)
 	for pair := range slices.Chunk(files, 2) {
@@ -123,15 +126,16 @@ func newSite(t testing.TB, on *server, lump string, files ...string) *site {
 }
 
 func (s *site) write(name, content string) {
-	s.Helper()
+	s.t.Helper()
 	path := filepath.Join(s.repo, name)
 	s.check(os.MkdirAll(filepath.Dir(path), 0o755))
 	s.check(os.WriteFile(path, []byte(content), 0o755))
 }
 
 func (s *site) check(err error) {
-	if s.Helper(); err != nil {
-		s.Fatal(err)
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
 	}
 }
 
@@ -142,13 +146,13 @@ func (s *site) push() {
 }
 
 func (s *site) git(args ...string) string {
-	s.Helper()
+	s.t.Helper()
 	return s.start("user", "git", args...).exits(0).stdout.String()
 }
 
 // process is a program that a test started.
 type process struct {
-	*site
+	site           *site
 	cmd            *exec.Cmd
 	stdout, output buffer
 	ended          chan struct{}
@@ -177,7 +181,7 @@ func (b *buffer) String() string {
 
 // start runs a program as on a machine of its own, which has its own home.
 func (s *site) start(machine, program string, args ...string) *process {
-	s.Helper()
+	s.t.Helper()
 	if strings.HasPrefix(program, "lump") {
 		program = filepath.Join(bin, program)
 	}
@@ -195,10 +199,11 @@ func (s *site) start(machine, program string, args ...string) *process {
 		defer close(p.ended)
 		_ = p.cmd.Wait()
 	}()
-	s.Cleanup(func() {
-		if p.signal(syscall.SIGKILL); s.Failed() && program != "git" {
+	s.t.Cleanup(func() {
+		p.signal(syscall.SIGKILL)
+		if s.t.Failed() && program != "git" {
 			text := p.output.String()
-			s.Logf("%s: %s\n%s", machine, args, text[max(0, len(text)-3000):])
+			s.t.Logf("%s: %s\n%s", machine, args, text[max(0, len(text)-3000):])
 		}
 	})
 	return p
@@ -208,7 +213,7 @@ func (s *site) fleet(args ...string) *process { return s.start("user", "lump-fle
 
 // worker starts a worker on a machine, and returns when it is ready.
 func (s *site) worker(machine string, args ...string) *process {
-	s.Helper()
+	s.t.Helper()
 	return s.start(machine, "lump-fleet", append([]string{"worker", s.remote}, args...)...).says("serving")
 }
 
@@ -221,41 +226,41 @@ func (p *process) signal(sig syscall.Signal) *process {
 
 // exits waits for the exit code, and for output that matches each pattern.
 func (p *process) exits(code int, patterns ...string) *process {
-	p.Helper()
+	p.site.t.Helper()
 	select {
 	case <-p.ended:
 	case <-time.After(3 * time.Minute):
-		p.Fatalf("%s does not end", p.cmd.Args)
+		p.site.t.Fatalf("%s does not end", p.cmd.Args)
 	}
 	if got := p.cmd.ProcessState.ExitCode(); got != code {
-		p.Fatalf("%s gave exit code %d, want %d:\n%.2000s", p.cmd.Args, got, code, p.output.String())
+		p.site.t.Fatalf("%s gave exit code %d, want %d:\n%.2000s", p.cmd.Args, got, code, p.output.String())
 	}
 	for _, pattern := range patterns {
 		if !regexp.MustCompile(pattern).MatchString(p.output.String()) {
-			p.Fatalf("%s did not print %q", p.cmd.Args, pattern)
+			p.site.t.Fatalf("%s did not print %q", p.cmd.Args, pattern)
 		}
 	}
 	return p
 }
 
 func (p *process) says(text string) *process {
-	p.Helper()
-	p.await(text, func() bool { return strings.Contains(p.output.String(), text) })
+	p.site.t.Helper()
+	p.site.await(text, func() bool { return strings.Contains(p.output.String(), text) })
 	return p
 }
 
 func (s *site) await(what string, happened func() bool) {
-	s.Helper()
+	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			s.Fatalf("waited in vain for %s", what)
+			s.t.Fatalf("waited in vain for %s", what)
 		}
 	}
 }
 
 // words returns the words of a file in $OUT, once it has any.
 func (s *site) words(name string) (words []string) {
-	s.Helper()
+	s.t.Helper()
 	s.await(name, func() bool {
 		content, _ := os.ReadFile(filepath.Join(s.out, name))
 		words = strings.Fields(string(content))
@@ -265,27 +270,28 @@ func (s *site) words(name string) (words []string) {
 }
 
 func (s *site) equal(what string, got []string, want string) {
-	if s.Helper(); strings.Join(slices.Sorted(slices.Values(got)), " ") != want {
-		s.Fatalf("%s: %v, want %s", what, got, want)
+	s.t.Helper()
+	if strings.Join(slices.Sorted(slices.Values(got)), " ") != want {
+		s.t.Fatalf("%s: %v, want %s", what, got, want)
 	}
 }
 
 // wantCalls checks which contexts the agent was called for, in $OUT/calls.
 func (s *site) wantCalls(want string) {
-	s.Helper()
+	s.t.Helper()
 	s.equal("calls", s.words("calls"), want)
 }
 
 // wantMarkers checks the markers on the remote's branches.
 func (s *site) wantMarkers(want string) {
-	s.Helper()
+	s.t.Helper()
 	subjects := s.git("-C", s.remote, "log", "--branches", "--format=%s", "--grep=^LUMP: job - ")
 	s.equal("markers", strings.Fields(strings.ReplaceAll(subjects, "LUMP: job - ", "")), want)
 }
 
 // history returns the events of the latest run, as Temporal's own program exports them.
 func (s *site) history() []byte {
-	s.Helper()
+	s.t.Helper()
 	id := regexp.MustCompile(`"workflow":"(.*?)"`).FindStringSubmatch(s.fleet("status", "job", "--json").exits(0).stdout.String())
 	out, err := s.server.command("workflow", "show", "--address", s.server.address, "--workflow-id", id[1], "--output", "json").Output()
 	s.check(err)

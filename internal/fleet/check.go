@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -16,21 +15,22 @@ import (
 
 // check refuses what a fleet cannot do, and returns the path of the lump's file
 // from the project root.
-func (c *console) check(flags lumpfile.Overrides) (string, error) {
+func (c *client) check(flags lumpfile.Overrides) (string, error) {
 	if c.loaded.Lump.Workspace == engine.WorkspaceInPlace {
 		return "", invalidf("`workspace: inplace` commits in this checkout, which no worker has; use `lump run`, or pass --workspace worktree")
 	}
 	for name, value := range flags.Variables {
 		if record.NewMask([]string{name + "=" + value}).String(value) != value {
-			return "", invalidf("--var %s looks like a secret, and would be pushed to %s with the plan; set it in the workers' environment instead", name, c.remote)
+			return "", invalidf("--var %s looks like a secret, and would be pushed to %s with the plan; set it in the workers' environment instead", name, c.store.remote)
 		}
 	}
+	root := c.project.Repo.Root()
 	for _, local := range workspace.LocalSettings() {
-		if _, err := os.Stat(filepath.Join(c.repo.Root(), local)); err == nil {
+		if exists(filepath.Join(root, local)) {
 			c.sayf(engine.Warning, "%s shapes the plan, but the workers do not have it", local)
 		}
 	}
-	file, err := filepath.Rel(c.repo.Root(), c.loaded.Path)
+	file, err := filepath.Rel(root, c.loaded.Path)
 	if err != nil || !filepath.IsLocal(file) {
 		return "", invalidf("the workers cannot see %s, which is outside the repository; move it to .lump/lumps, commit and push", c.loaded.Path)
 	}
@@ -38,39 +38,54 @@ func (c *console) check(flags lumpfile.Overrides) (string, error) {
 }
 
 // checkPushed refuses a lump that the workers would not read as it is here.
-func (c *console) checkPushed(ctx context.Context, m *manifest) error {
-	const home = ".lump/lumps"
-	dir, paths := path.Dir(m.File), append(lumpfile.SharedSettings(), m.File, ".lump/commands", ".lumpcode/commands")
-	if dir == home || path.Base(path.Dir(dir)) == path.Base(home) {
-		paths = append(paths, dir)
-	}
-	differing, err := c.repo.Differing(ctx, m.Plan.BaseCommit, paths...)
+func (c *client) checkPushed(ctx context.Context, file string, plan *engine.Plan) error {
+	repo := c.project.Repo
+	where := c.store.remote + "/" + plan.Base
+	base, err := repo.Resolve(ctx, plan.BaseCommit)
 	if err != nil {
 		return err
 	}
-	others, err := c.project.List()
+	tree, err := repo.Tree(ctx, base)
 	if err != nil {
 		return err
 	}
-	differing = slices.DeleteFunc(differing, func(file string) bool {
-		file = filepath.Join(c.repo.Root(), file)
-		return slices.ContainsFunc(others, func(other lumpfile.File) bool {
-			folder := filepath.Dir(other.Path)
-			return other.Path != c.loaded.Path && (file == other.Path || filepath.Base(folder) == other.Name && strings.HasPrefix(file, folder+"/"))
+	if !tree.Has(file) {
+		return invalidf("%s is not pushed to %s, where the workers read the lump; commit and push it", file, where)
+	}
+
+	differing, err := repo.Differing(ctx, plan.BaseCommit, pathsOfLump(file)...)
+	if err != nil {
+		return err
+	}
+	lumps, err := c.project.List()
+	if err != nil {
+		return err
+	}
+	differing = slices.DeleteFunc(differing, func(changed string) bool {
+		return slices.ContainsFunc(lumps, func(other lumpfile.File) bool {
+			return other.Path != c.loaded.Path && belongsTo(other, filepath.Join(repo.Root(), changed))
 		})
 	})
-	base, err := c.repo.Resolve(ctx, m.Plan.BaseCommit)
-	if err != nil {
-		return err
-	}
-	tree, err := c.repo.Tree(ctx, base)
-	switch where := c.remote + "/" + m.Plan.Base; {
-	case err != nil:
-		return err
-	case !tree.Has(m.File):
-		return invalidf("%s is not pushed to %s, where the workers read the lump; commit and push it", m.File, where)
-	case len(differing) > 0:
+	if len(differing) > 0 {
 		return invalidf("%s here is not as on %s, where the workers read the lump; commit and push your change, or pull theirs", strings.Join(differing[:min(len(differing), 5)], ", "), where)
 	}
 	return nil
+}
+
+// pathsOfLump returns the files and folders that a lump may be read from. Its own
+// folder is among them if that is a folder for lumps, where its prompts are kept.
+func pathsOfLump(file string) []string {
+	const home = ".lump/lumps"
+	paths := append(lumpfile.SharedSettings(), file, ".lump/commands", ".lumpcode/commands")
+	dir := path.Dir(file)
+	if dir == home || path.Base(path.Dir(dir)) == path.Base(home) {
+		paths = append(paths, dir)
+	}
+	return paths
+}
+
+// belongsTo reports whether a file is a lump's own, or is in the folder named for it.
+func belongsTo(lump lumpfile.File, file string) bool {
+	folder := filepath.Dir(lump.Path)
+	return file == lump.Path || filepath.Base(folder) == lump.Name && strings.HasPrefix(file, folder+"/")
 }

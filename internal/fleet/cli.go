@@ -1,10 +1,10 @@
 package fleet
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,11 +18,11 @@ import (
 
 // Main runs lump-fleet, and returns the exit code.
 func Main(args []string) int {
-	p := program{&lumpcli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}}
+	p := program{app: &lumpcli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}}
 	if len(args) > 1 && args[1] != "worker" {
-		p.Stopping = "leaving; the workers are not affected"
+		p.app.Stopping = "leaving; the workers are not affected"
 	}
-	return p.Run(&cli.App{
+	return p.app.Run(&cli.App{
 		Name: "lump-fleet", Usage: "run one lump across many machines, on Temporal",
 		Description: "The server is the one that TEMPORAL_ADDRESS and its kin, or Temporal's profile, name.\n\n" +
 			"Example:\n   temporal server start-dev\n   lump-fleet worker URL --jobs 4    on each machine\n   lump-fleet run NAME               in a checkout",
@@ -30,7 +30,8 @@ func Main(args []string) int {
 	}, args)
 }
 
-type program struct{ *lumpcli.App }
+// program has the commands: their flags, and their printing.
+type program struct{ app *lumpcli.App }
 
 func countFlag(name, usage string, otherwise, most int, aliases ...string) cli.Flag {
 	return &cli.IntFlag{Name: name, Usage: usage, Value: otherwise, Aliases: aliases, Action: func(_ *cli.Context, n int) error {
@@ -60,60 +61,45 @@ func (p program) workerCommand() *cli.Command {
 			lumpcli.BoolFlag("verbose", "show each step, and all that commands print"),
 			lumpcli.BoolFlag("json", "print an event a line"),
 		},
-		Action: func(c *cli.Context) (err error) {
-			w := &crew{projectOptions: p.ProjectOptions(), dir: c.String("dir"), queue: c.String("queue"), jobs: c.Int("jobs"), verbose: c.Bool("verbose")}
-			w.display = ui.New(ui.Options{Results: p.Stdout, Progress: p.Stderr, JSON: c.Bool("json"), Verbose: w.verbose})
-			w.projectOptions.Observe = w.show
-			if w.host, err = os.Hostname(); err != nil {
-				return err
-			}
-			if w.dir == "" {
-				cache, err := os.UserCacheDir()
-				if w.dir = filepath.Join(cache, "lump", "fleet"); err != nil {
-					return invalidf("find a folder for clones: %w; pass --dir", err)
-				}
-			}
-			urls, err := p.served(c)
-			if err != nil {
-				return err
-			}
-			if w.client, err = connect(c.Context, c.String("profile"), slog.NewTextHandler(p.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})); err != nil {
-				return err
-			}
-			defer w.client.Close()
-			return w.serve(c.Context, urls)
-		},
+		Action: p.work,
 	}
 }
 
-// served returns the URLs of the repositories that a worker is started for.
-func (p program) served(c *cli.Context) ([]string, error) {
-	if c.NArg() > 0 {
-		return c.Args().Slice(), nil
+func (p program) work(c *cli.Context) (err error) {
+	w := &worker{
+		projectOptions: p.app.ProjectOptions(),
+		dir:            c.String("dir"),
+		queue:          c.String("queue"),
+		jobs:           c.Int("jobs"),
+		verbose:        c.Bool("verbose"),
+		display:        ui.New(ui.Options{Results: p.app.Stdout, Progress: p.app.Stderr, JSON: c.Bool("json"), Verbose: c.Bool("verbose")}),
 	}
-	const hint = "name the repositories to serve, as in `lump-fleet worker URL`, or start in a checkout that has a remote"
-	repo, err := project.OpenRepo(c.Context, ".", p.ProjectOptions())
+	w.projectOptions.Observe = w.show
+	w.host, err = os.Hostname()
 	if err != nil {
-		return nil, invalidf(hint)
+		return err
 	}
-	defer repo.Close()
-	here, err := project.New(repo, p.ProjectOptions())
+	if w.dir == "" {
+		w.dir, err = defaultCloneFolder()
+		if err != nil {
+			return err
+		}
+	}
+	urls := c.Args().Slice()
+	if len(urls) == 0 {
+		url, err := remoteOfCheckout(c.Context, p.app.ProjectOptions())
+		if err != nil {
+			return err
+		}
+		urls = []string{url}
+	}
+	warnings := slog.NewTextHandler(p.app.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
+	w.temporal, err = connect(c.Context, c.String("profile"), warnings)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	url := repo.RemoteURL(here.Remote())
-	if url == "" {
-		return nil, invalidf(hint)
-	}
-	if fromRoot := filepath.Join(repo.Root(), url); exists(fromRoot) {
-		url = fromRoot
-	}
-	return []string{url}, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	defer w.temporal.Close()
+	return w.serve(c.Context, urls)
 }
 
 func (p program) runCommand() *cli.Command {
@@ -127,21 +113,33 @@ func (p program) runCommand() *cli.Command {
 			lumpcli.YesFlag(),
 			lumpcli.BoolFlag("json", "print an event a line"),
 		}),
-		Action: func(c *cli.Context) (err error) {
-			req := request{queue: c.String("queue"), parallel: c.Int("parallel"), lostAfter: c.Duration("lost-after")}
-			if req.lostAfter < time.Second {
-				return invalidf("--lost-after is %s, and must be 1s or more", req.lostAfter)
-			}
-			if req.flags, err = lumpcli.Overrides(c); err != nil {
-				return err
-			}
-			if req.options, err = lumpcli.RunOptions(c); err != nil {
-				return err
-			}
-			req.options.Confirm = p.Confirmation(c)
-			return p.withConsole(c, req.flags, func(con *console) error { return con.run(c.Context, req) })
-		},
+		Action: p.run,
 	}
+}
+
+func (p program) run(c *cli.Context) (err error) {
+	req := request{queue: c.String("queue"), parallel: c.Int("parallel"), lostAfter: c.Duration("lost-after")}
+	if req.lostAfter < time.Second {
+		return invalidf("--lost-after is %s, and must be 1s or more", req.lostAfter)
+	}
+	req.flags, err = lumpcli.Overrides(c)
+	if err != nil {
+		return err
+	}
+	req.options, err = lumpcli.RunOptions(c)
+	if err != nil {
+		return err
+	}
+	req.options.Confirm = p.app.Confirmation(c)
+	display := ui.Options{JSON: c.Bool("json"), Ref: c.Args().First(), Sample: c.Int("sample") > 0, Runner: "lump-fleet"}
+	err = p.withClient(c, req.flags, display, func(fleet *client) error { return fleet.run(c.Context, req) })
+	if errors.Is(err, errCancelled) {
+		return lumpcli.Shown(lumpcli.ErrInterrupted)
+	}
+	if _, shown := errors.AsType[displayedError](err); shown {
+		return lumpcli.Shown(err)
+	}
+	return err
 }
 
 func (p program) statusCommand() *cli.Command {
@@ -149,16 +147,15 @@ func (p program) statusCommand() *cli.Command {
 		Name: "status", Usage: "show the run, and which worker has which branch", ArgsUsage: "LUMP",
 		Flags: []cli.Flag{profileFlag(), lumpcli.BoolFlag("json", "print one JSON object")},
 		Action: func(c *cli.Context) error {
-			return p.withConsole(c, lumpfile.Overrides{}, func(con *console) error {
-				con.display = ui.New(ui.Options{Results: p.Stdout, Progress: p.Stderr})
-				o, err := con.overview(c.Context)
+			return p.withClient(c, lumpfile.Overrides{}, ui.Options{}, func(fleet *client) error {
+				o, err := fleet.overview(c.Context)
 				switch {
 				case err != nil:
 					return err
 				case c.Bool("json"):
-					return ui.WriteJSON(p.Stdout, o)
+					return ui.WriteJSON(p.app.Stdout, o)
 				}
-				return o.write(p.Stdout)
+				return o.write(p.app.Stdout)
 			})
 		},
 	}
@@ -169,8 +166,8 @@ func (p program) cancelCommand() *cli.Command {
 		Name: "cancel", Usage: "stop the run, after its teardowns", ArgsUsage: "LUMP",
 		Flags: []cli.Flag{profileFlag()},
 		Action: func(c *cli.Context) error {
-			return p.withConsole(c, lumpfile.Overrides{}, func(con *console) error {
-				cancelled, err := con.cancel(c.Context)
+			return p.withClient(c, lumpfile.Overrides{}, ui.Options{}, func(fleet *client) error {
+				cancelled, err := fleet.cancel(c.Context)
 				if err != nil {
 					return err
 				}
@@ -178,40 +175,31 @@ func (p program) cancelCommand() *cli.Command {
 				if cancelled {
 					text = ": cancelled. Finished work is kept, and the next run goes on from it.\n"
 				}
-				_, err = io.WriteString(p.Stdout, con.loaded.Lump.Name+text)
+				_, err = io.WriteString(p.app.Stdout, fleet.loaded.Lump.Name+text)
 				return err
 			})
 		},
 	}
 }
 
-// withConsole loads the lump that the command names, and connects to the server.
-func (p program) withConsole(c *cli.Context, flags lumpfile.Overrides, use func(*console) error) (err error) {
+// withClient calls use with a client for the lump that the command names.
+func (p program) withClient(c *cli.Context, flags lumpfile.Overrides, show ui.Options, use func(*client) error) error {
 	if err := lumpcli.NeedArgs(c, 1, 1); err != nil {
 		return err
 	}
-	con := new(console)
-	if con.project, err = project.Open(c.Context, ".", p.ProjectOptions()); err != nil {
+	here, err := project.Open(c.Context, ".", p.app.ProjectOptions())
+	if err != nil {
 		return err
 	}
-	defer con.project.Close()
-	if con.loaded, err = con.project.Load(c.Context, c.Args().First(), flags); err != nil {
+	defer here.Close()
+	show.Results = p.app.Stdout
+	show.Progress = p.app.Stderr
+	display := ui.New(show)
+	defer display.Close()
+	fleet, err := newClient(c.Context, here, c.Args().First(), flags, c.String("profile"), display)
+	if err != nil {
 		return err
 	}
-	con.mailbox = mailbox{con.project.Repo, project.RemoteOf(con.loaded.Lump)}
-	url := con.repo.RemoteURL(con.remote)
-	if url == "" {
-		return invalidf("workers get their work from a git remote, and there is none named %q; add it and push, or use `lump run`", con.remote)
-	}
-	con.location = locate(url, con.repo.Root())
-	con.id = workflowID(con.location, con.loaded.Lump.Name)
-	if con.client, err = connect(c.Context, c.String("profile"), slog.DiscardHandler); err != nil {
-		return err
-	}
-	defer con.client.Close()
-	con.display = ui.New(ui.Options{
-		Results: p.Stdout, Progress: p.Stderr, JSON: c.Bool("json"), Ref: c.Args().First(), Sample: c.Int("sample") > 0, Runner: "lump-fleet",
-	})
-	defer con.display.Close()
-	return use(con)
+	defer fleet.close()
+	return use(fleet)
 }

@@ -3,184 +3,190 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lump/lump/engine"
-	lumpcli "github.com/lump/lump/internal/cli"
 )
 
-// follower turns a run into the engine's events. The history tells it of branches
-// that have ended, and heartbeats of those under way.
+// follower turns a run into the engine's events. The workflow's history tells it
+// of branches that have ended, and heartbeats of those under way. One goroutine
+// owns its fields.
 type follower struct {
-	*console
-	// run has the Lump and Run of every assignment.
-	run       assignment
+	client    *client
+	lump, run string
+	// manifests are by round.
 	manifests map[int]*manifest
 	branches  map[assignment]*progress
-	// taken has the notes that were read after their branch had ended.
+	// taken has the notes whose commits have become local branches.
 	taken   map[string]bool
 	summary engine.Summary
-	// trouble is the last warning about the fleet, and calm when there was no cause for one.
-	trouble string
-	calm    time.Time
+	// lastWarning is not repeated until a worker has been seen at work again.
+	lastWarning  string
+	lastSeenBusy time.Time
 }
 
-func (c *console) newFollower(s state) *follower {
+func newFollower(c *client, state runState) *follower {
 	return &follower{
-		console: c, run: assignment{Lump: s.Lump, Run: s.Run}, calm: time.Now(),
-		manifests: map[int]*manifest{}, branches: map[assignment]*progress{}, taken: map[string]bool{},
-		summary: engine.Summary{Lump: s.Lump, Remote: c.remote, Workspace: engine.WorkspaceWorktree, Contexts: []engine.ContextResult{}, Branches: []engine.BranchResult{}},
+		client:       c,
+		lump:         state.Lump,
+		run:          state.Run,
+		manifests:    map[int]*manifest{},
+		branches:     map[assignment]*progress{},
+		taken:        map[string]bool{},
+		lastSeenBusy: time.Now(),
+		summary: engine.Summary{
+			Lump:      state.Lump,
+			Remote:    c.store.remote,
+			Workspace: engine.WorkspaceWorktree,
+			Contexts:  []engine.ContextResult{},
+			Branches:  []engine.BranchResult{},
+		},
 	}
 }
 
-// ending is a branch or the whole run coming to its end.
-type ending struct {
-	branch assignment
-	report report
-	// run is set for the end of the run.
-	run       *state
-	cancelled bool
-}
+// displayedError is how a run ended, or why following it did. The display has
+// already told the user.
+type displayedError struct{ err error }
+
+func (e displayedError) Error() string { return e.err.Error() }
+
+func (e displayedError) Unwrap() error { return e.err }
 
 // follow shows a run from its first history on, or from its current one if the
-// server no longer has that.
-func (f *follower) follow(outer context.Context, firstRunID, runID string) error {
-	m, err := f.plan(outer, 1)
+// server no longer has the first.
+func (f *follower) follow(ctx context.Context, firstRunID, runID string) error {
+	m, err := f.manifest(ctx, firstRound)
 	if err != nil {
 		return err
 	}
-	f.emit(engine.Event{Kind: engine.RunStarted, Total: total(m.Plan, m.Selection.Sample > 0)})
-	group, ctx := errgroup.WithContext(outer)
+	f.client.emit(engine.Event{Kind: engine.RunStarted, Total: m.total()})
+
 	endings := make(chan ending)
-	group.Go(func() error { return f.readHistories(ctx, cmp.Or(firstRunID, runID), runID, endings) })
 	var last ending
+	group, following := errgroup.WithContext(ctx)
+	group.Go(func() error { return f.client.readHistories(following, cmp.Or(firstRunID, runID), runID, endings) })
 	group.Go(func() (err error) {
-		for tick := time.Tick(time.Second); err == nil && last.run == nil; {
-			select {
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			case <-tick:
-				err = f.poll(ctx)
-			case last = <-endings:
-				if last.run == nil {
-					err = f.advance(ctx, last.branch, last.report, 0, true)
-				}
-			}
-		}
+		last, err = f.showUntilEnd(following, endings)
 		return err
 	})
-	switch err := group.Wait(); {
-	case outer.Err() != nil:
-		f.sayf(engine.Note, "the run goes on: `lump-fleet run %s` follows it again, and `lump-fleet cancel %[1]s` stops it", f.run.Lump)
-		return lumpcli.Shown(context.Cause(outer))
-	case err != nil:
+	err = group.Wait()
+	if ctx.Err() != nil {
+		f.client.sayf(engine.Note, "the run goes on: `lump-fleet run %s` follows it again, and `lump-fleet cancel %[1]s` stops it", f.lump)
+		return displayedError{context.Cause(ctx)}
+	}
+	if err != nil {
 		return err
 	}
-	return f.conclude(outer, *last.run, last.cancelled)
+	return f.conclude(ctx, *last.run, last.cancelled)
 }
 
-func total(plan *engine.Plan, uncapped bool) (n int) {
-	for _, b := range plan.Branches {
-		if !b.Waits || uncapped {
-			n += len(b.Contexts)
+// showUntilEnd shows branches as they go and as they end, and returns the ending of the run.
+func (f *follower) showUntilEnd(ctx context.Context, endings <-chan ending) (ending, error) {
+	tick := time.Tick(time.Second)
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-tick:
+			err = f.poll(ctx)
+		case end := <-endings:
+			if end.run != nil {
+				return end, nil
+			}
+			err = f.show(ctx, branchNews{assignment: end.branch, report: end.report, ended: true})
+		}
+		if err != nil {
+			return ending{}, err
 		}
 	}
-	return n
 }
 
-func (f *follower) plan(ctx context.Context, round int) (m *manifest, err error) {
-	if m = f.manifests[round]; m == nil {
-		a := f.run
-		a.Round = round
-		m, err = f.manifest(ctx, a)
-		f.manifests[round] = m
+func (f *follower) manifest(ctx context.Context, round int) (*manifest, error) {
+	if m := f.manifests[round]; m != nil {
+		return m, nil
 	}
+	m, err := f.client.store.manifest(ctx, assignment{Lump: f.lump, Run: f.run, Round: round}.manifestName())
+	f.manifests[round] = m
 	return m, err
 }
 
-// poll shows the branches under way, and says so if nothing can be.
+// poll shows the branches under way, and warns if the server or the workers are away.
 func (f *follower) poll(ctx context.Context) error {
-	asking, cancel := context.WithTimeout(ctx, patience)
+	asking, cancel := context.WithTimeout(ctx, rpcTimeout)
 	defer cancel()
-	v, err := describe(asking, f.client, f.id)
+	view, err := describe(asking, f.client.temporal, f.client.workflowID)
 	switch {
 	case ctx.Err() != nil:
 		return nil
 	case err != nil:
 		f.warnOnce("the Temporal server does not answer; waiting for it")
 		return nil
-	case v == nil || v.Run != f.run.Run:
+	case view == nil || view.state.Run != f.run:
 		return nil
-	case slices.ContainsFunc(v.branches, func(b pendingBranch) bool { return b.worker != "" }):
-		f.trouble, f.calm = "", time.Now()
-	case time.Since(f.calm) > 2*patience:
+	case slices.ContainsFunc(view.branches, pendingBranch.hasWorker):
+		f.lastWarning = ""
+		f.lastSeenBusy = time.Now()
+	case time.Since(f.lastSeenBusy) > 2*rpcTimeout:
 		f.warnOnce("no worker is taking branches; waiting for one")
 	}
-	for _, b := range v.branches {
-		if b.worker != "" {
-			if err := f.advance(ctx, b.assignment, b.report, b.attempt, false); err != nil {
-				return err
-			}
+	for _, b := range view.branches {
+		if !b.hasWorker() {
+			continue
+		}
+		if err := f.show(ctx, branchNews{assignment: b.assignment, report: b.report, attempt: b.attempt}); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (f *follower) warnOnce(trouble string) {
-	if trouble != f.trouble {
-		f.trouble = trouble
-		f.sayf(engine.Warning, "%s", trouble)
+func (f *follower) warnOnce(warning string) {
+	if warning != f.lastWarning {
+		f.lastWarning = warning
+		f.client.sayf(engine.Warning, "%s", warning)
 	}
 }
 
-// conclude takes stock as `lump run` does, and returns what that would.
-func (f *follower) conclude(ctx context.Context, s state, cancelled bool) error {
-	m, sum, l := f.manifests[1], &f.summary, *f.loaded.Lump
-	var halt error
-	if !s.Started.IsZero() {
-		sum.Seconds, halt = time.Since(s.Started).Seconds(), s.halt(time.Now())
-		manifests, err := f.collect(ctx, s.Run, f.taken)
+// conclude shows the summary of a run that is over, and returns what `lump run` would.
+func (f *follower) conclude(ctx context.Context, state runState, cancelled bool) error {
+	summary := &f.summary
+	summary.Usage = state.Tally.Usage
+	// A run that had nothing to hand out was never started, and has no blobs.
+	if !state.Started.IsZero() {
+		summary.Seconds = time.Since(state.Started).Seconds()
+		manifests, err := f.client.collectNotes(ctx, state.Run, f.taken)
 		if err != nil {
 			return err
 		}
-		f.withdraw(ctx, manifests...)
+		f.client.deleteBlobs(ctx, manifests...)
 	}
-	m.pin(&l)
-	l.Workspace = engine.WorkspaceWorktree
-	e, err := f.engine(&l, f.display.Observe)
-	if err != nil {
-		return err
-	}
-	status, err := e.Status(ctx, engine.Selection{})
-	if err != nil {
-		return err
-	}
-	sum.Base, sum.Counts, sum.Usage = status.Base, status.Counts, s.Tally.Usage
-	for _, c := range status.Contexts {
-		if c.GaveUp {
-			sum.GaveUp++
-		}
-	}
-	slices.SortFunc(sum.Branches, func(a, b engine.BranchResult) int { return cmp.Compare(a.Name, b.Name) })
 
-	if s.Tally.Failures > 0 || s.Tally.Fatal {
-		err = engine.ErrFailed
+	m := f.manifests[firstRound]
+	l := *f.client.loaded.Lump
+	l.Workspace = engine.WorkspaceWorktree
+	m.applyTo(&l)
+	e, err := f.client.engine(&l, f.client.display.Observe)
+	if err != nil {
+		return err
 	}
-	switch {
-	case cancelled:
-		sum.Stopped, err = "cancelled; run again to go on", lumpcli.ErrInterrupted
-	case halt != nil && (s.Tally.Left || s.Tally.Fatal || !errors.Is(halt, engine.ErrBudget) && sum.Counts[engine.ToDo] > 0):
-		sum.Stopped, err = halt.Error(), cmp.Or(err, halt)
-	case s.Next < s.Round.Branches:
-		sum.Stopped = fmt.Sprintf(`"maxOpenBranches" is %d, and that many wait for a merge; merge some and run again`, m.Plan.MaxOpenBranches)
+	if err := e.Summarize(ctx, summary); err != nil {
+		return err
 	}
-	if f.emit(engine.Event{Kind: engine.RunFinished, Summary: sum}); err != nil {
-		return lumpcli.Shown(err)
+
+	ending := state.ending(time.Now(), summary, m.Plan.MaxOpenBranches)
+	summary.Stopped = ending.Explanation()
+	err = ending.Err()
+	if cancelled {
+		summary.Stopped = "cancelled; run again to go on"
+		err = errCancelled
+	}
+	f.client.emit(engine.Event{Kind: engine.RunFinished, Summary: summary})
+	if err != nil {
+		return displayedError{err}
 	}
 	return nil
 }

@@ -20,29 +20,31 @@ var (
 // beatInterval is also how long a cancel takes to reach a worker.
 const beatInterval = 2 * time.Second
 
-// keepAlive sends an activity's heartbeats until stop is called, and one at each
-// nudge. The context that it returns ends with one of the errors above.
+// keepAlive sends an activity's heartbeats until stop is called, and one whenever
+// changed has an element. The context that it returns ends with one of the errors above.
 //
 // The SDK's own heartbeats end an activity when one of them fails, so a restart of
 // the server would throw away the work of every running agent.
-func (c *crew) keepAlive(ctx context.Context, nudge <-chan struct{}, details func() any) (_ context.Context, stop func()) {
-	info, stopping := activity.GetInfo(ctx), activity.GetWorkerStopChannel(ctx)
+func (w *worker) keepAlive(ctx context.Context, changed <-chan struct{}, details func() any) (_ context.Context, stop func()) {
+	info := activity.GetInfo(ctx)
+	stopping := activity.GetWorkerStopChannel(ctx)
 	work, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for heard := time.Now(); ; {
+		heard := time.Now()
+		for {
 			select {
 			case <-beating.Done():
 				return
 			case <-stopping:
 				end(errStopping)
 				stopping = nil
-			case <-nudge:
+			case <-changed:
 			case <-time.After(min(beatInterval, info.HeartbeatTimeout/3)):
 			}
-			err := c.beat(beating, info, details())
+			err := w.beat(beating, info, details())
 			_, gone := errors.AsType[*serviceerror.NotFound](err)
 			switch {
 			case temporal.IsCanceledError(err):
@@ -52,7 +54,8 @@ func (c *crew) keepAlive(ctx context.Context, nudge <-chan struct{}, details fun
 			case err == nil:
 				heard = time.Now()
 			case time.Since(heard) > info.HeartbeatTimeout:
-				// By now another worker may have the branch.
+				// The server has not heard from this worker for too long, so it may
+				// have given the branch to another.
 				end(errReplaced)
 			}
 		}
@@ -64,8 +67,8 @@ func (c *crew) keepAlive(ctx context.Context, nudge <-chan struct{}, details fun
 	}
 }
 
-func (c *crew) beat(ctx context.Context, info activity.Info, details any) error {
-	ctx, cancel := context.WithTimeout(ctx, min(patience, info.HeartbeatTimeout/2))
+func (w *worker) beat(ctx context.Context, info activity.Info, details any) error {
+	ctx, cancel := context.WithTimeout(ctx, min(rpcTimeout, info.HeartbeatTimeout/2))
 	defer cancel()
-	return c.client.RecordActivityHeartbeat(ctx, info.TaskToken, details)
+	return w.temporal.RecordActivityHeartbeat(ctx, info.TaskToken, details)
 }

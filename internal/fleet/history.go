@@ -10,33 +10,49 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/converter"
+
+	"github.com/lump/lump/internal/wait"
 )
 
-// readHistories sends every ending, some more than once, and last that of the run.
-func (f *follower) readHistories(ctx context.Context, runID, currentRunID string, endings chan<- ending) error {
+// ending is a branch or the whole run coming to its end.
+type ending struct {
+	branch assignment
+	report report
+	// run is set for the end of the run.
+	run       *runState
+	cancelled bool
+}
+
+var errEnded = errors.New("the workflow was terminated or deleted on the Temporal server")
+
+// readHistories sends the ending of every branch, and last that of the run. When
+// the connection breaks it reads a history again, so an ending may come twice.
+func (c *client) readHistories(ctx context.Context, runID, currentRunID string, endings chan<- ending) error {
 	for runID != "" {
-		next, err := f.readHistory(ctx, runID, endings)
+		next, err := c.readHistory(ctx, runID, endings)
 		_, expired := errors.AsType[*serviceerror.NotFound](err)
 		switch {
 		case err == nil:
 			runID = next
 		case expired && currentRunID != "":
-			runID, currentRunID = currentRunID, ""
+			runID = currentRunID
+			currentRunID = ""
 		case expired || errors.Is(err, errEnded):
 			return fmt.Errorf("%w; run again to go on", errEnded)
-		case !sleep(ctx, time.Second):
-			return context.Cause(ctx)
+		default:
+			if err := wait.Sleep(ctx, time.Second); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-var errEnded = errors.New("the workflow was terminated or deleted on the Temporal server")
-
 // readHistory waits for a history to end, and returns the ID of the next, if any.
-func (f *follower) readHistory(ctx context.Context, runID string, endings chan<- ending) (string, error) {
+func (c *client) readHistory(ctx context.Context, runID string, endings chan<- ending) (string, error) {
 	scheduled := map[int64]assignment{}
-	for events := f.client.GetWorkflowHistory(ctx, f.id, runID, true, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	events := c.temporal.GetWorkflowHistory(ctx, c.workflowID, runID, true, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
 		event, err := events.Next()
 		if err != nil {
 			return "", err
@@ -44,10 +60,11 @@ func (f *follower) readHistory(ctx context.Context, runID string, endings chan<-
 		if next := event.GetWorkflowExecutionContinuedAsNewEventAttributes(); next != nil {
 			return next.GetNewExecutionRunId(), nil
 		}
-		end, err := decode(event, scheduled)
+		end, err := endingOf(event, scheduled)
 		if err != nil {
-			return "", err
-		} else if end.run == nil && end.branch == (assignment{}) {
+			return "", fmt.Errorf("%w: %w", errEnded, err)
+		}
+		if end.run == nil && end.branch == (assignment{}) {
 			continue
 		}
 		select {
@@ -62,13 +79,14 @@ func (f *follower) readHistory(ctx context.Context, runID string, endings chan<-
 	return "", errEnded
 }
 
-// decode returns what an event ends, if anything. scheduled has the branches by
-// the ID of the event that queued them.
-func decode(event *historypb.HistoryEvent, scheduled map[int64]assignment) (end ending, err error) {
+// endingOf returns what an event ends, if anything. It keeps the branches in
+// scheduled, by the ID of the event that queued them.
+func endingOf(event *historypb.HistoryEvent, scheduled map[int64]assignment) (end ending, err error) {
 	data := converter.GetDefaultDataConverter()
+	lost := func(id int64) ending { return ending{branch: scheduled[id], report: report{Broken: true}} }
 	switch e := event.GetAttributes().(type) {
 	case *historypb.HistoryEvent_ActivityTaskScheduledEventAttributes:
-		if task := e.ActivityTaskScheduledEventAttributes; task.GetActivityType().GetName() == branchActivity {
+		if task := e.ActivityTaskScheduledEventAttributes; task.GetActivityType().GetName() == branchType {
 			var a assignment
 			err = data.FromPayloads(task.GetInput(), &a)
 			scheduled[event.GetEventId()] = a
@@ -76,20 +94,18 @@ func decode(event *historypb.HistoryEvent, scheduled map[int64]assignment) (end 
 	case *historypb.HistoryEvent_ActivityTaskCompletedEventAttributes:
 		task := e.ActivityTaskCompletedEventAttributes
 		if a, isBranch := scheduled[task.GetScheduledEventId()]; isBranch {
-			end.branch, err = a, data.FromPayloads(task.GetResult(), &end.report)
+			end.branch = a
+			err = data.FromPayloads(task.GetResult(), &end.report)
 		}
 	case *historypb.HistoryEvent_ActivityTaskFailedEventAttributes:
-		end.branch, end.report.Broken = scheduled[e.ActivityTaskFailedEventAttributes.GetScheduledEventId()], true
+		end = lost(e.ActivityTaskFailedEventAttributes.GetScheduledEventId())
 	case *historypb.HistoryEvent_ActivityTaskTimedOutEventAttributes:
-		end.branch, end.report.Broken = scheduled[e.ActivityTaskTimedOutEventAttributes.GetScheduledEventId()], true
+		end = lost(e.ActivityTaskTimedOutEventAttributes.GetScheduledEventId())
 	case *historypb.HistoryEvent_WorkflowExecutionCompletedEventAttributes:
 		err = data.FromPayloads(e.WorkflowExecutionCompletedEventAttributes.GetResult(), &end.run)
 	case *historypb.HistoryEvent_WorkflowExecutionCanceledEventAttributes:
-		end.run, end.cancelled = new(state), true
+		end = ending{run: new(runState), cancelled: true}
 		err = data.FromPayloads(e.WorkflowExecutionCanceledEventAttributes.GetDetails(), end.run)
-	}
-	if err != nil {
-		err = fmt.Errorf("%w: %w", errEnded, err)
 	}
 	return end, err
 }

@@ -1,17 +1,33 @@
 package fleet
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/steps"
 )
 
+// branchNews is the latest word on a branch, from a heartbeat or from its end.
+type branchNews struct {
+	assignment assignment
+	report     report
+	// attempt is 0 if it is not known.
+	attempt int
+	ended   bool
+}
+
+// explainsFailures reports whether the branch's failures may be shown. A worker
+// reports a failure at once and writes its cause into the note a little later.
+func (news branchNews) explainsFailures() bool {
+	return news.ended || news.report.Explained >= news.report.count(failed)
+}
+
 // progress is what has been shown of a branch.
 type progress struct {
+	branch engine.Branch
 	// outcomes are as in a report.
 	outcomes []byte
 	usage    steps.Usage
@@ -19,117 +35,136 @@ type progress struct {
 	ended    bool
 }
 
-// advance shows what is new in a report. attempt is 0 if it is not known.
-func (f *follower) advance(ctx context.Context, a assignment, r report, attempt int, ended bool) error {
-	m, err := f.plan(ctx, a.Round)
-	if err != nil {
+// show emits the events for whatever in the news has not been shown yet.
+func (f *follower) show(ctx context.Context, news branchNews) error {
+	shown, err := f.progressOf(ctx, news.assignment)
+	if err != nil || shown.ended {
 		return err
 	}
-	branch, p := m.Plan.Branches[a.Index], f.branches[a]
-	if p == nil {
-		p = &progress{outcomes: slices.Repeat([]byte{notRun}, len(branch.Contexts)), attempt: 1}
-		f.branches[a] = p
-	} else if p.ended {
-		return nil
+	shown.ended = news.ended
+	if news.attempt > shown.attempt {
+		shown.attempt = news.attempt
+		message := fmt.Sprintf("its worker was lost or stopped; attempt %d goes on from what it left", news.attempt)
+		f.client.emit(engine.Event{Kind: engine.Note, Branch: shown.branch.Name, Message: message})
 	}
-	if p.ended = ended; attempt > p.attempt {
-		p.attempt = attempt
-		f.emit(engine.Event{Kind: engine.Note, Branch: branch.Name, Message: fmt.Sprintf("its worker was lost or stopped; attempt %d goes on from what it left", attempt)})
-	}
-	if r.Usage.USD > p.usage.USD || r.Usage.Tokens() > p.usage.Tokens() {
-		more := steps.Usage{InputTokens: r.Usage.InputTokens - p.usage.InputTokens, OutputTokens: r.Usage.OutputTokens - p.usage.OutputTokens, USD: r.Usage.USD - p.usage.USD}
-		p.usage = r.Usage
-		f.emit(engine.Event{Kind: engine.StepFinished, Branch: branch.Name, Usage: more})
-	}
-
-	// A failure is shown once the note that explains it is there.
-	explained := ended || r.Explained >= r.count(failed)
-	var n note
-	if r.Posted && (ended || explained && r.count(failed) > (report{Outcomes: string(p.outcomes)}).count(failed)) {
-		n = f.read(ctx, a, ended)
-	}
-	for i, shown := range p.outcomes {
-		now := byte(notRun)
-		if i < len(r.Outcomes) {
-			now = r.Outcomes[i]
-		}
-		if now == shown || statusOf[shown] != "" || now == failed && !explained || now == notRun && !ended {
-			continue
-		}
-		p.outcomes[i] = now
-		event := engine.Event{Kind: engine.ContextStarted, Context: branch.Contexts[i], Branch: branch.Name}
-		if shown == notRun {
-			f.emit(event)
-		}
-		if now != running {
-			f.contextEnded(event, cmp.Or(statusOf[now], engine.ToDo), r.cost(i), n)
-		}
-	}
-	if ended {
-		f.branchEnded(branch.Name, r, n)
+	f.showUsage(shown, news.report.Usage)
+	n := f.readNote(ctx, shown, news)
+	f.showContexts(shown, news, n)
+	if news.ended {
+		f.showBranchEnd(shown.branch.Name, news.report, n)
 	}
 	return nil
 }
 
-// read returns a branch's note, or none if another follower has withdrawn it. The
-// commits of a branch that has ended become a local branch.
-func (f *follower) read(ctx context.Context, a assignment, ended bool) (n note) {
-	if !ended {
-		_, _ = f.receive(ctx, a.noteName(), &n)
-		return n
+func (f *follower) progressOf(ctx context.Context, a assignment) (*progress, error) {
+	if shown := f.branches[a]; shown != nil {
+		return shown, nil
 	}
-	n, err := f.takeOver(ctx, a.noteName())
-	f.taken[a.noteName()] = err == nil
+	m, err := f.manifest(ctx, a.Round)
+	if err != nil {
+		return nil, err
+	}
+	branch := m.Plan.Branches[a.Index]
+	f.branches[a] = &progress{branch: branch, outcomes: bytes.Repeat([]byte{notRun}, len(branch.Contexts)), attempt: 1}
+	return f.branches[a], nil
+}
+
+func (f *follower) showUsage(shown *progress, total steps.Usage) {
+	if total.USD <= shown.usage.USD && total.Tokens() <= shown.usage.Tokens() {
+		return
+	}
+	more := steps.Usage{
+		InputTokens:  total.InputTokens - shown.usage.InputTokens,
+		OutputTokens: total.OutputTokens - shown.usage.OutputTokens,
+		USD:          total.USD - shown.usage.USD,
+	}
+	shown.usage = total
+	f.client.emit(engine.Event{Kind: engine.StepFinished, Branch: shown.branch.Name, Usage: more})
+}
+
+// readNote fetches a branch's note if that has something new. The commits of a
+// branch that has ended become a local branch.
+//
+// Someone else may follow the same run and delete the note first. The note is then
+// empty here, and failures are shown without their causes.
+func (f *follower) readNote(ctx context.Context, shown *progress, news branchNews) (n note) {
+	name := news.assignment.noteName()
+	hasNewFailure := news.report.count(failed) > bytes.Count(shown.outcomes, []byte{failed})
+	switch {
+	case !news.report.HasNote:
+	case news.ended:
+		var err error
+		n, err = f.client.store.takeOver(ctx, name)
+		f.taken[name] = err == nil
+	case hasNewFailure && news.explainsFailures():
+		_, _ = f.client.store.get(ctx, name, &n)
+	}
 	return n
 }
 
-func (r report) cost(index int) cost {
-	for _, c := range slices.Backward(r.Costs) {
-		if c.Index == index {
-			return c
+func (f *follower) showContexts(shown *progress, news branchNews, n note) {
+	for i, before := range shown.outcomes {
+		now := news.report.outcome(i)
+		_, hadEnded := statusOf[before]
+		awaitsCause := now == failed && !news.explainsFailures()
+		// When another worker takes the branch, the context that was running goes
+		// back to notRun. It was interrupted only if the branch ends that way.
+		mayRestart := now == notRun && !news.ended
+		if now == before || hadEnded || awaitsCause || mayRestart {
+			continue
+		}
+		shown.outcomes[i] = now
+		name := shown.branch.Contexts[i]
+		if before == notRun {
+			f.client.emit(engine.Event{Kind: engine.ContextStarted, Context: name, Branch: shown.branch.Name})
+		}
+		if now != running {
+			spent := news.report.cost(i)
+			result := engine.ContextResult{Name: name, Status: cmp.Or(statusOf[now], engine.ToDo), Usage: spent.Usage, Seconds: spent.Seconds}
+			f.showContextEnd(shown.branch.Name, result, n)
 		}
 	}
-	return cost{}
 }
 
-// failure returns the event of a kind about a context, or about the branch for "".
-func (n note) failure(kind engine.EventKind, context, otherwise string) engine.Event {
-	if i := slices.IndexFunc(n.Failures, func(e engine.Event) bool { return e.Kind == kind && e.Context == context }); i >= 0 {
-		return n.Failures[i]
-	}
-	return engine.Event{Message: otherwise}
-}
-
-func (f *follower) contextEnded(about engine.Event, status engine.Status, c cost, n note) {
+func (f *follower) showContextEnd(branch string, result engine.ContextResult, n note) {
 	var event engine.Event
-	switch status {
+	switch result.Status {
 	case engine.Failed:
-		event = n.failure(engine.ContextFinished, about.Context, "`lump status --failures` has the cause")
+		event = n.failure(engine.ContextFinished, result.Name, "`lump status --failures` has the cause")
 	case engine.ToDo:
 		event.Message = "interrupted"
 	default:
 	}
-	event.Kind, event.Context, event.Branch, event.Status, event.Seconds, event.Usage = engine.ContextFinished, about.Context, about.Branch, status, c.Seconds, c.Usage
-	if f.emit(event); status != engine.ToDo {
-		f.summary.Contexts = append(f.summary.Contexts, engine.ContextResult{Name: about.Context, Status: status, Usage: c.Usage, Seconds: c.Seconds})
+	event.Kind = engine.ContextFinished
+	event.Context = result.Name
+	event.Branch = branch
+	event.Status = result.Status
+	event.Seconds = result.Seconds
+	event.Usage = result.Usage
+	f.client.emit(event)
+	if result.Status != engine.ToDo {
+		f.summary.Contexts = append(f.summary.Contexts, result)
 	}
 }
 
-func (f *follower) branchEnded(name string, r report, n note) {
+func (f *follower) showBranchEnd(name string, r report, n note) {
 	if r.Fatal {
 		f.warnOnce(n.failure(engine.Warning, "", "a worker could not go on; its log says why").Message)
 	}
 	if r.Status == "" && !r.Broken {
 		return
 	}
+	if r.URL != "" {
+		f.client.emit(engine.Event{Kind: engine.PullRequestOpened, Branch: name, URL: r.URL})
+	}
 	var event engine.Event
 	if r.Broken {
 		event = n.failure(engine.BranchFinished, "", "no worker could finish it; their logs say why")
 	}
-	if r.URL != "" {
-		f.emit(engine.Event{Kind: engine.PullRequestOpened, Branch: name, URL: r.URL})
-	}
-	event.Kind, event.Branch, event.Status, event.URL = engine.BranchFinished, name, cmp.Or(r.Status, engine.ToDo), r.URL
-	f.emit(event)
+	event.Kind = engine.BranchFinished
+	event.Branch = name
+	event.Status = cmp.Or(r.Status, engine.ToDo)
+	event.URL = r.URL
+	f.client.emit(event)
 	f.summary.Branches = append(f.summary.Branches, engine.BranchResult{Name: name, Status: event.Status, Error: event.Message, URL: r.URL})
 }

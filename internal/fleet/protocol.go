@@ -1,53 +1,62 @@
 // Package fleet runs one lump across many machines. Temporal does the queueing
-// and the retries, the engine does the work, and git stays the record.
+// and the retries, the engine plans and does the work, and git stays the record.
 //
-// Two channels connect the machines. Temporal carries numbers and IDs, the types
-// of protocol.go. All text, which is the plan and whatever went wrong, goes
-// through the git remote as posts (posts.go), so none of it enters a history.
-// Start at Main, then lumpWorkflow, and shift for what a worker does.
+// Two channels connect the machines. Temporal carries numbers and IDs, which are
+// the types of protocol.go. All text, such as the plan and the causes of failures,
+// goes through the git remote as blobs (refstore.go), so none of it enters a
+// workflow's history.
+//
+// Start at client.start, which plans a run. lumpWorkflow hands out its branches,
+// and branchActivity is what a worker does with one.
 package fleet
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/lump/lump/engine"
-	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/steps"
 )
 
-// These names are in the histories of running workflows.
+// These names, and the JSON of the types in this file, are in the histories of
+// running workflows. A newer worker must be able to take those over.
 const (
-	workflowType   = "lump"
-	pingType       = "ping"
-	branchActivity = "branch"
-	replanActivity = "replan"
-	stateMemo      = "state"
+	workflowType = "lump"
+	pingType     = "ping"
+	branchType   = "branch"
+	replanType   = "replan"
+	stateMemo    = "state"
 )
 
-// state is a whole run. It is the workflow's input, its result, and its memo, from
-// which workers and commands read it with no query.
-type state struct {
+// runState is a whole run. It is the workflow's input and its result. It is also
+// the workflow's memo, which workers and commands can read while no worker is free
+// to answer a query.
+type runState struct {
 	Lump string
-	// Run is the random ID that starts the names of the run's posts.
+	// Run is the random ID that starts the names of the run's blobs.
 	Run     string
 	Started time.Time
-	Limits  limits
+	Limits  runLimits
 
 	Round round
 	// Next is the round's first branch that has not been queued.
 	Next int
-	// Slots is how many more branches may wait for a merge, if Limits.Capped.
-	Slots int
-	Tally tally
+	// FreeBranches is how many more branches may wait for a merge, if Limits.Capped.
+	FreeBranches int `json:"Slots"`
+	Tally        tally
 }
 
-type limits struct {
+// runLimits are the settings of a run that the workflow goes by.
+type runLimits struct {
 	Budget engine.Budget
-	// MaxFailures is 0 for no limit.
+	// MaxFailures is 0 for no limit, and 1 for a run that does not keep going.
 	MaxFailures int
-	Capped      bool
+	// MaxFailuresGiven is set if the user named that number.
+	MaxFailuresGiven bool `json:",omitempty"`
+	// Capped is set if maxOpenBranches applies.
+	Capped bool
 	// Parallel is the most branches that are queued or running.
 	Parallel int
 	// LostAfter is how long a worker may be silent.
@@ -55,58 +64,36 @@ type limits struct {
 }
 
 // round is one plan of a run. Another follows if a context that ended unchanged
-// may have set others free.
+// may have met the dependencies of others.
 type round struct {
 	Number   int
 	Branches int
-	// Reopened counts the first branches, which are open already and take no slot.
+	// Reopened counts the first branches. They redo branches that are open already,
+	// so maxOpenBranches does not hold them back.
 	Reopened int
-	// Waiting is set if some context is not planned because of a dependency.
-	Waiting bool
+	// Blocked is set if a later round could take a context that waits for a dependency.
+	Blocked bool `json:"Waiting"`
 }
 
 // tally sums up the branches that have ended.
 type tally struct {
 	Branches, Failures int
 	Usage              steps.Usage
-	// Unchanged is set once a context of this round ended so.
+	// Unchanged is set once a context of this round has ended so.
 	Unchanged bool
-	// Fatal is set after an error that any other branch would meet too, and Left
-	// once work was left undone because of a halt.
-	Fatal, Left bool
+	// Fatal is set after an error that any other branch would meet too.
+	Fatal bool
+	// WorkLeft is set once a limit has kept something from starting.
+	WorkLeft bool `json:"Left"`
 }
 
 func (t *tally) add(r report) {
-	t.Failures, t.Usage = t.Failures+r.failures(), t.Usage.Add(r.Usage)
+	t.Failures += r.failures()
+	t.Usage = t.Usage.Add(r.Usage)
 	t.Unchanged = t.Unchanged || r.count(unchanged) > 0
-	t.Fatal, t.Left = t.Fatal || r.Fatal, t.Left || r.Halted
+	t.Fatal = t.Fatal || r.Fatal
+	t.WorkLeft = t.WorkLeft || r.Stopped
 }
-
-// halt returns why nothing new may start, or nil.
-func (s *state) halt(now time.Time) error {
-	budget := s.Limits.Budget
-	meter := guard.NewMeter(budget.USD, budget.Tokens, 0)
-	meter.Add(s.Tally.Usage)
-	spent := meter.Exhausted()
-	if elapsed := now.Sub(s.Started); spent == "" && budget.Time > 0 && elapsed >= budget.Time {
-		spent = fmt.Sprintf("%s of %s", elapsed.Round(time.Second), budget.Time)
-	}
-	switch limit := s.Limits.MaxFailures; {
-	case s.Tally.Fatal:
-		return haltError("a worker met an error that the other branches would meet too")
-	case limit == 1 && s.Tally.Failures > 0:
-		return haltError("stopped after a failure; --keep-going goes on past one")
-	case limit > 1 && s.Tally.Failures >= limit:
-		return haltError(fmt.Sprintf("stopped after a failure, since --max-failures is %d", limit))
-	case spent != "":
-		return fmt.Errorf("%w (%s); run again to go on", engine.ErrBudget, spent)
-	}
-	return nil
-}
-
-type haltError string
-
-func (e haltError) Error() string { return string(e) }
 
 // assignment is the input of an activity: a branch of a round's plan.
 type assignment struct {
@@ -114,7 +101,10 @@ type assignment struct {
 	Round, Index int
 }
 
-func (a assignment) id() string { return fmt.Sprintf("%d-%d", a.Round, a.Index) }
+// activityIDFormat takes an assignment's Round and Index.
+const activityIDFormat = "%d-%d"
+
+func (a assignment) activityID() string { return fmt.Sprintf(activityIDFormat, a.Round, a.Index) }
 
 // report is how a branch stands: the activity's heartbeat, and its result.
 type report struct {
@@ -129,12 +119,15 @@ type report struct {
 	// Status is the branch's, once it has ended, and URL its pull request's.
 	Status engine.Status `json:",omitempty"`
 	URL    string        `json:",omitempty"`
-	// Broken is set if the branch itself failed, and Halted if the run's limits cut
-	// it short. Fatal is as in tally.
-	Broken, Halted, Fatal bool `json:",omitempty"`
-	// Posted is set if the branch has a note on the remote, and Explained counts
-	// the failed contexts that this covers.
-	Posted    bool `json:",omitempty"`
+	// Broken is set if the branch itself failed, as when its push is refused.
+	Broken bool `json:",omitempty"`
+	// Stopped is set if the run's limits kept one of its contexts from starting.
+	Stopped bool `json:"Halted,omitempty"`
+	// Fatal is set after an error that any other branch would meet too.
+	Fatal bool `json:",omitempty"`
+	// HasNote is set if the branch has a note on the remote, and Explained counts
+	// the failed contexts that the note covers.
+	HasNote   bool `json:"Posted,omitempty"`
 	Explained int  `json:",omitempty"`
 }
 
@@ -147,6 +140,7 @@ const (
 	failed    = 'f'
 )
 
+// statusOf has the outcomes of contexts that have ended.
 var statusOf = map[byte]engine.Status{committed: engine.Committed, unchanged: engine.Unchanged, failed: engine.Failed}
 
 func outcomeOf(status engine.Status) byte {
@@ -161,6 +155,7 @@ func outcomeOf(status engine.Status) byte {
 // mostCosts keeps the report of a large branch small.
 const mostCosts = 16
 
+// cost is what one context took. Index is its place on its branch.
 type cost struct {
 	Index   int
 	Seconds float64
@@ -169,9 +164,29 @@ type cost struct {
 
 func (r report) count(outcome byte) int { return strings.Count(r.Outcomes, string(outcome)) }
 
+func (r report) outcome(index int) byte {
+	if index >= len(r.Outcomes) {
+		return notRun
+	}
+	return r.Outcomes[index]
+}
+
+func (r report) cost(index int) cost {
+	for _, c := range slices.Backward(r.Costs) {
+		if c.Index == index {
+			return c
+		}
+	}
+	return cost{}
+}
+
 func (r report) failures() int {
 	if r.Broken {
 		return r.count(failed) + 1
 	}
 	return r.count(failed)
+}
+
+func (r report) leavesBranchToMerge() bool {
+	return r.Status == engine.BranchPushed || r.Status == engine.Committed
 }

@@ -39,31 +39,26 @@ type activeWork struct {
 	Attempt int    `json:"attempt"`
 }
 
-func (c *console) overview(ctx context.Context) (*overview, error) {
+func (c *client) overview(ctx context.Context) (*overview, error) {
 	l := *c.loaded.Lump
-	o := &overview{Lump: l.Name, Workflow: c.id, Active: []activeWork{}}
-	v, err := describe(ctx, c.client, c.id)
+	o := &overview{Lump: l.Name, Workflow: c.workflowID, Active: []activeWork{}}
+	view, err := describe(ctx, c.temporal, c.workflowID)
 	if err != nil {
 		return nil, err
 	}
-	if v != nil && v.running {
-		m, err := c.manifest(ctx, assignment{Lump: v.Lump, Run: v.Run, Round: v.Round.Number})
+	if view != nil {
+		o.Started = view.state.Started
+		o.Ended = view.state.Tally.Branches
+		o.Failures = view.state.Tally.Failures
+		o.Usage = view.state.Tally.Usage
+	}
+	if view.isRunning() {
+		m, err := c.store.manifest(ctx, view.state.manifestName())
 		if err != nil {
 			return nil, err
 		}
-		m.pin(&l)
-		o.Running, o.Waiting = true, v.Round.Branches-v.Next
-		for _, b := range v.branches {
-			if v.Tally.add(b.report); b.worker == "" {
-				o.Waiting++
-			} else {
-				o.Active = append(o.Active, activeWork{m.Plan.Branches[b.Index].Name, b.worker, b.attempt})
-			}
-		}
-		slices.SortFunc(o.Active, func(a, b activeWork) int { return cmp.Compare(a.Branch, b.Branch) })
-	}
-	if v != nil {
-		o.Started, o.Ended, o.Failures, o.Usage = v.Started, v.Tally.Branches, v.Tally.Failures, v.Tally.Usage
+		m.applyTo(&l)
+		o.addPendingBranches(view, m.Plan)
 	}
 	e, err := c.engine(&l, c.display.Observe)
 	if err != nil {
@@ -77,10 +72,26 @@ func (c *console) overview(ctx context.Context) (*overview, error) {
 	return o, nil
 }
 
+func (o *overview) addPendingBranches(view *runView, plan *engine.Plan) {
+	o.Running = true
+	o.Waiting = view.state.Round.Branches - view.state.Next
+	for _, b := range view.branches {
+		o.Failures += b.report.failures()
+		o.Usage = o.Usage.Add(b.report.Usage)
+		if b.hasWorker() {
+			o.Active = append(o.Active, activeWork{Branch: plan.Branches[b.assignment.Index].Name, Worker: b.worker, Attempt: b.attempt})
+		} else {
+			o.Waiting++
+		}
+	}
+	slices.SortFunc(o.Active, func(a, b activeWork) int { return cmp.Compare(a.Branch, b.Branch) })
+}
+
 func (o *overview) write(out io.Writer) error {
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
-	ended, started := words.Count(o.Ended, "branch")+" ended, with "+words.Count(o.Failures, "failure"), o.Started.Local().Format(time.DateTime)
+	ended := words.Count(o.Ended, "branch") + " ended, with " + words.Count(o.Failures, "failure")
+	started := o.Started.Local().Format(time.DateTime)
 	switch {
 	case o.Running:
 		say("%s: running since %s. %s; %d under way, %d to come.", o.Lump, started, ended, len(o.Active), o.Waiting)
@@ -102,22 +113,24 @@ func (o *overview) write(out io.Writer) error {
 
 // cancel stops the run, and returns when its teardowns have run. It reports
 // whether there was one.
-func (c *console) cancel(ctx context.Context) (bool, error) {
-	v, err := describe(ctx, c.client, c.id)
-	if err != nil || v == nil || !v.running {
+func (c *client) cancel(ctx context.Context) (bool, error) {
+	view, err := describe(ctx, c.temporal, c.workflowID)
+	if err != nil || !view.isRunning() {
 		return false, err
 	}
-	if err := c.client.CancelWorkflow(ctx, c.id, ""); err != nil {
+	if err := c.temporal.CancelWorkflow(ctx, c.workflowID, ""); err != nil {
 		return false, fmt.Errorf("cancel the workflow: %w", err)
 	}
 	c.sayf(engine.Note, "waiting for the workers to tear down")
 	for {
-		waiting, stop := context.WithTimeout(ctx, 3*patience)
-		err := c.client.GetWorkflow(waiting, c.id, v.runID).Get(waiting, nil)
-		late := waiting.Err() != nil && ctx.Err() == nil
-		if stop(); err == nil || temporal.IsCanceledError(err) {
+		waiting, stop := context.WithTimeout(ctx, 3*rpcTimeout)
+		err := c.temporal.GetWorkflow(waiting, c.workflowID, view.runID).Get(waiting, nil)
+		timedOut := waiting.Err() != nil && ctx.Err() == nil
+		stop()
+		if err == nil || temporal.IsCanceledError(err) {
 			return true, nil
-		} else if !late {
+		}
+		if !timedOut {
 			return false, fmt.Errorf("the cancel is requested, and its end is unknown: %w", err)
 		}
 		c.sayf(engine.Note, "still waiting; a cancel needs a running worker, and holds if you leave with Ctrl+C")

@@ -5,8 +5,6 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
-
-	"github.com/lump/lump/engine"
 )
 
 const (
@@ -17,7 +15,8 @@ const (
 	branchesPerHistory = 1200
 	// mostAttempts bounds what a branch that kills its workers can cost.
 	mostAttempts = 10
-	// longestBranch is there because Temporal needs a limit. Steps have their own.
+	// Temporal demands a time limit for each activity. Steps have their own, so
+	// longestBranch is one that is never reached.
 	longestBranch = 90 * 24 * time.Hour
 )
 
@@ -36,27 +35,30 @@ func pingWorkflow(workflow.Context) error { return nil }
 
 // lumpWorkflow has each branch of a run done by an activity. A change to the order
 // of its calls breaks running workflows: see TestReplay.
-func lumpWorkflow(ctx workflow.Context, s state) (state, error) {
+func lumpWorkflow(ctx workflow.Context, start runState) (runState, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: longestBranch,
-		HeartbeatTimeout:    s.Limits.LostAfter,
+		HeartbeatTimeout:    start.Limits.LostAfter,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: mostAttempts, MaximumInterval: time.Minute},
-		// A cancel waits for the teardowns.
+		// `lump-fleet cancel` returns when the workflow ends, which must be after
+		// the workers have run their teardowns.
 		WaitForCancellation: true,
 	})
-	d := &dispatcher{state: s, ended: workflow.NewSelector(ctx)}
+	state := &start
+	d := &dispatcher{state: state, ended: workflow.NewSelector(ctx)}
 	for {
 		d.drain(ctx)
-		more, open := d.Next < d.Round.Branches, d.halt(workflow.Now(ctx)) == nil
-		freed := d.Round.Waiting && d.Tally.Unchanged
-		d.Tally.Left = d.Tally.Left || !open && (more || freed)
+		stopped := state.stop(workflow.Now(ctx)) != nil
+		if stopped && state.hasWork() {
+			state.Tally.WorkLeft = true
+		}
 		switch {
 		case ctx.Err() != nil:
-			return d.state, temporal.NewCanceledError(d.state)
-		case !open || !more && !freed || more && !d.hasSlot():
-			return d.state, nil
+			return *state, temporal.NewCanceledError(*state)
+		case stopped || !state.hasWork() || state.isHeldBack():
+			return *state, nil
 		case d.queued >= branchesPerHistory:
-			return d.state, workflow.NewContinueAsNewError(ctx, workflowType, d.state)
+			return *state, workflow.NewContinueAsNewError(ctx, workflowType, *state)
 		}
 		d.replan(ctx)
 	}
@@ -64,7 +66,7 @@ func lumpWorkflow(ctx workflow.Context, s state) (state, error) {
 
 // dispatcher is the workflow for the length of one history.
 type dispatcher struct {
-	state
+	state *runState
 	ended workflow.Selector
 	// queued counts the activities of this history, and pending those that have not ended.
 	queued, pending int
@@ -76,60 +78,76 @@ func (d *dispatcher) drain(ctx workflow.Context) {
 		for d.mayQueue(ctx) {
 			d.queue(ctx)
 		}
-		// It fails only for a value that JSON cannot hold.
-		_ = workflow.UpsertMemo(ctx, map[string]any{stateMemo: d.state})
+		// This fails only for a value that JSON cannot hold.
+		_ = workflow.UpsertMemo(ctx, map[string]any{stateMemo: *d.state})
 		if d.pending == 0 {
 			return
 		}
-		for d.ended.Select(ctx); d.ended.HasPending(); {
+		d.ended.Select(ctx)
+		for d.ended.HasPending() {
 			d.ended.Select(ctx)
 		}
 	}
 }
 
 func (d *dispatcher) mayQueue(ctx workflow.Context) bool {
-	return d.Next < d.Round.Branches && d.pending < d.Limits.Parallel && d.queued < branchesPerHistory &&
-		d.hasSlot() && ctx.Err() == nil && d.halt(workflow.Now(ctx)) == nil
+	s := d.state
+	temporalHasRoom := d.pending < s.Limits.Parallel && d.queued < branchesPerHistory
+	stopped := ctx.Err() != nil || s.stop(workflow.Now(ctx)) != nil
+	return s.hasUnqueued() && !s.isHeldBack() && temporalHasRoom && !stopped
 }
 
-func (d *dispatcher) needsSlot() bool { return d.Limits.Capped && d.Next >= d.Round.Reopened }
-
-func (d *dispatcher) hasSlot() bool { return !d.needsSlot() || d.Slots > 0 }
-
 func (d *dispatcher) queue(ctx workflow.Context) {
-	a, tookSlot := assignment{d.Lump, d.Run, d.Round.Number, d.Next}, d.needsSlot()
-	if tookSlot {
-		d.Slots--
+	s := d.state
+	a := assignment{Lump: s.Lump, Run: s.Run, Round: s.Round.Number, Index: s.Next}
+	opensBranch := s.nextOpensBranch()
+	if opensBranch {
+		open := s.openBranches()
+		open.Take()
+		s.setOpenBranches(open)
 	}
-	d.Next++
+	s.Next++
 	d.queued++
 	d.pending++
+
 	options := workflow.GetActivityOptions(ctx)
-	options.ActivityID = a.id()
-	d.ended.AddFuture(workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), branchActivity, a), func(f workflow.Future) {
-		var r report
-		err := f.Get(ctx, &r)
-		d.pending--
-		if temporal.IsCanceledError(err) {
-			return
-		}
-		// A branch that was lost may have been pushed, so it keeps its slot.
-		if tookSlot && err == nil && r.Status != engine.BranchPushed && r.Status != engine.Committed {
-			d.Slots++
-		}
-		r.Broken = r.Broken || err != nil
-		d.Tally.Branches++
-		d.Tally.add(r)
-	})
+	options.ActivityID = a.activityID()
+	result := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), branchType, a)
+	d.ended.AddFuture(result, func(result workflow.Future) { d.branchEnded(ctx, result, opensBranch) })
+}
+
+func (d *dispatcher) branchEnded(ctx workflow.Context, result workflow.Future, opensBranch bool) {
+	s := d.state
+	var r report
+	err := result.Get(ctx, &r)
+	d.pending--
+	if temporal.IsCanceledError(err) {
+		return
+	}
+	// An error means that every worker that took the branch was lost. One of them
+	// may have pushed it first, so it counts as open.
+	lost := err != nil
+	if opensBranch {
+		open := s.openBranches()
+		open.Settle(lost || r.leavesBranchToMerge())
+		s.setOpenBranches(open)
+	}
+	r.Broken = r.Broken || lost
+	s.Tally.Branches++
+	s.Tally.add(r)
 }
 
 // replan starts the next round.
 func (d *dispatcher) replan(ctx workflow.Context) {
+	s := d.state
 	d.queued++
 	var next round
-	if err := workflow.ExecuteActivity(ctx, replanActivity, assignment{d.Lump, d.Run, d.Round.Number, 0}).Get(ctx, &next); err != nil {
-		d.Tally.Fatal = true
+	current := assignment{Lump: s.Lump, Run: s.Run, Round: s.Round.Number}
+	if err := workflow.ExecuteActivity(ctx, replanType, current).Get(ctx, &next); err != nil {
+		s.Tally.Fatal = true
 		return
 	}
-	d.Round, d.Next, d.Tally.Unchanged = next, 0, false
+	s.Round = next
+	s.Next = 0
+	s.Tally.Unchanged = false
 }

@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
-	"go.temporal.io/sdk/worker"
+	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/lump/lump/engine"
@@ -27,24 +27,28 @@ type load struct {
 	events, bytes, largestPayload, mostPending int
 }
 
-// fleetOf stands in for the workers, and measures a history on the way.
-type fleetOf struct {
+// fakeFleet stands in for the workers, and measures a history on the way.
+type fakeFleet struct {
 	interceptor.WorkflowOutboundInterceptorBase
-	load
+	load    load
 	do      func(assignment) (report, error)
 	pending []func()
 }
 
 // payload counts a value that enters the history.
-func (f *fleetOf) payload(value any) {
+func (f *fakeFleet) payload(value any) {
 	encoded, _ := json.Marshal(value)
-	f.bytes, f.largestPayload = f.bytes+len(encoded), max(f.largestPayload, len(encoded))
+	f.load.bytes += len(encoded)
+	f.load.largestPayload = max(f.load.largestPayload, len(encoded))
 }
 
 // event counts events, at a size that none in testdata/history.json reaches without its payload.
-func (f *fleetOf) event(n int) { f.events, f.bytes = f.events+n, f.bytes+n*500 }
+func (f *fakeFleet) event(n int) {
+	f.load.events += n
+	f.load.bytes += n * 500
+}
 
-func (f *fleetOf) ExecuteActivity(ctx workflow.Context, _ string, args ...any) workflow.Future {
+func (f *fakeFleet) ExecuteActivity(ctx workflow.Context, _ string, args ...any) workflow.Future {
 	future, result := workflow.NewFuture(ctx)
 	f.payload(args[0])
 	// It is scheduled, starts and ends, and at worst has a workflow task of its own.
@@ -54,14 +58,15 @@ func (f *fleetOf) ExecuteActivity(ctx workflow.Context, _ string, args ...any) w
 		f.payload(r)
 		result.Set(r, err)
 	})
-	f.mostPending = max(f.mostPending, len(f.pending))
+	f.load.mostPending = max(f.load.mostPending, len(f.pending))
 	return future
 }
 
 // UpsertMemo comes before each wait, so it is where the oldest activity ends.
-func (f *fleetOf) UpsertMemo(_ workflow.Context, memo map[string]any) error {
+func (f *fakeFleet) UpsertMemo(_ workflow.Context, memo map[string]any) error {
 	f.payload(memo)
-	if f.event(1); len(f.pending) > 0 {
+	f.event(1)
+	if len(f.pending) > 0 {
 		f.pending[0]()
 		f.pending = f.pending[1:]
 	}
@@ -70,7 +75,7 @@ func (f *fleetOf) UpsertMemo(_ workflow.Context, memo map[string]any) error {
 
 type inbound struct {
 	interceptor.WorkflowInboundInterceptorBase
-	fleet *fleetOf
+	fleet *fakeFleet
 }
 
 func (in *inbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
@@ -80,7 +85,7 @@ func (in *inbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
 
 type intercept struct {
 	interceptor.WorkerInterceptorBase
-	fleet *fleetOf
+	fleet *fakeFleet
 }
 
 func (i *intercept) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
@@ -88,13 +93,13 @@ func (i *intercept) InterceptWorkflow(_ workflow.Context, next interceptor.Workf
 }
 
 // execute runs the workflow through all of its histories.
-func execute(t *testing.T, s state, do func(assignment) (report, error)) (state, []load) {
+func execute(t *testing.T, s runState, do func(assignment) (report, error)) (runState, []load) {
 	t.Helper()
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(silent)
 	for loads := []load(nil); ; {
-		env, f := suite.NewTestWorkflowEnvironment(), &fleetOf{do: do}
-		env.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{&intercept{fleet: f}}, DeadlockDetectionTimeout: time.Minute})
+		env, f := suite.NewTestWorkflowEnvironment(), &fakeFleet{do: do}
+		env.SetWorkerOptions(sdkworker.Options{Interceptors: []interceptor.WorkerInterceptor{&intercept{fleet: f}}, DeadlockDetectionTimeout: time.Minute})
 		registerWorkflows(env)
 		env.ExecuteWorkflow(workflowType, s)
 		loads = append(loads, f.load)
@@ -124,7 +129,7 @@ func TestHundredThousandContextsStayWithinTheLimits(t *testing.T) {
 			Costs: slices.Repeat([]cost{{perBranch, 123.456789012, usage}}, min(perBranch, mostCosts)),
 		}
 		calls := make([]int, branches)
-		end, loads := execute(t, state{Round: round{Branches: branches}, Limits: limits{Parallel: mostParallel}}, func(a assignment) (report, error) {
+		end, loads := execute(t, runState{Round: round{Branches: branches}, Limits: runLimits{Parallel: mostParallel}}, func(a assignment) (report, error) {
 			calls[a.Index]++
 			return result, nil
 		})
@@ -144,29 +149,30 @@ func TestLimitsHoldAcrossBranches(t *testing.T) {
 	pushed := report{Outcomes: "c", Status: engine.BranchPushed, Usage: steps.Usage{USD: 0.1, OutputTokens: 10}}
 	for _, test := range []struct {
 		name   string
-		start  state
+		start  runState
 		result report
 		err    error
 		want   int
-		halt   string
+		stop   string
 	}{
 		{name: "no limit", result: report{Outcomes: "f"}, want: 2000},
-		{name: "failures", start: state{Limits: limits{MaxFailures: 1500}}, result: report{Outcomes: "f"}, want: 1500, halt: "--max-failures is 1500"},
-		{name: "lost branch", start: state{Limits: limits{MaxFailures: 1}}, err: errors.New("lost"), want: 1, halt: "--keep-going"},
-		{name: "fatal", result: report{Fatal: true}, want: 1, halt: "a worker met an error"},
-		{name: "dollars", start: state{Limits: limits{Budget: engine.Budget{USD: 1}}}, result: pushed, want: 10, halt: "$1.00 of $1.00"},
-		{name: "tokens", start: state{Limits: limits{Budget: engine.Budget{Tokens: 25}}}, result: pushed, want: 3, halt: "30 of 25 tokens"},
-		{name: "time", start: state{Started: time.Now().Add(-time.Hour), Limits: limits{Budget: engine.Budget{Time: time.Minute}}}, halt: "of 1m0s"},
-		{name: "open branches", start: state{Slots: 1300, Limits: limits{Capped: true}}, result: pushed, want: 1300},
-		{name: "a redo takes no slot", start: state{Slots: 1, Round: round{Reopened: 4}, Limits: limits{Capped: true}}, result: pushed, want: 5},
-		{name: "unchanged frees its slot", start: state{Slots: 1, Limits: limits{Capped: true}}, result: report{Outcomes: "u", Status: engine.Unchanged}, want: 2000},
+		{name: "failures", start: runState{Limits: runLimits{MaxFailures: 1500}}, result: report{Outcomes: "f"}, want: 1500, stop: "--max-failures is 1500"},
+		{name: "lost branch", start: runState{Limits: runLimits{MaxFailures: 1}}, err: errors.New("lost"), want: 1, stop: "--keep-going"},
+		{name: "one failure allowed", start: runState{Limits: runLimits{MaxFailures: 1, MaxFailuresGiven: true}}, result: report{Outcomes: "f"}, want: 1, stop: "--max-failures is 1"},
+		{name: "fatal", result: report{Fatal: true}, want: 1, stop: "a worker met an error"},
+		{name: "dollars", start: runState{Limits: runLimits{Budget: engine.Budget{USD: 1}}}, result: pushed, want: 10, stop: "$1.00 of $1.00"},
+		{name: "tokens", start: runState{Limits: runLimits{Budget: engine.Budget{Tokens: 25}}}, result: pushed, want: 3, stop: "30 of 25 tokens"},
+		{name: "time", start: runState{Started: time.Now().Add(-time.Hour), Limits: runLimits{Budget: engine.Budget{Time: time.Minute}}}, stop: "of 1m0s"},
+		{name: "open branches", start: runState{FreeBranches: 1300, Limits: runLimits{Capped: true}}, result: pushed, want: 1300},
+		{name: "a redo opens no branch", start: runState{FreeBranches: 1, Round: round{Reopened: 4}, Limits: runLimits{Capped: true}}, result: pushed, want: 5},
+		{name: "an unchanged branch is not open", start: runState{FreeBranches: 1, Limits: runLimits{Capped: true}}, result: report{Outcomes: "u", Status: engine.Unchanged}, want: 2000},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			test.start.Round.Branches, test.start.Limits.Parallel = 2000, 1
 			end, _ := execute(t, test.start, func(assignment) (report, error) { return test.result, test.err })
-			halt := end.halt(time.Now())
-			if end.Tally.Branches != test.want || end.Tally.Left != (test.halt != "") || halt != nil && !strings.Contains(halt.Error(), test.halt) {
-				t.Errorf("%+v, halted by %v; want %d branches and %q", end.Tally, halt, test.want, test.halt)
+			stop := end.stop(time.Now())
+			if end.Tally.Branches != test.want || end.Tally.WorkLeft != (test.stop != "") || stop != nil && !strings.Contains(stop.Message, test.stop) {
+				t.Errorf("%+v, stopped by %v; want %d branches and %q", end.Tally, stop, test.want, test.stop)
 			}
 		})
 	}
@@ -177,7 +183,7 @@ func TestLimitsHoldAcrossBranches(t *testing.T) {
 //
 //	go test -tags integration ./cmd/lump-fleet -run Dependencies -record
 func TestReplay(t *testing.T) {
-	replayer := worker.NewWorkflowReplayer()
+	replayer := sdkworker.NewWorkflowReplayer()
 	registerWorkflows(replayer)
 	if err := replayer.ReplayWorkflowHistoryFromJSONFile(silent, "testdata/history.json"); err != nil {
 		t.Fatal(err)

@@ -1,5 +1,5 @@
 // Package guard holds a run to its limits: which files a context may change
-// (Files), and what a run may spend (Meter).
+// (Files), and which commands a budget can count (CheckMetered).
 package guard
 
 import (
