@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"workspace"},
 	{"internal/git", "internal/rows"},
 	{"internal/proc"},
-	{"internal/template", "internal/document", "internal/markdown"},
+	{"internal/pulls", "internal/template", "internal/document", "internal/markdown"},
 	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/atomicfile"},
 }
 
