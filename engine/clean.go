@@ -39,6 +39,12 @@ func (e *Engine) cleanUp(ctx context.Context, s *snapshot, merged bool) (*snapsh
 			return nil, nil, err
 		}
 	}
+	for _, marker := range cleanup.Drop {
+		name := s.lump.Find(marker.Markers[0].Context).Name
+		if err := e.keepEditsOf(ctx, name, marker, "it was dealt with elsewhere, so this clone's edits are not pushed; they are kept in "); err != nil {
+			return nil, nil, err
+		}
+	}
 	if err := e.releasePending(ctx, cleanup.Release); err != nil {
 		return nil, nil, err
 	}

@@ -121,12 +121,20 @@ func (e *Engine) tipWithout(ctx context.Context, s *snapshot, branch *workspace.
 	if assign.InPersonsHands(branch) {
 		return "", invalidf("%s is checked out or has a commit of yours, so lump leaves it alone; to drop it, run `git branch -D %[1]s`", branch.Name)
 	}
-	keep := slices.DeleteFunc(slices.Clone(branch.Commits), func(c workspace.Commit) bool { return dropped[c.ID] })
+	keep := slices.DeleteFunc(slices.Clone(branch.Commits), func(c workspace.Commit) bool { return dropped[c.ID] || c.Purged })
 	isOnlyHere := func(c workspace.Commit) bool { return c.Redo != "" || s.lump.EvidenceOf(c).Pushed == nil }
 	if !slices.ContainsFunc(keep, isOnlyHere) {
 		return "", nil
 	}
-	chain, err := e.restack(ctx, commitChain{tip: branch.Fork}, keep)
+	// What stays was made on the purged commits, if there are any, and may not apply
+	// without them. The next run deals with that.
+	onto := branch.Fork
+	for _, commit := range branch.Commits {
+		if commit.Purged {
+			onto = commit
+		}
+	}
+	chain, err := e.restack(ctx, commitChain{tip: onto}, keep)
 	if err != nil {
 		return "", invalidf("cannot take only some contexts off %s: %w; reset that one too", branch.Name, err)
 	}
@@ -139,11 +147,20 @@ func (e *Engine) keepUnpushedEdits(ctx context.Context, list []*status.Context) 
 		if marker == nil || marker.Empty {
 			continue
 		}
-		patch, err := keepPatch(ctx, e.repo, e.records, c.Name, "reset", marker.Parents[0], marker.ID)
-		if err != nil {
-			return fmt.Errorf("keep the edits of %s: %w", c.Name, err)
+		if err := e.keepEditsOf(ctx, c.Name, *marker, "its edits are kept in "); err != nil {
+			return err
 		}
-		e.emit(Event{Kind: Note, Context: c.Name, Patch: patch, Message: "its edits are kept in " + patch})
 	}
+	return nil
+}
+
+// keepEditsOf saves a marker that is about to be dropped as a patch, and tells the
+// user so, with the patch's path after the message.
+func (e *Engine) keepEditsOf(ctx context.Context, name string, marker workspace.Commit, message string) error {
+	patch, err := keepPatch(ctx, e.repo, e.records, name, "reset", marker.Parents[0], marker.ID)
+	if err != nil {
+		return fmt.Errorf("keep the edits of %s: %w", name, err)
+	}
+	e.emit(Event{Kind: Note, Context: name, Patch: patch, Message: message + patch})
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -28,6 +29,8 @@ func kindOf(job *assign.Job) jobKind {
 		return jobKind{startAtBase, storeBranch, pushBranch}
 	case assign.Extend, assign.Publish:
 		return jobKind{startAtBranch, storeBranch, pushBranch}
+	case assign.Withhold:
+		return jobKind{refuseOutdated, storeBranch, pushBranch}
 	case assign.Redo:
 		return jobKind{startRedo, completeRedo, pushBranch}
 	case assign.PublishRedo:
@@ -92,6 +95,15 @@ func startAtBranch(ctx context.Context, p *pipeline) (commitChain, error) {
 	return moved, nil
 }
 
+// refuseOutdated keeps a branch from being pushed, and tells the user why.
+func refuseOutdated(_ context.Context, p *pipeline) (commitChain, error) {
+	chain := chainOf(p.job.From)
+	if !p.runner.push {
+		return chain, nil
+	}
+	return chain, fmt.Errorf("not pushed, because %s\nlump does not rewrite a branch that is checked out, has a commit of yours or redoes a pushed one; switch away from it, or put it right with `git rebase -i`", p.job.Outdated)
+}
+
 func storeBranch(ctx context.Context, p *pipeline) bool {
 	if branch := p.stack.state(); len(branch.commits) > 0 || branch.stored != "" {
 		p.stack.fail(ctx, p.stack.store(context.WithoutCancel(ctx), branch.tip))
@@ -126,9 +138,9 @@ func pushBranch(ctx context.Context, p *pipeline) {
 // drops them, and clears what the ledger said of the contexts that now have edits.
 func recordOutcomes(ctx context.Context, p *pipeline) error {
 	unchanged := workspace.Entry{Outcome: workspace.Unchanged}
-	cleared := workspace.Entry{Outcome: workspace.Reset}
+	cleared := workspace.Entry{Outcome: workspace.Reset, Cause: status.ClearedByRun}
 	for _, commit := range p.stack.state().commits {
-		if !commit.Own {
+		if !p.snapshot.lump.Owns(commit) || commit.Purged {
 			continue
 		}
 		name := commit.Markers[0].Context

@@ -75,7 +75,7 @@ func missingMarkers(p *pipeline, commits []workspace.Commit) []workspace.Commit 
 			continue
 		}
 		for _, commit := range earlier.Commits {
-			if commit.Own && !has[commit.Markers[0].Short()] {
+			if commit.Own && !commit.Purged && !has[commit.Markers[0].Short()] {
 				has[commit.Markers[0].Short()] = true
 				missing = append(missing, commit)
 			}

@@ -278,7 +278,8 @@ func (s *markerStack) stackPendingLocked(ctx context.Context) {
 // instead, the marker stays pending, and the next run stacks it.
 func (s *markerStack) stackLocked(ctx context.Context, task *stackTask) {
 	task.state = taskDropped
-	if s.branch.broken {
+	lacksDependency := slices.ContainsFunc(task.after, func(before *stackTask) bool { return before.state != taskStacked })
+	if s.branch.broken || lacksDependency {
 		return
 	}
 	uncut := context.WithoutCancel(ctx)

@@ -56,6 +56,9 @@ func ParseMarkers(message string) []Marker {
 // scanMarkers calls each for every marker, with how many reverts quote it.
 func scanMarkers(message string, each func(m Marker, quoted int)) {
 	for line := range strings.Lines(message) {
+		if namesMainline(line) {
+			continue
+		}
 		quoted := 0
 		for rest := line; ; {
 			before, after, found := strings.Cut(rest, markerStart)
@@ -63,7 +66,7 @@ func scanMarkers(message string, each func(m Marker, quoted int)) {
 				break
 			}
 			rest = after
-			quoted += strings.Count(before, `Revert "`) + 2*strings.Count(before, `Reapply "`)
+			quoted += quoteDepth(before)
 			if before != "" && isAlphanumeric(before[len(before)-1]) {
 				continue
 			}

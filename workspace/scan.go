@@ -47,7 +47,7 @@ type Facts struct {
 type Branch struct {
 	Name   string
 	Remote bool
-	// Lump is that of its newest marker, or "".
+	// Lump is that of its newest marker, or "". It may hold other lumps' markers too.
 	Lump string
 	Tip  Commit
 	// Commits are those that the base branch lacks, oldest first.
@@ -73,7 +73,10 @@ type Commit struct {
 	// Empty is set for an Own commit that changes nothing.
 	Empty bool
 	// Redo is Message.Redo.
-	Redo    string
+	Redo string
+	// Purged is set for a commit of a local branch that was once on the remote's
+	// base branch, and was taken off it. Only Scan sets it.
+	Purged  bool
 	message string
 }
 
@@ -95,15 +98,15 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 		receipts []Marker
 		graph    commitGraph
 	)
-	group, ctx := errgroup.WithContext(ctx)
+	group, reading := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		past, err = r.readHistory(ctx, q.Base)
+		past, err = r.readHistory(reading, q.Base)
 		return err
 	})
 	group.Go(func() error {
-		tree, err := r.Tree(ctx, q.Base)
+		tree, err := r.Tree(reading, q.Base)
 		if err == nil {
-			receipts, err = tree.receipts(ctx)
+			receipts, err = tree.receipts(reading)
 		}
 		if err == nil && q.UseTree != nil {
 			err = q.UseTree(tree)
@@ -111,10 +114,10 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if err := r.readRefs(ctx, q, facts); err != nil {
+		if err := r.readRefs(reading, q, facts); err != nil {
 			return err
 		}
-		graph, err = r.readGraph(ctx, q.Base, facts)
+		graph, err = r.readGraph(reading, q.Base, facts)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -138,7 +141,7 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 		}
 	}
 	graph.complete(facts)
-	return facts, nil
+	return facts, r.markPurged(ctx, q, facts, graph)
 }
 
 // ScanRefs is Scan at the base commit of earlier facts, whose history it shares

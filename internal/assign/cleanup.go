@@ -13,6 +13,8 @@ import (
 type Cleanup struct {
 	// Hold are unpushed markers to keep as pending, because their branch is deleted.
 	Hold []workspace.Commit
+	// Drop are the markers of such a branch whose contexts have another result by now.
+	Drop []workspace.Commit
 	// Release names the contexts whose pending marker is on a branch already.
 	Release []string
 	// Delete has the tips of the local branches to delete, by name.
@@ -20,7 +22,8 @@ type Cleanup struct {
 }
 
 // PlanCleanup deletes the local branches that are pushed or empty. With merged, it
-// also deletes those whose work has reached the base branch.
+// also deletes those whose work has reached the base branch. It takes apart those
+// that can no longer be pushed as they are.
 func PlanCleanup(lump *status.Lump, prefix string, merged bool) Cleanup {
 	cleanup := Cleanup{Delete: map[string]string{}}
 	isNeeded := func(c workspace.Commit) bool {
@@ -35,9 +38,8 @@ func PlanCleanup(lump *status.Lump, prefix string, merged bool) Cleanup {
 
 	remotes := lump.RemoteBranches()
 	for _, branch := range lump.Local {
-		if markers := markersOfLostRace(lump, branch, remotes[branch.Name]); len(markers) > 0 {
-			cleanup.Hold = append(cleanup.Hold, markers...)
-			cleanup.Delete[branch.Name] = branch.Tip.ID
+		if mayTakeApart(lump, branch) && (lostRace(branch, remotes[branch.Name]) || whyOutdated(lump, branch) != "") {
+			cleanup.takeApart(lump, branch)
 		}
 	}
 
@@ -67,35 +69,32 @@ func isMerged(lump *status.Lump, c workspace.Commit) bool {
 	return c.Own && lump.EvidenceOf(c).Landed && lump.EvidenceOf(c).Local == nil
 }
 
-// markersOfLostRace returns the unpushed markers of a local branch that can no
-// longer be pushed, because another clone has pushed a branch of the same name or
-// some of the same contexts. namesake is the remote's branch of its name, or nil.
-func markersOfLostRace(lump *status.Lump, branch, namesake *workspace.Branch) []workspace.Commit {
-	if InPersonsHands(branch) {
-		return nil
-	}
-	lost := namesake != nil && len(namesake.Commits) > 0 && !contains(branch, namesake.Tip)
-	var markers []workspace.Commit
-	for _, commit := range branch.Commits {
-		if status.Lease(&commit) != "" {
-			return nil
-		}
-		ev := lump.EvidenceOf(commit)
-		if !ev.IsLocalOn(branch) {
-			continue
-		}
-		if ev.PushedElsewhere() {
-			lost = true
-		} else if c := lump.Find(commit.Markers[0].Context); c != nil && c.Status == status.Committed {
-			markers = append(markers, commit)
-		}
-	}
-	if !lost {
-		return nil
-	}
-	return markers
+// mayTakeApart reports whether a local branch is nothing but this lump's markers.
+// Those of the redo of a pushed branch belong on that branch and on no other.
+func mayTakeApart(lump *status.Lump, branch *workspace.Branch) bool {
+	isOthers := func(c workspace.Commit) bool { return !c.Purged && !lump.Owns(c) }
+	return !branch.CheckedOut && !isRedoOfPushed(branch) && !slices.ContainsFunc(branch.Commits, isOthers)
 }
 
-func contains(branch *workspace.Branch, commit workspace.Commit) bool {
-	return slices.ContainsFunc(branch.Commits, func(c workspace.Commit) bool { return c.ID == commit.ID })
+// takeApart deletes a branch and keeps the markers that still count as pending. The
+// planner then puts them on a new branch from the base commit, behind their
+// dependencies. A branch with no such marker is never pushed, and may stay.
+func (cleanup *Cleanup) takeApart(lump *status.Lump, branch *workspace.Branch) {
+	var hold, drop []workspace.Commit
+	for _, commit := range branch.Commits {
+		for _, c := range lump.ContextsOf(commit) {
+			lacksEntry := c.Status == status.Unchanged && commit.Empty && !c.Evidence.LedgerSays(workspace.Unchanged)
+			switch {
+			case c.Evidence.IsLocalOn(branch) && (c.IsCommittedAs(commit) || lacksEntry):
+				hold = append(hold, commit)
+			case !commit.Empty && !lump.OnRemote(commit):
+				drop = append(drop, commit)
+			}
+		}
+	}
+	if len(hold) > 0 {
+		cleanup.Hold = append(cleanup.Hold, hold...)
+		cleanup.Drop = append(cleanup.Drop, drop...)
+		cleanup.Delete[branch.Name] = branch.Tip.ID
+	}
 }

@@ -22,6 +22,9 @@ const (
 	Extend Kind = "extend"
 	// Publish takes such a branch as it is.
 	Publish Kind = "publish"
+	// Withhold is for such a branch that must not be pushed as it is, and that lump
+	// may not take apart, as when a person has added to it.
+	Withhold Kind = "withhold"
 	// Redo runs some of a branch's contexts again, and keeps the edits of the rest.
 	Redo Kind = "redo"
 	// PublishRedo finishes the redo of a pushed branch that an earlier run began.
@@ -47,6 +50,8 @@ type Job struct {
 	Lease string
 	// LocalTip is where the local branch of this name is now, or "".
 	LocalTip string
+	// Outdated says why From must not be pushed as it is, or is "".
+	Outdated string
 	// Waits is set if the cap on open branches holds the job back, unless one
 	// before it ends with nothing to merge.
 	Waits bool
@@ -152,6 +157,8 @@ func (j *Job) classify(lump *status.Lump) {
 		return
 	case j.reruns():
 		j.Kind = Redo
+	case j.Outdated != "":
+		j.Kind = Withhold
 	case j.Lease != "":
 		j.Kind = PublishRedo
 	case len(j.Tasks) > 0:
@@ -171,15 +178,15 @@ func (j *Job) classify(lump *status.Lump) {
 		}
 	}
 	j.Keep = slices.DeleteFunc(slices.Clone(j.From.Commits), func(c workspace.Commit) bool {
-		return c.Own && redone[lump.Find(c.Markers[0].Context)]
+		return c.Purged || lump.Owns(c) && redone[lump.Find(c.Markers[0].Context)]
 	})
 }
 
 // ForeignCommit returns a commit of the branch that is not as lump made it, or nil.
 func ForeignCommit(branch *workspace.Branch) *workspace.Commit {
 	for i := range branch.Commits {
-		if !branch.Commits[i].Own {
-			return &branch.Commits[i]
+		if commit := &branch.Commits[i]; !commit.Own && !commit.Purged {
+			return commit
 		}
 	}
 	return nil

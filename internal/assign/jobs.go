@@ -109,9 +109,12 @@ func (p *planner) resumeUnpushed() {
 		}
 		job := p.continueBranch(branch, has)
 		job.Lease = lease
+		if HasEdits(branch.Commits) {
+			job.Outdated = whyOutdated(p.lump, branch)
+		}
 		// New contexts would move the branch, and so change the files under a
 		// person who has it checked out.
-		if !branch.CheckedOut && lease == "" {
+		if !branch.CheckedOut && lease == "" && job.Outdated == "" {
 			p.withRoom[job.Group] = append(p.withRoom[job.Group], job)
 		}
 	}
@@ -270,9 +273,12 @@ func (p *planner) jobOfDependencies(c *status.Context, group string) *Job {
 			return nil
 		}
 	}
+	if job == nil || job.Outdated != "" {
+		return nil
+	}
 	// A pending marker was made on top of its dependencies, so it must follow
 	// them even onto a branch that is full.
-	if job == nil || c.IsPending() {
+	if c.IsPending() {
 		return job
 	}
 	if !p.hasRoom(job) || !slices.Contains(p.withRoom[group], job) {

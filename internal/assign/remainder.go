@@ -131,8 +131,8 @@ func markersByContext(lump *status.Lump, branch *workspace.Branch) map[*status.C
 	}
 	markers := map[*status.Context]workspace.Commit{}
 	for _, commit := range branch.Commits {
-		for _, marker := range commit.Markers {
-			markers[lump.Find(marker.Context)] = commit
+		for _, c := range lump.ContextsOf(commit) {
+			markers[c] = commit
 		}
 	}
 	return markers

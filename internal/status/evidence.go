@@ -57,16 +57,16 @@ func (ev *Evidence) IsLocalOn(branch *workspace.Branch) bool {
 	return ev.Local != nil && ev.Local.Branch == branch
 }
 
-// PushedElsewhere reports whether the context has a marker in this clone, and
-// another on the remote that takes its place.
-func (ev *Evidence) PushedElsewhere() bool {
-	return ev.Local != nil && ev.status(false) == BranchPushed
-}
-
 // landedSince reports whether the marker reached the base branch, by a squash or
 // a rebase, after the branch left it. The branch's copy is then no longer news.
 func (ev *Evidence) landedSince(branch *workspace.Branch) bool {
 	return ev.Landed && ev.Landing.Age >= 0 && ev.Landing.Age < branch.ForkAge
+}
+
+// isMergedFrom reports whether a marker is on its branch only because the branch of
+// other, which may be nil, was merged into that one.
+func (m *MarkerOnBranch) isMergedFrom(other *MarkerOnBranch) bool {
+	return other != nil && m.Commit.ID == other.Commit.ID && len(m.Branch.Commits) > len(other.Branch.Commits)
 }
 
 // outranks decides between two local branches that have a context's marker.

@@ -35,6 +35,12 @@ func (c *Context) IsPending() bool {
 	return c.Status == Committed || c.Status == Unchanged && ev.Pending.Empty
 }
 
+// IsCommittedAs reports whether the context is Committed, with this commit as its
+// marker on a local branch.
+func (c *Context) IsCommittedAs(commit workspace.Commit) bool {
+	return c.Status == Committed && c.Evidence.Local != nil && c.Evidence.Local.Commit.ID == commit.ID
+}
+
 // GaveUp reports whether the context has failed as often as it may.
 func (c *Context) GaveUp(maxAttempts int) bool {
 	return c.Status == Failed && c.Evidence.Failures >= maxAttempts
@@ -198,8 +204,17 @@ func (l *Lump) Find(name string) *Context {
 }
 
 // EvidenceOf returns what git holds about the context of one of lump's own commits.
+// For a commit of another lump that is nothing.
 func (l *Lump) EvidenceOf(marker workspace.Commit) *Evidence {
+	if !l.Owns(marker) {
+		return &noEvidence
+	}
 	return l.state.of(marker.Markers[0].Context)
+}
+
+// Owns reports whether a commit is a marker of this lump, as lump made it.
+func (l *Lump) Owns(commit workspace.Commit) bool {
+	return commit.Own && commit.Markers[0].Lump == l.Name
 }
 
 // OnRemote reports whether a commit is on one of the remote's lump branches.
@@ -208,13 +223,24 @@ func (l *Lump) OnRemote(commit workspace.Commit) bool { return l.state.onRemote[
 // IsOpen reports whether a remote branch waits for a merge.
 func (l *Lump) IsOpen(branch *workspace.Branch) bool { return slices.Contains(l.Open, branch) }
 
+// ContextsOf returns the contexts that have a marker in a commit of a branch.
+func (l *Lump) ContextsOf(commit workspace.Commit) []*Context {
+	var list []*Context
+	for _, marker := range commit.Markers {
+		if c := l.Find(marker.Context); c != nil && marker.Lump == l.Name && !commit.Purged {
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
 // ContextsOn returns the contexts that have a marker on a branch.
 func (l *Lump) ContextsOn(branch *workspace.Branch) []*Context {
 	var list []*Context
 	seen := map[*Context]bool{}
 	for _, commit := range branch.Commits {
-		for _, marker := range commit.Markers {
-			if c := l.Find(marker.Context); c != nil && marker.Lump == l.Name && !seen[c] {
+		for _, c := range l.ContextsOf(commit) {
+			if !seen[c] {
 				seen[c] = true
 				list = append(list, c)
 			}

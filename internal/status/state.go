@@ -1,6 +1,10 @@
 package status
 
-import "github.com/lump/lump/workspace"
+import (
+	"slices"
+
+	"github.com/lump/lump/workspace"
+)
 
 // lumpState is the facts about one lump, sorted by context.
 type lumpState struct {
@@ -31,17 +35,12 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool) *lumpState {
 	}
 	for i := range facts.Ledger {
 		if entry := &facts.Ledger[i]; entry.Lump == lump {
-			s.addEntry(entry, facts)
+			s.addEntry(entry, facts, repeat)
 		}
 	}
-	closed := s.closedHeads()
+	s.addRemoteBranches(facts, repeat)
 	for i := range facts.Branches {
-		if branch := &facts.Branches[i]; branch.Remote {
-			s.addRemoteBranch(branch, closed, repeat)
-		}
-	}
-	for i := range facts.Branches {
-		if branch := &facts.Branches[i]; !branch.Remote && branch.Lump == lump {
+		if branch := &facts.Branches[i]; !branch.Remote && s.hasMarkerOn(branch) {
 			s.addLocalBranch(branch)
 		}
 	}
@@ -79,7 +78,7 @@ func (s *lumpState) edit(name string) *Evidence {
 	return ev
 }
 
-func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts) {
+func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts, repeat bool) {
 	switch entry.Outcome {
 	case workspace.Merged, workspace.Declined, workspace.Reopened:
 		// Two clones may each record that a pull request was closed. The second
@@ -94,6 +93,9 @@ func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts) {
 	}
 	for _, name := range entry.Contexts {
 		ev := s.edit(name)
+		if !repeat && ev.staysFinishedAfter(entry) {
+			continue
+		}
 		ev.Entry = entry
 		if entry.Outcome == workspace.Failed {
 			ev.Failures++
@@ -105,6 +107,26 @@ func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts) {
 			ev.ledgerKnowsUnchanged = true
 		}
 		ev.addSquash(name, entry, facts)
+	}
+}
+
+// ClearedByRun is the Cause of a Reset entry that a run writes when a context gets
+// edits, to clear an earlier failure. A Reset without it is the user's.
+const ClearedByRun = "a run made edits"
+
+// staysFinishedAfter reports whether an entry is passed over because the ledger has
+// the context as finished. A run in another clone may have begun before that, and
+// end later. And a person who does the work by hand then closes lump's pull request.
+func (ev *Evidence) staysFinishedAfter(entry *workspace.Entry) bool {
+	switch entry.Outcome {
+	case workspace.Failed, workspace.Unchanged:
+		return ev.LedgerSays(workspace.Done, workspace.Merged)
+	case workspace.Reset:
+		return entry.Cause == ClearedByRun && ev.LedgerSays(workspace.Done, workspace.Merged)
+	case workspace.Declined, workspace.Reopened:
+		return ev.LedgerSays(workspace.Done)
+	default:
+		return false
 	}
 }
 
@@ -141,7 +163,7 @@ func (s *lumpState) unmergedMarkers(branch *workspace.Branch, each func(*Evidenc
 	for i := range branch.Commits {
 		commit := &branch.Commits[i]
 		for _, marker := range commit.Markers {
-			if marker.Lump != s.name {
+			if marker.Lump != s.name || commit.Purged {
 				continue
 			}
 			if ev := s.edit(marker.Context); !ev.landedSince(branch) {
@@ -151,27 +173,57 @@ func (s *lumpState) unmergedMarkers(branch *workspace.Branch, each func(*Evidenc
 	}
 }
 
-func (s *lumpState) addRemoteBranch(branch *workspace.Branch, closed map[head]bool, repeat bool) {
-	isClosed := false
-	for _, commit := range branch.Commits {
-		s.onRemote[commit.ID] = true
-		isClosed = isClosed || closed[head{branch.Name, commit.ID}]
-	}
-	if isClosed || branch.Lump != s.name {
-		return
-	}
-	isOpen := false
-	s.unmergedMarkers(branch, func(ev *Evidence, marker *MarkerOnBranch) {
-		wasReset := ev.ledgerKnowsUnchanged && !ev.LedgerSays(workspace.Unchanged)
-		if marker.Commit.Empty && wasReset {
-			return
+// hasMarkerOn reports whether a branch has work of this lump. A person may merge
+// one lump's branch into another's, so its newest marker need not tell.
+func (s *lumpState) hasMarkerOn(branch *workspace.Branch) bool {
+	isOurs := func(m workspace.Marker) bool { return m.Lump == s.name }
+	hasOurs := func(c workspace.Commit) bool { return slices.ContainsFunc(c.Markers, isOurs) }
+	return branch.Lump == s.name || slices.ContainsFunc(branch.Commits, hasOurs)
+}
+
+func (s *lumpState) addRemoteBranches(facts *workspace.Facts, repeat bool) {
+	closed := s.closedHeads()
+	var unclosed []*workspace.Branch
+	for i := range facts.Branches {
+		branch := &facts.Branches[i]
+		if !branch.Remote {
+			continue
 		}
-		ev.Pushed = marker
-		isOpen = isOpen || ev.awaitsMerge(marker.Commit, repeat)
-	})
-	if isOpen {
-		s.open = append(s.open, branch)
+		isClosed := false
+		for _, commit := range branch.Commits {
+			s.onRemote[commit.ID] = true
+			isClosed = isClosed || closed[head{branch.Name, commit.ID}]
+		}
+		if !isClosed {
+			unclosed = append(unclosed, branch)
+			s.unmergedMarkers(branch, (*Evidence).addPushed)
+		}
 	}
+	for _, branch := range unclosed {
+		if s.isOpen(branch, repeat) {
+			s.open = append(s.open, branch)
+		}
+	}
+}
+
+func (ev *Evidence) addPushed(marker *MarkerOnBranch) {
+	if !ev.wasReset(marker.Commit) && !marker.isMergedFrom(ev.Pushed) {
+		ev.Pushed = marker
+	}
+}
+
+// wasReset reports whether a pushed marker is an empty one that no longer counts.
+func (ev *Evidence) wasReset(marker *workspace.Commit) bool {
+	return marker.Empty && ev.ledgerKnowsUnchanged && !ev.LedgerSays(workspace.Unchanged)
+}
+
+func (s *lumpState) isOpen(branch *workspace.Branch, repeat bool) bool {
+	open := false
+	s.unmergedMarkers(branch, func(ev *Evidence, marker *MarkerOnBranch) {
+		counts := !ev.wasReset(marker.Commit) && !marker.isMergedFrom(ev.Pushed)
+		open = open || counts && ev.awaitsMerge(marker.Commit, repeat)
+	})
+	return open
 }
 
 // awaitsMerge reports whether a pushed marker is a reason to keep its branch open.

@@ -100,6 +100,8 @@ func TestEachStatusAndEachPair(t *testing.T) {
 
 func TestStatusOverTime(t *testing.T) {
 	reset := outcome(workspace.Reset)
+	done := outcome(workspace.Done)
+	clearedByRun := inLedger(workspace.Entry{Outcome: workspace.Reset, Cause: ClearedByRun})
 	squashed := onBase(workspace.Landing{Age: 0})
 	mergeReverted := func(f *workspace.Facts, _ *Context) {
 		f.Ages, f.Reverted = map[string]int{"merge": 1}, map[string]bool{"merge": true}
@@ -115,6 +117,12 @@ func TestStatusOverTime(t *testing.T) {
 		{"failures count up", false, []fact{failed, failed}, Failed, 0, 2},
 		{"a reset clears them", false, []fact{failed, reset, failed}, Failed, 0, 1},
 		{"the latest entry wins", false, []fact{outcome(workspace.Unchanged), reset}, ToDo, 0, 0},
+		{"a late failure does not undo done", false, []fact{done, failed}, Finished, 0, 0},
+		{"nor does a late success", false, []fact{failed, done, clearedByRun, outcome(workspace.Unchanged)}, Finished, 0, 0},
+		{"nor closing its pull request", false, []fact{pushed, done, declined}, Finished, 0, 0},
+		{"a reset does", false, []fact{done, failed, reset}, ToDo, 0, 0},
+		{"a late failure does not undo a merge", false, []fact{merged, failed}, Finished, 0, 0},
+		{"repeat: a failure after done counts", true, []fact{done, failed}, Failed, 0, 1},
 		{"an open branch counts against the cap", false, []fact{pushed}, BranchPushed, 1, 0},
 		{"a squashed one does not", false, []fact{pushed, squashed}, Finished, 0, 0},
 		{"nor does a declined one", false, []fact{pushed, declined}, Declined, 0, 0},
