@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -18,6 +22,7 @@ import (
 // branchWorker.doTask.
 type attempt struct {
 	engine *Engine
+	host   *stepHost
 	space  *workspace.Workspace
 	run    *steps.Run
 	log    *attemptLog
@@ -38,35 +43,45 @@ func (a *attempt) execute(ctx context.Context) (edit, error) {
 	if err != nil {
 		return edit{}, err
 	}
-	guarded := len(lump.Scope)+len(lump.Protect) > 0
-	if guarded {
+	if len(lump.Scope)+len(lump.Protect) > 0 {
 		a.run.Guard = files
 	}
-	err = a.engine.walk(ctx, a.run)
+	walkErr := a.engine.walk(ctx, a.run)
 
 	// From here on an interrupt changes nothing: teardowns must run, and a
 	// finished walk is paid for.
 	ctx = context.WithoutCancel(ctx)
 	a.tearDown(ctx)
-	if err != nil {
-		return edit{}, err
-	}
-	message, err := template.Parse(lump.CommitMessage).Expand(a.run.Lookup)
-	if err != nil {
-		return edit{}, &steps.Error{Step: "commitMessage", Err: err}
-	}
-
+	message, messageErr := template.Parse(lump.CommitMessage).Expand(a.run.Lookup)
+	required := guard.Required(a.run)
 	// A step may have left a process in the background, which must not write
 	// between the guards and the commit.
 	_ = a.run.Close()
 	a.space.RemoveGitLocks()
-	if guarded {
-		if err := checkFiles(ctx, files); err != nil {
-			return edit{}, err
-		}
+	if err := errors.Join(walkErr, inStep("git", a.space.TakeBack(ctx))); err != nil {
+		return edit{}, err
 	}
-	tree, err := a.finalTree(ctx)
+	if messageErr != nil {
+		return edit{}, inStep("commitMessage", messageErr)
+	}
+
+	collected, err := a.space.Collect(ctx)
+	if err != nil {
+		return edit{}, inStep("commit", err)
+	}
+	if err := a.check(ctx, collected, files, required); err != nil {
+		return edit{}, inStep("guards", err)
+	}
+	tree, err := a.addBookkeeping(ctx, collected.Tree)
 	return edit{tree: tree, message: a.engine.Mask(message)}, err
+}
+
+// inStep makes an error, unless it is nil, the context's own failure.
+func inStep(step string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &steps.Error{Step: step, Err: err}
 }
 
 func (a *attempt) tearDown(ctx context.Context) {
@@ -78,26 +93,67 @@ func (a *attempt) tearDown(ctx context.Context) {
 	}
 }
 
-func checkFiles(ctx context.Context, files *guard.Files) error {
-	err := files.Check(ctx)
-	if _, violated := errors.AsType[*guard.Violation](err); violated {
-		return &steps.Error{Step: "guards", Err: err}
+// check holds an edit to the lump's guards. required are the files that checks looked for.
+func (a *attempt) check(ctx context.Context, collected workspace.Edit, files *guard.Files, required []string) error {
+	head := a.space.Head()
+	leftOut, err := a.leftOut(ctx, collected.Tree, required)
+	if err != nil {
+		return err
 	}
-	return err
+	if collected.Tree == head.Tree {
+		return a.checkUnchanged(leftOut)
+	}
+	if len(leftOut) > 0 {
+		a.log.warn(errNotCommitted(leftOut))
+	}
+	if err := files.Check(ctx, collected.Touched); err != nil {
+		return err
+	}
+	leak := audit.Leak{Git: a.engine.git, Dir: a.space.Dir(), From: head.ID, To: collected.Tree, Touched: collected.Touched}
+	return leak.Check(ctx, a.host.secrets())
 }
 
-// finalTree returns the workspace's files, with lump's own bookkeeping if the steps changed any.
-func (a *attempt) finalTree(ctx context.Context) (string, error) {
+// leftOut returns those of the required files that are in the workspace and not in its tree.
+func (a *attempt) leftOut(ctx context.Context, tree string, required []string) ([]string, error) {
+	var missing []string
+	for _, full := range required {
+		file, inWorkspace := pathBelow(a.space.Dir()+"/", filepath.Clean(full))
+		if !inWorkspace || !filescan.IsPlainFile(a.space.Dir(), file) {
+			continue
+		}
+		entry, err := a.engine.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", tree, "--", file)
+		if err != nil {
+			return nil, err
+		}
+		if entry == "" {
+			missing = append(missing, file)
+		}
+	}
+	return missing, nil
+}
+
+func errNotCommitted(required []string) error {
+	return fmt.Errorf("no commit holds the required %s, because git ignores it or no step wrote it; change .gitignore, or have a step run `git add --force` on it", words.Few(required))
+}
+
+// checkUnchanged says why changing nothing is a failure, if it is.
+func (a *attempt) checkUnchanged(leftOut []string) error {
+	switch {
+	case len(leftOut) > 0:
+		return errNotCommitted(leftOut)
+	case len(a.log.refused) > 0:
+		refused := strings.Join(slices.Compact(slices.Sorted(slices.Values(a.log.refused))), ", ")
+		return fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args", refused)
+	case a.engine.lump.RequireChanges:
+		return errors.New(`nothing changed, and "requireChanges" is set`)
+	}
+	return nil
+}
+
+// addBookkeeping returns the tree with lump's own changes, if the steps made any.
+func (a *attempt) addBookkeeping(ctx context.Context, tree string) (string, error) {
 	lump := &a.engine.lump
-	tree, err := a.space.Snapshot(ctx)
-	if err != nil {
-		// Git can refuse what a step left, such as a nested repository.
-		return "", &steps.Error{Step: "commit", Err: err}
-	}
-	if tree == a.space.Head().Tree {
-		return tree, a.checkUnchanged()
-	}
-	if lump.Complete == nil && !lump.Receipts {
+	if tree == a.space.Head().Tree || lump.Complete == nil && !lump.Receipts {
 		return tree, nil
 	}
 	if err := a.run.Hook(ctx, "complete", lump.Complete); err != nil {
@@ -109,16 +165,4 @@ func (a *attempt) finalTree(ctx context.Context) (string, error) {
 		}
 	}
 	return a.space.Snapshot(ctx)
-}
-
-// checkUnchanged says why changing nothing is a failure, if it is.
-func (a *attempt) checkUnchanged() error {
-	if len(a.log.refused) > 0 {
-		refused := strings.Join(slices.Compact(slices.Sorted(slices.Values(a.log.refused))), ", ")
-		return &steps.Error{Step: "guards", Err: fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args", refused)}
-	}
-	if a.engine.lump.RequireChanges {
-		return &steps.Error{Step: "guards", Err: errors.New(`nothing changed, and "requireChanges" is set`)}
-	}
-	return nil
 }

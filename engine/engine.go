@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/workspace"
 )
@@ -18,6 +19,8 @@ import (
 // Engine is one lump in one repository.
 type Engine struct {
 	repo *workspace.Repo
+	// git runs in the user's checkout.
+	git  git.Runner
 	lump Lump
 	opts Options
 	// remote is "" if the repository has none.
@@ -94,6 +97,11 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 	if err := l.validate(); err != nil {
 		return nil, &InvalidError{err}
 	}
+	g, err := git.New(repo.Root())
+	if err != nil {
+		return nil, err
+	}
+	e.git = g
 	if opts.Forge != nil {
 		e.forge = &serialForge{forge: opts.Forge}
 	}
@@ -119,6 +127,8 @@ func (l *Lump) validate() error {
 		return fmt.Errorf("there is no workspace %q; use worktree, branch or inplace", l.Workspace)
 	case l.Jobs > 1 && l.Workspace != WorkspaceWorktree:
 		return fmt.Errorf("%d jobs need `workspace: worktree`, because one checkout holds one context at a time", l.Jobs)
+	case len(l.Sparse) > 0 && l.Workspace != WorkspaceWorktree:
+		return errors.New("\"sparse\" needs `workspace: worktree`, because lump does not change which files your checkout has")
 	case !workspace.ValidBranch(l.BranchPrefix + "x"):
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}

@@ -50,6 +50,9 @@ type Lump struct {
 	// Remote is "origin" by default; a repository may have none.
 	Remote    string
 	Workspace WorkspaceKind
+	// Sparse, if not empty, has the only folders that a worktree checks out. Contexts
+	// are still listed from the whole tree, and commits keep the rest of it.
+	Sparse []string
 
 	// ContextsPerBranch is 1 by default, and may be All.
 	ContextsPerBranch int
@@ -96,6 +99,9 @@ type Lump struct {
 	// Scope and Protect are templates of globs: only these files may change;
 	// these may not.
 	Scope, Protect []string
+	// AllowSecrets names secret-looking variables of the environment whose values a
+	// commit may add all the same.
+	AllowSecrets []string
 	// RequireChanges makes a context that changed nothing fail.
 	RequireChanges bool
 	// Verify must pass on a branch's final tree before it is pushed.

@@ -50,6 +50,7 @@ func (p *pipeline) run(ctx context.Context) {
 	p.build(ctx)
 	if p.kind.complete(ctx, p) {
 		p.verify(ctx)
+		p.runPrePushHook(ctx)
 		p.kind.publish(ctx, p)
 	}
 	for _, worker := range append(p.idle, p.worker) {

@@ -38,6 +38,9 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 	if err != nil {
 		return nil, invalid(ctx, err)
 	}
+	if err := e.lump.checkSparse(s.tree); err != nil && len(jobs) > 0 {
+		return nil, invalid(ctx, err)
+	}
 	for _, job := range jobs {
 		if err := e.checkJob(s.base, job); err != nil {
 			return nil, invalid(ctx, err)

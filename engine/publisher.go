@@ -168,7 +168,7 @@ func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assig
 	for _, request := range requests {
 		if request.tip != "" {
 			jobs = append(jobs, request.job)
-			pushes = append(pushes, workspace.Push{Branch: request.job.Name, Commit: request.tip, Lease: request.job.Lease})
+			pushes = append(pushes, p.runner.pushOf(request.job, request.tip))
 		}
 	}
 	failed := map[*assign.Job]error{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/lump/lump/internal/limits"
@@ -17,6 +18,8 @@ type runner struct {
 	selection Selection
 	push      bool
 	lumpLock  *workspace.Lock
+	// hasPrePushHook asks git once, when the first branch is ready.
+	hasPrePushHook func() bool
 
 	workspaces workspaces
 	steps      *stepHost
@@ -50,14 +53,15 @@ func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing s
 		return nil, fmt.Errorf("make a folder for prompts and state: %w", err)
 	}
 	return &runner{
-		engine:     e,
-		selection:  opts.Selection,
-		push:       e.pushes() && !opts.NoPush && opts.Sample == 0,
-		lumpLock:   lock,
-		workspaces: spaces,
-		steps:      &stepHost{engine: e, tempDir: tempDir, spend: limiter.spend},
-		limits:     limiter,
-		results:    newResults(e),
+		engine:         e,
+		selection:      opts.Selection,
+		push:           e.pushes() && !opts.NoPush && opts.Sample == 0,
+		lumpLock:       lock,
+		hasPrePushHook: sync.OnceValue(func() bool { return e.hasPrePushHook(context.WithoutCancel(ctx)) }),
+		workspaces:     spaces,
+		steps:          e.newStepHost(tempDir, limiter.spend),
+		limits:         limiter,
+		results:        newResults(e),
 	}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/contexts"
+	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/steps"
@@ -52,6 +53,9 @@ func (e *Engine) takeSnapshot(ctx context.Context, fetch bool) (*snapshot, error
 		if err != nil {
 			return err
 		}
+		if err := e.relativizePaths(ctx, tree, discovered); err != nil {
+			return err
+		}
 		listed, err = e.addOwnersAndGroups(ctx, at, tree, discovered)
 		return err
 	})
@@ -74,7 +78,7 @@ func (e *Engine) takeSnapshot(ctx context.Context, fetch bool) (*snapshot, error
 
 // scanChosenBase reads git at the base that Lump.BaseBranchFn chooses for the contexts.
 func (e *Engine) scanChosenBase(ctx context.Context, discoveryBranch string, list []contexts.Context, fetch bool) (base, *workspace.Facts, error) {
-	name, err := e.lump.BaseBranchFn(ctx, discoveryBranch, list)
+	name, err := e.lump.BaseBranchFn(proc.WithLauncher(ctx, e.lump.launcher(e.repo.Root())), discoveryBranch, list)
 	if err != nil {
 		return base{}, nil, invalid(ctx, err)
 	}

@@ -3,12 +3,16 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
@@ -22,8 +26,48 @@ type stepHost struct {
 	spend func(steps.Usage)
 	// pause holds every context back while one waits out a rate limit.
 	pause steps.Pause
-	// firstSetup looks, in the first workspace, at what its setup changed.
-	firstSetup sync.Once
+	// secrets returns the values that no commit may add.
+	secrets func() []audit.Secret
+	// warned has the warnings that every workspace would give again.
+	warned sync.Map
+}
+
+func (e *Engine) newStepHost(tempDir string, spend func(steps.Usage)) *stepHost {
+	return &stepHost{engine: e, tempDir: tempDir, spend: spend, secrets: sync.OnceValue(e.forbiddenSecrets)}
+}
+
+// forbiddenSecrets leaves out short values, which may be in a file by chance.
+func (e *Engine) forbiddenSecrets() []audit.Secret {
+	const shortest = 20
+	var forbidden []audit.Secret
+	for _, secret := range record.Secrets(os.Environ(), shortest) {
+		if !slices.Contains(e.lump.AllowSecrets, secret.Name) {
+			forbidden = append(forbidden, audit.Secret(secret))
+		}
+	}
+	return forbidden
+}
+
+func (h *stepHost) warnOnce(message string) {
+	if _, given := h.warned.LoadOrStore(message, true); !given {
+		h.engine.warnf("%s", message)
+	}
+}
+
+// lend readies a workspace for a run, and gives the run the environment that goes with it.
+func (h *stepHost) lend(ctx context.Context, run *steps.Run, space *workspace.Workspace, loan workspace.Loan) error {
+	loan.Warn = h.warnOnce
+	env, err := space.Lend(ctx, loan)
+	if err != nil {
+		return fmt.Errorf("cannot go on in %s: %w", space.Dir(), err)
+	}
+	for name, value := range env {
+		// The values of a run's environment are templates.
+		env[name] = strings.ReplaceAll(value, "{", `\{`)
+	}
+	maps.Copy(env, h.engine.lump.Env)
+	run.Env = env
+	return nil
 }
 
 // connect ties a run to a workspace, a new record and the engine's events. about
@@ -33,12 +77,6 @@ func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace
 	run.Workspace = space.Dir()
 	run.Pause = &h.pause
 	run.Commands = func(name string) (steps.Definition, error) { return e.command(ctx, name) }
-	if about.Context != "" {
-		// This marks the commits that the steps make by themselves, so that they are
-		// folded into the context's marker. Those of a branch's hooks are not.
-		run.Env = workspace.StepEnv()
-		maps.Copy(run.Env, e.lump.Env)
-	}
 	run.TempDir = filepath.Join(h.tempDir, filepath.Base(run.Workspace))
 	if err := os.MkdirAll(run.TempDir, 0o700); err != nil {
 		return nil, err
@@ -112,12 +150,11 @@ func (l *attemptLog) warn(err error) {
 // patch, and returns its path, or "" if there is nothing.
 func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) (string, error) {
 	space.RemoveGitLocks()
-	tree, err := space.Salvage(ctx)
-	head := space.Head()
-	if err != nil || tree == head.Tree {
+	write, err := space.Unsaved(ctx)
+	if write == nil {
 		return "", err
 	}
-	return l.writer.KeepPatch(func(out io.Writer) error { return l.host.engine.repo.Diff(ctx, out, head.ID, tree) })
+	return l.writer.KeepPatch(write)
 }
 
 // loggedError is a failure whose whole output is in a log.

@@ -3,11 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"syscall"
 	"time"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -19,7 +22,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 	c := task.plan.Context
 	event := Event{Context: c.Name, Branch: w.job.Name, Attempt: c.Evidence.Failures + 1}
 	run := w.runs.forTask(task.index)
-	log, err := w.runner.steps.connect(ctx, run, w.space, event)
+	log, err := w.begin(ctx, run, c, event)
 	if err != nil {
 		w.runner.limits.stop(err)
 		w.stack.leaveOut(task)
@@ -29,7 +32,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 	w.engine.emit(event)
 
 	var marker workspace.Commit
-	made, err := (&attempt{engine: w.engine, space: w.space, run: run, log: log}).execute(ctx)
+	made, err := (&attempt{engine: w.engine, host: w.runner.steps, space: w.space, run: run, log: log}).execute(ctx)
 	if err == nil {
 		marker, err = w.recordEdit(context.WithoutCancel(ctx), task, made)
 	}
@@ -53,14 +56,34 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 	w.engine.emit(event)
 }
 
-func endingOf(status Status, marker workspace.Commit, err error) record.Ending {
+// begin readies the workspace and the record for a context. Its errors are no fault of the context.
+func (w *branchWorker) begin(ctx context.Context, run *steps.Run, c *status.Context, about Event) (*attemptLog, error) {
+	lump := &w.engine.lump
+	if edits, _ := w.space.Setup(); len(edits) > 0 {
+		files, err := guard.NewFiles(w.space, lump.Scope, lump.Protect, run.Lookup)
+		if err == nil {
+			err = files.CheckPaths(edits)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("no agent was started for %s, because postSetupWorkspace %w; have the setup leave them as they are, as `npm ci` does", c.Name, err)
+		}
+	}
+	loan := w.loan()
+	loan.File = c.File
+	if err := w.runner.steps.lend(ctx, run, w.space, loan); err != nil {
+		return nil, err
+	}
+	return w.runner.steps.connect(ctx, run, w.space, about)
+}
+
+func endingOf(result Status, marker workspace.Commit, err error) record.Ending {
 	switch {
 	case err == nil:
-		return record.Ending{Outcome: string(status), Commit: marker.ID}
-	case status == ToDo:
+		return record.Ending{Outcome: string(result), Commit: marker.ID}
+	case result == ToDo:
 		return record.Ending{Outcome: "interrupted", Cause: err.Error()}
 	}
-	return record.Ending{Outcome: string(status), Cause: err.Error()}
+	return record.Ending{Outcome: string(result), Cause: err.Error()}
 }
 
 // recordEdit makes the marker commit of an edit, and hands it to the stack.

@@ -27,6 +27,8 @@ type branchWorker struct {
 	// hasUnsavedEdits is set if the workspace holds edits that could not be kept as
 	// a patch. Nothing may reset it then.
 	hasUnsavedEdits bool
+	// setupErr is the failure of the setup hook, which is not tried again.
+	setupErr error
 	// hooks runs the branch's hooks, and hookLog records them. Both are nil until one runs.
 	hooks      *steps.Run
 	hookLog    *attemptLog
@@ -62,8 +64,7 @@ func (w *branchWorker) work(ctx context.Context) {
 	}
 }
 
-// moveTo puts the workspace at a commit of the branch. The first call gets a
-// workspace and sets it up.
+// moveTo puts the workspace at a commit of the branch. The first call gets a workspace.
 func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
 	if w.hasUnsavedEdits {
 		return nil
@@ -73,19 +74,23 @@ func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
 			return err
 		}
 	}
-	if w.space != nil {
-		return w.reset(ctx, w.space, tip)
-	}
-	space, err := w.runner.workspaces.get(ctx, tip)
-	if err != nil {
-		w.runner.limits.stop(err)
-		return err
+	space := w.space
+	if space == nil {
+		var err error
+		space, err = w.runner.workspaces.get(ctx, tip)
+		if err != nil {
+			w.runner.limits.stop(err)
+			return err
+		}
 	}
 	if err := w.reset(ctx, space, tip); err != nil {
 		return err
 	}
 	w.space = space
-	return w.setUp(ctx)
+	if w.setupErr == nil {
+		w.setupErr = w.setUp(ctx)
+	}
+	return w.setupErr
 }
 
 func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, tip workspace.Commit) error {
@@ -99,24 +104,31 @@ func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, ti
 	return err
 }
 
+// setUp runs the setup hook once for the branch, and again if its work is gone.
 func (w *branchWorker) setUp(ctx context.Context) error {
 	hook := w.engine.lump.PostSetupWorkspace
-	if hook == nil {
+	if _, isKept := w.space.Setup(); hook == nil || isKept && w.hooks != nil {
 		return nil
+	}
+	if w.hooks != nil {
+		// A server that the first setup started would be in the way of the second's.
+		_ = w.hooks.Close()
 	}
 	if err := w.runHook(ctx, "postSetupWorkspace", hook); err != nil {
 		return err
 	}
-	var err error
-	w.runner.steps.firstSetup.Do(func() {
-		var changed []string
-		changed, err = w.space.Changed(ctx)
-		if len(changed) > 0 {
-			w.engine.warnf("postSetupWorkspace changed %s that git does not ignore, such as %s; they count as edits of the branch's first context",
-				words.Count(len(changed), "file"), changed[0])
-		}
-	})
-	return err
+	if err := w.space.KeepSetup(ctx); err != nil {
+		return err
+	}
+	if edits, _ := w.space.Setup(); len(edits) > 0 {
+		w.runner.steps.warnOnce(fmt.Sprintf("postSetupWorkspace changed %s of the repository, such as %s; that goes into the commit of the first context that changes anything",
+			words.Count(len(edits), "file"), edits[0]))
+	}
+	return nil
+}
+
+func (w *branchWorker) loan() workspace.Loan {
+	return workspace.Loan{BaseBranch: w.snapshot.base.branch, Base: w.snapshot.base.commit, Branch: w.job.Name}
 }
 
 // runHook runs one of the branch's hooks, if it is not nil.
@@ -132,6 +144,11 @@ func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hoo
 		}
 		w.hooks = run
 		w.hookLog = log
+	}
+	loan := w.loan()
+	loan.ForHooks = true
+	if err := w.runner.steps.lend(ctx, w.hooks, w.space, loan); err != nil {
+		return err
 	}
 	if err := w.hooks.Hook(ctx, label, hook); err != nil {
 		return &loggedError{err, w.hookLog.writer.LogPath()}

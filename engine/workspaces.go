@@ -54,7 +54,11 @@ type worktrees struct {
 
 func (e *Engine) openWorktrees(ctx context.Context, lock *workspace.Lock) (workspaces, error) {
 	pool, err := e.repo.Pool(ctx)
-	return &worktrees{engine: e, checkoutLock: lock, pool: pool}, err
+	if err != nil {
+		return nil, err
+	}
+	pool.Sparse = e.lump.sparseFolders()
+	return &worktrees{engine: e, checkoutLock: lock, pool: pool}, nil
 }
 
 func (w *worktrees) take(context.Context) error {

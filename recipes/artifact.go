@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/lump/lump/internal/guard"
 	"github.com/lump/lump/steps"
 )
 
@@ -39,5 +40,6 @@ func (a artifact) Run(_ context.Context, call *steps.Call) (steps.Result, error)
 	if err != nil {
 		return steps.Result{ExitCode: 1}, err
 	}
+	guard.Require(call.Run, full)
 	return steps.Result{}, nil
 }

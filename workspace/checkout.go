@@ -19,6 +19,9 @@ type checkout struct {
 	// ignored at the start. They are never staged, reset or removed, even on a
 	// branch that does not ignore them.
 	kept map[string]bool
+	// ignored has, in the same form, what was ignored when the running context began.
+	// It is kept too.
+	ignored map[string]bool
 	// hidden has the files that the user told git not to look at.
 	hidden map[string]bool
 	// moved is set once someone else has moved the branch of a run in place.
@@ -26,11 +29,9 @@ type checkout struct {
 }
 
 func (c *checkout) keeps(path string) bool {
-	if c == nil {
-		return false
-	}
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		if c.kept[path[:end]] || c.kept[path[:end]+"/"] {
+		file, folder := path[:end], path[:end]+"/"
+		if c.kept[file] || c.kept[folder] || c.ignored[file] || c.ignored[folder] {
 			return true
 		}
 	}
@@ -54,10 +55,10 @@ func isLumpFile(path string) bool {
 // alone, and has called Recover. With stay, Close leaves the checkout at its last
 // commit; otherwise it switches back.
 func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace, error) {
-	if marks := operationsUnderWay(r.gitDir); len(marks) > 0 {
+	w := r.checkoutWorkspace()
+	if len(w.operationsUnderWay(ctx)) > 0 {
 		return nil, fmt.Errorf("%w: a merge, rebase or cherry-pick is under way; finish it, or use `workspace: worktree`", ErrDirty)
 	}
-	w := r.workspace(r.root, r.gitDir)
 	dirty, ignored, err := w.status(ctx)
 	if err != nil {
 		return nil, err
@@ -105,13 +106,7 @@ func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
 	if err != nil {
 		return record, err
 	}
-	err = w.git.Records(ctx, func(entry []byte) {
-		const submoduleMode = "160000"
-		head, path, _ := strings.Cut(string(entry), "\t")
-		if strings.HasPrefix(head, submoduleMode) {
-			record.Submodules = append(record.Submodules, path)
-		}
-	}, "ls-files", "--stage", "-z")
+	record.Submodules, err = w.site.submodulePaths(ctx)
 	if err != nil {
 		return record, err
 	}
@@ -121,8 +116,8 @@ func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
 
 // resume makes w the checkout that a record describes.
 func (w *Workspace) resume(ctx context.Context, record checkoutRecord) error {
-	c := &checkout{record: record, kept: map[string]bool{}, hidden: map[string]bool{}}
-	hidden, err := w.hiddenPaths(ctx)
+	c := &checkout{record: record, kept: map[string]bool{}, ignored: map[string]bool{}, hidden: map[string]bool{}}
+	hidden, err := w.git.HiddenPaths(ctx)
 	for _, path := range hidden {
 		c.hidden[path] = true
 		// A hidden file that is absent lies outside a sparse checkout. Git updates its
@@ -150,7 +145,7 @@ func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err er
 
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
 func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
-	if err := w.stage(ctx, w.git, true); err != nil {
+	if err := w.stageAllButKept(ctx, w.git, true); err != nil {
 		return err
 	}
 	now, err := w.git.Output(ctx, "write-tree")
@@ -181,14 +176,19 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 	}
 	w.head = to
 	w.filesMatchHead = true
+	clear(w.checkout.ignored)
 	if err := w.attach(ctx); err != nil || !exists(filepath.Join(w.dir, ".gitmodules")) {
 		return err
 	}
 	return w.git.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout")
 }
 
-// attachCheckout is attach for the checkout.
-func (w *Workspace) attachCheckout(ctx context.Context) error {
+// attach puts the checkout's HEAD back where lump left it, whatever a step did to
+// it. It does not touch files.
+func (w *Workspace) attach(ctx context.Context) error {
+	if err := w.abandonOperations(ctx); err != nil {
+		return err
+	}
 	ref := w.checkout.record.Ref
 	if ref == "" {
 		return w.repo.updateRefs(ctx, git.RefUpdate{Ref: "HEAD", To: w.head.ID, Force: true})
@@ -210,7 +210,7 @@ func (w *Workspace) attachCheckout(ctx context.Context) error {
 			w.head = theirs
 			w.filesMatchHead = false
 			w.checkout.moved = true
-			return errors.Join(w.attachCheckout(ctx), ErrMoved)
+			return errors.Join(w.attach(ctx), ErrMoved)
 		}
 	}
 	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: ref, To: w.head.ID, Force: true}); err != nil {
@@ -222,6 +222,14 @@ func (w *Workspace) attachCheckout(ctx context.Context) error {
 // Close gives the checkout back to the user, without what was not committed.
 func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
+	if err := w.site.(*checkoutSite).dropSetup(ctx); err != nil {
+		return err
+	}
+	if w.submodules != nil {
+		if err := w.submodules.Revert(ctx); err != nil {
+			return err
+		}
+	}
 	record := &w.checkout.record
 	to := w.head
 	if !record.Stay {

@@ -156,7 +156,7 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 		if err != nil {
 			return Commit{}, err
 		}
-		tree, err = r.git.Output(ctx, "-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--no-messages", standIn, c.ID)
+		tree, err = r.textMerge().Output(ctx, "merge-tree", "--write-tree", "--no-messages", standIn, c.ID)
 		if git.ExitedWith(err, 1) && tree != "" {
 			return Commit{}, ErrConflict
 		}
@@ -167,39 +167,37 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 	return r.markerCommit(ctx, tree, onto, withTree(c.message, tree))
 }
 
+// textMerge returns git for merging by lines alone. A merge driver such as "ours" can
+// drop an edit without a conflict, and the branch would then lack work that was checked.
+func (r *Repo) textMerge() git.Runner {
+	g := r.git.WithConfig("merge.directoryRenames=false")
+	for key := range r.config {
+		if strings.HasPrefix(key, "merge.") && strings.HasSuffix(key, ".driver") {
+			// merge-file exits with 255 on a binary file, which git would take for a crash.
+			g = g.WithConfig(key + "=git merge-file --quiet %A %O %B || exit 1")
+		}
+	}
+	return g
+}
+
 // commitWithHooks lets `git commit` run the repository's hooks on the staged tree.
 func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message) (Commit, error) {
 	writer, err := w.repo.writer(ctx)
-	if err == nil {
-		err = w.attach(ctx)
-	}
 	if err != nil {
 		return Commit{}, err
 	}
-	// An index of exactly this tree keeps what the user had staged out of the commit.
-	g, err := w.scratchIndex()
+	id, err := w.site.commitWithHooks(ctx, tree, func(g git.Runner) error {
+		g = g.WithConfig("maintenance.auto=false").WithEnv(writer.identity...).WithEnv("GIT_REFLOG_ACTION=" + stepAction)
+		return g.WithInput(m.render(tree)).Run(ctx, "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
+	})
 	if err != nil {
 		return Commit{}, err
 	}
-	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
-		return Commit{}, err
-	}
-	g = g.WithEnv(writer.identity...).WithEnv("GIT_REFLOG_ACTION=" + stepAction).WithInput(m.render(tree))
-	err = g.Run(ctx, "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-")
+	made, err := w.git.Output(ctx, "rev-list", "-1", "--no-commit-header", "--format=%T%n%B", id, "--")
 	if err != nil {
 		return Commit{}, err
 	}
-	made, err := w.git.Output(ctx, "rev-list", "-1", "--no-commit-header", "--format=%H %T%n%B", "HEAD", "--")
-	if err != nil {
-		return Commit{}, err
-	}
-	head, message, _ := strings.Cut(made, "\n")
-	id, hookedTree, _ := strings.Cut(head, " ")
-	// git commit has moved HEAD, and with it the checkout's branch. Only Advance may
-	// do that, by compare-and-swap, so put it back.
-	if err := w.attach(ctx); err != nil {
-		return Commit{}, err
-	}
+	hookedTree, message, _ := strings.Cut(made, "\n")
 	c := parseCommit(id, hookedTree, []string{w.head.ID}, message)
 	c.Empty = hookedTree == w.head.Tree
 	if c.Own {

@@ -69,20 +69,37 @@ func (w *Workspace) withKept(ctx context.Context, tree, source string) (string, 
 // setAsideRepositories moves out of the checkout the repositories that steps made
 // in it. No patch holds what is in them, so they are not deleted.
 func (w *Workspace) setAsideRepositories(ctx context.Context) error {
-	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-	for _, path := range untracked {
-		path, nested := strings.CutSuffix(path, "/")
-		isUsers := w.checkout.keeps(path) || slices.Contains(w.checkout.record.Submodules, path)
-		if !nested || isUsers {
-			continue
-		}
-		aside, err := os.MkdirTemp(filepath.Join(w.gitDir, "lump"), "set-aside-")
-		if err != nil {
-			return err
-		}
-		if err := os.Rename(filepath.Join(w.dir, path), filepath.Join(aside, filepath.Base(path))); err != nil {
+	repositories, err := w.untrackedRepositories(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range repositories {
+		if _, err := setAside(filepath.Join(w.dir, path), filepath.Join(w.gitDir, "lump")); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// untrackedRepositories returns the repositories in the checkout that are not the user's.
+func (w *Workspace) untrackedRepositories(ctx context.Context) ([]string, error) {
+	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	var repositories []string
+	for _, path := range untracked {
+		path, nested := strings.CutSuffix(path, "/")
+		if nested && !w.checkout.keeps(path) && !slices.Contains(w.checkout.record.Submodules, path) {
+			repositories = append(repositories, path)
+		}
+	}
+	return repositories, err
+}
+
+// setAside moves something into a new folder in parent, and returns where it is then.
+func setAside(path, parent string) (string, error) {
+	folder, err := os.MkdirTemp(parent, "set-aside-")
+	if err != nil {
+		return "", err
+	}
+	aside := filepath.Join(folder, filepath.Base(path))
+	return aside, os.Rename(path, aside)
 }

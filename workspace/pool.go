@@ -3,12 +3,15 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/stepgit"
+	"github.com/lump/lump/internal/worktree"
 )
 
 const worktreeName = "lump-"
@@ -17,12 +20,21 @@ const worktreeName = "lump-"
 // run, because resetting one costs a tenth of making one and keeps its ignored
 // files, such as installed packages. It is safe for concurrent use.
 type Pool struct {
+	// Sparse, if not empty, has the only folders to check out, as clean paths from the
+	// top. The files directly in the folders above them come along. Set it before the first Get.
+	Sparse []string
+
 	repo *Repo
 	dir  string
+
+	templateMu sync.Mutex // guards template
+	template   *stepgit.Template
 
 	// mu guards the fields below.
 	mu   sync.Mutex
 	idle []*Workspace
+	// opened has all the worktrees that the pool has lent.
+	opened []*Workspace
 	// locks has the lock of each worktree that this pool uses, by its number.
 	locks map[int]*Lock
 }
@@ -74,6 +86,7 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 		w, err := p.open(context.WithoutCancel(ctx), p.path(n), at)
 		if err == nil {
 			w.crashed = lock.Crashed
+			p.opened = append(p.opened, w)
 		}
 		return w, err
 	}
@@ -83,7 +96,10 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 func (p *Pool) Put(w *Workspace) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.filesMatchHead = false
+	site := w.site.(*worktreeSite)
+	site.putAway()
+	// The next user may start at the same commit, and must still get a Reset.
+	w.head = Commit{}
 	p.idle = append(p.idle, w)
 }
 
@@ -104,17 +120,13 @@ func (p *Pool) Abandon(w *Workspace) {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, w := range p.opened {
+		w.site.(*worktreeSite).close()
+	}
+	p.opened = nil
 	for _, lock := range p.locks {
 		lock.Release()
 	}
-}
-
-// Clean removes the worktrees that no run is using, and counts them. It first
-// calls save with the Leftovers of each that has any.
-func (p *Pool) Clean(ctx context.Context, save func(from, to string) error) (int, error) {
-	removed, err := p.remove(ctx, func(string) bool { return true }, save)
-	_ = os.Remove(p.dir) // It stays if a run is using it.
-	return removed, err
 }
 
 func (p *Pool) path(n int) string { return filepath.Join(p.dir, worktreeName+strconv.Itoa(n)) }
@@ -124,8 +136,7 @@ func (p *Pool) lock(n int) (*Lock, error) {
 }
 
 func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, error) {
-	missing := p.gitDirOf(dir) == ""
-	if missing {
+	if p.gitDirOf(dir) == "" {
 		// git worktree add reads the other worktrees' folders and fails on a half-made
 		// one, so only one may run at a time.
 		err := p.repo.withGitLock(ctx, func() error {
@@ -138,23 +149,52 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 			return nil, fmt.Errorf("make a worktree: %w", err)
 		}
 	}
-	w := p.repo.workspace(dir, p.gitDirOf(dir))
-	w.empty = missing
+	w := p.workspace(dir, p.gitDirOf(dir))
 	if w.gitDir == "" {
-		return nil, w.vanished()
+		return nil, fmt.Errorf("the worktree %s %w", dir, worktree.ErrVanished)
 	}
-	// If the user's checkout is sparse, a new worktree is too. Contexts come from the
-	// whole tree, so remove those settings.
-	for _, name := range []string{"info/sparse-checkout", "config.worktree"} {
-		_ = os.Remove(filepath.Join(w.gitDir, name))
+	// If the user's checkout is sparse, a new worktree gets those settings too.
+	_ = os.Remove(filepath.Join(w.gitDir, "config.worktree"))
+	// git-crypt looks for its keys in each worktree's own git folder.
+	if keys := filepath.Join(p.repo.gitDir, "git-crypt"); exists(keys) {
+		link := filepath.Join(w.gitDir, "git-crypt")
+		_ = os.Remove(link)
+		_ = os.Symlink(keys, link)
 	}
 	w.RemoveGitLocks()
+	// A run that was cut off has left it pointing at its steps' git folder.
+	w.site.(*worktreeSite).close()
 	return w, nil
+}
+
+// stepsTemplate returns what the steps' git folders start from. It reads the
+// repository once, so all contexts of a run see the same.
+func (p *Pool) stepsTemplate(ctx context.Context) (*stepgit.Template, error) {
+	p.templateMu.Lock()
+	defer p.templateMu.Unlock()
+	if p.template != nil {
+		return p.template, nil
+	}
+	r := p.repo
+	source := stepgit.Source{Git: r.git, Root: r.root, GitDir: r.gitDir, CommonDir: r.commonDir}
+	hooksPath := r.config["core.hookspath"]
+	var err error
+	switch {
+	case hooksPath == "":
+		source.HooksDir = filepath.Join(r.commonDir, "hooks")
+	case filepath.IsAbs(hooksPath) || strings.HasPrefix(hooksPath, "~"):
+		source.HooksDir, err = githooks.Dir(ctx, r.git)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.template, err = stepgit.ReadTemplate(ctx, source)
+	return p.template, err
 }
 
 // gitDirOf returns the git folder of a sound worktree, or "".
 func (p *Pool) gitDirOf(dir string) string {
-	gitDir := readPointerFile(filepath.Join(dir, ".git"))
+	gitDir := strings.TrimSuffix(readPointerFile(filepath.Join(dir, ".git")), "/"+stepsFolder)
 	isOurs := filepath.Dir(gitDir) == filepath.Join(p.repo.commonDir, "worktrees")
 	if !isOurs {
 		return ""
@@ -177,71 +217,4 @@ func readPointerFile(file string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(file), path)
-}
-
-// remove deletes the unused worktrees that match.
-func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save func(from, to string) error) (int, error) {
-	// Each worktree that was ever made has a lock file.
-	removed := 0
-	for n := 1; exists(p.repo.lockPath("worktree."+strconv.Itoa(n))) || exists(p.path(n)); n++ {
-		dir := p.path(n)
-		if !match(dir) {
-			continue
-		}
-		lock, err := p.lock(n)
-		if isHeld(err) {
-			continue
-		}
-		if err != nil {
-			return removed, err
-		}
-		if exists(dir) {
-			removed++
-		}
-		if gitDir := p.gitDirOf(dir); lock.Crashed && gitDir != "" && save != nil {
-			w := p.repo.workspace(dir, gitDir)
-			w.crashed = true
-			if from, to := w.Leftovers(ctx); from != "" {
-				err = save(from, to)
-			}
-		}
-		// Before the lock was taken, another process may have been making the worktree,
-		// which then looked broken. So look again.
-		if err == nil && match(dir) {
-			err = p.repo.withGitLock(ctx, func() error { return p.delete(dir) })
-		}
-		lock.Release()
-		if err != nil {
-			return removed, err
-		}
-	}
-	return removed, nil
-}
-
-// delete removes one worktree and git's record of it. `git worktree prune` would
-// also drop the user's worktrees on disks that are not mounted.
-func (p *Pool) delete(dir string) error {
-	records := filepath.Join(p.repo.commonDir, "worktrees")
-	entries, _ := os.ReadDir(records)
-	for _, entry := range entries {
-		record := filepath.Join(records, entry.Name())
-		owner := readPointerFile(filepath.Join(record, "gitdir"))
-		isHalfMade := owner == "" && entry.Name() == filepath.Base(dir)
-		if owner == filepath.Join(dir, ".git") || isHalfMade {
-			if err := os.RemoveAll(record); err != nil {
-				return err
-			}
-		}
-	}
-	if err := os.RemoveAll(dir); err == nil {
-		return nil
-	}
-	// Some tools, such as Go's module cache, make folders read-only.
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

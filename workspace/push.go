@@ -16,6 +16,8 @@ type Push struct {
 	// Lease, if set, lets the push replace the remote's branch while that is
 	// still at this commit.
 	Lease string
+	// HookPassed says that the caller has run the pre-push hook, so git need not.
+	HookPassed bool
 }
 
 // ErrRaced is the cause of a push that lost to another push of the same branch.
@@ -35,6 +37,7 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error 
 			mirror: mirrors + p.Branch,
 			commit: p.Commit,
 			lease:  p.Lease,
+			noHook: p.HookPassed,
 		}
 	}
 	r.pushRefs(ctx, remote, refs, true)
@@ -49,6 +52,7 @@ type refPush struct {
 	ref, commit, lease string
 	// mirror is the local ref that records what the remote has.
 	mirror string
+	noHook bool
 	err    error
 }
 
@@ -75,6 +79,9 @@ func (r *Repo) pushRefs(ctx context.Context, remote string, refs []refPush, isol
 
 func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isolate bool) {
 	args := []string{"push", "--porcelain", "--no-follow-tags", "--no-atomic"}
+	if !slices.ContainsFunc(refs, func(p refPush) bool { return !p.noHook }) {
+		args = append(args, "--no-verify")
+	}
 	var specs []string
 	for _, p := range refs {
 		if p.lease != "" {

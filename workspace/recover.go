@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/atomicfile"
+	"github.com/lump/lump/internal/git"
 )
 
 const (
@@ -73,7 +74,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", checkoutRecordPath(r))
 	}
 
-	w := r.workspace(r.root, r.gitDir)
+	w := r.checkoutWorkspace()
 	lastMove, err := w.lastMove(ctx)
 	if err != nil {
 		return false, err
@@ -157,11 +158,16 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 	w.crashed = false
 	// If git cannot read the worktree, no patch can be made of it. The error is
 	// dropped, since the next Reset repairs the worktree.
-	head, err := w.beforeSteps(ctx, w.detachAt(Commit{}).Ref, "")
+	head, err := w.beforeSteps(ctx, w.detachAt("").Ref, "")
 	if err != nil {
 		return "", ""
 	}
-	to, err = w.Salvage(ctx)
+	// How the files stood before the context is lost with its run, so git compares them
+	// with the commit. Exit 1 means that it left out what it cannot stage.
+	if err := w.git.Run(ctx, "add", "--all", "--sparse", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
+		return "", ""
+	}
+	to, err = w.git.Output(ctx, "write-tree")
 	if err != nil || to == head.Tree {
 		return "", ""
 	}

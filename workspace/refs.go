@@ -2,12 +2,10 @@ package workspace
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lump/lump/internal/git"
 )
@@ -73,70 +71,35 @@ func (r *Repo) updateRefs(ctx context.Context, updates ...git.RefUpdate) error {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	return r.withGitLock(ctx, func() error { return r.updater.Apply(ctx, updates...) })
-}
-
-// RemoveStaleLocks removes the lock files that git left on lump's own refs when
-// the machine went down. Git holds one for milliseconds, so one that is still
-// there after a second has no owner.
-//
-// Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
-func (r *Repo) RemoveStaleLocks(ctx context.Context, remote, prefix string) error {
-	folders := []string{ledgerPrefix, remoteLedgerPrefix, pendingPrefix}
-	if strings.HasSuffix(prefix, "/") {
-		folders = append(folders, branchRef("", prefix), r.pushedRef(remote, prefix))
-	}
-	var locks []string
-	for _, folder := range folders {
-		// A folder that cannot be read holds no lock that could be removed.
-		_ = filepath.WalkDir(filepath.Join(r.commonDir, folder), func(path string, _ fs.DirEntry, err error) error {
-			if err == nil && strings.HasSuffix(path, ".lock") {
-				locks = append(locks, path)
-			}
-			return nil
-		})
-	}
-	if len(locks) == 0 {
-		return nil
-	}
-	// Another lump's fetch or transaction over many refs may hold git's locks for
-	// longer than a second, so wait until neither is under way.
-	return r.withFetchLock(ctx, func() error {
-		return r.withGitLock(ctx, func() error {
-			for _, path := range locks {
-				removeIfStale(path)
-			}
-			return nil
-		})
+	return r.withGitLock(ctx, func() error {
+		if slices.ContainsFunc(updates, func(u git.RefUpdate) bool { return u.To == "" }) {
+			// To delete a ref, git must lock packed-refs.
+			r.removeAbandonedLocks()
+		}
+		return r.updater.Apply(ctx, updates...)
 	})
 }
 
-// removeIfStale removes one of git's lock files if it stays unchanged until it is a second old.
-func removeIfStale(path string) {
-	first, err := os.Stat(path)
-	if err != nil {
-		return
-	}
-	time.Sleep(min(time.Second, time.Second-time.Since(first.ModTime())))
-	if again, err := os.Stat(path); err == nil && again.ModTime().Equal(first.ModTime()) {
-		_ = os.Remove(path)
-	}
-}
-
-// CheckedOut reports whether a checkout of the repository is on a branch. It
-// starts no process, since it is asked for each marker.
+// CheckedOut reports whether a checkout of the repository is on a branch. It is
+// asked for each marker, so it reads the files of the git folder where it can.
 //
 // Deprecated: This is lump's own plumbing, and stays exported only for compatibility.
 func (r *Repo) CheckedOut(branch string) bool {
+	ref := branchRef("", branch)
+	if r.usesReftable() {
+		place, err := r.git.Output(context.Background(), "for-each-ref", "--format=%(worktreepath)", ref)
+		return place != "" || err != nil
+	}
 	heads := []string{filepath.Join(r.commonDir, "HEAD")}
 	linked, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
 	for _, entry := range linked {
-		if !strings.HasPrefix(entry.Name(), worktreeName) {
-			heads = append(heads, filepath.Join(r.commonDir, "worktrees", entry.Name(), "HEAD"))
-		}
+		heads = append(heads, filepath.Join(r.commonDir, "worktrees", entry.Name(), "HEAD"))
 	}
 	return slices.ContainsFunc(heads, func(path string) bool {
 		head, _ := os.ReadFile(path)
-		return string(head) == "ref: "+branchRef("", branch)+"\n"
+		return string(head) == "ref: "+ref+"\n"
 	})
 }
+
+// usesReftable reports whether refs and reflogs are in git's binary tables, and not in files.
+func (r *Repo) usesReftable() bool { return r.config["extensions.refstorage"] == "reftable" }

@@ -210,7 +210,7 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 					Name:       name,
 					Remote:     !local,
 					Tip:        tip,
-					Foreign:    local && r.foreign(name, q.Prefix),
+					Foreign:    local && r.foreign(ctx, name, q.Prefix),
 					CheckedOut: len(fields) > 3,
 				})
 			}
@@ -222,15 +222,26 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 
 // foreign returns Branch.Foreign for a local branch. The first line of the reflog
 // tells whether a person made the branch. One with no reflog counts as lump's.
-func (r *Repo) foreign(branch, prefix string) bool {
-	log, err := os.Open(filepath.Join(r.commonDir, "logs", branchRef("", branch)))
+func (r *Repo) foreign(ctx context.Context, branch, prefix string) bool {
+	from, byHand := strings.CutPrefix(r.firstMove(ctx, branchRef("", branch)), "branch: Created from ")
+	return byHand && (prefix == "" || strings.HasSuffix(from, "/"+branch))
+}
+
+// firstMove returns the subject of the oldest line of a ref's reflog, or "". It reads
+// the reflog's file where there is one, which saves a process for each branch.
+func (r *Repo) firstMove(ctx context.Context, ref string) string {
+	if r.usesReftable() {
+		newestFirst, _ := r.git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%gs", ref, "--")
+		return newestFirst[strings.LastIndexByte(newestFirst, '\n')+1:]
+	}
+	log, err := os.Open(filepath.Join(r.commonDir, "logs", ref))
 	if err != nil {
-		return false
+		return ""
 	}
 	defer log.Close()
 	first, _ := bufio.NewReader(log).ReadString('\n')
-	_, from, byHand := strings.Cut(first, "\tbranch: Created from ")
-	return byHand && (prefix == "" || strings.HasSuffix(from, "/"+branch+"\n"))
+	_, subject, _ := strings.Cut(strings.TrimSuffix(first, "\n"), "\t")
+	return subject
 }
 
 // commitGraph has the commits that are not on the base branch, and those on it

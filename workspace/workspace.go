@@ -2,46 +2,71 @@ package workspace
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
 )
 
 // Workspace is a folder in which steps run: a worktree of the Pool, or the
 // user's checkout. Use it from one goroutine.
 //
-// A context goes Reset, its steps, Snapshot, Commit, and Advance.
+// A context goes Reset, Lend, its steps, TakeBack, Collect, Commit, and Advance.
 type Workspace struct {
 	repo        *Repo
 	dir, gitDir string
 	git         git.Runner
+	site        site
 	// checkout is nil for a worktree.
 	checkout *checkout
 
 	// head is the commit that the next marker goes on.
 	head Commit
-	// filesMatchHead is set while the files are known to be exactly those of head.
+	// filesMatchHead is set while the files are known to be those of head, and the setup's.
 	filesMatchHead bool
 	// committed is the last commit that was made of exactly the files.
 	committed string
-	// crashed is set for a worktree that its last run did not give back, and empty
-	// for one that was just made.
-	crashed, empty bool
+	// crashed is set for a worktree that its last run did not give back.
+	crashed bool
 	// alwaysStaged are files of lump's own that are staged even if they are ignored.
 	alwaysStaged []string
+
+	// submodules and moves follow the running context, from Lend and from TakeBack on.
+	submodules *audit.Submodules
+	moves      *audit.History
 }
 
+// site is what differs between a worktree and the user's checkout.
+type site interface {
+	reset(ctx context.Context, branch string, to Commit) error
+	// lend returns the steps' environment, and submodulePaths the commit's submodules.
+	lend(ctx context.Context, loan Loan) (map[string]string, error)
+	submodulePaths(ctx context.Context) ([]string, error)
+	// takeBack returns nil if the steps have moved no ref.
+	takeBack(ctx context.Context) (*audit.History, error)
+
+	keepSetup(ctx context.Context) error
+	setup() (edits []string, kept bool)
+
+	// stage returns the files as a tree. With links nil, it leaves out repositories
+	// inside the workspace and refuses nothing.
+	stage(ctx context.Context, links linkCheck) (Edit, error)
+	changed(ctx context.Context, match func(path string) bool) ([]string, error)
+	restore(ctx context.Context, match func(path string) bool) ([]string, error)
+
+	// commitWithHooks runs `git commit` on a tree, and returns the commit's ID.
+	commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error)
+	// advance moves a branch to a commit of the last stage, and reports whether the files then match it.
+	advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error)
+}
+
+// linkCheck gets the repositories that steps made in a workspace, and returns the
+// paths to record as submodules.
+type linkCheck func(repositories []string) ([]string, error)
+
 func (r *Repo) workspace(dir, gitDir string) *Workspace {
-	// A step may delete .git, and git would then find a repository in a folder above.
-	// Naming both folders keeps git from searching.
+	// A step may delete .git or point it elsewhere. Naming both folders keeps git from looking.
 	g := r.git.In(dir).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
 	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g}
 }
@@ -62,34 +87,13 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 	// A reset that is cancelled halfway leaves files of two commits, so let it finish.
 	ctx = context.WithoutCancel(ctx)
 	w.alwaysStaged = nil
-	if w.checkout != nil && w.checkout.moved {
-		return ErrMoved
+	if w.submodules != nil {
+		if err := w.submodules.Revert(ctx); err != nil {
+			return err
+		}
+		w.submodules = nil
 	}
-	if w.checkout != nil {
-		return w.switchTo(ctx, branchRef("", branch), to)
-	}
-	w.head = to
-	// Moving HEAD needs the git lock, which another job may hold. The files do not
-	// need it, so they are reset meanwhile.
-	var head errgroup.Group
-	head.Go(func() error { return w.attach(ctx) })
-	err := w.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to.ID)
-	if err == nil && !w.empty {
-		err = w.git.Run(ctx, "clean", "-ffdq")
-	}
-	if err := errors.Join(err, head.Wait()); err != nil {
-		return err
-	}
-	w.filesMatchHead = true
-	w.empty = false
-	if !exists(filepath.Join(w.dir, ".gitmodules")) {
-		return nil
-	}
-	// submodule init writes the configuration that all worktrees share, so it needs the lock.
-	if err := w.repo.withGitLock(ctx, func() error { return w.git.Run(ctx, "submodule", "--quiet", "init") }); err != nil {
-		return err
-	}
-	return w.git.Run(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout")
+	return w.site.reset(ctx, branch, to)
 }
 
 // At reports whether the workspace needs no Reset to start from a commit.
@@ -98,65 +102,8 @@ func (w *Workspace) At(branch string, c Commit) bool {
 	return onBranch && w.filesMatchHead && w.head.ID == c.ID
 }
 
-// Snapshot stages every change as `git add -A` does, and returns the tree. Commits
-// that a step made by itself are folded into it.
-func (w *Workspace) Snapshot(ctx context.Context) (string, error) { return w.snapshot(ctx, false) }
-
-// Salvage is Snapshot for edits that are about to be dropped: it leaves out what
-// git refuses to stage, such as a new repository inside this one.
-func (w *Workspace) Salvage(ctx context.Context) (string, error) { return w.snapshot(ctx, true) }
-
-func (w *Workspace) snapshot(ctx context.Context, lenient bool) (tree string, err error) {
-	ctx = context.WithoutCancel(ctx)
-	w.filesMatchHead = false
-	if err := w.stage(ctx, w.git, lenient); err != nil {
-		return "", err
-	}
-	tree, err = w.git.Output(ctx, "write-tree")
-	if err != nil || w.checkout == nil {
-		return tree, err
-	}
-	err = w.attach(ctx)
-	tolerated := lenient && errors.Is(err, ErrMoved)
-	if err != nil && !tolerated {
-		return "", err
-	}
-	return w.withKept(ctx, tree, w.head.Tree)
-}
-
-// stage adds every change to g's index. With lenient, files that git refuses are left out.
-func (w *Workspace) stage(ctx context.Context, g git.Runner, lenient bool) error {
-	if w.checkout != nil {
-		return w.stageAllButKept(ctx, g, lenient)
-	}
-	added, err := g.Output(ctx, "add", "-A", "--verbose", "--ignore-errors")
-	if lenient && git.ExitedWith(err, 1) && !w.repo.DiskFull(w.dir) {
-		err = nil
-	}
-	if err == nil && strings.Contains("\n"+added, "\nremove '") {
-		// The worktree is in the cache folder, which a user may delete during a run.
-		// At first that looks like a step that removed files. So wait, and see whether
-		// files are still disappearing.
-		time.Sleep(20 * time.Millisecond)
-		if more, _ := g.Output(ctx, "ls-files", "--deleted"); more != "" {
-			return w.vanished()
-		}
-	}
-	if !w.Intact() {
-		return w.vanished()
-	}
-	if err != nil || len(w.alwaysStaged) == 0 {
-		return err
-	}
-	return g.WithPaths(w.alwaysStaged).Run(ctx, "update-index", "--add", "-z", "--stdin")
-}
-
 // Intact reports whether the workspace's folder is still there.
 func (w *Workspace) Intact() bool { return exists(filepath.Join(w.dir, ".git")) }
-
-func (w *Workspace) vanished() error {
-	return fmt.Errorf("the worktree %s was deleted while in use; run again, and lump makes a new one", w.dir)
-}
 
 // Commit stores a marker commit of a Snapshot's tree on Head. It moves no
 // branch. With hooks, the repository's commit hooks run.
@@ -173,53 +120,15 @@ func (w *Workspace) Commit(ctx context.Context, tree string, m Message, hooks bo
 // Advance moves a branch, if it is still at from, to the last Commit, and makes
 // that the workspace's Head. With from "" it creates the branch.
 func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) error {
-	updates := []git.RefUpdate{{Ref: branchRef("", branch), From: from, To: c.ID}}
-	// In the checkout, HEAD follows the branch by itself.
-	if w.checkout == nil {
-		updates = append(updates, w.detachAt(c))
-	}
-	err := w.abandonOperations()
-	if err == nil {
-		err = w.repo.updateRefs(ctx, updates...)
-	}
-	if err == nil {
-		w.head = c
-		w.alwaysStaged = nil
-		w.filesMatchHead = w.committed == c.ID
-	}
-	return err
-}
-
-func (w *Workspace) detachAt(c Commit) git.RefUpdate {
-	return git.RefUpdate{Ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", To: c.ID, Force: true}
-}
-
-// attach puts HEAD back where lump left it, whatever a step did to it. It does
-// not touch files.
-func (w *Workspace) attach(ctx context.Context) error {
-	if err := w.abandonOperations(); err != nil {
+	matches, err := w.site.advance(ctx, git.RefUpdate{Ref: branchRef("", branch), From: from, To: c.ID}, w.committed == c.ID)
+	if err != nil {
 		return err
 	}
-	if w.checkout != nil {
-		return w.attachCheckout(ctx)
-	}
-	return w.repo.updateRefs(ctx, w.detachAt(w.head))
-}
-
-// abandonOperations forgets a merge or the like that a step left unfinished.
-func (w *Workspace) abandonOperations() error {
-	for _, name := range operationsUnderWay(w.gitDir) {
-		if err := os.RemoveAll(filepath.Join(w.gitDir, name)); err != nil {
-			return err
-		}
-	}
+	w.head = c
+	w.filesMatchHead = matches
+	w.alwaysStaged = nil
+	w.submodules = nil
 	return nil
-}
-
-// operationsUnderWay returns the files that mark an unfinished merge or the like.
-func operationsUnderWay(gitDir string) []string {
-	marks := []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"}
-	return slices.DeleteFunc(marks, func(name string) bool { return !exists(filepath.Join(gitDir, name)) })
 }
 
 // RemoveGitLocks removes the locks that a step's git left when it was
@@ -234,26 +143,6 @@ func (w *Workspace) RemoveGitLocks() {
 			removeIfStale(path)
 		}
 	}
-}
-
-// scratchIndex returns git with a copy of the index, to stage in without a step
-// seeing it.
-func (w *Workspace) scratchIndex() (git.Runner, error) {
-	index := filepath.Join(w.gitDir, "index")
-	scratch := filepath.Join(w.gitDir, "lump-index")
-	_ = os.Remove(scratch + ".lock")
-	info, err := os.Stat(index)
-	if err != nil {
-		return git.Runner{}, err
-	}
-	content, err := os.ReadFile(index)
-	if err != nil {
-		return git.Runner{}, err
-	}
-	// Git rereads the files that are as new as the index itself. A copy with a later
-	// time would make it miss edits to them, so the copy gets the original's time.
-	err = errors.Join(os.WriteFile(scratch, content, 0o666), os.Chtimes(scratch, info.ModTime(), info.ModTime()))
-	return w.git.WithEnv("GIT_INDEX_FILE=" + scratch), err
 }
 
 func exists(path string) bool {

@@ -28,7 +28,7 @@ const crashLump = `contexts: {run: seq %d}
 %s
 steps:
   - run: |
-      if git log --all --format=%%s 2>/dev/null | grep -x "LUMP: x - $LUMP_CONTEXT"; then echo {ITEM} >>"$HOME/repeated"; fi
+      if git -C "$HOME/repo" log --all --format=%%s 2>/dev/null | grep -x "LUMP: x - $LUMP_CONTEXT"; then echo {ITEM} >>"$HOME/repeated"; fi
       (while kill -0 $PPID; do sleep 0.02; done; for i in $(seq 1000); do echo late >late; sleep 0.01; done; touch "$HOME/survived") 2>/dev/null &
       echo half >>{ITEM}
       if [ $(({ITEM} %% 4)) = 0 ]; then git add -A; git commit -qm "by the agent"; fi

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/internal/scaffold"
-	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 func (a *App) demoCommand() *cli.Command {
@@ -58,6 +58,6 @@ The branches are in %s. To look at them, and go on:
   lump status describe
 
 In a repository of your own, start with: lump init
-`, demo.Remote, ui.Quote(demo.Project))
+`, demo.Remote, words.Quote(demo.Project))
 	return nil
 }

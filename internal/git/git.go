@@ -25,6 +25,7 @@ type Runner struct {
 	path     string
 	dir      string
 	env      []string
+	options  []string
 	stdin    string
 	terminal bool
 }
@@ -56,6 +57,16 @@ func (g Runner) WithEnv(env ...string) Runner {
 	return g
 }
 
+// WithConfig returns a Runner whose commands go by these key=value settings,
+// whatever the user's configuration says.
+func (g Runner) WithConfig(settings ...string) Runner {
+	g.options = slices.Clip(g.options)
+	for _, setting := range settings {
+		g.options = append(g.options, "-c", setting)
+	}
+	return g
+}
+
 // WithInput returns a Runner whose commands read stdin.
 func (g Runner) WithInput(stdin string) Runner {
 	g.stdin = stdin
@@ -78,7 +89,7 @@ func (g Runner) WithTerminal(allowed bool) Runner {
 // command returns git's process, not yet started, and what will hold its stderr.
 func (g Runner) command(ctx context.Context, args ...string) (*exec.Cmd, *proc.Clip) {
 	stderr := &proc.Clip{Head: 2 << 10, Tail: 6 << 10}
-	cmd := exec.CommandContext(ctx, g.path, args...)
+	cmd := exec.CommandContext(ctx, g.path, slices.Concat(g.options, args)...)
 	cmd.Dir = g.dir
 	cmd.Env = g.env
 	cmd.Stderr = stderr

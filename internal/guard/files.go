@@ -95,9 +95,21 @@ func (v *Violation) Error() string {
 	return strings.Join(parts, "; ")
 }
 
-// Check returns a *Violation if a forbidden file has changed.
-func (f *Files) Check(ctx context.Context) error {
+// Check returns a *Violation if a forbidden file has changed. touched has every path
+// that may have, so the workspace is read only if one of them is forbidden.
+func (f *Files) Check(ctx context.Context, touched []string) error {
+	if f.CheckPaths(touched) == nil {
+		return nil
+	}
 	changed, err := f.workspace.Changed(ctx)
+	if err != nil {
+		return err
+	}
+	return f.CheckPaths(changed)
+}
+
+// CheckPaths returns a *Violation if one of the changed paths is forbidden.
+func (f *Files) CheckPaths(changed []string) error {
 	var v Violation
 	for _, file := range changed {
 		if matches(f.protect, file) {
@@ -106,8 +118,8 @@ func (f *Files) Check(ctx context.Context) error {
 			v.outside = append(v.outside, file)
 		}
 	}
-	if err == nil && len(v.protected)+len(v.outside) > 0 {
+	if len(v.protected)+len(v.outside) > 0 {
 		return &v
 	}
-	return err
+	return nil
 }

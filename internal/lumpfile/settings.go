@@ -90,6 +90,7 @@ func (l *loader) stepKeys() []key {
 		bind("timeout", &lump.Timeout, duration(), fmt.Sprintf("The time-out of each step: %gm by default.", defaults.Timeout.Minutes())),
 		bind("idleTimeout", &lump.IdleTimeout, orWord(duration(), "off", 0), "Ends a command that prints nothing for this long."),
 		bind("shell", &lump.Shell, shell(), `What runs scripts: "bash -eo pipefail" by default, else "sh -e".`),
+		bind("sparse", &lump.Sparse, listOf(text()), "The only folders that a worktree checks out."),
 		bind("jobs", &lump.Jobs, count(), "How many contexts run at once."),
 		bind("disabled", &lump.Disabled, disabled(), "Plans but does not run."),
 		bind("verbose", &l.loaded.Verbose, boolean(), "Shows the output of commands, as --verbose does."),
@@ -142,6 +143,7 @@ func (l *loader) guardKeys() []key {
 	return []key{
 		bind("scope", &lump.Scope, globs(), "Only these files may change."),
 		bind("protect", &lump.Protect, globs(), "These files may not change."),
+		bind("allowSecrets", &lump.AllowSecrets, listOf(text()), "Variables of the environment whose values a commit may add, although they look secret."),
 		bind("requireChanges", &lump.RequireChanges, boolean(), "A context that changes nothing fails."),
 		bind("verify", &lump.Verify, forBranch(hookCommand()), "Must pass on a branch's final tree before it is pushed."),
 		bind("budget", &lump.Budget, object(func(b *engine.Budget) []key {

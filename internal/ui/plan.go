@@ -143,7 +143,7 @@ func writeOutlook(w *bufio.Writer, p *engine.Plan, view PlanView) {
 		fmt.Fprintf(w, "With maxOpenBranches at %d and %d open, %d of the branches must wait.\n", p.MaxOpenBranches, p.OpenBranches, waiting)
 	}
 	const worthAPilot = 20
-	switch ref := Quote(view.Ref); {
+	switch ref := words.Quote(view.Ref); {
 	case !view.Prompts && runs > 0:
 		fmt.Fprintf(w, "Next: lump plan %s --prompts, or lump run %s\n", ref, ref)
 	case runs > worthAPilot:

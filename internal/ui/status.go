@@ -26,7 +26,7 @@ func WriteStatus(out io.Writer, p *engine.Plan, ref string) error {
 					continue
 				}
 				if brief && shown == onTerminal {
-					fmt.Fprintf(w, "%-13s and %d more, which `lump status %s | less` shows\n", status, p.Counts[status]-shown, Quote(ref))
+					fmt.Fprintf(w, "%-13s and %d more, which `lump status %s | less` shows\n", status, p.Counts[status]-shown, words.Quote(ref))
 					break
 				}
 				fmt.Fprintf(w, "%-13s %s%s\n", status, c.Name, remark(*c))
@@ -81,7 +81,7 @@ func FailureGroups(p *engine.Plan, ref string) []FailureGroup {
 			indexByID[c.Failure.ID] = i
 			groups = append(groups, FailureGroup{
 				Failure: *c.Failure,
-				Command: fmt.Sprintf("lump run %s --failed --cause %s --keep-going", Quote(ref), c.Failure.ID),
+				Command: fmt.Sprintf("lump run %s --failed --cause %s --keep-going", words.Quote(ref), c.Failure.ID),
 			})
 		}
 		groups[i].Contexts = append(groups[i].Contexts, c.Name)
@@ -97,7 +97,7 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 		for _, g := range groups {
 			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
 			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
-			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", Quote(ref), dashSafe(g.Contexts[0]))
+			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", words.Quote(ref), dashSafe(g.Contexts[0]))
 			fmt.Fprintf(w, "  run again: %s\n\n", g.Command)
 		}
 		if len(groups) == 0 {

@@ -84,7 +84,7 @@ func summarize(s *engine.Summary, opts Options) string {
 
 // nextCommand returns what the user most likely wants to type after a run.
 func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
-	ref := Quote(opts.Ref)
+	ref := words.Quote(opts.Ref)
 	run := cmp.Or(opts.Runner, "lump") + " run "
 	onlyFailuresLeft := s.GaveUp > 0 && len(s.Contexts) == 0
 	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0
@@ -98,12 +98,12 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 		return run + fmt.Sprintf("%s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
 	case s.Remote == "" && len(local) > 0 && !branchFailed:
 		for i, name := range local {
-			local[i] = Quote(name)
+			local[i] = words.Quote(name)
 		}
 		if len(local) > mostNames {
-			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", Quote(s.Base), local[0])
+			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", words.Quote(s.Base), local[0])
 		}
-		return fmt.Sprintf("git switch %s && git merge %s", Quote(s.Base), strings.Join(local, " "))
+		return fmt.Sprintf("git switch %s && git merge %s", words.Quote(s.Base), strings.Join(local, " "))
 	case branchFailed || canPushMore || canRunMore:
 		return run + ref
 	case s.Counts[engine.BranchPushed] > 0:

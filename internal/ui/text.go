@@ -154,19 +154,6 @@ func tokens(n float64) string {
 	return fmt.Sprintf("%.0f tokens", n)
 }
 
-// Quote returns a word as it must be typed in a shell.
-func Quote(word string) string {
-	if word != "" && !strings.ContainsFunc(word, needsQuotes) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func needsQuotes(c rune) bool {
-	isAlphanumeric := c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
-	return !isAlphanumeric && !strings.ContainsRune("_./@+%:=,-", c)
-}
-
 func indent(text, prefix string) string {
 	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
 }

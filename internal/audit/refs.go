@@ -1,0 +1,155 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/words"
+)
+
+// RefWatch notices what steps do to the stash and the branches of a git folder that
+// is the user's own. It undoes nothing, because the user may be at work there too.
+type RefWatch struct {
+	options  RefOptions
+	branches map[string]string
+	stashes  []stash
+}
+
+// RefOptions say what to watch.
+type RefOptions struct {
+	Git git.Runner
+	// Own is the ref that the steps work on. lump puts that back by itself.
+	Own string
+	// StepAction starts the reflog lines of the steps' git commands.
+	StepAction string
+	// Trace is a file for the steps' git to list its commands in. Some, such as
+	// `git stash` and `git branch -D`, leave no other sign of who ran them.
+	Trace string
+}
+
+type stash struct{ commit, message string }
+
+// WatchRefs reads the refs before steps run.
+func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
+	if err := os.WriteFile(options.Trace, nil, 0o600); err != nil {
+		return nil, err
+	}
+	w := &RefWatch{options: options}
+	var err error
+	w.branches, w.stashes, err = w.read(ctx)
+	return w, err
+}
+
+// Env returns what the steps' environment must have.
+func (w *RefWatch) Env() map[string]string {
+	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
+}
+
+// Before returns the commits that the branches were at.
+func (w *RefWatch) Before() []string { return slices.Collect(maps.Values(w.branches)) }
+
+func (w *RefWatch) read(ctx context.Context) (map[string]string, []stash, error) {
+	branches, err := w.options.Git.Refs(ctx, "refs/heads", stashRef)
+	if err != nil || branches[stashRef] == "" {
+		return branches, nil, err
+	}
+	delete(branches, stashRef)
+	out, err := w.options.Git.Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")
+	var stashes []stash
+	for line := range strings.Lines(out) {
+		commit, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		stashes = append(stashes, stash{commit, message})
+	}
+	return branches, stashes, err
+}
+
+// Check returns the branches that the steps made. Its error lists their changes to
+// the stash and to the branches that were there, whose old commits it keeps under refs.
+func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error) {
+	branches, stashes, err := w.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	commands := w.tracedCommands()
+	made = map[string]string{}
+	for ref, commit := range branches {
+		if w.branches[ref] == "" && w.isStepsMove(ctx, ref, commands) {
+			made[ref] = commit
+		}
+	}
+
+	var errs []error
+	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
+		if before := w.branches[ref]; ref != w.options.Own && branches[ref] != before && w.isStepsMove(ctx, ref, commands) {
+			name := strings.TrimPrefix(ref, "refs/heads/")
+			errs = append(errs, w.keep(ctx, before, "a step moved or deleted your branch "+name, "git branch --force "+words.Quote(name)))
+		}
+	}
+	if slices.ContainsFunc(commands, canChangeStash) {
+		errs = append(errs, w.checkStash(ctx, stashes)...)
+	}
+	return made, errors.Join(errs...)
+}
+
+func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
+	// The oldest comes first, so that storing them in this order gives the old order.
+	for _, entry := range slices.Backward(w.stashes) {
+		if !slices.Contains(now, entry) {
+			errs = append(errs, w.keep(ctx, entry.commit, "a step took an entry from your stash", "git stash store -m "+words.Quote(entry.message)))
+		}
+	}
+	for i, entry := range now {
+		if !slices.Contains(w.stashes, entry) {
+			errs = append(errs, fmt.Errorf("a step left edits in your stash, as %.10s; `git stash drop %d` removes them while that is their place", entry.commit, i))
+		}
+	}
+	return errs
+}
+
+// keep puts a commit under a ref, and returns an error that says what happened to it.
+func (w *RefWatch) keep(ctx context.Context, commit, what, restore string) error {
+	ref := KeptRef(commit)
+	if err := w.options.Git.Run(ctx, git.WaitForRefLocks("update-ref", ref, commit)...); err != nil {
+		return fmt.Errorf("%s; `%s %s` restores it, until git collects it: %w", what, restore, commit, err)
+	}
+	return fmt.Errorf("%s; `%s %s` restores it", what, restore, ref)
+}
+
+// tracedCommands returns the words of each git command that the steps ran.
+func (w *RefWatch) tracedCommands() [][]string {
+	trace, _ := os.ReadFile(w.options.Trace)
+	var commands [][]string
+	for line := range strings.Lines(string(trace)) {
+		if command, ok := strings.CutPrefix(line, "start "); ok {
+			commands = append(commands, strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" ':\n", r) }))
+		}
+	}
+	return commands
+}
+
+func canChangeStash(command []string) bool {
+	onlyReads := slices.Contains(command, "list") || slices.Contains(command, "show")
+	namesStash := slices.ContainsFunc(command, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
+	return namesStash && !onlyReads
+}
+
+// isStepsMove reports whether the last change to a branch came from the steps, and
+// not from a person or another run.
+func (w *RefWatch) isStepsMove(ctx context.Context, ref string, commands [][]string) bool {
+	// A branch that is deleted has no reflog.
+	subject, _ := w.options.Git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%gs", ref, "--")
+	if strings.HasPrefix(subject, w.options.StepAction) {
+		return true
+	}
+	saysWho := subject != "" && !strings.HasPrefix(strings.ToLower(subject), "branch:")
+	namesBranch := func(command []string) bool {
+		return slices.Contains(command, ref) || slices.Contains(command, strings.TrimPrefix(ref, "refs/heads/"))
+	}
+	return !saysWho && slices.ContainsFunc(commands, namesBranch)
+}

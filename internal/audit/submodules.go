@@ -1,0 +1,179 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/git"
+)
+
+// Submodules remembers how a workspace's submodules stood before a context. A
+// commit records only which commit each is at.
+type Submodules struct {
+	git    git.Runner
+	dir    string
+	before map[string]submodule
+}
+
+// submodule is the state of one. It is zero for an empty folder.
+type submodule struct {
+	head string
+	// dirt describes what differs from head, or is "".
+	dirt string
+}
+
+// WatchSubmodules reads the submodules at paths in the workspace dir.
+func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []string) *Submodules {
+	s := &Submodules{git: g, dir: dir, before: map[string]submodule{}}
+	for _, path := range paths {
+		s.before[path] = s.read(ctx, path)
+	}
+	return s
+}
+
+// in returns a runner for a submodule. Without its own .git, git would find the workspace's.
+func (s *Submodules) in(path string) git.Runner {
+	return s.git.In(filepath.Join(s.dir, path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
+}
+
+func (s *Submodules) read(ctx context.Context, path string) submodule {
+	entries, _ := os.ReadDir(filepath.Join(s.dir, path))
+	if len(entries) == 0 {
+		return submodule{}
+	}
+	lines, err := s.in(path).List(ctx, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignore-submodules=none", "-z")
+	if err != nil {
+		// It is not checked out, and has files all the same.
+		return submodule{dirt: fmt.Sprint(len(entries), " files")}
+	}
+	var state submodule
+	for _, line := range lines {
+		if head, ok := strings.CutPrefix(line, "# branch.oid "); ok {
+			state.head = head
+		} else if !strings.HasPrefix(line, "#") {
+			state.dirt += line + "\n"
+		}
+	}
+	return state
+}
+
+// Has reports whether a path was a submodule when the context began.
+func (s *Submodules) Has(path string) bool {
+	_, ok := s.before[path]
+	return ok
+}
+
+// NestedError is a repository that a step made inside the workspace.
+type NestedError struct{ Path string }
+
+func (e *NestedError) Error() string {
+	return fmt.Sprintf("a step left a git repository at %s, and a commit cannot hold its files; have the step remove it, ignore it in .gitignore, or add it with `git submodule add`", e.Path)
+}
+
+// Links returns the submodules that the steps moved to another commit or added, if
+// a commit can carry that. repositories are the new ones in the workspace.
+func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {
+	for _, path := range repositories {
+		if !s.isDeclared(ctx, path) {
+			return nil, &NestedError{path}
+		}
+	}
+	var links []string
+	for _, path := range append(slices.Sorted(maps.Keys(s.before)), repositories...) {
+		now, before := s.read(ctx, path), s.before[path]
+		switch {
+		case now.dirt != "" && now.dirt != before.dirt:
+			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
+		case now.head == "" || now.head == before.head:
+		case !s.isPublished(ctx, path, now.head):
+			return nil, fmt.Errorf("a step moved the submodule %s to %.10s, which its remote does not have, so no one could check the branch out; have the step push that commit, or run a lump in that submodule's own repository", path, now.head)
+		default:
+			links = append(links, path)
+		}
+	}
+	return links, nil
+}
+
+func (s *Submodules) isDeclared(ctx context.Context, path string) bool {
+	err := s.git.In(s.dir).Run(ctx, "config", "--file", ".gitmodules", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
+	return err == nil
+}
+
+// isPublished goes by the last fetch, and asks the remote if that is not enough.
+func (s *Submodules) isPublished(ctx context.Context, path, commit string) bool {
+	g := s.in(path)
+	fetched, err := g.Refs(ctx, "refs/remotes")
+	if err != nil {
+		return false
+	}
+	tips := slices.Collect(maps.Values(fetched))
+	if count, err := countCommits(ctx, g, commit, tips); count == 0 && err == nil {
+		return true
+	}
+	listed, _ := g.Network(ctx, "ls-remote")
+	for line := range strings.Lines(listed) {
+		id, _, _ := strings.Cut(line, "\t")
+		tips = append(tips, id)
+	}
+	count, err := countCommits(ctx, g, commit, tips)
+	return count == 0 && err == nil
+}
+
+// changed returns the submodules that were clean, and are no longer as they were.
+func (s *Submodules) changed(ctx context.Context) []string {
+	var paths []string
+	for _, path := range slices.Sorted(maps.Keys(s.before)) {
+		if before := s.before[path]; before.dirt == "" && s.read(ctx, path) != before {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Patch returns what the steps changed inside the submodules, with paths from the
+// top of the workspace, so that `git apply` takes it there.
+func (s *Submodules) Patch(ctx context.Context) (string, error) {
+	var patch strings.Builder
+	for _, path := range s.changed(ctx) {
+		if err := s.writePatch(ctx, &patch, path); err != nil {
+			return "", fmt.Errorf("in the submodule %s: %w", path, err)
+		}
+	}
+	return patch.String(), nil
+}
+
+func (s *Submodules) writePatch(ctx context.Context, out io.Writer, path string) error {
+	before := s.before[path].head
+	if before == "" || s.read(ctx, path).head == "" {
+		return nil
+	}
+	g := s.in(path)
+	// Exit 1 means that git left out what it cannot stage.
+	if err := g.Run(ctx, "add", "--all", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
+		return err
+	}
+	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", before, "--")
+}
+
+// Revert puts the submodules back as they were. One that had changes of its own is left alone.
+func (s *Submodules) Revert(ctx context.Context) error {
+	var errs []error
+	for _, path := range s.changed(ctx) {
+		full := filepath.Join(s.dir, path)
+		switch before := s.before[path]; {
+		case before.head == "":
+			errs = append(errs, os.RemoveAll(full), os.Mkdir(full, 0o777))
+		case s.read(ctx, path).head != "":
+			g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
+			errs = append(errs, g.Run(ctx, "checkout", "--quiet", "--force", "--detach", before.head, "--"), g.Run(ctx, "clean", "-ffdq"))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,111 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+)
+
+// CopyIndex copies an index file to a path where there is none.
+//
+// Git rereads the files that are as new as the index itself. A copy with a later
+// time would make it miss edits to them, so the copy gets the original's time.
+func CopyIndex(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// HiddenPaths returns the files of the index that git was told not to look at.
+func (g Runner) HiddenPaths(ctx context.Context) ([]string, error) {
+	var paths []string
+	err := g.Records(ctx, func(entry []byte) {
+		// The tag is S for skip-worktree, and in lower case for assume-unchanged.
+		if tag := entry[0]; tag == 'S' || tag >= 'a' {
+			paths = append(paths, string(entry[2:]))
+		}
+	}, "ls-files", "-v", "-z")
+	return paths, err
+}
+
+// Unhide makes git look at these files of the index again.
+func (g Runner) Unhide(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	// Given both flags at once, git follows only the first.
+	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+		if err := g.WithPaths(paths).Run(ctx, "update-index", flag, "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Ignored returns those of the paths that the ignore rules match, tracked or not.
+func (g Runner) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	// check-ignore takes a leading colon for pathspec magic, and cannot be told not to.
+	const here = "./"
+	asked := make([]string, len(paths))
+	for i, path := range paths {
+		asked[i] = here + path
+	}
+	ignored, err := g.WithPaths(asked).List(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	if ExitedWith(err, 1) {
+		return nil, nil
+	}
+	for i := range ignored {
+		ignored[i] = ignored[i][len(here):]
+	}
+	return ignored, err
+}
+
+// ChangedPaths returns the paths that differ between two commits or trees. A rename is two paths.
+func (g Runner) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
+	return g.List(ctx, "diff-tree", "-r", "--name-only", "--no-renames", "-z", "--end-of-options", from, to)
+}
+
+// Refs returns the commit or object that each ref under the prefixes points at, by the ref's full name.
+func (g Runner) Refs(ctx context.Context, prefixes ...string) (map[string]string, error) {
+	out, err := g.Output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
+	refs := map[string]string{}
+	for line := range strings.SplitSeq(out, "\n") {
+		if id, name, ok := strings.Cut(line, " "); ok {
+			refs[name] = id
+		}
+	}
+	return refs, err
+}
+
+// RestoreFiles gives paths their content in a commit again, in the index and on
+// disk. Those that the index has and the commit lacks are removed.
+func (g Runner) RestoreFiles(ctx context.Context, commit string, paths []string) error {
+	return g.WithConfig("core.hooksPath="+os.DevNull).onPaths(ctx, paths, "restore", "--source="+commit, "--staged", "--worktree")
+}
+
+// Unstage gives paths their content in a commit again, in the index alone.
+func (g Runner) Unstage(ctx context.Context, commit string, paths []string) error {
+	return g.onPaths(ctx, paths, "reset", "--quiet", commit)
+}
+
+// onPaths runs a command on paths that git must not read as patterns.
+func (g Runner) onPaths(ctx context.Context, paths []string, args ...string) error {
+	return g.WithEnv("GIT_LITERAL_PATHSPECS=1").WithPaths(paths).Run(ctx, append(args, "--pathspec-from-file=-", "--pathspec-file-nul")...)
+}

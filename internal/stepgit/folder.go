@@ -1,0 +1,247 @@
+package stepgit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/git"
+)
+
+// Folder is the git folder of one workspace's steps. Use it from one goroutine.
+type Folder struct {
+	dir string
+	git git.Runner
+	// fresh is what it starts from, and kept what takes its place after a workspace's setup.
+	fresh, kept *Template
+
+	// written has each file as Renew left it.
+	written map[string]writtenFile
+}
+
+type writtenFile struct {
+	file file
+	info fs.FileInfo
+}
+
+// Start is what differs from one context to the next.
+type Start struct {
+	// Head is the commit that the files are at, and Index the path of an index of it.
+	Head, Index string
+	// Refs are set on top of the user's, by their full names.
+	Refs map[string]string
+	// Sparse has the patterns of a sparse checkout, or is "".
+	Sparse string
+}
+
+const (
+	indexFile  = "index"
+	sparseFile = "info/sparse-checkout"
+)
+
+// bulky are the parts that a setup may have downloaded. They are too large to keep
+// in a Template, and what a context adds to them changes nothing for the next.
+var bulky = []string{"objects", "lfs", "modules"}
+
+// NewFolder returns the folder at dir for the files in workTree. It writes nothing.
+func NewFolder(g git.Runner, dir, workTree string, template *Template) *Folder {
+	g = g.In(workTree).WithEnv("GIT_DIR="+dir, "GIT_WORK_TREE="+workTree)
+	return &Folder{dir: dir, git: g, fresh: template}
+}
+
+// Dir returns the folder's path.
+func (f *Folder) Dir() string { return f.dir }
+
+// Git returns a runner that sees the repository as the steps left it.
+func (f *Folder) Git() git.Runner { return f.git }
+
+// Env returns what the steps' environment must have.
+func (f *Folder) Env() map[string]string {
+	return map[string]string{"GIT_CONFIG_GLOBAL": f.path(globalFile)}
+}
+
+func (f *Folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *Folder) template() *Template { return cmp.Or(f.kept, f.fresh) }
+
+// Renew makes the folder as if no step had seen it. Most steps leave it alone, so
+// it writes only the files that differ.
+func (f *Folder) Renew(start Start) error {
+	wanted := f.wantedFiles(start)
+	intact := map[string]writtenFile{}
+	if err := f.removeUnwanted("", wanted, intact); err != nil {
+		return err
+	}
+	f.written = intact
+	for name, content := range wanted {
+		if _, isIntact := intact[name]; !isIntact {
+			if err := f.write(name, content); err != nil {
+				return err
+			}
+		}
+	}
+	if err := git.CopyIndex(start.Index, f.path(indexFile)); err != nil {
+		return err
+	}
+	return f.noteWritten(indexFile, file{})
+}
+
+func (f *Folder) wantedFiles(start Start) map[string]file {
+	wanted := maps.Clone(f.template().files)
+	wanted["HEAD"] = file{start.Head + "\n", private}
+	for name, id := range start.Refs {
+		wanted[name] = file{id + "\n", private}
+	}
+	if f.kept != nil {
+		return wanted
+	}
+	config := strings.Replace(wanted["config"].content, ownHooks, escapeSetting.Replace(f.path("hooks")), 1)
+	if start.Sparse != "" {
+		wanted[sparseFile] = file{start.Sparse, private}
+		config += render([]setting{{"core.sparsecheckout", "true"}, {"core.sparsecheckoutcone", "true"}})
+	}
+	wanted["config"] = file{config, private}
+	return wanted
+}
+
+// removeUnwanted empties a subfolder of all but the files that are wanted and as
+// Renew wrote them, which it adds to intact.
+func (f *Folder) removeUnwanted(folder string, wanted map[string]file, intact map[string]writtenFile) error {
+	entries, err := os.ReadDir(f.path(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		name := path.Join(folder, entry.Name())
+		want, isWanted := wanted[name]
+		switch {
+		case isWanted && f.written[name].file == want && f.isAsWritten(name):
+			intact[name] = f.written[name]
+		case entry.IsDir() && hasFileBelow(wanted, name):
+			err = errors.Join(err, f.removeUnwanted(name, wanted, intact))
+		case !isWanted && f.kept != nil && isBulky(name):
+		default:
+			err = errors.Join(err, os.RemoveAll(f.path(name)))
+		}
+	}
+	return err
+}
+
+func isBulky(name string) bool {
+	top, _, _ := strings.Cut(name, "/")
+	return slices.Contains(bulky, top)
+}
+
+func hasFileBelow(files map[string]file, folder string) bool {
+	for name := range files {
+		if strings.HasPrefix(name, folder+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *Folder) write(name string, content file) error {
+	if err := os.MkdirAll(f.path(path.Dir(name)), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(f.path(name), []byte(content.content), content.mode); err != nil {
+		return err
+	}
+	return f.noteWritten(name, content)
+}
+
+func (f *Folder) noteWritten(name string, content file) error {
+	info, err := os.Lstat(f.path(name))
+	f.written[name] = writtenFile{content, info}
+	return err
+}
+
+// isAsWritten reports whether a file is as Renew left it, or is still absent.
+func (f *Folder) isAsWritten(name string) bool {
+	before := f.written[name].info
+	now, err := os.Lstat(f.path(name))
+	if before == nil || err != nil {
+		return before == nil && err != nil
+	}
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.Mode() == now.Mode() && before.ModTime().Equal(now.ModTime())
+}
+
+// Keep makes the folder, as a workspace's setup has left it, the one that Renew
+// goes back to. So a setup can add a remote, an exclude or hooks for its contexts.
+func (f *Folder) Keep(ctx context.Context) error {
+	kept := &Template{files: map[string]file{}, tips: f.fresh.tips}
+	kept.files[alternatesFile] = f.fresh.files[alternatesFile]
+	if err := kept.addFiles(f.dir, ".", append([]string{"HEAD", indexFile, "logs"}, bulky...)...); err != nil {
+		return err
+	}
+	if f.refsMoved() {
+		refs, err := f.git.Refs(ctx, "refs/heads", "refs/stash")
+		if err != nil {
+			return err
+		}
+		kept.tips = slices.AppendSeq(slices.Clone(kept.tips), maps.Values(refs))
+	}
+	f.kept = kept
+	return nil
+}
+
+// Forget undoes Keep.
+func (f *Folder) Forget() { f.kept = nil }
+
+// Staged reports whether the steps may have changed the index.
+func (f *Folder) Staged() bool { return !f.isAsWritten(indexFile) }
+
+// ChangedSparse reports whether the steps have set up or changed a sparse checkout.
+func (f *Folder) ChangedSparse() bool {
+	return !f.isAsWritten(sparseFile) || !f.isAsWritten("config.worktree")
+}
+
+func (f *Folder) refsMoved() bool { return !f.isAsWritten("HEAD") || !f.isAsWritten("logs") }
+
+// Moves is where the steps have left HEAD and the branches.
+type Moves struct {
+	// Head is "" on a branch with no commit.
+	Head string
+	// Refs has the branches, the remote-tracking ones and the stash, by full name.
+	Refs map[string]string
+	// Before are the objects that refs pointed at before the steps ran.
+	Before []string
+}
+
+// Moves returns nil if the steps have moved no ref. It then starts no process.
+func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
+	if !f.refsMoved() {
+		return nil, nil
+	}
+	refs, err := f.git.Refs(ctx, "refs/heads", "refs/remotes", "refs/stash")
+	if err != nil {
+		return nil, err
+	}
+	head, err := f.git.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	if err != nil && !git.ExitedWith(err, 1) {
+		return nil, err
+	}
+	return &Moves{Head: head, Refs: refs, Before: f.template().tips}, nil
+}
+
+// ChangedExcludes reports whether the folder's excludes may be other than the user's.
+func (f *Folder) ChangedExcludes() bool {
+	const excludes = "info/exclude"
+	return !f.isAsWritten(excludes) || f.template().files[excludes] != f.fresh.files[excludes]
+}
+
+// DropClones removes the submodules that steps have cloned into the folder, and
+// reports whether there were any.
+func (f *Folder) DropClones() bool {
+	clones := f.path("modules")
+	_, err := os.Lstat(clones)
+	return err == nil && os.RemoveAll(clones) == nil
+}

@@ -1,0 +1,19 @@
+package words
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Quote returns a word as it must be typed in a shell.
+func Quote(word string) string {
+	if word != "" && !strings.ContainsFunc(word, needsQuotes) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func needsQuotes(c rune) bool {
+	isAlphanumeric := c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
+	return !isAlphanumeric && !strings.ContainsRune("_./@+%:=,-", c)
+}

@@ -1,0 +1,223 @@
+// Package worktree reads and resets the files of one of lump's worktrees, at the
+// cost of one pass over them for each context.
+//
+// It goes through the user's git folder and indexes that no step sees, and believes
+// nothing that a step left in git. What a context did is what differs from a
+// filescan.Baseline. Start at Files.Reset, then Files.Stage and Files.Advance.
+package worktree
+
+import (
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/stepgit"
+)
+
+// Options describe a worktree.
+type Options struct {
+	// Git runs in Dir, with GitDir as its git folder.
+	Git         git.Runner
+	Dir, GitDir string
+	Hash        crypto.Hash
+	Sparse      Cone
+}
+
+// Files is the files of a worktree. Use it from one goroutine.
+//
+// Three indexes lie in the git folder. The usual one is where edits are staged.
+// Another is that of head, and a third that of the anchor, which is the commit of
+// the last full reset. Going back to the anchor then needs no index to be written.
+type Files struct {
+	git git.Runner
+	// plainGit lacks git's settings for these indexes, which submodules would inherit.
+	plainGit    git.Runner
+	dir, gitDir string
+	hash        crypto.Hash
+	sparse      Cone
+	// Steps is the git folder that the steps have, or nil.
+	Steps *stepgit.Folder
+
+	// baseline is nil until the first Reset.
+	baseline *filescan.Baseline
+	head     string
+	// submodules are the paths of head's.
+	submodules []string
+	// staged is the edit of the last Stage, until Advance or Reset.
+	staged *edit
+
+	// anchor is "" if only a full reset can be relied on.
+	anchor string
+	// sinceAnchor has the files that may differ from it, and whether it has them.
+	sinceAnchor map[string]bool
+	anchorAged  bool
+
+	// setup has what the workspace's setup changed and no commit holds. It is nil
+	// if there was no setup, or its work is gone.
+	setup map[string]filescan.Change
+}
+
+const (
+	stagingIndex = "index"
+	headIndex    = "lump-head-index"
+	anchorIndex  = "lump-anchor-index"
+)
+
+// New returns a worktree's files. It touches nothing.
+func New(options Options) *Files {
+	sparse := fmt.Sprint(len(options.Sparse) > 0)
+	return &Files{
+		git: options.Git.WithConfig(
+			// The indexes are moved as single files.
+			"core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
+			// Each of these could make git pass over a file that has changed.
+			"core.fsmonitor=false", "core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
+			"core.sparseCheckout="+sparse, "core.sparseCheckoutCone="+sparse, "sparse.expectFilesOutsideOfPatterns=false",
+			// No step has staged anything here, so no hook of the user's needs to hear of it.
+			"core.hooksPath="+os.DevNull,
+		),
+		plainGit: options.Git,
+		dir:      options.Dir,
+		gitDir:   options.GitDir,
+		hash:     options.Hash,
+		sparse:   options.Sparse,
+	}
+}
+
+// HeadIndex returns the path of an index of the commit that the files are at.
+func (f *Files) HeadIndex() string { return filepath.Join(f.gitDir, headIndex) }
+
+// StagedIndex returns the path of the index of the last Stage.
+func (f *Files) StagedIndex() string { return filepath.Join(f.gitDir, stagingIndex) }
+
+// Submodules returns the paths of the commit's submodules.
+func (f *Files) Submodules() []string { return f.submodules }
+
+// useIndex gives an index more names. Git replaces an index and never writes into
+// one, so a hard link serves as a copy.
+func (f *Files) useIndex(from string, names ...string) error {
+	source := filepath.Join(f.gitDir, from)
+	for _, name := range names {
+		target := filepath.Join(f.gitDir, name)
+		if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if os.Link(source, target) == nil {
+			continue
+		}
+		// Some file systems have no hard links.
+		if err := git.CopyIndex(source, target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// KeepSetup takes what has changed since Reset for the work of the workspace's
+// setup. Its new files stay out of commits, unless a step changes them. Its edits
+// to the commit's files go with the first context that changes anything.
+func (f *Files) KeepSetup(ctx context.Context) error {
+	changes, err := f.scan(ctx)
+	if err != nil {
+		return err
+	}
+	f.setup = map[string]filescan.Change{}
+	for _, change := range changes {
+		if isFile(change) || change.Is == filescan.Repository || change.Is == filescan.Folder {
+			f.setup[change.Path] = merged(f.setup[change.Path], change)
+		}
+	}
+	return f.accept(changes, false)
+}
+
+// merged joins the two changes of a path that has become another kind of thing.
+func merged(first, second filescan.Change) filescan.Change {
+	second.Was = max(first.Was, second.Was)
+	return second
+}
+
+// HasSetup reports whether the files still hold the work that KeepSetup took.
+func (f *Files) HasSetup() bool { return f.setup != nil }
+
+// DropSetup lets the next Reset undo the work of the setup.
+func (f *Files) DropSetup() { f.setup = nil }
+
+// SetupEdits returns, in order, the commit's files that the setup changed.
+func (f *Files) SetupEdits() []string {
+	var paths []string
+	for path, change := range f.setup {
+		if change.Was == filescan.Tracked {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// Advance makes the last Stage the files' new starting point, now that a commit
+// holds it. It reports whether they are ready for the next context without a Reset.
+// exact says that the commit's tree is the one that was staged.
+func (f *Files) Advance(commit string, exact bool) bool {
+	f.head = commit
+	e := f.staged
+	f.staged = nil
+	if e == nil {
+		f.anchor = ""
+		return false
+	}
+	hadSetup := f.HasSetup()
+	f.noteSetupTouched(e)
+	err := errors.Join(f.accept(e.changes, true), f.useIndex(stagingIndex, headIndex))
+	if err != nil || !exact || e.isIrregular || hadSetup != f.HasSetup() {
+		f.anchor = ""
+		return false
+	}
+	return true
+}
+
+// noteSetupTouched updates the setup's work for an edit that was committed.
+func (f *Files) noteSetupTouched(e *edit) {
+	for _, path := range slices.Concat(e.add, e.remove) {
+		delete(f.setup, path)
+	}
+	for _, change := range e.changes {
+		_, wasSetups := f.setup[change.Path]
+		// With other ignore rules, the next reset may remove files that the setup made.
+		if wasSetups && isFile(change) || filescan.IsIgnoreFile(change.Path) {
+			f.setup = nil
+		}
+	}
+}
+
+// accept makes changes part of the baseline, and remembers them for going back to the anchor.
+func (f *Files) accept(changes []filescan.Change, committed bool) error {
+	for _, change := range changes {
+		if _, known := f.sinceAnchor[change.Path]; !known && isFile(change) {
+			f.sinceAnchor[change.Path] = change.Was == filescan.Tracked
+		}
+		if needsFullReset(change) {
+			f.anchor = ""
+		}
+	}
+	return f.baseline.Accept(changes, committed)
+}
+
+// isFile reports whether a change is to a file that git does not ignore.
+func isFile(c filescan.Change) bool {
+	return c.Was == filescan.Tracked || c.Was == filescan.Untracked || c.Is == filescan.Untracked
+}
+
+// needsFullReset reports whether a change affects more than its own path.
+func needsFullReset(c filescan.Change) bool {
+	isRules := filescan.IsIgnoreFile(c.Path) || isAttributesFile(c.Path)
+	return isRules && isFile(c) || c.Is == filescan.Repository || c.Was == filescan.Submodule
+}
+
+func isAttributesFile(path string) bool { return filepath.Base(path) == ".gitattributes" }

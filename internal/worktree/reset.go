@@ -1,0 +1,259 @@
+package worktree
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lump/lump/internal/filescan"
+)
+
+// Reset makes the files those of a commit. Ignored files stay, and so does the work
+// of the setup, unless a step has damaged it. untouched says that nothing has run
+// since the last Advance, which saves a pass over the files. The warnings are about
+// submodules that could not be fetched.
+func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings []string, err error) {
+	if f.baseline != nil && !untouched && (to == f.anchor || f.setup != nil) {
+		if err := f.takeInUncommitted(ctx); err != nil {
+			// Whatever is wrong with the files, git may be able to put it right.
+			f.anchor = ""
+			f.setup = nil
+		}
+	}
+	if f.setup == nil && f.Steps != nil && f.Steps.DropClones() {
+		f.anchor = ""
+	}
+	f.staged = nil
+	f.head = to
+	if to == f.anchor && f.backToAnchor(ctx) == nil {
+		return nil, nil
+	}
+	f.anchor = ""
+	return f.resetFully(ctx, to)
+}
+
+// takeInUncommitted adds what a failed context or a hook has left to the baseline.
+func (f *Files) takeInUncommitted(ctx context.Context) error {
+	changes, err := f.baseline.Compare(ctx)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		if _, wasSetups := f.setup[change.Path]; wasSetups {
+			f.setup = nil
+		}
+	}
+	if f.staged != nil && f.staged.isIrregular {
+		f.anchor = ""
+	}
+	if err := f.accept(changes, false); err != nil {
+		return err
+	}
+	// Files are removed by name later, but an empty folder has none to go by.
+	for _, change := range slices.Backward(changes) {
+		if change.Is == filescan.Folder {
+			_ = os.Remove(filepath.Join(f.dir, change.Path))
+		}
+	}
+	return nil
+}
+
+// backToAnchor undoes only the files that have changed since the anchor.
+func (f *Files) backToAnchor(ctx context.Context) error {
+	var changed, tracked []string
+	for file, isTracked := range f.sinceAnchor {
+		if _, isSetups := f.setup[file]; isSetups {
+			continue
+		}
+		changed = append(changed, file)
+		if isTracked {
+			tracked = append(tracked, file)
+		} else if err := f.removeFile(file); err != nil {
+			return err
+		}
+	}
+	f.ageAnchorIndex()
+	if err := f.useIndex(anchorIndex, stagingIndex, headIndex); err != nil {
+		return err
+	}
+	if len(tracked) > 0 {
+		if err := f.git.WithPaths(tracked).Run(ctx, "checkout-index", "--force", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	for _, file := range changed {
+		delete(f.sinceAnchor, file)
+	}
+	return f.baseline.Reread(changed)
+}
+
+// ageAnchorIndex moves the time of the anchor's index past that of its files.
+//
+// Git distrusts the status of each file that is as new as the index, to the second,
+// and reads it again at every use. Rewriting an index ends that, but this one is
+// never rewritten. Once that second is over, any edit changes a file's status.
+func (f *Files) ageAnchorIndex() {
+	if f.anchorAged || len(f.SetupEdits()) > 0 {
+		return
+	}
+	index := filepath.Join(f.gitDir, anchorIndex)
+	info, err := os.Stat(index)
+	if err != nil {
+		return
+	}
+	// The margin is for a file system whose clock ticks less often than this process's.
+	const margin = 50 * time.Millisecond
+	nextSecond := info.ModTime().Truncate(time.Second).Add(time.Second)
+	if time.Since(nextSecond) > margin {
+		f.anchorAged = os.Chtimes(index, nextSecond, nextSecond) == nil
+	}
+}
+
+// removeFile removes a file, and the folders that this leaves empty. It follows no
+// link out of the worktree, which a step may have put in the place of a folder.
+func (f *Files) removeFile(file string) error {
+	if !filescan.IsPlainFile(f.dir, file) {
+		return nil
+	}
+	if err := os.Remove(filepath.Join(f.dir, file)); err != nil {
+		return err
+	}
+	for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
+		if os.Remove(filepath.Join(f.dir, folder)) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// resetFully has git go over every file, and takes a new baseline.
+func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
+	if len(f.SetupEdits()) > 0 {
+		f.setup = nil
+	}
+	if f.baseline == nil {
+		if err := f.takeOver(ctx); err != nil {
+			return nil, err
+		}
+	}
+	f.baseline = nil
+	if err := f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to); err != nil {
+		return nil, err
+	}
+	entries, err := f.listIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	warnings := f.updateSubmodules(ctx)
+	baseline, err := f.takeCleanBaseline(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.useIndex(stagingIndex, headIndex, anchorIndex); err != nil {
+		return nil, err
+	}
+	f.baseline = baseline
+	f.anchor = to
+	f.anchorAged = false
+	f.sinceAnchor = map[string]bool{}
+	for file, change := range f.setup {
+		if isFile(change) {
+			f.sinceAnchor[file] = false
+		} else if change.Is == filescan.Repository {
+			f.anchor = ""
+		}
+	}
+	return warnings, nil
+}
+
+// takeOver prepares a worktree that another run has used, perhaps with other
+// sparse folders, or with steps that could hide files in its index.
+func (f *Files) takeOver(ctx context.Context) error {
+	if err := f.sparse.writeTo(f.gitDir); err != nil {
+		return err
+	}
+	if _, err := os.Stat(f.StagedIndex()); err != nil {
+		return nil
+	}
+	hidden, err := f.git.HiddenPaths(ctx)
+	if err != nil {
+		return err
+	}
+	isMeantToBeHidden := func(file string) bool { return !f.sparse.Has(file) }
+	return f.git.Unhide(ctx, slices.DeleteFunc(hidden, isMeantToBeHidden))
+}
+
+// listIndex returns the entries of the index, and notes its submodules.
+func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
+	var entries []filescan.Entry
+	f.submodules = nil
+	// Each record is "mode id stage", a tab and the path.
+	err := f.git.Records(ctx, func(record []byte) {
+		head, file, _ := strings.Cut(string(record), "\t")
+		if !f.sparse.Has(file) {
+			return
+		}
+		mode, rest, _ := strings.Cut(head, " ")
+		id, _, _ := strings.Cut(rest, " ")
+		blob, _ := hex.DecodeString(id)
+		entry := filescan.Entry{Path: file, Submodule: mode == "160000", Blob: blob}
+		entries = append(entries, entry)
+		if entry.Submodule {
+			f.submodules = append(f.submodules, file)
+		}
+	}, "ls-files", "--stage", "-z")
+	return entries, err
+}
+
+// takeCleanBaseline removes what is neither the commit's, nor ignored, nor the setup's.
+func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry) (*filescan.Baseline, error) {
+	options := filescan.Options{Root: f.dir, Hash: f.hash, Ignored: f.git.Ignored}
+	for {
+		baseline, others, err := filescan.Take(ctx, options, entries)
+		if err != nil {
+			return nil, err
+		}
+		var kept []filescan.Change
+		removedRules := false
+		// Backward, a folder comes after what is in it.
+		for _, other := range slices.Backward(others) {
+			removed, err := f.removeLitter(other)
+			if err != nil {
+				return nil, err
+			}
+			if !removed {
+				kept = append(kept, other)
+			} else if filescan.IsIgnoreFile(other.Path) {
+				removedRules = true
+			}
+		}
+		// A .gitignore that a step left may have hidden more of that step's files.
+		if !removedRules {
+			slices.Reverse(kept)
+			return baseline, baseline.Accept(kept, false)
+		}
+	}
+}
+
+func (f *Files) removeLitter(litter filescan.Change) (removed bool, err error) {
+	full := filepath.Join(f.dir, litter.Path)
+	_, isSetups := f.setup[litter.Path]
+	switch {
+	case isSetups || litter.Is == filescan.Ignored:
+		return false, nil
+	case litter.Is == filescan.Folder:
+		// It stays if it holds ignored files.
+		return os.Remove(full) == nil, nil
+	}
+	if err := os.RemoveAll(full); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	return true, nil
+}

@@ -1,0 +1,121 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/words"
+)
+
+// Cone is the folders of a sparse checkout, as clean paths from the top. As in git's
+// cone mode, it also has the files that lie directly in the folders above them.
+// With no folders it has every file.
+type Cone []string
+
+// Has reports whether a file is checked out.
+func (c Cone) Has(file string) bool {
+	parent := file[:strings.LastIndexByte(file, '/')+1]
+	return len(c) == 0 || slices.ContainsFunc(c, func(folder string) bool {
+		return strings.HasPrefix(parent, folder+"/") || strings.HasPrefix(folder, parent)
+	})
+}
+
+var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// Patterns returns the cone as git's file info/sparse-checkout, or "" if it has every file.
+// `git sparse-checkout set` would write that too, but also changes the user's configuration.
+func (c Cone) Patterns() string {
+	if len(c) == 0 {
+		return ""
+	}
+	isWhole := map[string]bool{}
+	for _, folder := range c {
+		if slices.ContainsFunc(c, func(above string) bool { return strings.HasPrefix(folder, above+"/") }) {
+			continue
+		}
+		isWhole[folder] = true
+		for above := path.Dir(folder); above != "."; above = path.Dir(above) {
+			isWhole[above] = false
+		}
+	}
+	patterns := "/*\n!/*/\n"
+	for _, folder := range slices.Sorted(maps.Keys(isWhole)) {
+		pattern := "/" + escapePattern.Replace(folder) + "/"
+		patterns += pattern + "\n"
+		if !isWhole[folder] {
+			patterns += "!" + pattern + "*/\n"
+		}
+	}
+	return patterns
+}
+
+func (c Cone) writeTo(gitDir string) error {
+	file := filepath.Join(gitDir, "info", "sparse-checkout")
+	if len(c) == 0 {
+		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(c.Patterns()), 0o666)
+}
+
+// Include checks out a file of the commit that lies outside the cone, until the next Reset.
+func (f *Files) Include(ctx context.Context, file string) error {
+	if f.sparse.Has(file) {
+		return nil
+	}
+	if _, err := os.Lstat(filepath.Join(f.dir, file)); err == nil {
+		return nil
+	}
+	inCommit, err := f.inHead(ctx, []string{file})
+	if err != nil || len(inCommit) == 0 {
+		return err
+	}
+	f.anchor = ""
+	g := f.git.WithEnv("GIT_INDEX_FILE=" + f.HeadIndex()).WithPaths(inCommit)
+	if err := g.Run(ctx, "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return f.baseline.Reread(inCommit)
+}
+
+// checkUnseen refuses new files that take the place of the commit's outside the
+// cone. The step could not read those, so the commit would drop what they hold.
+func (f *Files) checkUnseen(ctx context.Context, created []string) error {
+	outside := slices.DeleteFunc(slices.Clone(created), f.sparse.Has)
+	if len(outside) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
+		return nil
+	}
+	replaced, err := f.inHead(ctx, outside)
+	if len(replaced) > 0 {
+		return fmt.Errorf(`a step wrote %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(replaced))
+	}
+	return err
+}
+
+// inHead returns those of the paths that are files of the commit.
+func (f *Files) inHead(ctx context.Context, paths []string) ([]string, error) {
+	wanted := map[string]bool{}
+	for _, file := range paths {
+		wanted[file] = true
+	}
+	var found []string
+	err := f.git.WithEnv("GIT_INDEX_FILE="+f.HeadIndex()).Records(ctx, func(file []byte) {
+		if wanted[string(file)] {
+			found = append(found, string(file))
+		}
+	}, "ls-files", "-z")
+	return found, err
+}

@@ -1,0 +1,277 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/lump/lump/internal/filescan"
+)
+
+// ErrVanished is the cause of a failure to read a worktree that someone has deleted.
+var ErrVanished = errors.New("was deleted while in use; run again, and lump makes a new one")
+
+// edit is what the steps did to the files.
+type edit struct {
+	changes []filescan.Change
+	// add and remove are what to stage, and created those of add that were not there before.
+	add, remove, created []string
+	// repositories are new ones inside the worktree.
+	repositories []string
+	// isIrregular is set if a commit of the edit would differ from the files, or
+	// change the rules by which they are read.
+	isIrregular bool
+}
+
+// Staged is the result of Stage.
+type Staged struct {
+	Tree string
+	// Touched has every path in which Tree may differ from the commit.
+	Touched []string
+}
+
+// Extras decides what a Stage adds besides the steps' files.
+type Extras struct {
+	// Forced are files to add even if git ignores them.
+	Forced []string
+	// Links gets the repositories that the steps made, and returns the paths to
+	// record as submodules. If it is nil, none are, and nothing is refused.
+	Links func(repositories []string) ([]string, error)
+}
+
+// Stage returns the commit's tree with what the steps did to it.
+func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
+	e, err := f.readEdit(ctx)
+	if err != nil {
+		return Staged{}, err
+	}
+	f.staged = e
+	if extras.Links != nil {
+		links, err := extras.Links(e.repositories)
+		if err != nil {
+			return Staged{}, err
+		}
+		if err := f.checkUnseen(ctx, e.created); err != nil {
+			return Staged{}, err
+		}
+		e.force(links)
+	}
+	e.force(extras.Forced)
+	return f.stage(ctx, e)
+}
+
+// force adds paths that the pass over the files does not report.
+func (e *edit) force(paths []string) {
+	for _, path := range paths {
+		if !slices.Contains(e.add, path) {
+			e.add = append(e.add, path)
+			e.isIrregular = true
+		}
+	}
+}
+
+// stage returns an empty Staged if there is no edit.
+func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
+	if err := f.useIndex(headIndex, stagingIndex); err != nil || len(e.add)+len(e.remove) == 0 {
+		return Staged{}, err
+	}
+	e.addSetupEdits(f)
+	if len(e.remove) > 0 {
+		if err := f.git.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return Staged{}, err
+		}
+	}
+	if len(e.add) > 0 {
+		if err := f.git.WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+			return Staged{}, err
+		}
+	}
+	tree, err := f.git.Output(ctx, "write-tree")
+	return Staged{Tree: tree, Touched: slices.Concat(e.remove, e.add)}, err
+}
+
+// addSetupEdits adds the setup's edits to the commit's files, since the checks ran with them.
+func (e *edit) addSetupEdits(f *Files) {
+	for _, path := range f.SetupEdits() {
+		switch {
+		case slices.Contains(e.add, path) || slices.Contains(e.remove, path):
+		case f.setup[path].Is == filescan.Tracked:
+			e.add = append(e.add, path)
+		default:
+			e.remove = append(e.remove, path)
+		}
+	}
+}
+
+// scan compares the files with the baseline.
+func (f *Files) scan(ctx context.Context) ([]filescan.Change, error) {
+	if f.baseline == nil {
+		return nil, fmt.Errorf("the worktree %s has not been reset", f.dir)
+	}
+	changes, err := f.baseline.Compare(ctx)
+	if deleted := countDeleted(changes); deleted > 0 {
+		// The worktree is in the cache folder, which a user may delete during a run.
+		// At first that looks like a step that removed files. So wait, and see whether
+		// files are still disappearing.
+		time.Sleep(20 * time.Millisecond)
+		changes, err = f.baseline.Compare(ctx)
+		if err == nil && countDeleted(changes) > deleted {
+			return nil, fmt.Errorf("the worktree %s %w", f.dir, ErrVanished)
+		}
+	}
+	if _, statErr := os.Lstat(filepath.Join(f.dir, ".git")); statErr != nil {
+		return nil, fmt.Errorf("the worktree %s %w", f.dir, ErrVanished)
+	}
+	return changes, err
+}
+
+func countDeleted(changes []filescan.Change) int {
+	count := 0
+	for _, change := range changes {
+		if change.Was == filescan.Tracked && change.Is == filescan.Absent {
+			count++
+		}
+	}
+	return count
+}
+
+func (f *Files) readEdit(ctx context.Context) (*edit, error) {
+	changes, err := f.scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &edit{changes: changes}
+	for _, change := range changes {
+		switch {
+		case change.Is == filescan.Tracked || change.Is == filescan.Untracked:
+			e.add = append(e.add, change.Path)
+		case change.Was == filescan.Tracked || change.Was == filescan.Submodule:
+			e.remove = append(e.remove, change.Path)
+		case change.Is == filescan.Repository:
+			e.repositories = append(e.repositories, change.Path)
+		}
+		if change.Was == filescan.Absent && change.Is == filescan.Untracked {
+			e.created = append(e.created, change.Path)
+		}
+		e.isIrregular = e.isIrregular || needsFullReset(change)
+	}
+	if f.Steps == nil {
+		return e, nil
+	}
+	if err := f.dropStepsExcludes(ctx, e); err != nil {
+		return nil, err
+	}
+	if f.Steps.ChangedSparse() {
+		if err := f.keepSparsedOut(ctx, e); err != nil {
+			return nil, err
+		}
+	}
+	if f.Steps.Staged() {
+		return e, f.followIndex(ctx, e)
+	}
+	return e, nil
+}
+
+// dropStepsExcludes leaves out the new files that the steps, or the setup, have told
+// their own git to ignore. They are removed at the next reset.
+func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
+	if !f.Steps.ChangedExcludes() {
+		return nil
+	}
+	excluded, err := f.Steps.Git().Ignored(ctx, slices.Concat(e.created, e.repositories))
+	if len(excluded) > 0 {
+		e.add = without(e.add, excluded)
+		e.repositories = without(e.repositories, excluded)
+		e.isIrregular = true
+	}
+	return err
+}
+
+// keepSparsedOut keeps the files that are gone only because a step narrowed its own sparse checkout.
+func (f *Files) keepSparsedOut(ctx context.Context, e *edit) error {
+	hidden, err := f.Steps.Git().HiddenPaths(ctx)
+	e.remove = without(e.remove, hidden)
+	e.isIrregular = true
+	return err
+}
+
+// followIndex carries over three things that a step can do only through the index:
+// `git add --force` of an ignored file that it wrote, `git rm --cached` of a file that
+// is now ignored, and `git add --renormalize` after a change to .gitattributes. The
+// content always comes from the files.
+func (f *Files) followIndex(ctx context.Context, e *edit) error {
+	fields, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-status", "--no-renames", "--ignore-submodules", "-z", f.head, "--")
+	if err != nil {
+		return fmt.Errorf("read what the steps staged: %w", err)
+	}
+	statusOf := map[string]string{}
+	for change := range slices.Chunk(fields, 2) {
+		statusOf[change[1]] = change[0]
+	}
+	staged := without(slices.Sorted(maps.Keys(statusOf)), slices.Concat(e.add, e.remove))
+	staged = slices.DeleteFunc(staged, func(path string) bool { return !filescan.IsPlainFile(f.dir, path) })
+	ignored, err := f.git.Ignored(ctx, staged)
+	if err != nil {
+		return err
+	}
+	var forced []string
+	for _, path := range ignored {
+		switch {
+		case statusOf[path] == "A" && f.baseline.WrittenSince(path):
+			forced = append(forced, path)
+		case statusOf[path] == "D":
+			e.remove = append(e.remove, path)
+			e.isIrregular = true
+		}
+	}
+	if slices.ContainsFunc(e.add, isAttributesFile) {
+		forced = append(forced, slices.DeleteFunc(staged, func(path string) bool { return statusOf[path] != "M" })...)
+	}
+	e.add = append(e.add, forced...)
+	e.isIrregular = e.isIrregular || len(forced) > 0
+	return nil
+}
+
+func without(paths, unwanted []string) []string {
+	isUnwanted := make(map[string]bool, len(unwanted))
+	for _, path := range unwanted {
+		isUnwanted[path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return isUnwanted[path] })
+}
+
+// Changed returns the paths whose content differs from the commit, of those that
+// match. It leaves out what Stage would.
+func (f *Files) Changed(ctx context.Context, match func(path string) bool) ([]string, error) {
+	e, err := f.readEdit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(slices.Concat(e.add, e.remove), match) {
+		return nil, nil
+	}
+	// Only git can tell whether a file that has a filter is really another.
+	staged, err := f.stage(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := f.git.ChangedPaths(ctx, f.head, staged.Tree)
+	return slices.DeleteFunc(paths, func(path string) bool { return !match(path) }), err
+}
+
+// Restore gives paths their content in the commit again, or removes those that it lacks.
+func (f *Files) Restore(ctx context.Context, paths []string) error {
+	// Changed has left the edit staged, so this also knows the new files.
+	if err := f.git.RestoreFiles(ctx, f.head, paths); err != nil {
+		return err
+	}
+	if f.Steps == nil || !f.Steps.Staged() {
+		return nil
+	}
+	return f.Steps.Git().Unstage(ctx, f.head, paths)
+}

@@ -1,0 +1,325 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/git"
+)
+
+// checkoutSite is the site of the user's own checkout. Its steps use the user's
+// git folder, so what they do there can only be noticed afterwards.
+type checkoutSite struct {
+	space *Workspace
+	// refs is set from a loan to a context until it is taken back.
+	refs *audit.RefWatch
+
+	hasSetup bool
+	// setupFiles are the new files of the setup, as it left them, and setupEdits the
+	// commit's files that it changed. setupTree has those edits.
+	setupFiles map[string]fs.FileInfo
+	setupEdits []string
+	setupTree  string
+}
+
+func (r *Repo) checkoutWorkspace() *Workspace {
+	w := r.workspace(r.root, r.gitDir)
+	w.site = &checkoutSite{space: w, setupFiles: map[string]fs.FileInfo{}}
+	return w
+}
+
+func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) error {
+	w := s.space
+	if w.checkout.moved {
+		return ErrMoved
+	}
+	ref := branchRef("", branch)
+	if s.releaseTouchedSetupFiles() || len(s.setupEdits) > 0 || ref != w.checkout.record.Ref {
+		if err := s.dropSetup(ctx); err != nil {
+			return err
+		}
+	}
+	return w.switchTo(ctx, ref, to)
+}
+
+func (s *checkoutSite) tracePath() string { return filepath.Join(s.space.gitDir, "lump", "git-trace") }
+
+func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
+	w := s.space
+	// A step's `git commit` would start maintenance in the background. That is ended
+	// with the context, and may then leave a lock in the user's repository.
+	env := git.SettingEnv("maintenance.auto", "false")
+	if loan.ForHooks {
+		return env, nil
+	}
+	_, ignored, err := w.status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range ignored {
+		// A step may rewrite .gitignore, which must not bring these into its commit.
+		w.checkout.ignored[path] = true
+	}
+	s.refs, err = audit.WatchRefs(ctx, audit.RefOptions{Git: w.git, Own: w.checkout.record.Ref, StepAction: stepAction, Trace: s.tracePath()})
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(env, s.refs.Env())
+	return env, nil
+}
+
+func (s *checkoutSite) submodulePaths(ctx context.Context) ([]string, error) {
+	var paths []string
+	err := s.space.git.Records(ctx, func(entry []byte) {
+		const submoduleMode = "160000"
+		head, path, _ := strings.Cut(string(entry), "\t")
+		if strings.HasPrefix(head, submoduleMode) {
+			paths = append(paths, path)
+		}
+	}, "ls-files", "--stage", "-z")
+	return paths, err
+}
+
+func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
+	refs := s.refs
+	s.refs = nil
+	if refs == nil {
+		return nil, nil
+	}
+	defer os.Remove(s.tracePath())
+	made, err := refs.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	head, err := s.space.repo.Resolve(ctx, "HEAD")
+	// The branches that steps made stay in the user's repository.
+	keep := func(ref, _ string) (string, error) { return strings.TrimPrefix(ref, headsPrefix), nil }
+	return &audit.History{Git: s.space.git, Head: head.ID, Refs: made, Before: refs.Before(), Keep: keep}, err
+}
+
+func (s *checkoutSite) keepSetup(ctx context.Context) error {
+	w := s.space
+	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	for _, path := range untracked {
+		path = strings.TrimSuffix(path, "/")
+		if info, err := os.Lstat(filepath.Join(w.dir, path)); err == nil && !w.checkout.keeps(path) {
+			s.setupFiles[path] = info
+			w.checkout.kept[path] = true
+		}
+	}
+	s.hasSetup = true
+	staged, edits, err := s.stageAside(ctx)
+	if err != nil || len(edits) == 0 {
+		return err
+	}
+	s.setupEdits = edits
+	tree, err := staged.Output(ctx, "write-tree")
+	if err != nil {
+		return err
+	}
+	s.setupTree, err = w.withKept(ctx, tree, w.head.Tree)
+	return err
+}
+
+func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.hasSetup }
+
+// releaseTouchedSetupFiles makes the setup's files that a step has changed that
+// step's work, and reports whether there were any.
+func (s *checkoutSite) releaseTouchedSetupFiles() bool {
+	released := false
+	for path, before := range s.setupFiles {
+		now, err := os.Lstat(filepath.Join(s.space.dir, path))
+		if err != nil || !now.IsDir() && (now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())) {
+			delete(s.setupFiles, path)
+			delete(s.space.checkout.kept, path)
+			released = true
+		}
+	}
+	return released
+}
+
+// dropSetup takes the setup's work out of the user's checkout.
+func (s *checkoutSite) dropSetup(ctx context.Context) error {
+	w := s.space
+	s.releaseTouchedSetupFiles()
+	var errs []error
+	for path := range s.setupFiles {
+		errs = append(errs, os.RemoveAll(filepath.Join(w.dir, path)))
+		delete(w.checkout.kept, path)
+	}
+	if len(s.setupEdits) > 0 {
+		_, err := s.restore(ctx, func(path string) bool { return slices.Contains(s.setupEdits, path) })
+		errs = append(errs, err)
+	}
+	clear(s.setupFiles)
+	s.setupEdits = nil
+	s.setupTree = ""
+	s.hasSetup = false
+	return errors.Join(errs...)
+}
+
+func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
+	w := s.space
+	s.releaseTouchedSetupFiles()
+	if err := s.unhide(ctx); err != nil {
+		return Edit{}, err
+	}
+	if links != nil {
+		if err := s.checkRepositories(ctx, links); err != nil {
+			return Edit{}, err
+		}
+	}
+	if err := w.stageAllButKept(ctx, w.git, links == nil); err != nil {
+		return Edit{}, err
+	}
+	tree, err := w.git.Output(ctx, "write-tree")
+	if err != nil {
+		return Edit{}, err
+	}
+	err = w.attach(ctx)
+	if tolerated := links == nil && errors.Is(err, ErrMoved); err != nil && !tolerated {
+		return Edit{}, err
+	}
+	tree, err = w.withKept(ctx, tree, w.head.Tree)
+	if err != nil || tree == s.setupTree {
+		return Edit{Tree: w.head.Tree}, err
+	}
+	touched, err := w.git.ChangedPaths(ctx, w.head.Tree, tree)
+	return Edit{Tree: tree, Touched: touched}, err
+}
+
+// checkRepositories has links look at the repositories that are new in the
+// checkout, whether or not a step has staged them.
+func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) error {
+	w := s.space
+	repositories, err := w.untrackedRepositories(ctx)
+	if err != nil {
+		return err
+	}
+	staged, err := s.submodulePaths(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range staged {
+		if w.submodules != nil && !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path) {
+			repositories = append(repositories, path)
+		}
+	}
+	_, err = links(repositories)
+	return err
+}
+
+// unhide makes git look again at the files that a step, and not the user, has hidden from it.
+func (s *checkoutSite) unhide(ctx context.Context) error {
+	w := s.space
+	hidden, err := w.git.HiddenPaths(ctx)
+	if err != nil {
+		return err
+	}
+	// One that is absent lies outside a sparse checkout, and would count as deleted.
+	stays := func(path string) bool { return w.checkout.hidden[path] || !exists(filepath.Join(w.dir, path)) }
+	return w.git.Unhide(ctx, slices.DeleteFunc(hidden, stays))
+}
+
+// stageAside stages the changes in an index that no step sees, and returns git with
+// that index, and their paths.
+func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, error) {
+	w := s.space
+	s.releaseTouchedSetupFiles()
+	if err := s.unhide(ctx); err != nil {
+		return git.Runner{}, nil, err
+	}
+	g, err := w.scratchIndex()
+	if err != nil {
+		return g, nil, err
+	}
+	if err := w.stageAllButKept(ctx, g, true); err != nil {
+		return g, nil, err
+	}
+	paths, err := g.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
+	return g, slices.DeleteFunc(paths, w.checkout.keeps), err
+}
+
+func (s *checkoutSite) changed(ctx context.Context, match func(string) bool) ([]string, error) {
+	_, paths, err := s.stageAside(ctx)
+	return slices.DeleteFunc(paths, func(path string) bool { return !match(path) }), err
+}
+
+func (s *checkoutSite) restore(ctx context.Context, match func(string) bool) ([]string, error) {
+	w := s.space
+	staged, paths, err := s.stageAside(ctx)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !match(path) })
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	if err := staged.RestoreFiles(ctx, w.head.ID, paths); err != nil {
+		return nil, err
+	}
+	// That changed the scratch index. A step may have staged the paths in the real one too.
+	return paths, w.git.Unstage(ctx, w.head.ID, paths)
+}
+
+func (s *checkoutSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
+	w := s.space
+	if err := w.attach(ctx); err != nil {
+		return "", err
+	}
+	// An index of exactly this tree keeps what the user had staged out of the commit.
+	g, err := w.scratchIndex()
+	if err != nil {
+		return "", err
+	}
+	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
+		return "", err
+	}
+	if err := commit(g); err != nil {
+		return "", err
+	}
+	id, err := w.git.Output(ctx, "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		return "", err
+	}
+	// git commit has moved HEAD, and with it the branch. Only Advance may do that, by
+	// compare-and-swap, so put it back.
+	return id, w.attach(ctx)
+}
+
+// advance leaves HEAD alone, which follows the branch by itself.
+func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {
+	w := s.space
+	if err := w.abandonOperations(ctx); err != nil {
+		return false, err
+	}
+	if err := w.repo.updateRefs(ctx, branch); err != nil {
+		return false, err
+	}
+	clear(w.checkout.ignored)
+	if len(s.setupEdits) == 0 {
+		return exact, nil
+	}
+	changed, err := w.git.ChangedPaths(ctx, w.head.ID, branch.To)
+	if err == nil && len(changed) > 0 {
+		// The commit has taken the setup's edits along.
+		s.setupEdits = nil
+		s.setupTree = ""
+	}
+	return exact, nil
+}
+
+// scratchIndex returns git with a copy of the index, to stage in without a step seeing it.
+func (w *Workspace) scratchIndex() (git.Runner, error) {
+	scratch := filepath.Join(w.gitDir, "lump-index")
+	_ = os.Remove(scratch + ".lock")
+	_ = os.Remove(scratch)
+	return w.git.WithEnv("GIT_INDEX_FILE=" + scratch), git.CopyIndex(filepath.Join(w.gitDir, "index"), scratch)
+}

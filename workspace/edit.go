@@ -1,0 +1,144 @@
+package workspace
+
+import (
+	"context"
+	"io"
+	"maps"
+
+	"github.com/lump/lump/internal/audit"
+)
+
+// Loan says what a workspace is lent for.
+type Loan struct {
+	// BaseBranch is the name that stands for the commit Base while the steps run.
+	BaseBranch string
+	Base       Commit
+	// Branch is the one that the work is for.
+	Branch string
+	// File is the context's own, or "". A sparse worktree gets it wherever it lies.
+	File string
+	// ForHooks is set for a branch's hooks, whose work is not a context's.
+	ForHooks bool
+	// Warn, if not nil, is told what the workspace lacks.
+	Warn func(message string)
+}
+
+// Lend readies the workspace for a context's steps or a branch's hook, and returns
+// what their environment must have. In a worktree they get a git folder of their own,
+// so that nothing they do with git reaches the user's repository or a later context.
+func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
+	ctx = context.WithoutCancel(ctx)
+	w.moves = nil
+	env, err := w.site.lend(ctx, loan)
+	if err != nil || loan.ForHooks {
+		return env, err
+	}
+	maps.Copy(env, StepEnv())
+	return env, w.watchSubmodules(ctx)
+}
+
+func (w *Workspace) watchSubmodules(ctx context.Context) error {
+	paths, err := w.site.submodulePaths(ctx)
+	w.submodules = audit.WatchSubmodules(ctx, w.repo.git, w.dir, paths)
+	return err
+}
+
+// TakeBack ends the loan to a context, whether its steps passed or not. In the
+// user's checkout, its error says what they did to the stash or to other branches,
+// and how to restore that.
+func (w *Workspace) TakeBack(ctx context.Context) (err error) {
+	w.moves, err = w.site.takeBack(context.WithoutCancel(ctx))
+	return err
+}
+
+// KeepSetup takes what has changed since Reset for the work of the workspace's setup.
+// Its new files stay out of commits, unless a step changes them. Its edits to files
+// of the commit go with the first context that changes anything.
+func (w *Workspace) KeepSetup(ctx context.Context) error {
+	return w.site.keepSetup(context.WithoutCancel(ctx))
+}
+
+// Setup returns the files of the commit that the setup has changed. kept is false if
+// there was no KeepSetup, or if a step or a Reset has since undone some of that work.
+func (w *Workspace) Setup() (edits []string, kept bool) { return w.site.setup() }
+
+// Edit is the files as a context's steps left them.
+type Edit struct {
+	Tree string
+	// Touched has every path in which Tree differs from that of Head, and may have more.
+	Touched []string
+}
+
+// Collect stages what the steps did, whatever they staged, committed or hid by
+// themselves. It fails if a commit of that would not be their own, whole work.
+func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
+	ctx = context.WithoutCancel(ctx)
+	w.filesMatchHead = false
+	edit, err := w.site.stage(ctx, func(repositories []string) ([]string, error) {
+		if w.submodules == nil {
+			// Without a Lend nothing is known of them, so they are staged as git would.
+			paths, err := w.site.submodulePaths(ctx)
+			return append(repositories, paths...), err
+		}
+		return w.submodules.Links(ctx, repositories)
+	})
+	if err != nil || w.moves == nil {
+		return edit, err
+	}
+	history := *w.moves
+	w.moves = nil
+	history.Start = w.head.ID
+	history.Changed, err = w.git.ChangedPaths(ctx, w.head.Tree, edit.Tree)
+	if err != nil {
+		return Edit{}, err
+	}
+	return edit, history.Check(ctx)
+}
+
+// Snapshot is Collect for a caller that needs only the tree.
+func (w *Workspace) Snapshot(ctx context.Context) (string, error) {
+	edit, err := w.Collect(ctx)
+	return edit.Tree, err
+}
+
+// Salvage is Snapshot for edits that are about to be dropped: it leaves out what a
+// commit cannot carry, such as a new repository inside this one.
+func (w *Workspace) Salvage(ctx context.Context) (string, error) {
+	w.filesMatchHead = false
+	edit, err := w.site.stage(context.WithoutCancel(ctx), nil)
+	return edit.Tree, err
+}
+
+// Unsaved returns a function that writes, as a patch, what Salvage finds and what the
+// steps changed inside submodules. It returns nil if there is nothing.
+func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) {
+	ctx = context.WithoutCancel(ctx)
+	tree, err := w.Salvage(ctx)
+	inSubmodules := ""
+	if err == nil && w.submodules != nil {
+		inSubmodules, err = w.submodules.Patch(ctx)
+	}
+	if err != nil || tree == w.head.Tree && inSubmodules == "" {
+		return nil, err
+	}
+	return func(out io.Writer) error {
+		if err := w.repo.Diff(ctx, out, w.head.ID, tree); err != nil {
+			return err
+		}
+		_, err := io.WriteString(out, inSubmodules)
+		return err
+	}, nil
+}
+
+// Changed returns the paths whose content differs from Head, whether a step
+// staged, committed or hid the change. A rename is two paths. It leaves the
+// steps' index as it is.
+func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
+	return w.site.changed(ctx, func(string) bool { return true })
+}
+
+// Restore gives the changed paths that match their content at Head again, and
+// returns them. A file that Head lacks is removed.
+func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) ([]string, error) {
+	return w.site.restore(ctx, match)
+}

@@ -1,0 +1,267 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/stepgit"
+	"github.com/lump/lump/internal/worktree"
+)
+
+// stepsFolder is the steps' git folder, inside that of their worktree. There, the
+// user's settings for a place, by includeIf, apply to it too.
+const stepsFolder = "steps"
+
+// worktreeSite is the site of a worktree of the Pool.
+type worktreeSite struct {
+	space *Workspace
+	pool  *Pool
+	files *worktree.Files
+	// warnings are those of the last reset, until a loan takes them.
+	warnings []string
+}
+
+func (p *Pool) workspace(dir, gitDir string) *Workspace {
+	w := p.repo.workspace(dir, gitDir)
+	hash := crypto.SHA1
+	if p.repo.sha256 {
+		hash = crypto.SHA256
+	}
+	files := worktree.New(worktree.Options{Git: w.git, Dir: dir, GitDir: gitDir, Hash: hash, Sparse: p.Sparse})
+	w.site = &worktreeSite{space: w, pool: p, files: files}
+	return w
+}
+
+// detachAt returns the update that moves the worktree's HEAD. After a crash, that
+// tells which commit its leftovers are on.
+func (w *Workspace) detachAt(commit string) git.RefUpdate {
+	return git.RefUpdate{Ref: "worktrees/" + filepath.Base(w.gitDir) + "/HEAD", To: commit, Force: true}
+}
+
+func (s *worktreeSite) reset(ctx context.Context, _ string, to Commit) error {
+	w := s.space
+	// Only with Lend does the workspace know when something may have run in it.
+	untouched := w.filesMatchHead && s.files.Steps != nil
+	w.head = to
+	w.filesMatchHead = false
+	// Moving HEAD needs the git lock, which another job may hold. The files do not
+	// need it, so they are reset meanwhile.
+	var head errgroup.Group
+	head.Go(func() error { return w.repo.updateRefs(ctx, w.detachAt(to.ID)) })
+	warnings, err := s.files.Reset(ctx, to.ID, untouched)
+	if err := errors.Join(err, head.Wait(), w.abandonOperations(ctx)); err != nil {
+		return err
+	}
+	s.warnings = warnings
+	w.filesMatchHead = true
+	return nil
+}
+
+// putAway ends the worktree's part in a branch.
+func (s *worktreeSite) putAway() {
+	// A setup may have left a process that went on writing after the last context.
+	if s.files.HasSetup() {
+		s.space.filesMatchHead = false
+	}
+	s.files.DropSetup()
+}
+
+func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
+	w := s.space
+	w.filesMatchHead = false
+	for _, warning := range s.warnings {
+		if loan.Warn != nil {
+			loan.Warn(warning)
+		}
+	}
+	s.warnings = nil
+	if loan.File != "" {
+		if err := s.files.Include(ctx, loan.File); err != nil {
+			return nil, err
+		}
+	}
+
+	refs := map[string]string{}
+	if loan.ForHooks && loan.Branch != "" {
+		// A hook that runs after the push may look for the branch on the remote.
+		pushed, err := w.repo.git.Refs(ctx, remotesPrefix+"*/"+loan.Branch)
+		if err != nil {
+			return nil, err
+		}
+		refs = pushed
+	}
+	if loan.BaseBranch != "" {
+		refs[branchRef("", loan.BaseBranch)] = loan.Base.ID
+	}
+	if loan.Branch != "" && w.head.ID != loan.Base.ID {
+		refs[branchRef("", loan.Branch)] = w.head.ID
+	}
+	steps, err := s.renewSteps(ctx, s.files.HeadIndex(), refs)
+	if err != nil {
+		return nil, err
+	}
+	env := steps.Env()
+	if loan.ForHooks {
+		// Git LFS reads objects from the repository that a folder borrows from, but
+		// uploads only those in its own storage.
+		maps.Copy(env, git.SettingEnv("lfs.storage", w.repo.lfsStorage()))
+	}
+	return env, nil
+}
+
+// renewSteps makes the steps' git folder anew, and points the worktree at it.
+func (s *worktreeSite) renewSteps(ctx context.Context, index string, refs map[string]string) (*stepgit.Folder, error) {
+	w := s.space
+	if s.files.Steps == nil {
+		template, err := s.pool.stepsTemplate(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.files.Steps = stepgit.NewFolder(w.repo.git, filepath.Join(w.gitDir, stepsFolder), w.dir, template)
+	}
+	steps := s.files.Steps
+	if !s.files.HasSetup() {
+		steps.Forget()
+	}
+	start := stepgit.Start{Head: w.head.ID, Index: index, Refs: refs, Sparse: worktree.Cone(s.pool.Sparse).Patterns()}
+	if err := steps.Renew(start); err != nil {
+		return nil, fmt.Errorf("make the steps' git folder: %w", err)
+	}
+	return steps, pointAt(w.dir, steps.Dir())
+}
+
+// pointAt makes a worktree's .git name a git folder.
+func pointAt(dir, gitDir string) error {
+	pointer := filepath.Join(dir, ".git")
+	if readPointerFile(pointer) == gitDir {
+		return nil
+	}
+	if info, err := os.Lstat(pointer); err == nil && info.IsDir() {
+		if err := os.RemoveAll(pointer); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(pointer, []byte("gitdir: "+gitDir+"\n"), 0o666)
+}
+
+// close leaves an ordinary worktree, which git's own commands can repair or remove.
+func (s *worktreeSite) close() {
+	if w := s.space; w.Intact() && pointAt(w.dir, w.gitDir) == nil {
+		_ = os.RemoveAll(filepath.Join(w.gitDir, stepsFolder))
+	}
+}
+
+func (s *worktreeSite) submodulePaths(context.Context) ([]string, error) {
+	return s.files.Submodules(), nil
+}
+
+func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
+	steps := s.files.Steps
+	if steps == nil || !s.space.Intact() {
+		return nil, nil
+	}
+	moves, err := steps.Moves(ctx)
+	if moves == nil || err != nil {
+		return nil, err
+	}
+	// The steps' objects go with their folder, so a commit to keep is fetched from it.
+	keep := func(ref, commit string) (string, error) {
+		kept := audit.KeptRef(commit)
+		return kept, s.space.repo.git.WithConfig("protocol.file.allow=always").Run(ctx,
+			"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--", steps.Dir(), "+"+ref+":"+kept)
+	}
+	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, Before: moves.Before, Keep: keep}, nil
+}
+
+func (s *worktreeSite) keepSetup(ctx context.Context) error {
+	if err := s.files.KeepSetup(ctx); err != nil {
+		return err
+	}
+	s.space.filesMatchHead = true
+	if s.files.Steps == nil {
+		return nil
+	}
+	return s.files.Steps.Keep(ctx)
+}
+
+func (s *worktreeSite) setup() ([]string, bool) { return s.files.SetupEdits(), s.files.HasSetup() }
+
+func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
+	staged, err := s.files.Stage(ctx, worktree.Extras{Forced: s.space.alwaysStaged, Links: links})
+	if nested, ok := errors.AsType[*audit.NestedError](err); ok {
+		// No patch holds what is in it, and the next reset would delete it.
+		aside, moveErr := setAside(filepath.Join(s.space.dir, nested.Path), s.pool.dir)
+		if moveErr == nil {
+			err = fmt.Errorf("%w; it is now at %s", err, aside)
+		}
+	}
+	if err != nil {
+		return Edit{}, err
+	}
+	if staged.Tree == "" {
+		return Edit{Tree: s.space.head.Tree}, nil
+	}
+	return Edit(staged), nil
+}
+
+func (s *worktreeSite) changed(ctx context.Context, match func(string) bool) ([]string, error) {
+	return s.files.Changed(ctx, match)
+}
+
+func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]string, error) {
+	paths, err := s.files.Changed(ctx, match)
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	return paths, s.files.Restore(ctx, paths)
+}
+
+// commitWithHooks commits in the steps' git folder, since hooks such as lint-staged
+// use the stash too. Only the objects go to the user's repository.
+func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
+	repo := s.space.repo
+	steps, err := s.renewSteps(ctx, s.files.StagedIndex(), nil)
+	if err != nil {
+		return "", err
+	}
+	hooks, err := githooks.DirFor(ctx, steps.Git(), repo.git)
+	if err != nil {
+		return "", err
+	}
+	g := steps.Git().WithConfig("core.hooksPath="+hooks, "lfs.storage="+repo.lfsStorage())
+	g = g.WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(repo.commonDir, "objects"))
+	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
+		return "", err
+	}
+	if err := commit(g); err != nil {
+		return "", err
+	}
+	return g.Output(ctx, "rev-parse", "--verify", "HEAD")
+}
+
+func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {
+	if err := s.space.repo.updateRefs(ctx, branch, s.space.detachAt(branch.To)); err != nil {
+		return false, err
+	}
+	return s.files.Advance(branch.To, exact), nil
+}
+
+// lfsStorage returns the folder in which Git LFS keeps the repository's objects.
+func (r *Repo) lfsStorage() string {
+	storage := cmp.Or(r.config["lfs.storage"], "lfs")
+	if filepath.IsAbs(storage) {
+		return storage
+	}
+	return filepath.Join(r.commonDir, storage)
+}
