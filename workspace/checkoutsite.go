@@ -67,7 +67,13 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		// A step may rewrite .gitignore, which must not bring these into its commit.
 		w.checkout.ignored[path] = true
 	}
-	s.refs, err = audit.WatchRefs(ctx, audit.RefOptions{Git: w.git, Own: w.checkout.record.Ref, StepAction: stepAction, Trace: s.tracePath()})
+	s.refs, err = audit.WatchRefs(ctx, audit.RefOptions{
+		Git:        w.git,
+		Own:        w.checkout.record.Ref,
+		Home:       w.checkout.record.OriginRef,
+		StepAction: stepAction,
+		Trace:      s.tracePath(),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -30,13 +30,15 @@ func (p *Pool) removeStranded(ctx context.Context, save func(from, to string) er
 		record := filepath.Join(records, entry.Name())
 		dir := filepath.Dir(readPointerFile(filepath.Join(record, "gitdir")))
 		pool := filepath.Dir(dir)
-		// If the old git folder is still there, this repository is a copy, and the worktree is the original's.
-		if pool == p.dir || filepath.Dir(pool) != filepath.Dir(p.dir) || exists(readPointerFile(filepath.Join(dir, ".git"))) {
+		// If its git folder is another one that is still there, this repository is a
+		// copy, and the worktree is the original's.
+		gitDir := readPointerFile(filepath.Join(dir, ".git"))
+		if pool == p.dir || filepath.Dir(pool) != filepath.Dir(p.dir) || gitDir != record && exists(gitDir) {
 			continue
 		}
 		w := p.workspace(dir, record)
 		// A run that ended in order left it pointing at its own git folder.
-		w.crashed = filepath.Base(readPointerFile(filepath.Join(dir, ".git"))) == stepsFolder
+		w.crashed = filepath.Base(gitDir) == stepsFolder
 		if from, to := w.Leftovers(ctx); from != "" && save != nil {
 			if err := save(from, to); err != nil {
 				return removed, err

@@ -36,7 +36,8 @@ steps:
       echo whole >>{ITEM}
 `
 
-// TestCrash kills lump at random moments and runs it again until it ends.
+// TestCrash kills lump at random moments and runs it again until it ends. Every
+// second kill takes all of lump's processes too, as when a container is stopped.
 func TestCrash(t *testing.T) {
 	for i, settings := range []string{
 		"jobs: 4",
@@ -113,10 +114,19 @@ func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.D
 		if err := cmd.Start(); err != nil {
 			s.t.Fatal(err)
 		}
+		var timer *time.Timer
+		struck := make(chan struct{})
 		if killed < most {
-			time.AfterFunc(delay(), func() { _ = cmd.Process.Kill() })
+			wholeTree := (most-killed)%2 == 0
+			timer = time.AfterFunc(delay(), func() {
+				defer close(struck)
+				kill(cmd.Process, wholeTree)
+			})
 		}
 		err := cmd.Wait()
+		if timer != nil && !timer.Stop() {
+			<-struck
+		}
 		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			killed++
 			transcript.WriteString("--- killed\n")
@@ -131,6 +141,32 @@ func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.D
 			s.t.Fatalf("the runs said:\n%s", transcript.String())
 		}
 		return took, killed
+	}
+}
+
+// kill ends lump at once and, with wholeTree, every process below it. The remote's
+// side of a push is spared, since a real remote is on another machine.
+func kill(lump *os.Process, wholeTree bool) {
+	defer lump.Kill() //nolint:errcheck // It may have ended by itself.
+	if !wholeTree || lump.Signal(syscall.SIGSTOP) != nil {
+		return
+	}
+	// Each is stopped first, so that none starts another or sees its parent die.
+	tree := []int{lump.Pid}
+	for found := 0; found < len(tree); {
+		found = len(tree)
+		listing, _ := exec.Command("ps", "-A", "-o", "pid=,ppid=,args=").Output()
+		for line := range strings.Lines(string(listing)) {
+			var pid, parent int
+			_, _ = fmt.Sscan(line, &pid, &parent)
+			if slices.Contains(tree, parent) && !slices.Contains(tree, pid) && !strings.Contains(line, "receive-pack") {
+				_ = syscall.Kill(pid, syscall.SIGSTOP)
+				tree = append(tree, pid)
+			}
+		}
+	}
+	for _, pid := range tree[1:] {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
 	}
 }
 

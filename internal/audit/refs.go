@@ -24,8 +24,9 @@ type RefWatch struct {
 // RefOptions say what to watch.
 type RefOptions struct {
 	Git git.Runner
-	// Own is the ref that the steps work on. lump puts that back by itself.
-	Own string
+	// Own is the ref that the steps work on, which lump puts back by itself. Home is
+	// the one that the user was on.
+	Own, Home string
 	// StepAction starts the reflog lines of the steps' git commands.
 	StepAction string
 	// Trace is a file for the steps' git to list its commands in. Some, such as
@@ -88,7 +89,12 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
 		if before := w.branches[ref]; ref != w.options.Own && branches[ref] != before && w.isStepsMove(ctx, ref, commands) {
 			name := strings.TrimPrefix(ref, "refs/heads/")
-			errs = append(errs, w.keep(ctx, before, "a step moved or deleted your branch "+name, "git branch --force "+words.Quote(name)))
+			restore := "git branch --force " + words.Quote(name)
+			if ref == w.options.Home {
+				// The user will be on it again, and git refuses to force such a branch.
+				restore = "git switch --force-create " + words.Quote(name)
+			}
+			errs = append(errs, w.keep(ctx, before, "a step moved or deleted your branch "+name, restore))
 		}
 	}
 	if slices.ContainsFunc(commands, canChangeStash) {

@@ -37,6 +37,11 @@ func benchmarks() []benchmark {
 		const settings = "jobs: 32\ncommand: agent\ncommands: {agent: {run: %q}}\nprompt: Go.\n"
 		return shape{contexts: contexts, settings: fmt.Sprintf(settings, script+"; echo edited >>{FILE}")}
 	}
+	const monorepo = 100_000
+	checkedStep := `scope: "{FILE}"
+steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep -q edited {FILE}'}}]
+`
+	warm := warmRepository(shape{contexts: 40, others: monorepo - 40})
 	// With no overhead, 320 agents of 2 s each take this long in 32 jobs.
 	idealTime := func() measure { return measure{time: 20 * time.Second} }
 	const hundredTimes = `for i in {1..100}; do %s --version; done`
@@ -53,6 +58,9 @@ func benchmarks() []benchmark {
 		{"200 contexts, a branch each", branchEach(200, 200).run, branchEach(200, 200).once(branchEachLoop), 0.5, 0},
 		{"500 on one branch, in 20,000 files", oneBranch(500, 20_000).run, oneBranch(500, 20_000).once(oneBranchLoop), 1, 0},
 		{"200, a branch each, in 20,000 files", branchEach(200, 20_000).run, branchEach(200, 20_000).once(branchEachLoop), 0.5, 0},
+		{"each context in 100,000 files, a branch each", warm.eachContext(trivialStep), warm.gitStatus, 1.3, 0},
+		{"the same, with scope and a check", warm.eachContext(checkedStep), warm.gitStatus, 2.5, 0},
+		{"each context in 100,000 files, one branch", warm.eachContext("contextsPerBranch: all\n" + trivialStep), warm.gitStatus, 1.1, 0},
 		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, idealTime, 1 / 0.9, 0},
 		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
 		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},
