@@ -21,7 +21,7 @@ var gitCommands = []string{
 	"git switch -c side", "git switch main", "git switch mine", "git checkout old", "git branch -D mine", "git branch -f main HEAD",
 	"git commit -am mine", "git add -A && git commit -m mine", "git commit --amend --allow-empty -m amended",
 	"git reset --hard", "git reset --soft HEAD^", "git reset --hard origin/main", "git clean -fdx",
-	"git config user.name Agent", "git config --global core.autocrlf true", "git config core.fileMode false",
+	"git config user.name Agent", "git config --global status.showUntrackedFiles no", "git config core.fileMode false",
 	"git sparse-checkout set docs", "git sparse-checkout disable",
 	"git update-index --skip-worktree src/$LUMP_CONTEXT", "git update-index --assume-unchanged src/$LUMP_CONTEXT",
 	"git gc --prune=now", "git pack-refs --all", "git tag -f old", "git tag -d old",
@@ -36,7 +36,7 @@ const (
 	// usersWork gives the user history, a tag, an unpushed branch, a stash and a dirty checkout.
 	usersWork = `git config user.name User; git config user.email user@example.com
 		mkdir src docs; for c in a b c d; do echo start >src/$c; done; echo >docs/old; git add -A; git commit -qm files; git tag old
-		echo >docs/colleague; git add -A; git commit -qm colleague; git push -q origin main
+		echo >docs/colleague; git add -A; git commit -qm colleague; git push -q origin main; git remote set-head origin main
 		git switch -qc mine; echo >docs/private; git add -A; git commit -qm private; git switch -q main
 		echo stashed >README; git stash -q; echo dirty >README; echo >untracked`
 	usersState = `git for-each-ref | grep -v 'refs/lump\|/lump/'; git stash list; git status --porcelain=v2 --branch; git ls-files -v

@@ -91,8 +91,9 @@ func (h History) checkNothingLeft(ctx context.Context) error {
 		isKnown[commit] = true
 	}
 	for _, ref := range slices.Sorted(maps.Keys(h.Refs)) {
-		// Agents often stash a try that they give up. It matters only if it is all there is.
-		if isKnown[h.Refs[ref]] || ref == stashRef && len(h.Changed) > 0 {
+		// Agents often stash or leave a try that they give up. It matters only if it is all there is.
+		isBranch := strings.HasPrefix(ref, "refs/heads/")
+		if isKnown[h.Refs[ref]] || !isBranch && len(h.Changed) > 0 {
 			continue
 		}
 		if err := h.checkRef(ctx, ref, known); err != nil {
@@ -118,6 +119,8 @@ func (h History) checkRef(ctx context.Context, ref string, known []string) error
 		return err
 	case ref == stashRef:
 		return fmt.Errorf("a step left its work in the stash, and none in the workspace; have it end with `git stash pop`; `git stash apply %s` brings the work back", kept)
+	case !strings.HasPrefix(ref, "refs/heads/"):
+		return fmt.Errorf("a step committed its work and then switched away from it; have the steps end where their work is; `git log -p %s` shows it", kept)
 	}
 	return fmt.Errorf("a step left work on the branch %s, and the workspace lacks its changes to %s; have the steps end where their work is; `git log -p %s` shows it",
 		strings.TrimPrefix(ref, "refs/heads/"), words.Few(missing), kept)

@@ -105,6 +105,20 @@ func (f *Files) checkUnseen(ctx context.Context, created []string) error {
 	return err
 }
 
+// checkSparsedOut refuses an edit that a step staged or committed, and then took out
+// of the workspace with a sparse checkout of its own. No later check has seen it.
+func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
+	if len(e.hidden) == 0 {
+		return nil
+	}
+	staged, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", f.head, "--")
+	visible := without(staged, e.hidden)
+	if gone := without(without(staged, visible), e.add); len(gone) > 0 {
+		return fmt.Errorf("a step changed %s, and then left that out with `git sparse-checkout`; have it end with `git sparse-checkout disable`", words.Few(gone))
+	}
+	return err
+}
+
 // inHead returns those of the paths that are files of the commit.
 func (f *Files) inHead(ctx context.Context, paths []string) ([]string, error) {
 	wanted := map[string]bool{}

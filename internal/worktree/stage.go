@@ -23,6 +23,8 @@ type edit struct {
 	add, remove, created []string
 	// repositories are new ones inside the worktree.
 	repositories []string
+	// hidden are the files that a sparse checkout of the steps' own leaves out.
+	hidden []string
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
@@ -57,6 +59,9 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 			return Staged{}, err
 		}
 		if err := f.checkUnseen(ctx, e.created); err != nil {
+			return Staged{}, err
+		}
+		if err := f.checkSparsedOut(ctx, e); err != nil {
 			return Staged{}, err
 		}
 		e.force(links)
@@ -196,6 +201,7 @@ func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
 func (f *Files) keepSparsedOut(ctx context.Context, e *edit) error {
 	hidden, err := f.Steps.Git().HiddenPaths(ctx)
 	e.remove = without(e.remove, hidden)
+	e.hidden = hidden
 	e.isIrregular = true
 	return err
 }
