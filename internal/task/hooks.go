@@ -113,9 +113,8 @@ func (w *worker) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	if session := strings.TrimSpace(string(written)); session != "" {
 		w.session = session
 	}
-	// The loop repeats the task with each follow-up to a command that reports no
-	// session. A hook for Lumbergh expects the bare follow-up, so one is always reported.
-	result.Session = w.hook.name
+	// With no session the agent remembers nothing, so the loop repeats the task with each follow-up.
+	result.Session = w.session
 	if err != nil {
 		err = fmt.Errorf("%s failed: %w", w.hook.name, err)
 	}
