@@ -95,7 +95,9 @@ func (h *host) outcome(end Args, stdout, stderr *bytes.Buffer) goja.Value {
 func (h *host) spawnSync(r request) goja.Value {
 	var stdout, stderr bytes.Buffer
 	run := h.command(r, false, &stdout, &stderr)
-	return h.outcome(run(h.vm.now.ctx), &stdout, &stderr)
+	var end Args
+	h.vm.whileWaiting(func() { end = run(h.vm.now.ctx) })
+	return h.outcome(end, &stdout, &stderr)
 }
 
 // spawn starts a child, calls done at its end, and returns the function that

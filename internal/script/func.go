@@ -36,6 +36,9 @@ func (f *Func) isModule() bool { return f.home == nil && f.path == nil && f.prog
 func (f *Func) resolve(v *vm) (this, fn goja.Value) {
 	this = goja.Undefined()
 	if f.home != nil {
+		if f.home.isLost() {
+			panic(abort{errLost})
+		}
 		if f.home != v {
 			panic(abort{f.pos.Errorf("a function that was made while listing contexts cannot be called in one")})
 		}
@@ -71,7 +74,7 @@ func (f *Func) Call(ctx context.Context, call *steps.Call, args Args) (*document
 	return f.invoke(ctx, invocation{call: call, args: args})
 }
 
-func (f *Func) invoke(ctx context.Context, in invocation) (result *document.Node, err error) {
+func (f *Func) invoke(ctx context.Context, in invocation) (*document.Node, error) {
 	a := &activation{fn: f, call: in.call, pure: in.pure}
 	if in.call == nil {
 		var cancel context.CancelFunc
@@ -90,15 +93,15 @@ func (f *Func) invoke(ctx context.Context, in invocation) (result *document.Node
 		a.session = f.engine.sessionOf(in.call.Run)
 		v = a.session.vm
 	}
-	var value goja.Value
-	err = v.enter(ctx, a, func() {
+	var result *document.Node
+	err := v.enter(ctx, a, func() {
 		this, fn := f.resolve(v)
 		if a.session != nil {
 			in.args["contextRunState"] = a.session.stateArg(f)
 		}
-		value = v.applyOn(this, fn, v.toJS(in.args))
+		value := v.applyOn(this, fn, v.toJS(in.args))
 		for v.loop.awaited > 0 {
-			v.loop.turn(ctx)
+			v.turn(ctx)
 		}
 		if in.keep != nil {
 			value = in.keep(a.session, value)
@@ -112,7 +115,10 @@ func (f *Func) invoke(ctx context.Context, in invocation) (result *document.Node
 			err = stateErr
 		}
 	}
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // exec calls a function that is a program.

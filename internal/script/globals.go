@@ -10,7 +10,10 @@ import (
 	nodeurl "github.com/dop251/goja_nodejs/url"
 )
 
-var globalsProgram = libProgram("globals.js")
+var (
+	globalsProgram = libProgram("globals.js")
+	limitsProgram  = libProgram("limits.js")
+)
 
 // libProgram compiles a file of lib on first use, once for all runtimes.
 func libProgram(file string) func() *goja.Program {

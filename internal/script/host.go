@@ -66,6 +66,8 @@ func (h *host) function(name string) any {
 		return h.loadYAML
 	case "dumpYAML":
 		return h.dumpYAML
+	case "reserve":
+		return h.vm.reserve
 	case "spawn":
 		return h.spawn
 	case "spawnSync":
@@ -75,7 +77,10 @@ func (h *host) function(name string) any {
 		return func(args goja.Value) goja.Value {
 			now := h.vm.now
 			caller := &Func{engine: h.vm.engine, program: now.fn.program, pos: now.fn.pos, home: h.vm}
-			result, err := fn(now.ctx, now.call, h.vm.toNode(args, caller))
+			node := h.vm.toNode(args, caller)
+			var result any
+			var err error
+			h.vm.whileWaiting(func() { result, err = fn(now.ctx, now.call, node) })
 			h.vm.check(err)
 			return h.vm.toJS(result)
 		}

@@ -43,8 +43,9 @@ func (l *loop) post(task func()) {
 	}
 }
 
-// turn waits for one task and runs it.
-func (l *loop) turn(ctx context.Context) {
+// turn waits for one task of the loop and runs it.
+func (v *vm) turn(ctx context.Context) {
+	l := &v.loop
 	for ctx.Err() == nil {
 		l.mu.Lock()
 		if len(l.tasks) > 0 {
@@ -55,10 +56,12 @@ func (l *loop) turn(ctx context.Context) {
 			return
 		}
 		l.mu.Unlock()
-		select {
-		case <-l.wake:
-		case <-ctx.Done():
-		}
+		v.whileWaiting(func() {
+			select {
+			case <-l.wake:
+			case <-ctx.Done():
+			}
+		})
 	}
 	panic(abort{context.Cause(ctx)})
 }
@@ -82,7 +85,7 @@ func (v *vm) await(promise *goja.Promise) goja.Value {
 		if len(v.loop.timers)+v.loop.children == 0 {
 			panic(abort{errors.New("the function waits for a promise that nothing can settle")})
 		}
-		v.loop.turn(v.now.ctx)
+		v.turn(v.now.ctx)
 	}
 	if promise.State() == goja.PromiseStateRejected {
 		panic(abort{rejection{promise.Result()}})

@@ -45,6 +45,9 @@ type Engine struct {
 	// returns JSON data.
 	Host map[string]HostFunc
 
+	// memoryLimit, if not 0, takes the place of defaultMemoryLimit.
+	memoryLimit float64
+
 	// mu guards the fields below.
 	mu       sync.Mutex
 	main     *vm                 // loads modules and runs discovery
@@ -123,21 +126,27 @@ func FuncOf(n *document.Node) *Func {
 	return f
 }
 
-func (e *Engine) exports(ctx context.Context, p *program) (n *document.Node, err error) {
+func (e *Engine) exports(ctx context.Context, p *program) (*document.Node, error) {
 	ctx, cancel := e.bounded(ctx)
 	defer cancel()
 	whole := &Func{engine: e, program: p, pos: p.start(e)}
 	v := e.mainVM()
-	err = v.enter(ctx, &activation{fn: whole}, func() {
+	var n *document.Node
+	err := v.enter(ctx, &activation{fn: whole}, func() {
 		n = v.toNode(v.module(p), whole)
 	})
-	return n, err
+	if err != nil {
+		return nil, err
+	}
+	return n, nil
 }
+
+func (e *Engine) maxMemory() float64 { return cmp.Or(e.memoryLimit, defaultMemoryLimit) }
 
 func (e *Engine) mainVM() *vm {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.main == nil {
+	if e.main == nil || e.main.isLost() {
 		e.main = newVM(e)
 	}
 	return e.main

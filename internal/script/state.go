@@ -38,8 +38,13 @@ type session struct {
 type synced struct{ inGo, inJS string }
 
 func (e *Engine) sessionOf(run *steps.Run) *session {
-	if s, ok := run.Value(e).(*session); ok {
-		return s
+	current, ok := run.Value(e).(*session)
+	if ok && !current.vm.isLost() {
+		return current
+	}
+	if ok {
+		// Its children still end with the run.
+		run.SetValue(current, current)
 	}
 	s := &session{run: run, synced: map[string]synced{}}
 	if e.Shared {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/dop251/goja"
 
@@ -18,6 +19,11 @@ const maxCallDepth = 10_000
 // A vm is one JavaScript runtime, which runs one function at a time.
 type vm struct {
 	engine *Engine
+	// lost is closed once a function has left the runtime unfit for use. It stays
+	// busy, and later calls get a new one.
+	lost chan struct{}
+	// waiting is set while the running function waits for a child, a timer or lump.
+	waiting atomic.Bool
 	// busy is a lock that a context can give up on. It is held while a function
 	// runs, and guards the fields below.
 	busy chan struct{}
@@ -40,11 +46,14 @@ type activation struct {
 	pure bool
 	// stopped is set once a plan has stopped the function, even if it caught the error.
 	stopped bool
+	// heapAtStart is what the function's use of memory is measured from, in bytes.
+	heapAtStart float64
 }
 
 func newVM(e *Engine) *vm {
 	return &vm{
 		engine:  e,
+		lost:    make(chan struct{}),
 		busy:    make(chan struct{}, 1),
 		modules: map[*program]goja.Value{},
 		cached:  map[*cached]goja.Value{},
@@ -56,6 +65,7 @@ func (v *vm) start() {
 	v.rt = goja.New()
 	v.rt.SetMaxCallStackSize(maxCallDepth)
 	v.host = v.rt.NewDynamicObject(&host{vm: v})
+	v.apply(must(v.rt.RunProgram(limitsProgram())), v.host)
 	v.apply(must(v.rt.RunProgram(globalsProgram())), v.host)
 }
 
@@ -70,53 +80,77 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// enter runs body with the runtime to itself, and stops it when ctx ends.
-func (v *vm) enter(ctx context.Context, a *activation, body func()) (err error) {
+// errLost is the failure of a function that can run only in a runtime that is lost.
+var errLost = errors.New("the function cannot run, because another had to be stopped by force in the same JavaScript runtime")
+
+// enter runs body with the runtime to itself, and stops it when ctx ends or it takes
+// too much memory. After an error body may still be running, so leave its results alone.
+func (v *vm) enter(ctx context.Context, a *activation, body func()) error {
 	select {
 	case v.busy <- struct{}{}:
+	case <-v.lost:
+		return &stoppedError{a.fn.pos, errLost}
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	a.ctx = ctx
-	v.now = a
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case abort:
-			err = v.explain(r.err)
-		case *goja.InterruptedError:
-			err = v.explain(r)
-		case *goja.StackOverflowError:
-			err = v.explain(r)
-		default:
-			err = a.fn.pos.Errorf("the JavaScript engine failed: %v", r)
-		}
-		if a.stopped {
-			err = steps.ErrPreview
-			a.stopped = false
-		}
-		v.loop.settle(err != nil)
-		v.now = nil
-		<-v.busy
-	}()
 	if v.rt == nil {
 		v.start()
 	}
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		v.rt.Interrupt(context.Cause(ctx))
-		close(interrupted)
-	})
-	defer func() {
-		if !stop() {
-			<-interrupted
+	a.ctx = ctx
+	a.heapAtStart = heapSize()
+	v.now = a
+	done := make(chan any, 1)
+	go func() {
+		defer func() { done <- recover() }()
+		if ex := v.rt.Try(body); ex != nil {
+			panic(abort{ex})
 		}
-		v.rt.ClearInterrupt()
 	}()
-	if ex := v.rt.Try(body); ex != nil {
-		panic(abort{ex})
+	panicked, stuck := v.supervise(a, done)
+	if stuck != nil {
+		close(v.lost)
+		return &stoppedError{a.fn.pos, stuck}
 	}
-	return nil
+
+	v.rt.ClearInterrupt()
+	err := v.errorOf(panicked)
+	if a.stopped {
+		err = steps.ErrPreview
+		a.stopped = false
+	}
+	v.loop.settle(err != nil)
+	v.now = nil
+	if errors.Is(err, errTooMuchMemory) {
+		// The variables of a module may hold that memory.
+		close(v.lost)
+		return err
+	}
+	<-v.busy
+	return err
+}
+
+// errorOf turns what a function's goroutine panicked with, if anything, into an error.
+func (v *vm) errorOf(panicked any) error {
+	switch r := panicked.(type) {
+	case nil:
+		return nil
+	case abort:
+		return v.explain(r.err)
+	case *goja.InterruptedError:
+		return v.explain(r)
+	case *goja.StackOverflowError:
+		return v.explain(r)
+	}
+	return v.now.fn.pos.Errorf("the JavaScript engine failed: %v", panicked)
+}
+
+func (v *vm) isLost() bool {
+	select {
+	case <-v.lost:
+		return true
+	default:
+		return false
+	}
 }
 
 // apply calls a function and waits for its result.
