@@ -135,7 +135,9 @@ func (c *Call) Notef(format string, args ...any) {
 func (c *Call) ReadsOutput() { c.Run.fileReads++ }
 
 // bounded returns the context in which the step's commands and functions run. It
-// ends with the step's time-out, and carries the launcher of their children.
+// ends with the step's time-out, and carries the launcher of their children. From here
+// on, the step's secrets are masked.
 func (c *Call) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	c.hideSecrets()
 	return proc.WithTimeout(proc.WithLauncher(ctx, c.launcher()), c.timeout)
 }

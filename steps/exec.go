@@ -114,6 +114,7 @@ func (c *Call) launcher() proc.Launcher {
 	return proc.Launcher{
 		Shell:   r.Shell,
 		Timeout: c.timeout,
+		NoteEnv: r.hideSecrets,
 		Scope: &proc.Scope{
 			Lump:        r.Lump,
 			LumpDir:     r.LumpDir,

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/template"
 )
 
@@ -23,6 +21,8 @@ type Launcher struct {
 	Timeout time.Duration
 	// Scope gives children their variables. With none, they get only Cmd.Env.
 	Scope *Scope
+	// NoteEnv, if not nil, sees each Cmd.Env before the child starts, to learn its secrets.
+	NoteEnv func(env []string)
 }
 
 // A Scope is the part of a lump that a child works for.
@@ -95,6 +95,9 @@ func (l Launcher) Prepare(cmd Cmd) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.NoteEnv != nil {
+		l.NoteEnv(cmd.Env)
+	}
 	cmd.Env = slices.Concat(Environ(), env, cmd.Env)
 	if len(cmd.Argv) == 0 {
 		cmd.Argv = shellArgv(l.Shell, cmd.Script)
@@ -115,18 +118,3 @@ func LauncherOf(ctx context.Context) Launcher {
 	l, _ := ctx.Value(launcherKey{}).(Launcher)
 	return l
 }
-
-// WithTimeout returns a context that ends after a lump's "timeout", or the default
-// if that is 0, with a cause that tells the user which key to change.
-func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	timeout = cmp.Or(timeout, defaults.Timeout)
-	return context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
-}
-
-type timeoutError time.Duration
-
-func (e timeoutError) Error() string {
-	return fmt.Sprintf(`timed out after %s; raise "timeout" if it needs longer`, time.Duration(e))
-}
-
-func (timeoutError) Unwrap() error { return context.DeadlineExceeded }

@@ -85,9 +85,9 @@ func (child *Child) Run(ctx context.Context) error {
 	defer cancel(nil)
 	active := func() {}
 	if c.IdleTimeout > 0 {
-		idle := time.AfterFunc(c.IdleTimeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, c.IdleTimeout)) })
-		defer idle.Stop()
-		active = func() { idle.Reset(c.IdleTimeout) }
+		idle := startTimer(c.IdleTimeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, c.IdleTimeout)) })
+		defer idle.stop()
+		active = idle.restart
 	}
 
 	tag := c.Group.newTag()

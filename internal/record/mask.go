@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -17,23 +18,39 @@ const (
 	shortestSecret = 6
 )
 
-// Mask hides the values of secret-looking environment variables. A nil Mask hides nothing.
+// Mask hides the values of secret-looking environment variables, and the password
+// in any URL. It is safe for concurrent use. A nil Mask hides nothing.
 type Mask struct {
+	mu sync.RWMutex // guards secrets
 	// secrets are longest first, so that one inside another leaves no remainder.
 	secrets [][]byte
 }
 
+var secretName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(_|$)|(^|_)(KEY|PAT|PASS|AUTH|COOKIE|DSN)$|_KEY_`)
+})
+
 // NewMask returns the mask for NAME=value entries.
 func NewMask(env []string) *Mask {
-	secretName := regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(_|$)|(^|_)(KEY|PAT|PASS|AUTH|COOKIE|DSN)$|_KEY_`)
-	urlPassword := regexp.MustCompile(`://[^/\s:@]*:([^/\s@]+)@`)
 	m := new(Mask)
 	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		if match := urlPassword.FindStringSubmatch(value); match != nil {
-			m.add(match[1])
+		// A program may take such a URL apart, and print the password by itself.
+		for start, end := range urlPasswords([]byte(entry)) {
+			m.add(entry[start:end])
 		}
-		if !secretName.MatchString(name) {
+	}
+	m.Learn(env)
+	return m
+}
+
+// Learn adds the values of those NAME=value entries whose names look secret.
+func (m *Mask) Learn(env []string) {
+	if m == nil {
+		return
+	}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if !secretName().MatchString(name) {
 			continue
 		}
 		// A variable such as SSH_KEY may hold the path of a key file, which is no secret.
@@ -54,14 +71,17 @@ func NewMask(env []string) *Mask {
 			m.add(string(quoted[1 : len(quoted)-1]))
 		}
 	}
-	slices.SortFunc(m.secrets, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
-	m.secrets = slices.CompactFunc(m.secrets, bytes.Equal)
-	return m
 }
 
 func (m *Mask) add(secret string) {
-	if len(secret) >= shortestSecret {
-		m.secrets = append(m.secrets, []byte(secret))
+	if len(secret) < shortestSecret {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	longestFirst := func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) }
+	if i, known := slices.BinarySearchFunc(m.secrets, []byte(secret), longestFirst); !known {
+		m.secrets = slices.Insert(m.secrets, i, []byte(secret))
 	}
 }
 
@@ -69,14 +89,17 @@ func (m *Mask) add(secret string) {
 func (m *Mask) String(text string) string { return string(m.bytes([]byte(text))) }
 
 func (m *Mask) bytes(text []byte) []byte {
-	if m != nil {
-		for _, secret := range m.secrets {
-			if bytes.Contains(text, secret) {
-				text = bytes.ReplaceAll(text, secret, []byte(masked))
-			}
+	if m == nil {
+		return text
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, secret := range m.secrets {
+		if bytes.Contains(text, secret) {
+			text = bytes.ReplaceAll(text, secret, []byte(masked))
 		}
 	}
-	return text
+	return hideURLPasswords(text)
 }
 
 // Writer returns a writer that masks a stream. Close writes its last bytes.
@@ -88,10 +111,14 @@ func (m *Mask) safe(text []byte) int {
 	if m == nil {
 		return cut
 	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
 	// Moving the cut back to the start of one secret may put it inside another, so
 	// repeat until it is inside none.
 	for moved := true; moved; {
-		moved = false
+		outside := cutOutsideURL(text, cut)
+		moved = outside < cut
+		cut = outside
 		for _, secret := range m.secrets {
 			for start := max(0, cut-len(secret)+1); start < cut; start++ {
 				if mayBeginWith(text[start:], secret) {

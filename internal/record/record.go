@@ -172,6 +172,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return w.masked.Write(p)
 }
 
+// LearnSecrets masks the secrets of NAME=value entries from now on, in this record
+// and wherever else its mask is used. The walker calls it with those of each step.
+func (w *Writer) LearnSecrets(env []string) { w.mask.Learn(env) }
+
 // headf writes a line of lump's own between the children's output.
 func (w *Writer) headf(format string, args ...any) {
 	text := "=== " + fmt.Sprintf(format, args...) + "\n"

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"testing"
@@ -20,10 +21,23 @@ func TestMask(t *testing.T) {
 	}
 }
 
+func TestURLPasswords(t *testing.T) {
+	for text, want := range map[string]string{
+		"clone https://bot:pw@host/a.git and ftp://:x@h": "clone https://bot:***@host/a.git and ftp://:***@h",
+		"https://me@example.com:p@ss:w@host:8080/a@b":    "https://me@example.com:***@host:8080/a@b",
+		`{"url":"http://host:80","to":"a@example.com"}`:  "",
+		"ssh://git@host:22/a:b@c https://me:@host":       "",
+	} {
+		if got := NewMask(nil).String(text); got != cmp.Or(want, text) {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
 func TestMaskingAStreamIsMaskingTheWhole(t *testing.T) {
 	m := NewMask([]string{"A_TOKEN=ababab", "B_TOKEN=bbbabba"})
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOf(rapid.StringMatching(`[ab ]{0,9}|abab|bbba`)).Draw(t, "writes")
+		pieces := rapid.SliceOf(rapid.StringMatching(`[ab ]{0,9}|abab|bbba|[:/@]|://|a:b|b@a`)).Draw(t, "writes")
 		var got strings.Builder
 		w := m.Writer(&got)
 		for _, piece := range pieces {
