@@ -144,6 +144,8 @@ func (a *attempt) checkUnchanged(leftOut []string) error {
 	case len(a.log.refused) > 0:
 		refused := strings.Join(slices.Compact(slices.Sorted(slices.Values(a.log.refused))), ", ")
 		return fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args", refused)
+	case a.log.blankStreak != nil:
+		return errors.New("the agent failed before it began, and nothing changed")
 	case a.engine.lump.RequireChanges:
 		return errors.New(`nothing changed, and "requireChanges" is set`)
 	}

@@ -50,6 +50,17 @@ func (l *runLimits) isStopped(ctx context.Context) bool {
 	return l.ending().Stop != nil || ctx.Err() != nil
 }
 
+// wasCutShort reports whether an interrupt or an error stopped the run, and not a limit that the user set.
+func (l *runLimits) wasCutShort(ctx context.Context) bool {
+	stop := l.ending().Stop
+	return ctx.Err() != nil || stop != nil && stop.Reason >= limits.Fatal
+}
+
+// hasTime reports whether the budget's time would outlast a wait.
+func (l *runLimits) hasTime(wait time.Duration) bool {
+	return l.limits.Budget.Check(steps.Usage{}, time.Since(l.started)+wait) == nil
+}
+
 func (l *runLimits) stoppedOnlyByBudget() bool {
 	stop := l.ending().Stop
 	return stop != nil && stop.Reason == limits.BudgetSpent

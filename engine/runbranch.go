@@ -9,6 +9,7 @@ import (
 
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/limits"
+	"github.com/lump/lump/internal/outage"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
@@ -32,6 +33,7 @@ func (e *Engine) RunBranch(ctx context.Context, plan *Plan, index int, opts RunO
 		return nil, err
 	}
 	defer r.close()
+	r.steps.streaks = &e.sharedPlan.streaks
 
 	whole, planned, err := e.sharedPlan.read(ctx, e, plan)
 	if err != nil {
@@ -53,6 +55,9 @@ func (e *Engine) RunBranch(ctx context.Context, plan *Plan, index int, opts RunO
 // sharedPlan is what the calls of RunBranch for one plan read only once: the
 // contexts, and the files and history of the base commit.
 type sharedPlan struct {
+	// streaks lets an outage show, although each branch may take only one turn.
+	streaks outage.Streaks
+
 	mu       sync.Mutex // guards the fields below
 	plan     *Plan
 	snapshot *snapshot

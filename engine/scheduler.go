@@ -41,7 +41,10 @@ func (s *scheduler) close() {
 // run returns when all of the jobs that could start have ended.
 func (s *scheduler) run(ctx context.Context, snapshot *snapshot, jobs []*assign.Job) {
 	var running sync.WaitGroup
-	defer running.Wait()
+	defer func() {
+		running.Wait()
+		s.runner.steps.held.settleAll(s.runner.limits.wasCutShort(ctx))
+	}()
 	for _, job := range jobs {
 		if job.Kind == assign.OpenPull {
 			// The branch is pushed, so only the publisher has work left, and no limit applies to that.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/outage"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
@@ -22,8 +23,11 @@ import (
 type stepHost struct {
 	engine  *Engine
 	tempDir string
-	// spend is told what each turn of an agent cost.
-	spend func(steps.Usage)
+	// limits is told what each turn of an agent cost.
+	limits *runLimits
+	// streaks counts the blank turns of each command, and held waits for its verdicts.
+	streaks *outage.Streaks
+	held    heldFailures
 	// pause holds every context back while one waits out a rate limit.
 	pause steps.Pause
 	// secrets returns the values that no commit may add.
@@ -32,8 +36,8 @@ type stepHost struct {
 	warned sync.Map
 }
 
-func (e *Engine) newStepHost(tempDir string, spend func(steps.Usage)) *stepHost {
-	return &stepHost{engine: e, tempDir: tempDir, spend: spend, secrets: sync.OnceValue(e.forbiddenSecrets)}
+func (e *Engine) newStepHost(tempDir string, limits *runLimits) *stepHost {
+	return &stepHost{engine: e, tempDir: tempDir, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
 }
 
 // forbiddenSecrets leaves out short values, which may be in a file by chance.
@@ -76,7 +80,6 @@ func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace
 	e := h.engine
 	run.Workspace = space.Dir()
 	run.Pause = &h.pause
-	run.Commands = func(name string) (steps.Definition, error) { return e.command(ctx, name) }
 	run.TempDir = filepath.Join(h.tempDir, filepath.Base(run.Workspace))
 	if err := os.MkdirAll(run.TempDir, 0o700); err != nil {
 		return nil, err
@@ -91,6 +94,7 @@ func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace
 		return nil, err
 	}
 	log := &attemptLog{host: h, writer: writer, about: about}
+	run.Commands = func(name string) (steps.Definition, error) { return log.command(ctx, name) }
 	run.Log = writer
 	run.Observe = log.observe
 	return log, nil
@@ -106,6 +110,8 @@ type attemptLog struct {
 	usage steps.Usage
 	// refused lists the permissions that agents were denied.
 	refused []string
+	// blankStreak is set while the latest turn of an agent was a blank one.
+	blankStreak *outage.Streak
 }
 
 var eventKinds = map[steps.EventKind]EventKind{
@@ -125,7 +131,7 @@ func (l *attemptLog) observe(from steps.Event) {
 	event.Message = from.Message
 	if from.Kind == steps.StepFinished {
 		result := from.Result
-		l.host.spend(result.Usage)
+		l.host.limits.spend(result.Usage)
 		l.usage = l.usage.Add(result.Usage)
 		l.refused = append(l.refused, result.Refused...)
 		event.Usage = result.Usage

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/guard"
+	"github.com/lump/lump/internal/outage"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/steps"
@@ -44,15 +45,24 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 	default:
 		event.Status = Committed
 	}
-	if err := log.writer.End(endingOf(event.Status, marker, err)); err != nil {
-		w.engine.warnf("the record of %s is incomplete: %v", c.Name, err)
+	event.Seconds = time.Since(started).Seconds()
+	if event.Status == Failed {
+		w.blame(ctx, task, log, event, err)
+		return
+	}
+	w.finishTask(log, event, marker, err)
+}
+
+// finishTask ends the record of a task, and reports how it went.
+func (w *branchWorker) finishTask(log *attemptLog, event Event, marker workspace.Commit, cause error) {
+	if err := log.writer.End(endingOf(event.Status, marker, cause)); err != nil {
+		w.engine.warnf("the record of %s is incomplete: %v", event.Context, err)
 	}
 
 	event.Kind = ContextFinished
 	event.Log = log.writer.LogPath()
 	event.Usage = log.usage
-	event.Seconds = time.Since(started).Seconds()
-	w.runner.results.addContext(ContextResult{Name: c.Name, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds})
+	w.runner.results.addContext(ContextResult{Name: event.Context, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds})
 	w.engine.emit(event)
 }
 
@@ -106,7 +116,7 @@ func (w *branchWorker) recordEdit(ctx context.Context, task *stackTask, made edi
 }
 
 // recordFailure keeps the edits of a context that made no marker, and decides whose
-// fault that is. Only the context's own fault is charged as an attempt. Any other
+// fault that is. Only the context's own fault makes it Failed. Any other
 // leaves it ToDo, and stops the run.
 func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *attemptLog, cause error) Event {
 	interrupted := ctx.Err() != nil
@@ -136,7 +146,6 @@ func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *
 		// Someone deleted the workspace under the step, which is why it failed.
 	default:
 		event.Status = Failed
-		w.chargeAttempt(ctx, task, cause, why)
 		return event
 	}
 	w.stack.leaveOut(task)
@@ -146,11 +155,11 @@ func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *
 func isContextsFault(cause error) bool {
 	_, inStep := errors.AsType[*steps.Error](cause)
 	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
-	return inStep && !unavailable && !errors.Is(cause, workspace.ErrMoved)
+	_, down := errors.AsType[*outage.Error](cause)
+	return inStep && !unavailable && !down && !errors.Is(cause, workspace.ErrMoved)
 }
 
-func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause error, why explanation) {
-	w.stack.dropFailed(task)
+func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause error) {
 	w.runner.limits.chargeFailure()
 	if errors.Is(cause, steps.ErrCannotRun) {
 		w.runner.limits.stop(cause)
@@ -159,6 +168,7 @@ func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause
 		// The context's earlier result stands, and so does its status.
 		return
 	}
+	why := w.engine.explain(cause)
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
 	if err := w.scheduler.publisher.appendLedger(ctx, w.snapshot, entry); err != nil {
 		w.runner.limits.stop(err)

@@ -2,19 +2,21 @@ package steps
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/lump/lump/internal/outage"
 	"github.com/lump/lump/internal/wait"
 )
 
 // The back-off doubles from firstPause up to longestPause, and gives up after
 // maxPauses in a row: about three quarters of an hour. A service that names a
-// time gets it, up to longestAsked.
+// time gets it, up to longestAsked, which covers the five-hour limits of plans.
 const (
 	firstPause   = 2 * time.Second
 	longestPause = 5 * time.Minute
-	longestAsked = 30 * time.Minute
+	longestAsked = 6 * time.Hour
 	maxPauses    = 15
 )
 
@@ -37,7 +39,8 @@ func (p *Pause) wait(ctx context.Context) error {
 		if left <= 0 {
 			break
 		}
-		if err := wait.Sleep(ctx, left); err != nil {
+		// A timer stands still while the machine sleeps, so look at the clock again soon.
+		if err := wait.Sleep(ctx, min(left, time.Minute)); err != nil {
 			return err
 		}
 	}
@@ -60,11 +63,19 @@ func (p *Pause) extend(asked time.Duration) (time.Duration, bool) {
 	}
 	delay := min(firstPause<<p.inRow, longestPause)
 	if asked > 0 {
-		delay = min(asked, longestAsked)
+		delay = asked
 	}
 	p.inRow++
-	p.until = time.Now().Add(delay)
-	return delay, true
+	p.until = time.Now().Round(0).Add(delay)
+	return delay.Round(time.Second), true
+}
+
+// describeDelay says when a pause ends. A long one gets the time of day too.
+func describeDelay(delay time.Duration) string {
+	if delay <= longestPause {
+		return "in " + delay.String()
+	}
+	return fmt.Sprintf("in %s, at %s", delay, outage.Clock(time.Now().Add(delay)))
 }
 
 func (p *Pause) reset() {

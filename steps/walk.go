@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
+
+	"github.com/lump/lump/internal/outage"
 )
 
 // maxSteps bounds one context, so that steps without end fail and do not hang.
@@ -135,8 +138,8 @@ func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, 
 			}
 		}
 		c.Session = r.sessions[c.Command]
-		r.emit(c.event(StepStarted, shown))
 		bounded, cancel := c.bounded(ctx)
+		r.emit(c.event(StepStarted, shown))
 		result, err := command.Run(bounded, c)
 		if bounded.Err() != nil && !errors.Is(err, context.Cause(bounded)) {
 			// A command that is stopped may still exit with 0, or fail in its own
@@ -151,17 +154,20 @@ func (c *Call) turn(ctx context.Context, command Command, shown Event) (Result, 
 		r.emit(c.event(StepFinished, Event{Command: c.Command, Result: result}))
 
 		unavailable, ok := errors.AsType[*UnavailableError](err)
-		if !ok {
+		if _, down := errors.AsType[*outage.Error](err); !ok || down {
 			if c.prompted && err == nil {
 				r.Pause.reset()
 			}
 			return result, err
 		}
+		if r.Pause != nil && unavailable.RetryAfter > longestAsked {
+			return result, outage.Until(time.Now().Add(unavailable.RetryAfter), err)
+		}
 		delay, ok := r.Pause.extend(unavailable.RetryAfter)
 		if !ok {
 			return result, err
 		}
-		r.emit(c.event(Paused, Event{Message: fmt.Sprintf("%v; trying again in %s", unavailable, delay)}))
+		r.emit(c.event(Paused, Event{Message: fmt.Sprintf("%v; trying again %s", unavailable, describeDelay(delay))}))
 	}
 }
 
@@ -224,7 +230,8 @@ func (c *Call) excuse(ctx context.Context, result Result, err error) (Result, er
 // isFatal reports whether an error ends the walk in spite of ContinueOnError.
 func isFatal(err error) bool {
 	_, unavailable := errors.AsType[*UnavailableError](err)
-	return unavailable || errors.Is(err, ErrSignIn) || errors.Is(err, ErrCannotRun) || errors.Is(err, errTooManySteps)
+	_, down := errors.AsType[*outage.Error](err)
+	return unavailable || down || errors.Is(err, ErrSignIn) || errors.Is(err, ErrCannotRun) || errors.Is(err, errTooManySteps)
 }
 
 // evaluate calls one of the user's functions under the step's time-out. In a

@@ -147,6 +147,30 @@ func TestAChildChangesOnlyWhatItRewrites(t *testing.T) {
 	}
 }
 
+func TestALimitWithAnEndIsWaitedOutUnlessThatIsFarOff(t *testing.T) {
+	for _, tc := range []struct{ asked, waited time.Duration }{{5 * time.Hour, 5 * time.Hour}, {48 * time.Hour, 0}} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			limited := steps.CommandFunc(func(context.Context, *steps.Call) (steps.Result, error) {
+				if time.Now().Equal(start) {
+					return steps.Result{}, &steps.UnavailableError{Reason: "429", RetryAfter: tc.asked}
+				}
+				return steps.Result{}, nil
+			})
+			var said string
+			run := &steps.Run{Pause: new(steps.Pause), Observe: func(e steps.Event) { said += e.Message }}
+			_, err := run.Walk(t.Context(), steps.Step{Prompt: steps.Text("x"), CommandFn: limited, ContinueOnError: new(true)})
+			if err != nil {
+				said = err.Error()
+			}
+			end := start.Add(tc.asked).Format("2006-01-02 15:04")
+			if time.Since(start) != tc.waited || (err == nil) != (tc.waited > 0) || !strings.Contains(said, end) {
+				t.Errorf("waited %s for a limit until %s, and said %q", time.Since(start), end, said)
+			}
+		})
+	}
+}
+
 func TestPauseIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		turns, start := 0, time.Now()

@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/git", "internal/rows"},
 	{"internal/proc"},
 	{"internal/pulls", "internal/template", "internal/document", "internal/markdown"},
-	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/atomicfile"},
+	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/outage", "internal/atomicfile"},
 }
 
 func TestImportsPointDownTheLayers(t *testing.T) {

@@ -33,7 +33,7 @@ type Preset struct {
 	// read takes one event, and reports whether it knows its type. With none, the output is plain text.
 	read func(t *turn, kind string, line []byte) bool
 	// end, if not nil, sees the finished process.
-	end func(t *turn, l *launch, exitCode int)
+	end func(t *turn, l *launch, process steps.Result)
 }
 
 type endpointSupport int

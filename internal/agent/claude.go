@@ -16,7 +16,7 @@ func claude() Preset {
 		signIn:   "run claude and sign in with /login, or set ANTHROPIC_API_KEY",
 		endpoint: anyEndpoint, usd: true, tokens: true,
 		start: startClaude, read: readClaude,
-		end: func(t *turn, _ *launch, _ int) {
+		end: func(t *turn, _ *launch, _ steps.Result) {
 			if !t.finished {
 				t.usage = t.replyUsage
 			}
@@ -65,6 +65,8 @@ type claudeNotice struct {
 	Limit   struct {
 		Status   string
 		ResetsAt int64
+		// IsUsingOverage is set while extra credit pays for what the plan rejects.
+		IsUsingOverage bool
 	} `json:"rate_limit_info"`
 }
 
@@ -109,7 +111,7 @@ func readClaude(t *turn, kind string, line []byte) bool {
 	case "system", "rate_limit_event":
 		e := decode[claudeNotice](line)
 		t.session = cmp.Or(e.Session, t.session)
-		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+		if e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 && !e.Limit.IsUsingOverage {
 			t.retryAfter = time.Until(time.Unix(e.Limit.ResetsAt, 0))
 		}
 	default:

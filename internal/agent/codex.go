@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/steps"
@@ -69,6 +70,8 @@ func readCodex(t *turn, kind string, line []byte) bool {
 	switch kind {
 	case "thread.started":
 		t.session = e.Thread
+	case "item.started":
+		t.calledTool = t.calledTool || slices.Contains(codexTools, e.Item.Type)
 	case "item.completed":
 		t.offline = 0
 		readCodexItem(t, e.Item)
@@ -88,16 +91,19 @@ func readCodex(t *turn, kind string, line []byte) bool {
 			}
 		}
 	default:
-		return kind == "turn.started" || kind == "item.started" || kind == "item.updated"
+		return kind == "turn.started" || kind == "item.updated"
 	}
 	return true
 }
 
+// codexTools are the types of the items that are tool calls.
+var codexTools = []string{"command_execution", "file_change", "mcp_tool_call", "web_search"}
+
 func readCodexItem(t *turn, item codexItem) {
-	switch item.Type {
-	case "agent_message":
+	switch {
+	case item.Type == "agent_message":
 		t.answer = item.Text
-	case "command_execution", "file_change", "mcp_tool_call", "web_search":
+	case slices.Contains(codexTools, item.Type):
 		input := cmp.Or(item.Command, item.Query, string(item.Changes), string(item.Arguments))
 		t.toolStarted(item.ID, cmp.Or(item.Tool, item.Type), input)
 		if item.Status == "declined" {

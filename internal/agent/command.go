@@ -71,18 +71,19 @@ func (c command) runOnce(ctx context.Context, call *steps.Call, chats *chats, se
 		t.finished = true
 	}
 	if c.preset.end != nil {
-		c.preset.end(t, l, result.ExitCode)
+		c.preset.end(t, l, result)
 	}
 	if len(t.unknown) > 0 && call.Run.Log != nil {
 		_, _ = fmt.Fprintf(call.Run.Log, "\nlump: skipped output of %s that it does not know: %s\n", c.preset.Name, strings.Join(t.unknown, ", "))
 	}
 
+	t.spent = t.usage.Add(chats.usageSinceLastTurn(t.session, t.total))
 	err = t.outcome(result, err)
 	result.Output = t.answer
 	result.ToolCalls = t.calls
 	result.Refused = t.refused
 	result.Looped = t.looped
-	result.Usage = t.usage.Add(chats.usageSinceLastTurn(t.session, t.total))
+	result.Usage = t.spent
 	// A program that fails before doing anything may not have saved its session. The
 	// next turn could not resume it, so such a session is forgotten.
 	if err == nil || len(t.calls) > 0 || result.Usage.Tokens() > 0 {

@@ -107,7 +107,7 @@ func readCopilot(t *turn, kind string, line []byte) bool {
 }
 
 // endCopilot reads the tokens, which copilot's events leave out.
-func endCopilot(t *turn, l *launch, _ int) {
+func endCopilot(t *turn, l *launch, _ steps.Result) {
 	data, err := os.ReadFile(l.usageFile)
 	if err != nil {
 		// A killed process writes no file. Its tokens are in the next turn's total.

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"strings"
+
+	"github.com/lump/lump/steps"
 )
 
 func cursor() Preset {
@@ -11,7 +14,8 @@ func cursor() Preset {
 		Name: "cursor", Aliases: []string{"cursor-agent"}, Program: "cursor-agent", Untested: true,
 		Install: "curl https://cursor.com/install -fsS | bash",
 		signIn:  "run cursor-agent login, or set CURSOR_API_KEY",
-		start:   startCursor, read: readCursor,
+		tokens:  true,
+		start:   startCursor, read: readCursor, end: endCursor,
 	}
 }
 
@@ -35,6 +39,7 @@ type cursorEvent struct {
 	IsError         bool                                              `json:"is_error"`
 	CallID          string                                            `json:"call_id"`
 	Call            map[string]struct{ Args, Result json.RawMessage } `json:"tool_call"`
+	Usage           struct{ InputTokens, CacheReadTokens, CacheWriteTokens, OutputTokens int64 }
 }
 
 func readCursor(t *turn, kind string, line []byte) bool {
@@ -42,6 +47,7 @@ func readCursor(t *turn, kind string, line []byte) bool {
 	t.session = cmp.Or(e.Session, t.session)
 	switch kind {
 	case "tool_call":
+		t.calledTool = true
 		for name, call := range e.Call {
 			if e.Subtype == "completed" && call.Result != nil {
 				t.toolStarted(e.CallID, name, string(call.Args))
@@ -50,12 +56,25 @@ func readCursor(t *turn, kind string, line []byte) bool {
 		}
 	case "result":
 		t.finished = true
-		t.answer = e.Result
+		t.usage = steps.Usage{
+			InputTokens:  e.Usage.InputTokens + e.Usage.CacheReadTokens + e.Usage.CacheWriteTokens,
+			OutputTokens: e.Usage.OutputTokens,
+		}
 		if e.IsError {
 			t.failure = &failure{message: e.Result}
+		} else {
+			t.answer = e.Result
 		}
 	default:
 		return kind == "system" || kind == "user" || kind == "assistant" || kind == "thinking"
 	}
 	return true
+}
+
+// endCursor reads the error of a failed turn, which cursor gives on stderr and in
+// no event. What its tools print goes into their events, so the words are its own.
+func endCursor(t *turn, _ *launch, process steps.Result) {
+	if t.failure == nil && process.ExitCode > 0 && strings.TrimSpace(process.Stderr) != "" {
+		t.failure = &failure{message: process.Stderr}
+	}
 }

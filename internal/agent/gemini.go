@@ -77,9 +77,13 @@ func readGemini(t *turn, kind string, line []byte) bool {
 
 // endGemini recovers the HTTP status: gemini's events leave it out, and it
 // exits with its low byte.
-func endGemini(t *turn, _ *launch, exitCode int) {
-	for _, status := range []int{http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout} {
-		if t.failure != nil && exitCode == status%256 {
+func endGemini(t *turn, _ *launch, process steps.Result) {
+	statuses := []int{
+		http.StatusUnauthorized, http.StatusNotFound, http.StatusTooManyRequests, http.StatusInternalServerError,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+	}
+	for _, status := range statuses {
+		if t.failure != nil && process.ExitCode == status%256 {
 			t.failure.status = status
 		}
 	}

@@ -5,12 +5,14 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -28,7 +30,7 @@ func TestRealPrograms(t *testing.T) {
 	if lump == "" {
 		lump = filepath.Join(t.TempDir(), "lump")
 		output(t, exec.CommandContext(t.Context(), "go", "build", "-o", lump, "../../cmd/lump"))
-		args := []string{"--net", os.Args[0], "-test.v", "-test.run=^TestRealPrograms$"}
+		args := []string{"--net", os.Args[0], "-test.v", "-test.run=" + onlyThisTest()}
 		if os.Geteuid() != 0 {
 			args = append([]string{"--map-root-user"}, args...)
 		}
@@ -42,6 +44,15 @@ func TestRealPrograms(t *testing.T) {
 		t.Run(name+"/fixes", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name) })
 		t.Run(name+"/loops", func(t *testing.T) { isStoppedInALoop(t, lump, name) })
 	}
+	for _, fault := range faults(time.Now()) {
+		t.Run(fault.agent+"/"+fault.name, func(t *testing.T) { fault.check(t, lump) })
+	}
+}
+
+// onlyThisTest returns the pattern of TestRealPrograms, with the subtests that -run selects.
+func onlyThisTest() string {
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	return "^TestRealPrograms$/" + subtests
 }
 
 func fixesWhatTheVerifierFinds(t *testing.T, lump, name string) {

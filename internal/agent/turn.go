@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -29,12 +30,17 @@ type turn struct {
 	answer   string
 	usage    steps.Usage // of this turn alone
 	total    steps.Usage // of the whole session, from programs that report it that way
+	spent    steps.Usage // what the turn added by either count, once it has ended
 	calls    []steps.ToolCall
 	refused  []string
 	unknown  []string
 	sawEvent bool // whether any event came
 	finished bool // whether the event that ends a turn came
 	looped   bool
+	// calledTool is also set for a call that never finished.
+	calledTool bool
+	// stray is the latest line of output that was no event.
+	stray string
 
 	failure    *failure
 	retryAfter time.Duration
@@ -58,6 +64,7 @@ func (t *turn) event(line []byte) {
 	var head struct{ Type string }
 	if json.Unmarshal(line, &head) != nil || head.Type == "" {
 		t.unknown = appendDistinct(t.unknown, "a line that is no event")
+		t.stray = excerpt(string(line))
 		return
 	}
 	t.sawEvent = true
@@ -83,6 +90,7 @@ func plain(value json.RawMessage) string {
 }
 
 func (t *turn) toolStarted(id, name, input string) {
+	t.calledTool = true
 	if t.pending == nil || len(t.pending) >= maxCalls {
 		t.pending = map[string]startedCall{}
 	}
@@ -129,6 +137,7 @@ func (t *turn) outcome(process steps.Result, err error) error {
 	stopped := errors.Is(err, errStopped)
 	didNothing := len(t.calls) == 0 && t.answer == ""
 	printedNoEvent := t.preset.read != nil && !t.sawEvent
+	lastWords := cmp.Or(strings.TrimSpace(process.Stderr), t.stray)
 	switch {
 	case t.looped && (stopped || err == nil):
 		return nil
@@ -140,13 +149,12 @@ func (t *turn) outcome(process steps.Result, err error) error {
 		return t.explain(*t.failure)
 	case process.ExitCode == 127 && !t.sawEvent && process.Stderr == "":
 		return t.preset.missing()
-	case err != nil && printedNoEvent && classify(failure{message: process.Stderr}) == signedOut:
-		// No tool has run yet, so stderr holds only the program's own words.
+	case err != nil && printedNoEvent && refusedToStart(process.Stderr):
 		return t.explain(failure{message: process.Stderr})
 	case err != nil:
-		return fmt.Errorf("%s: %w", t.preset.Name, err)
+		return t.unexplained(fmt.Errorf("%s: %w", t.preset.Name, err), lastWords)
 	case !t.finished:
-		return fmt.Errorf("%s ended without finishing its turn; its output is in the log", t.preset.Name)
+		return t.unexplained(fmt.Errorf("%s ended without finishing its turn; its output is in the log", t.preset.Name), lastWords)
 	}
 	return nil
 }

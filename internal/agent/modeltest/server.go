@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -19,6 +20,10 @@ type Reply struct {
 	Shell  string
 	Text   string
 	Status int // an HTTP error status
+	// Error has fields of the error's JSON that replace the usual ones, such as "message".
+	Error map[string]any
+	// Header is sent with an error.
+	Header map[string]string
 }
 
 // Every scripted reply reports this usage.
@@ -96,7 +101,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	a := s.next(req, string(body))
 	if a.reply.Status != 0 {
-		refuse(w, a.reply.Status)
+		refuse(w, a.reply)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -155,7 +160,8 @@ func (r request) shellTool() string {
 }
 
 // refuse sends an error in a shape that all four APIs' clients can read.
-func refuse(w http.ResponseWriter, status int) {
+func refuse(w http.ResponseWriter, reply Reply) {
+	status := reply.Status
 	detail := object{"type": "api_error", "status": "INTERNAL", "message": http.StatusText(status)}
 	switch status {
 	case http.StatusTooManyRequests:
@@ -164,6 +170,10 @@ func refuse(w http.ResponseWriter, status int) {
 		detail = object{"type": "authentication_error", "status": "UNAUTHENTICATED", "message": "Unknown key."}
 	}
 	detail["code"] = status
+	maps.Copy(detail, reply.Error)
+	for name, value := range reply.Header {
+		w.Header().Set(name, value)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Should-Retry", "false")
 	w.Header().Set("Retry-After-Ms", "10")
