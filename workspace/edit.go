@@ -88,6 +88,7 @@ func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
 	history := *w.moves
 	w.moves = nil
 	history.Start = w.head.ID
+	history.Tree = edit.Tree
 	history.Changed, err = w.git.ChangedPaths(ctx, w.head.Tree, edit.Tree)
 	if err != nil {
 		return Edit{}, err

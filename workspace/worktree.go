@@ -181,7 +181,7 @@ func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 		return kept, s.space.repo.git.WithConfig("protocol.file.allow=always").Run(ctx,
 			"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--", steps.Dir(), "+"+ref+":"+kept)
 	}
-	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, Before: moves.Before, Keep: keep}, nil
+	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, ResetFrom: moves.ResetFrom, Before: moves.Before, Keep: keep}, nil
 }
 
 func (s *worktreeSite) keepSetup(ctx context.Context) error {

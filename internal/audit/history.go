@@ -29,7 +29,10 @@ type History struct {
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
-	// Changed are the paths in which the context's commit would differ from Start.
+	// ResetFrom are the commits that HEAD was at before each `git reset`, if that is known.
+	ResetFrom []string
+	// Tree is that of the context's commit, and Changed the paths in which it differs from Start.
+	Tree    string
 	Changed []string
 	// Keep makes the commit of a ref outlive the context, and returns a name for it.
 	Keep func(ref, commit string) (string, error)
@@ -45,7 +48,36 @@ func (h History) Check(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, commit := range h.ResetFrom {
+		if err := h.checkNothingCarried(ctx, commit); err != nil {
+			return err
+		}
+	}
 	return h.checkNothingLeft(ctx)
+}
+
+// checkNothingCarried catches a switch to other work that a reset then hid. Unless it
+// is a hard one, a reset moves HEAD and leaves the files of the commit that it was at.
+func (h History) checkNothingCarried(ctx context.Context, resetFrom string) error {
+	if resetFrom == h.Start {
+		return nil
+	}
+	own, err := countCommits(ctx, h.Git, resetFrom, append([]string{h.Start}, h.Before...))
+	if err != nil {
+		return err
+	}
+	theirs := fmt.Sprint(resetFrom, "~", own)
+	differs, err := h.Git.ChangedPaths(ctx, theirs, h.Tree)
+	if err != nil {
+		// The steps' commits go back to no other, or `git gc` has dropped them.
+		return nil
+	}
+	carried := slices.DeleteFunc(slices.Clone(h.Changed), func(path string) bool { return slices.Contains(differs, path) })
+	if len(carried) > 0 {
+		return fmt.Errorf("a step switched to another commit and then reset, so the workspace has that commit's %s; have the steps stay on the commit that they are given",
+			words.Few(carried))
+	}
+	return nil
 }
 
 // checkNothingUndone catches a switch to an older commit. The files then lack what

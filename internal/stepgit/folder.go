@@ -204,59 +204,6 @@ func (f *Folder) ChangedSparse() bool {
 	return !f.isAsWritten(sparseFile) || !f.isAsWritten("config.worktree")
 }
 
-func (f *Folder) refsMoved() bool { return !f.isAsWritten("HEAD") || !f.isAsWritten("logs") }
-
-// leftPrefix starts the names that Moves gives to commits which the steps switched away from.
-const leftPrefix = "refs/left/"
-
-// Moves is where the steps have left HEAD and the branches.
-type Moves struct {
-	// Head is "" on a branch with no commit.
-	Head string
-	// Refs has the branches, the remote-tracking ones, the stash and the left commits, by full name.
-	Refs map[string]string
-	// Before are the objects that refs pointed at before the steps ran.
-	Before []string
-}
-
-// Moves returns nil if the steps have moved no ref. It then starts no process.
-func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
-	if !f.refsMoved() {
-		return nil, nil
-	}
-	if err := f.nameLeftCommits(); err != nil {
-		return nil, err
-	}
-	refs, err := f.git.Refs(ctx, "refs/heads", "refs/remotes", leftPrefix, "refs/stash")
-	if err != nil {
-		return nil, err
-	}
-	head, err := f.git.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
-	if err != nil && !git.ExitedWith(err, 1) {
-		return nil, err
-	}
-	return &Moves{Head: head, Refs: refs, Before: f.template().tips}, nil
-}
-
-// nameLeftCommits gives a ref to each commit that the steps have switched away from.
-// They start on no branch, so only the reflog knows of what they committed there.
-func (f *Folder) nameLeftCommits() error {
-	reflog, _ := os.ReadFile(f.path("logs/HEAD"))
-	for line := range strings.Lines(string(reflog)) {
-		from, _, _ := strings.Cut(line, " ")
-		_, message, _ := strings.Cut(line, "\t")
-		// With GIT_REFLOG_ACTION set, a switch logs that alone. Other commands add ": " and more.
-		isSwitch := strings.HasPrefix(message, "checkout: ") || !strings.Contains(message, ": ")
-		if !isSwitch || strings.Trim(from, "0") == "" {
-			continue
-		}
-		if err := f.write(leftPrefix+from, file{from + "\n", private}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // ChangedExcludes reports whether the folder's excludes may be other than the user's.
 func (f *Folder) ChangedExcludes() bool {
 	const excludes = "info/exclude"
