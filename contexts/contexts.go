@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lump/lump/internal/rows"
 	"github.com/lump/lump/internal/template"
 )
 
@@ -30,6 +31,9 @@ type Context struct {
 	DependsOn []string
 	// File is the context's first file or folder, if it has one.
 	File string
+	// FormerName, if set, is another name under which its markers count. A line that
+	// a tool printed in colour, or in git's quotes, once had those in its name.
+	FormerName string
 }
 
 // A Tree is the files of the base commit.
@@ -61,6 +65,9 @@ type Input struct {
 	// Warn, if set, is told of what deserves a look, such as the template or
 	// filter that came up empty.
 	Warn func(string)
+
+	// nameKey is set by [Source.NameFrom].
+	nameKey rows.NameKey
 }
 
 // A Source yields contexts with their names as they were found; [Order]

@@ -70,8 +70,17 @@ func ListFile(path string) Source {
 	}
 }
 
+// NameFrom makes a source from [ListFile] or [Run] take each row's name from this
+// column or key, in place of "name".
+func (s Source) NameFrom(key string) Source {
+	return func(ctx context.Context, in Input) ([]Context, error) {
+		in.nameKey = rows.NameKey(strings.TrimSpace(key))
+		return s(ctx, in)
+	}
+}
+
 func parseRows(in Input, src *document.Source, format rows.Format, whenEmpty string) ([]Context, error) {
-	parsed, err := rows.Parse(src, format)
+	parsed, err := rows.Parse(src, format, in.nameKey)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ func Order(list []Context) ([]Context, error) {
 		c := &list[i]
 		raw := c.Name
 		c.Name = EncodeName(raw)
+		c.FormerName = EncodeName(c.FormerName)
 		if first, ok := index[c.Name]; ok {
 			return nil, duplicateError(raw, list[first].File, c.File)
 		}

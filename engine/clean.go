@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -56,11 +57,14 @@ func (e *Engine) cleanUp(ctx context.Context, s *snapshot, merged bool) (*snapsh
 	return s, deleted, err
 }
 
-// releasePending deletes the pending markers of the named contexts.
-func (e *Engine) releasePending(ctx context.Context, contexts []string) error {
-	markers := make([]workspace.Marker, len(contexts))
-	for i, name := range contexts {
-		markers[i] = e.marker(name)
+// releasePending deletes the pending markers of contexts.
+func (e *Engine) releasePending(ctx context.Context, contexts []*status.Context) error {
+	var markers []workspace.Marker
+	for _, c := range contexts {
+		markers = append(markers, e.marker(c.Name))
+		if c.FormerName != "" {
+			markers = append(markers, e.marker(c.FormerName))
+		}
 	}
 	return e.repo.Unhold(ctx, markers...)
 }

@@ -83,7 +83,7 @@ func (e *Engine) changeStatuses(ctx context.Context, verb string, patterns []str
 // nothing unless it can do so for all.
 func (e *Engine) dropUnpushed(ctx context.Context, s *snapshot, list []*status.Context) error {
 	dropped := map[*workspace.Branch]map[string]bool{}
-	var pending []string
+	var pending []*status.Context
 	for _, c := range list {
 		if local := c.Evidence.Local; local != nil {
 			if dropped[local.Branch] == nil {
@@ -92,7 +92,7 @@ func (e *Engine) dropUnpushed(ctx context.Context, s *snapshot, list []*status.C
 			dropped[local.Branch][local.Commit.ID] = true
 		}
 		if c.Evidence.Pending != nil {
-			pending = append(pending, c.Name)
+			pending = append(pending, c)
 		}
 	}
 	newTips := map[*workspace.Branch]string{}

@@ -54,6 +54,9 @@ type Options struct {
 	BaseCommit string
 	// Forge serves Lump.PullRequest.
 	Forge Forge
+	// ForgeKind is "github", "gitlab", "gitea" or "forgejo", if it is known. It says
+	// which CODEOWNERS file to read, and how.
+	ForgeKind string
 	// Other returns the lump that a dependency such as "other/context" names, or
 	// nil if there is none. Without it, such a dependency waits for its marker.
 	Other func(ctx context.Context, name string) (*Lump, error)

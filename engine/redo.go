@@ -63,20 +63,21 @@ func completeEarlierRedo(ctx context.Context, p *pipeline) bool {
 // missingMarkers returns the markers that the branch had, on the remote or in this
 // clone, for contexts that commits has none for.
 func missingMarkers(p *pipeline, commits []workspace.Commit) []workspace.Commit {
+	lump := p.snapshot.lump
 	has := map[workspace.Marker]bool{}
 	for _, commit := range commits {
 		for _, marker := range commit.Markers {
-			has[marker.Short()] = true
+			has[lump.Key(marker)] = true
 		}
 	}
 	var missing []workspace.Commit
-	for _, earlier := range append(slices.Clone(p.snapshot.lump.Open), p.job.From) {
+	for _, earlier := range append(slices.Clone(lump.Open), p.job.From) {
 		if earlier.Name != p.job.Name {
 			continue
 		}
 		for _, commit := range earlier.Commits {
-			if commit.Own && !commit.Purged && !has[commit.Markers[0].Short()] {
-				has[commit.Markers[0].Short()] = true
+			if commit.Own && !commit.Purged && !has[lump.Key(commit.Markers[0])] {
+				has[lump.Key(commit.Markers[0])] = true
 				missing = append(missing, commit)
 			}
 		}

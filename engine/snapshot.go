@@ -127,7 +127,7 @@ func (e *Engine) scan(ctx context.Context, at base, useTree func(*workspace.Tree
 }
 
 func (e *Engine) addOwnersAndGroups(ctx context.Context, at base, tree *workspace.Tree, list []contexts.Context) ([]status.Context, error) {
-	owners, err := readOwners(ctx, tree)
+	owners, err := e.readOwners(ctx, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (e *Engine) addOwnersAndGroups(ctx context.Context, at base, tree *workspac
 	run := e.newRun(at)
 	listed := make([]status.Context, len(list))
 	for i, c := range list {
-		listed[i] = status.Context{Name: c.Name, Variables: c.Variables, File: c.File, DependsOn: c.DependsOn, Owner: owners.Of(c.File)}
+		listed[i] = status.Context{Name: c.Name, FormerName: c.FormerName, Variables: c.Variables, File: c.File, DependsOn: c.DependsOn, Owner: owners.Of(c.File)}
 		if e.lump.GroupBy == "" {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -238,12 +239,12 @@ func (s *markerStack) markStackedLocked(ctx context.Context, task *stackTask, ma
 
 // releaseLocked deletes the pending refs of tasks.
 func (s *markerStack) releaseLocked(ctx context.Context, tasks ...*stackTask) error {
-	names := make([]string, len(tasks))
+	contexts := make([]*status.Context, len(tasks))
 	for i, task := range tasks {
-		names[i] = task.plan.Context.Name
+		contexts[i] = task.plan.Context
 		task.hasPendingRef = false
 	}
-	return s.engine.releasePending(ctx, names)
+	return s.engine.releasePending(ctx, contexts)
 }
 
 // releaseReplaced lets go of the markers that a redo kept as pending and made no

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/worktree", "internal/audit"},
 	{"internal/stepgit", "internal/filescan"},
 	{"internal/githooks"},
-	{"internal/git", "internal/rows"},
+	{"internal/git", "internal/rows", "internal/codeowners"},
 	{"internal/proc"},
 	{"internal/pulls", "internal/template", "internal/document", "internal/markdown"},
 	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/outage", "internal/atomicfile"},

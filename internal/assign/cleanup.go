@@ -15,8 +15,8 @@ type Cleanup struct {
 	Hold []workspace.Commit
 	// Drop are the markers of such a branch whose contexts have another result by now.
 	Drop []workspace.Commit
-	// Release names the contexts whose pending marker is on a branch already.
-	Release []string
+	// Release are the contexts whose pending marker is on a branch already.
+	Release []*status.Context
 	// Delete has the tips of the local branches to delete, by name.
 	Delete map[string]string
 }
@@ -45,7 +45,7 @@ func PlanCleanup(lump *status.Lump, prefix string, merged bool) Cleanup {
 
 	for _, c := range lump.Contexts {
 		if ev := c.Evidence; ev.Pending != nil && ev.Local != nil && cleanup.Delete[ev.Local.Branch.Name] == "" {
-			cleanup.Release = append(cleanup.Release, c.Name)
+			cleanup.Release = append(cleanup.Release, c)
 		}
 	}
 	return cleanup

@@ -143,7 +143,7 @@ func TestPlanCleanup(t *testing.T) {
 	for _, tt := range tests {
 		got := PlanCleanup(lumpOf("a b", tt.facts...), "lump/", tt.merged)
 		sameCommit := func(x, y workspace.Commit) bool { return x.ID == y.ID }
-		if len(got.Delete) > 0 != tt.deletes || !slices.EqualFunc(got.Hold, tt.hold, sameCommit) || !slices.Equal(got.Release, tt.release) {
+		if len(got.Delete) > 0 != tt.deletes || !slices.EqualFunc(got.Hold, tt.hold, sameCommit) || !slices.Equal(status.Names(got.Release), tt.release) {
 			t.Errorf("%s: %+v", tt.name, got)
 		}
 	}

@@ -38,6 +38,9 @@ func (f *found) table() []key {
 		handle("getContextListFn", function(), "A function that returns the contexts.", func(fn *script.Func) { f.source = fn.ContextList }),
 		handle("contextMatchFn", function(), "A function that gives each path its context.", func(fn *script.Func) { f.source = fn.ContextMatch }),
 		bind("backlog", f, backlogSource(), "A folder with a context for each todo/NAME/desc.yml."),
+		handle("nameFrom", text(), "The column or key that names each row of a list file or a script, in place of name.", func(key string) {
+			f.source = f.source.NameFrom(key)
+		}),
 
 		handle("exclude", scoped(globs(), theLump), "Globs of files and folders to leave out.", func(list []string) { f.source = f.source.Exclude(list...) }),
 		{"missing", "Variables and templates of paths that must not exist.", pathTemplates().shape, f.missing},
@@ -67,6 +70,9 @@ func contextSource() value[contexts.Source] {
 			if keys := present(n, "contextOptionsFn"); len(keys) > 0 && n.Get("paths") == nil {
 				r.errs.Addf(keys[0].Pos, `"contextOptionsFn" works only with "paths"; other sources give their own options`)
 			}
+			if keys := present(n, "nameFrom"); len(keys) > 0 && !readsRowsLater(n) {
+				r.errs.Addf(keys[0].Pos, `"nameFrom" works only with "list: FILE" and "run"; other sources give their own names`)
+			}
 		default:
 			r.wrong(n, `a list of rows, or a mapping with a source such as "files"`)
 		}
@@ -74,6 +80,12 @@ func contextSource() value[contexts.Source] {
 		r.loader.placeholders.foreseen = f.variables != nil && len(*r.errs) == before
 		return f.source
 	}}
+}
+
+// readsRowsLater reports whether the rows of "contexts" come from a file or a script.
+func readsRowsLater(n *document.Node) bool {
+	list := n.Get("list")
+	return n.Get("run") != nil || list != nil && list.Kind == document.Scalar
 }
 
 type pathTemplate struct {

@@ -25,6 +25,7 @@ func (p *Project) Engine(loaded *lumpfile.Loaded, opts engine.Options) (*engine.
 // forge. It reads no settings from the repository.
 func NewEngine(repo *workspace.Repo, loaded *lumpfile.Loaded, opts engine.Options) (*engine.Engine, error) {
 	opts.Forge = ForgeOf(repo, loaded)
+	opts.ForgeKind = forge.KindWithoutAsking(repo.RemoteURL(RemoteOf(loaded.Lump)), loaded.Forge.Kind, loaded.Forge.URL)
 	return engine.New(repo, loaded.Lump, opts)
 }
 

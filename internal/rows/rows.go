@@ -5,8 +5,7 @@
 package rows
 
 import (
-	"math"
-	"strconv"
+	"cmp"
 	"strings"
 	"unicode"
 
@@ -16,11 +15,12 @@ import (
 
 // A Row is one entry of a list. It converts to a contexts.Context.
 type Row struct {
-	Name      string
-	Variables map[string]any
-	Priority  float64
-	DependsOn []string
-	File      string
+	Name       string
+	Variables  map[string]any
+	Priority   float64
+	DependsOn  []string
+	File       string
+	FormerName string
 }
 
 // The keys that mean something to lump, as [fold] spells them.
@@ -31,6 +31,21 @@ const (
 	// keyDependsOnContexts is Lumpcode's spelling.
 	keyDependsOnContexts = "dependsoncontexts"
 )
+
+// NameKey is the key or column that names each row. The zero value is "name".
+type NameKey string
+
+func (k NameKey) String() string { return cmp.Or(string(k), keyName) }
+
+// is reports whether a key is this one, in any spelling. One that has no letter or
+// digit, such as "#", has only its own.
+func (k NameKey) is(key string) bool {
+	folded := fold(k.String())
+	if folded == "" {
+		return strings.TrimSpace(key) == string(k)
+	}
+	return fold(key) == folded
+}
 
 // fold makes "Depends On", "depends_on" and "dependsOn" one key.
 func fold(key string) string {
@@ -68,11 +83,19 @@ func item(text string) Row {
 // FromNode reads a row: a string, a mapping whose keys become variables, or
 // {name, variables, options}. Its File is only a candidate: the value of FILE,
 // else of the first variable with FILE or PATH in its name, else the name.
-func FromNode(n *document.Node, errs *document.Errors) Row {
+func FromNode(n *document.Node, errs *document.Errors) Row { return fromNode(n, "", errs) }
+
+func fromNode(n *document.Node, name NameKey, errs *document.Errors) Row {
 	var row Row
 	switch {
+	case n.Kind == document.Scalar && name != "":
+		errs.Addf(n.Pos, `this row is plain text, so it has no %q to take its name from; remove "nameFrom"`, name)
+		return row
 	case n.Kind == document.Scalar:
 		row = item(n.Text)
+		if line, ok := n.Ref.(printedAs); ok {
+			row.FormerName = string(line)
+		}
 		if n.Cut {
 			errs.Addf(n.Pos, "YAML drops what follows the # as a comment; put the row in quotes, or a space after the #")
 		}
@@ -80,12 +103,12 @@ func FromNode(n *document.Node, errs *document.Errors) Row {
 		errs.Addf(n.Pos, "a row is text or a mapping with a name, not %s", n.Describe())
 		return row
 	case isNested(n.Get("variables")) || isNested(n.Get("options")):
-		row = nested(n, errs)
+		row = nested(n, name, errs)
 	default:
-		row = flat(n, errs)
+		row = flat(n, name, errs)
 	}
 	if strings.TrimSpace(row.Name) == "" {
-		errs.Addf(n.Pos, `this row has no "name"; give each row one`)
+		errs.Addf(n.Pos, `this row has no %q; give each row one`, name)
 	}
 	if file, ok := row.Variables["FILE"].(string); ok {
 		row.File = file
@@ -97,18 +120,20 @@ func FromNode(n *document.Node, errs *document.Errors) Row {
 
 func isNested(n *document.Node) bool { return n != nil && n.Kind != document.Scalar }
 
-func flat(n *document.Node, errs *document.Errors) Row {
+func flat(n *document.Node, nameKey NameKey, errs *document.Errors) Row {
 	row := Row{Variables: make(map[string]any, len(n.Pairs))}
 	for _, p := range n.Pairs {
 		name := VariableName(p.Key.Text)
 		if _, taken := row.Variables[name]; taken {
 			errs.Addf(p.Key.Pos, "two keys give the variable %s; rename one", name)
 		}
-		switch key := fold(p.Key.Text); key {
-		case keyName:
+		switch key := fold(p.Key.Text); {
+		case nameKey.is(p.Key.Text):
 			row.Name = p.Value.Text
-			row.Variables[name] = row.Name
-		case keyDependsOn, keyDependsOnContexts:
+			if name != "" {
+				row.Variables[name] = row.Name
+			}
+		case key == keyDependsOn || key == keyDependsOnContexts:
 			row.setOption(key, p.Value, errs)
 			row.Variables["DEPENDS_ON"] = strings.Join(row.DependsOn, ", ")
 		default:
@@ -122,11 +147,11 @@ func flat(n *document.Node, errs *document.Errors) Row {
 	return row
 }
 
-func nested(n *document.Node, errs *document.Errors) Row {
+func nested(n *document.Node, nameKey NameKey, errs *document.Errors) Row {
 	row := Row{Variables: map[string]any{}}
 	for _, p := range n.Pairs {
 		switch key := p.Key.Text; {
-		case key == keyName:
+		case key == nameKey.String():
 			row.Name = p.Value.Text
 		case key == "options":
 			row.SetOptions(p.Value, errs)
@@ -136,7 +161,7 @@ func nested(n *document.Node, errs *document.Errors) Row {
 			row.setOption(fold(key), p.Value, errs)
 		default:
 			errs.Addf(p.Key.Pos, `unknown key %q in a row that has "variables" or "options"%s`, key,
-				words.Suggest(key, []string{keyName, "variables", "options"}))
+				words.Suggest(key, []string{nameKey.String(), "variables", "options"}))
 		}
 	}
 	return row
@@ -196,11 +221,11 @@ func (r *Row) setOption(key string, value *document.Node, errs *document.Errors)
 		if value.Kind == document.Null || value.Kind == document.Scalar && value.Text == "" {
 			break
 		}
-		var err error
-		r.Priority, err = strconv.ParseFloat(value.Text, 64)
-		if err != nil || math.IsNaN(r.Priority) {
-			errs.Addf(value.Pos, "priority is %s; it must be a number such as 2 or 1.5, lowest first", value.Describe())
+		priority, ok := parsePriority(value.Text)
+		if !ok {
+			errs.Addf(value.Pos, "priority is %s; it must be a number such as 2 or 1.5, lowest first, or a word such as High or P1", value.Describe())
 		}
+		r.Priority = priority
 	case keyDependsOn, keyDependsOnContexts:
 		r.DependsOn = dependencies(value, errs)
 	}

@@ -16,11 +16,11 @@ import (
 // maxTitleLines is how far down a table's header may stand.
 const maxTitleLines = 50
 
-// table is the format of delimited text. The header is the first row with a
-// cell "name", which also tells which of the delimiters is in use.
+// table is the format of delimited text. The header is the first row that has
+// the column of names, which also tells which of the delimiters is in use.
 func table(delimiters ...rune) Format {
-	return func(src *document.Source) (count int, rows iter.Seq2[*document.Node, error]) {
-		t, err := findHeader(src, delimiters)
+	return func(src *document.Source, name NameKey) (count int, rows iter.Seq2[*document.Node, error]) {
+		t, err := findHeader(src, name, delimiters)
 		if err != nil {
 			return 0, func(yield func(*document.Node, error) bool) { yield(nil, err) }
 		}
@@ -42,14 +42,15 @@ func table(delimiters ...rune) Format {
 
 type sheet struct {
 	src        *document.Source
+	name       NameKey
 	delimiter  rune
 	header     []string
 	headerLine int
 	body       string
 }
 
-func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
-	t := &sheet{src: src, body: src.Text}
+func findHeader(src *document.Source, name NameKey, delimiters []rune) (*sheet, error) {
+	t := &sheet{src: src, name: name, body: src.Text}
 	for line := range strings.Lines(src.Text) {
 		t.body = t.body[len(line):]
 		t.headerLine++
@@ -62,7 +63,7 @@ func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
 		}
 		for _, delimiter := range delimiters {
 			cells, _ := newReader(line, delimiter).Read()
-			if slices.ContainsFunc(cells, func(cell string) bool { return fold(cell) == keyName }) && len(cells) > len(t.header) {
+			if slices.ContainsFunc(cells, name.is) && len(cells) > len(t.header) {
 				t.header = trim(cells)
 				t.delimiter = delimiter
 			}
@@ -74,7 +75,10 @@ func findHeader(src *document.Source, delimiters []rune) (*sheet, error) {
 	if strings.TrimSpace(src.Text) == "" {
 		return t, nil
 	}
-	return nil, src.At(0).Errorf(`the table has no column "name"; add a header row with one, or save a plain list as .txt`)
+	if name != "" {
+		return nil, src.At(0).Errorf(`the table has no column %q; set "nameFrom" to the title of a column in its header row`, name)
+	}
+	return nil, src.At(0).Errorf(`the table has no column "name"; say which column names the rows with "nameFrom", add a header row, or save a plain list as .txt`)
 }
 
 func trim(cells []string) []string {
@@ -141,29 +145,58 @@ func (t *sheet) records(yield func(record) bool) {
 func (t *sheet) rows(yield func(*document.Node, error) bool) {
 	// One node serves for every row, as a Row keeps nothing of it.
 	n := &document.Node{Kind: document.Map}
-	var columns []int
-	for i, title := range t.header {
-		if VariableName(title) != "" {
-			key := &document.Node{Kind: document.Scalar, Text: title, Pos: document.Pos{Source: t.src, Line: t.headerLine}}
-			n.Pairs = append(n.Pairs, document.Pair{Key: key, Value: &document.Node{}})
-			columns = append(columns, i)
-		}
+	fields := t.fields()
+	for _, columns := range fields {
+		key := &document.Node{Kind: document.Scalar, Text: t.header[columns[0]], Pos: document.Pos{Source: t.src, Line: t.headerLine}}
+		n.Pairs = append(n.Pairs, document.Pair{Key: key, Value: &document.Node{}})
 	}
 	for rec := range t.records {
 		if rec.err == nil {
 			rec.err = cmp.Or(t.checkWidth(rec), checkSummary(rec))
 		}
 		n.Pos = rec.pos
-		for i, column := range columns {
-			*n.Pairs[i].Value = document.Node{Kind: document.Scalar, Plain: true, Pos: rec.pos}
-			if column < len(rec.cells) {
-				n.Pairs[i].Value.Text = rec.cells[column]
-			}
+		for i, columns := range fields {
+			*n.Pairs[i].Value = document.Node{Kind: document.Scalar, Plain: true, Pos: rec.pos, Text: rec.join(columns)}
 		}
 		if !yield(n, rec.err) {
 			return
 		}
 	}
+}
+
+// fields returns the columns of each variable. An issue tracker exports a list,
+// such as the labels, as several columns with one title, and they make one variable.
+func (t *sheet) fields() [][]int {
+	var fields [][]int
+	byTitle := map[string]int{}
+	for column, title := range t.header {
+		isName := t.name.is(title)
+		field, repeated := byTitle[title]
+		switch {
+		case VariableName(title) == "" && !isName:
+		case repeated && !isName:
+			fields[field] = append(fields[field], column)
+		default:
+			byTitle[title] = len(fields)
+			fields = append(fields, []int{column})
+		}
+	}
+	return fields
+}
+
+// join returns those of the columns' cells that are not empty, as one text.
+func (rec record) join(columns []int) string {
+	text := ""
+	for _, column := range columns {
+		switch {
+		case column >= len(rec.cells) || rec.cells[column] == "":
+		case text == "":
+			text = rec.cells[column]
+		default:
+			text += ", " + rec.cells[column]
+		}
+	}
+	return text
 }
 
 // checkWidth refuses a row whose cells may have slipped into other columns.

@@ -13,6 +13,7 @@ type Context struct {
 	// These come from discovery. A context that is not Listed has only a name:
 	// git has its marker, but its source no longer lists it.
 	Name         string
+	FormerName   string
 	Listed       bool
 	Variables    map[string]any
 	File         string
@@ -95,7 +96,7 @@ type Lump struct {
 
 // Derive gives each of the listed contexts its status. It takes over the slice.
 func Derive(facts *workspace.Facts, name string, repeat bool, listed []Context) *Lump {
-	state := deriveState(facts, name, repeat)
+	state := deriveState(facts, name, repeat, listed)
 	l := &Lump{
 		Name:       name,
 		Facts:      facts,
@@ -155,7 +156,7 @@ func (l *Lump) blockDependents() {
 		c.WaitsFor = nil
 		for _, name := range c.DependsOn {
 			if other, _, ok := l.inOtherLump(name); ok && l.others[other] == nil {
-				l.others[other] = deriveState(l.Facts, other, false)
+				l.others[other] = deriveState(l.Facts, other, false, nil)
 			}
 			if !l.dependency(name).meetsDependency(l.repeat) {
 				c.WaitsFor = append(c.WaitsFor, name)
@@ -198,9 +199,17 @@ func (l *Lump) Unknown(c *Context) []string {
 // Named returns the context with exactly this name, or nil.
 func (l *Lump) Named(name string) *Context { return l.byName[name] }
 
-// Find returns the context that a marker names, in either spelling, or nil.
+// Find returns the context that a marker names, in any spelling, or nil.
 func (l *Lump) Find(name string) *Context {
 	return cmp.Or(l.byName[name], l.byEvidence[l.state.of(name)])
+}
+
+// Key returns a marker in the one form that all its spellings have in common.
+func (l *Lump) Key(marker workspace.Marker) workspace.Marker {
+	if marker.Lump != l.Name {
+		return marker.Short()
+	}
+	return workspace.Marker{Lump: l.Name, Context: l.state.key(marker.Context)}
 }
 
 // EvidenceOf returns what git holds about the context of one of lump's own commits.

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lump/lump/workspace"
@@ -11,6 +12,8 @@ type lumpState struct {
 	name string
 	// evidence is keyed by the context of Marker.Short.
 	evidence map[string]*Evidence
+	// renamed has, for the key of a context's FormerName, that of its Name.
+	renamed map[string]string
 	// open are the remote branches that wait for a merge, and local all in this clone.
 	open, local []*workspace.Branch
 	// onRemote has the commits of all remote branches.
@@ -21,16 +24,22 @@ type lumpState struct {
 
 // deriveState reads the facts in order of authority, since each kind is judged by
 // those before it: the base branch, the ledger, remote branches, then this clone's.
-func deriveState(facts *workspace.Facts, lump string, repeat bool) *lumpState {
+func deriveState(facts *workspace.Facts, lump string, repeat bool, listed []Context) *lumpState {
 	s := &lumpState{
 		name:     lump,
 		evidence: make(map[string]*Evidence, len(facts.Landed)),
+		renamed:  map[string]string{},
 		onRemote: map[string]bool{},
 		pulls:    map[int]*workspace.Entry{},
 	}
+	for i := range listed {
+		if c := &listed[i]; c.FormerName != "" {
+			s.renamed[s.short(c.FormerName)] = s.short(c.Name)
+		}
+	}
 	for key, landing := range facts.Landed {
 		if key.Lump == lump {
-			s.evidence[key.Context] = &Evidence{name: landing.Context, Landed: true, Landing: landing}
+			s.addLanding(key.Context, landing)
 		}
 	}
 	for i := range facts.Ledger {
@@ -52,11 +61,28 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool) *lumpState {
 	return s
 }
 
-func (s *lumpState) key(name string) string {
+func (s *lumpState) short(name string) string {
 	return workspace.Marker{Lump: s.name, Context: name}.Short().Context
 }
 
-// of returns the evidence on a context, by either spelling of its name.
+func (s *lumpState) key(name string) string {
+	short := s.short(name)
+	return cmp.Or(s.renamed[short], short)
+}
+
+func (s *lumpState) isFormerName(name string) bool { return s.renamed[s.short(name)] != "" }
+
+// addLanding keeps the later landing of a context that has one under each of its
+// names. A receipt alone has no age, and gives way to a commit.
+func (s *lumpState) addLanding(name string, landing workspace.Landing) {
+	key := s.key(name)
+	if other := s.evidence[key]; other != nil && other.Landing.Age >= 0 && (landing.Age < 0 || other.Landing.Age < landing.Age) {
+		return
+	}
+	s.evidence[key] = &Evidence{name: landing.Context, Landed: true, Landing: landing}
+}
+
+// of returns the evidence on a context, by any spelling of its name.
 func (s *lumpState) of(name string) *Evidence {
 	if ev := s.evidence[s.key(name)]; ev != nil {
 		return ev
@@ -92,6 +118,11 @@ func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts, rep
 		return
 	}
 	for _, name := range entry.Contexts {
+		// Under its former name, the context's steps got a path that does not exist.
+		// That they failed says nothing about the context.
+		if entry.Outcome == workspace.Failed && s.isFormerName(name) {
+			continue
+		}
 		ev := s.edit(name)
 		if !repeat && ev.staysFinishedAfter(entry) {
 			continue
