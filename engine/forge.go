@@ -37,6 +37,8 @@ type PullRequest struct {
 	// Branch is the head branch's name, also after it was deleted, and Head the
 	// commit at its tip.
 	Branch, Head string
+	// Base is the branch that it goes into, which a person may have changed. "" stands for the lump's.
+	Base string
 	// MergeCommit is what the merge put on the base branch, if the forge tells.
 	MergeCommit string
 	Title, Body string

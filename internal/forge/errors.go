@@ -55,13 +55,18 @@ func (f *Forge) explain(action string, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}
+	return fmt.Errorf("%s: cannot %s: %s%s", f.kind.title, action, f.quote(err), f.advice(err))
+}
+
+// quote returns an error's text as one short line, without the token.
+func (f *Forge) quote(err error) string {
 	const maxSaid = 500
 	said := strings.ReplaceAll(err.Error(), f.token, "***")
 	said = strings.Join(strings.Fields(said), " ")
 	if len(said) > maxSaid {
 		said = strings.ToValidUTF8(said[:maxSaid], "") + "…"
 	}
-	return fmt.Errorf("%s: cannot %s: %s%s", f.kind.title, action, said, f.advice(err))
+	return said
 }
 
 func (f *Forge) advice(err error) string {

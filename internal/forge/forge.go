@@ -30,7 +30,7 @@ type Config struct {
 // Kinds lists the values of Config.Kind.
 func Kinds() []string { return []string{"github", "gitlab", "gitea", "forgejo"} }
 
-// Forge is an engine.Forge. It is not safe for concurrent use.
+// Forge is an engine.Forge and a pulls.Keeper. It is not safe for concurrent use.
 type Forge struct {
 	config    Config
 	transport *transport
@@ -72,7 +72,7 @@ type kind struct {
 	hasGH     bool     // the program gh may hold it too
 	scope     string   // what the token must allow
 	pace      time.Duration
-	connect   func(client *http.Client, a address, token string) (service, error)
+	connect   func(t *transport, a address, token string) (service, error)
 }
 
 func kindNamed(name string) kind {
@@ -168,7 +168,7 @@ func (f *Forge) connect(ctx context.Context) error {
 		return err
 	}
 	f.transport.pace = f.kind.pace
-	s, err := f.kind.connect(f.transport.client(), f.address, f.token)
+	s, err := f.kind.connect(f.transport, f.address, f.token)
 	if err != nil {
 		return err
 	}

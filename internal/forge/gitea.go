@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -18,21 +21,34 @@ type giteaServer struct {
 	owner, name string
 	fork        *fork
 	labels      map[string]int64 // nil until they are needed
+	sleep       func(context.Context, time.Duration) error
+
+	// These are for send. api is the repository's address in the API.
+	http       *http.Client
+	api, token string
 }
 
 // giteaPage is the largest page that a server gives by default.
 const giteaPage = 50
 
-func connectGitea(client *http.Client, a address, token string) (service, error) {
+func connectGitea(t *transport, a address, token string) (service, error) {
 	a = a.underFolder()
 	// The client normally asks for the server's version and compares it with Gitea's
 	// releases, which is wrong for Forgejo. An empty version turns that off.
-	c, err := gitea.NewClient(a.server, gitea.SetHTTPClient(client), gitea.SetToken(token), gitea.SetGiteaVersion(""))
+	c, err := gitea.NewClient(a.server, gitea.SetHTTPClient(t.client()), gitea.SetToken(token), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return nil, err
 	}
 	owner, name := a.split()
-	return &giteaServer{client: c, owner: owner, name: name}, nil
+	return &giteaServer{
+		client: c,
+		owner:  owner,
+		name:   name,
+		sleep:  func(ctx context.Context, d time.Duration) error { return t.sleep(ctx, d) },
+		http:   t.client(),
+		api:    a.server + "/api/v1/repos/" + url.PathEscape(owner) + "/" + url.PathEscape(name),
+		token:  token,
+	}, nil
 }
 
 func (g *giteaServer) repository(ctx context.Context, path string) (repository, error) {
@@ -125,31 +141,22 @@ func (g *giteaServer) labelIDs(names []string) ([]int64, error) {
 }
 
 func (g *giteaServer) loadLabels() error {
-	labels := map[string]int64{}
-	collect := func(list func(gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error)) error {
-		// These lists have no Link header to the next page, so read until one is empty.
-		for page := 1; ; page++ {
-			some, resp, err := list(gitea.ListOptions{Page: page, PageSize: giteaPage})
-			if err != nil || len(some) == 0 {
-				return giteaError(resp, err)
-			}
-			for _, label := range some {
-				labels[label.Name] = label.ID
-			}
-		}
-	}
 	// A repository can also use its organization's labels. The owner may be a user, or
 	// hidden from the token, so a failure to list those is ignored.
-	_ = collect(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+	shared, _ := giteaPages(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
 		return g.client.ListOrgLabels(g.owner, gitea.ListOrgLabelsOptions{ListOptions: o})
 	})
-	err := collect(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
+	own, err := giteaPages(func(o gitea.ListOptions) ([]*gitea.Label, *gitea.Response, error) {
 		return g.client.ListRepoLabels(g.owner, g.name, gitea.ListLabelsOptions{ListOptions: o})
 	})
-	if err == nil {
-		g.labels = labels
+	if err != nil {
+		return err
 	}
-	return err
+	g.labels = map[string]int64{}
+	for _, label := range slices.Concat(shared, own) {
+		g.labels[label.Name] = label.ID
+	}
+	return nil
 }
 
 func fromGitea(pr *gitea.PullRequest) engine.PullRequest {
@@ -164,6 +171,9 @@ func fromGitea(pr *gitea.PullRequest) engine.PullRequest {
 		// Once the branch is deleted, Ref no longer names it. Name, the API's "label", still does.
 		out.Branch = cmp.Or(pr.Head.Name, pr.Head.Ref)
 		out.Head = pr.Head.Sha
+	}
+	if pr.Base != nil {
+		out.Base = cmp.Or(pr.Base.Name, pr.Base.Ref)
 	}
 	switch {
 	case pr.HasMerged:

@@ -18,10 +18,10 @@ type gitHub struct {
 	fork        *fork
 }
 
-func connectGitHub(client *http.Client, a address, token string) (service, error) {
+func connectGitHub(t *transport, a address, token string) (service, error) {
 	a = a.underFolder()
 	api := gitHubAPI(a)
-	c, err := github.NewClient(github.WithHTTPClient(client), github.WithAuthToken(token),
+	c, err := github.NewClient(github.WithHTTPClient(t.client()), github.WithAuthToken(token),
 		github.WithURLs(&api, nil), github.WithDisableRateLimitCheck())
 	if err != nil {
 		return nil, err
@@ -126,6 +126,7 @@ func fromGitHub(pr *github.PullRequest) engine.PullRequest {
 		State:  engine.PullRequestOpen,
 		Branch: pr.GetHead().GetRef(),
 		Head:   pr.GetHead().GetSHA(),
+		Base:   pr.GetBase().GetRef(),
 		Title:  pr.GetTitle(),
 		Body:   pr.GetBody(),
 	}

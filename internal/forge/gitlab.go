@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -25,8 +24,8 @@ type gitLab struct {
 // gitLabReviewers is the most that a merge request takes.
 const gitLabReviewers = 200
 
-func connectGitLab(client *http.Client, a address, token string) (service, error) {
-	c, err := gitlab.NewClient(token, gitlab.WithHTTPClient(client), gitlab.WithBaseURL(a.server), gitlab.WithoutRetries(),
+func connectGitLab(t *transport, a address, token string) (service, error) {
+	c, err := gitlab.NewClient(token, gitlab.WithHTTPClient(t.client()), gitlab.WithBaseURL(a.server), gitlab.WithoutRetries(),
 		gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, err
@@ -163,6 +162,7 @@ func fromGitLab(mr *gitlab.BasicMergeRequest) engine.PullRequest {
 		State:  engine.PullRequestOpen,
 		Branch: mr.SourceBranch,
 		Head:   mr.SHA,
+		Base:   mr.TargetBranch,
 		Title:  mr.Title,
 		Body:   mr.Description,
 	}

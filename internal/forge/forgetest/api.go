@@ -1,36 +1,70 @@
 package forgetest
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-
-	"code.gitea.io/sdk/gitea"
-
-	"github.com/lump/lump/engine"
 )
 
-// operation is a script's name for an endpoint.
+// dialect is the API of one kind of forge.
+type dialect struct {
+	// tokenVariable is where lump looks for the token.
+	tokenVariable string
+	// draftPrefix is "" if a draft is not told by its title.
+	draftPrefix string
+	endpoints   []endpoint
+}
+
+var dialects = map[string]dialect{
+	"gitea": {"GITEA_TOKEN", giteaDraft, giteaEndpoints},
+}
+
+// operation is a script's name for what an endpoint does. Several may share one.
 type operation string
+
+// The operations that change something, and those that do not.
+var (
+	writes = []operation{"open", "request-reviewers", "create-label", "add-labels", "comment", "reply", "edit", "merge"}
+	reads  = []operation{"list", "get", "checks", "log", "reviews", "comments", "rights", "protection", "list-labels"}
+)
 
 type endpoint struct {
 	operation operation
-	method    string
-	path      string // below the repository's address in the API
-	// serve returns the body of the reply, or a *refusal.
-	serve func(*forge, http.Header, *http.Request) (any, error)
+	// pattern is one of http.ServeMux.
+	pattern string
+	// serve returns the body of the reply, or a *refusal. A string is sent as it is.
+	serve func(*forge, *request) (any, error)
 }
 
-var endpoints = []endpoint{
-	{"list", http.MethodGet, "/pulls", (*forge).listPulls},
-	{"open", http.MethodPost, "/pulls", (*forge).openPull},
-	{"request-reviewers", http.MethodPost, "/pulls/{number}/requested_reviewers", (*forge).requestReviewers},
-	{"list-labels", http.MethodGet, "/labels", (*forge).listLabels},
-	{"create-label", http.MethodPost, "/labels", (*forge).createLabel},
+// call is a request that was served. One in GraphQL has several operations.
+type call []operation
+
+// request is what an endpoint is asked.
+type request struct {
+	http *http.Request
+	body []byte
+	// pull is set if the pattern has a {number}.
+	pull *pull
+	// header and status are those of the reply.
+	header http.Header
+	status int
+}
+
+func (r *request) decode(into any) error { return json.Unmarshal(r.body, into) }
+
+func (r *request) query(name string) string { return r.http.URL.Query().Get(name) }
+
+// id returns the pattern's {id}.
+func (r *request) id() int {
+	id, _ := strconv.Atoi(r.http.PathValue("id"))
+	return id
 }
 
 // refusal is an error that has an HTTP status of its own.
@@ -41,18 +75,28 @@ type refusal struct {
 
 func (r *refusal) Error() string { return r.message }
 
+// object is a reply, or a part of one, that is written without a client's types.
+type object = map[string]any
+
 func (f *forge) handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, e := range endpoints {
-		mux.HandleFunc(e.method+" /api/v1/repos/"+repository+e.path, func(w http.ResponseWriter, r *http.Request) {
-			body, err := f.serve(e, w.Header(), r)
-			reply(w, r, body, err)
+	for _, e := range f.dialect.endpoints {
+		mux.HandleFunc(e.pattern, func(w http.ResponseWriter, asked *http.Request) {
+			r := &request{http: asked, header: w.Header(), status: http.StatusOK}
+			if asked.Method == http.MethodPost {
+				r.status = http.StatusCreated
+			}
+			body, err := f.serve(e, r)
+			reply(w, r.status, body, err)
 		})
 	}
 	return mux
 }
 
-func (f *forge) serve(e endpoint, header http.Header, r *http.Request) (any, error) {
+func (f *forge) serve(e endpoint, r *request) (_ any, err error) {
+	if r.body, err = io.ReadAll(r.http.Body); err != nil {
+		return nil, err
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.down {
@@ -60,161 +104,103 @@ func (f *forge) serve(e endpoint, header http.Header, r *http.Request) (any, err
 		// The client gets a closed connection and no reply.
 		panic(http.ErrAbortHandler)
 	}
-	f.calls = append(f.calls, e.operation)
-	token := strings.TrimPrefix(r.Header.Get("Authorization"), "token ")
-	switch {
-	case token != writeToken && token != readToken:
-		return nil, &refusal{http.StatusUnauthorized, "invalid username, password or token"}
-	case token == readToken && r.Method != http.MethodGet:
-		return nil, &refusal{http.StatusForbidden, "token does not have at least one of required scope(s)"}
-	case f.faults[e.operation] != 0:
-		return nil, &refusal{f.faults[e.operation], "the script made this request fail"}
+	if f.watch != nil {
+		f.watch(r.http, bytes.Clone(r.body))
+	}
+	f.calls = append(f.calls, nil)
+	if err := f.admit(r, e.operation); err != nil {
+		return nil, err
 	}
 	if err := f.followBranches(); err != nil {
 		return nil, err
 	}
-	return e.serve(f, header, r)
+	if number, err := strconv.Atoi(r.http.PathValue("number")); err == nil {
+		if r.pull, err = f.pull(number); err != nil {
+			return nil, err
+		}
+	}
+	return e.serve(f, r)
 }
 
-func reply(w http.ResponseWriter, r *http.Request, body any, err error) {
-	status := http.StatusOK
-	if r.Method == http.MethodPost {
-		status = http.StatusCreated
+// admit notes an operation of the current request, or none for "", and refuses it if
+// the token or a script says so.
+func (f *forge) admit(r *request, op operation) error {
+	if current := &f.calls[len(f.calls)-1]; op != "" && !slices.Contains(*current, op) {
+		*current = append(*current, op)
 	}
+	_, token, _ := strings.Cut(r.http.Header.Get("Authorization"), " ")
+	token = cmp.Or(token, r.http.Header.Get("Private-Token"))
+	switch {
+	case token != writeToken && token != readToken:
+		return &refusal{http.StatusUnauthorized, "invalid username, password or token"}
+	case token == readToken && slices.Contains(writes, op):
+		return &refusal{http.StatusForbidden, "token does not have at least one of required scope(s)"}
+	case f.faults[op] != 0:
+		return &refusal{f.faults[op], "the script made this request fail"}
+	}
+	return nil
+}
+
+func reply(w http.ResponseWriter, status int, body any, err error) {
 	if err != nil {
 		status = http.StatusInternalServerError
-		body = map[string]string{"message": err.Error()}
+		body = object{"message": err.Error()}
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		status = refused.status
 	}
+	// A write fails only if the client is gone.
+	if text, ok := body.(string); ok {
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, text)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the client is gone.
+	_ = json.NewEncoder(w).Encode(body)
 }
 
-func (f *forge) listPulls(header http.Header, r *http.Request) (any, error) {
-	state := gitea.StateType(r.FormValue("state"))
-	var pulls []*gitea.PullRequest
-	for _, p := range f.pulls {
-		if described := f.describe(p); state == gitea.StateAll || state == described.State {
-			pulls = append(pulls, described)
+// smallPage is far below a real forge's 50 or 100, so that a script with a few pull
+// requests or comments already makes lump turn pages.
+const smallPage = 2
+
+// page returns the page that a request asks for, and sets the headers that tell of the others.
+func page[T any](f *forge, r *request, all []T) []T {
+	number, _ := strconv.Atoi(r.query("page"))
+	number = max(number, 1)
+	r.header.Set("X-Total-Count", strconv.Itoa(len(all)))
+	rest := all[min((number-1)*f.pageSize, len(all)):]
+	if len(rest) <= f.pageSize {
+		return rest
+	}
+	r.header.Set("Link", fmt.Sprintf(`<%s%s?page=%d>; rel="next"`, f.server.URL, r.http.URL.EscapedPath(), number+1))
+	r.header.Set("X-Next-Page", strconv.Itoa(number+1))
+	return rest[:f.pageSize]
+}
+
+// listed returns all pull requests or the open ones, by number or the last changed first.
+func (f *forge) listed(onlyOpen, byChange bool) []*pull {
+	some := filter(f.pulls, func(p *pull) bool { return p.isOpen() || !onlyOpen })
+	if byChange {
+		slices.SortFunc(some, func(a, b *pull) int { return b.updated.Compare(a.updated) })
+	}
+	return some
+}
+
+// jobLog serves the log of the check {id}.
+func (f *forge) jobLog(r *request) (any, error) {
+	if id := r.id(); id >= 1 && id <= len(f.checks) && f.checks[id-1].log != "" {
+		return f.checks[id-1].log, nil
+	}
+	return nil, &refusal{http.StatusNotFound, "there is no such job"}
+}
+
+// refuseMerge gives the error of forge.merge in a dialect's words.
+func refuseMerge(err error, words map[error]*refusal) error {
+	for cause, refused := range words {
+		if errors.Is(err, cause) {
+			return refused
 		}
 	}
-	some, next := page(pulls, r)
-	if next != 0 {
-		header.Set("Link", fmt.Sprintf(`<%s%s?page=%d>; rel="next"`, f.server.URL, r.URL.Path, next))
-	}
-	return some, nil
-}
-
-func (f *forge) openPull(_ http.Header, r *http.Request) (any, error) {
-	var request gitea.CreatePullRequestOption
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	tips, err := f.remote.branches()
-	if err != nil {
-		return nil, err
-	}
-	isDuplicate := func(p *pull) bool {
-		return p.state == engine.PullRequestOpen && p.branch == request.Head && p.base == request.Base
-	}
-	switch {
-	case tips[request.Head] == "" || tips[request.Base] == "":
-		return nil, &refusal{http.StatusNotFound, "the branch does not exist"}
-	case request.Head == request.Base:
-		return nil, &refusal{http.StatusUnprocessableEntity, "there are no changes between the head and the base"}
-	case slices.ContainsFunc(f.pulls, isDuplicate):
-		return nil, &refusal{http.StatusConflict, "pull request already exists for these targets"}
-	}
-	p := &pull{
-		number: len(f.pulls) + 1,
-		state:  engine.PullRequestOpen,
-		branch: request.Head,
-		base:   request.Base,
-		head:   tips[request.Head],
-		title:  request.Title,
-		body:   request.Body,
-	}
-	for _, id := range request.Labels {
-		p.labels = append(p.labels, f.labels[id-1])
-	}
-	f.pulls = append(f.pulls, p)
-	return f.describe(p), nil
-}
-
-func (f *forge) requestReviewers(_ http.Header, r *http.Request) (any, error) {
-	number, _ := strconv.Atoi(r.PathValue("number"))
-	p, err := f.pull(number)
-	if err != nil {
-		return nil, &refusal{http.StatusNotFound, err.Error()}
-	}
-	var request gitea.PullReviewRequestOptions
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	if slices.Contains(request.Reviewers, tokenOwner) {
-		return nil, &refusal{http.StatusUnprocessableEntity, "poster of pr can't be reviewer"}
-	}
-	p.reviewers = append(p.reviewers, request.Reviewers...)
-	for _, team := range request.TeamReviewers {
-		p.reviewers = append(p.reviewers, "team:"+team)
-	}
-	return []gitea.PullReview{}, nil
-}
-
-func (f *forge) listLabels(_ http.Header, r *http.Request) (any, error) {
-	var labels []gitea.Label
-	for i, name := range f.labels {
-		labels = append(labels, gitea.Label{ID: int64(i + 1), Name: name})
-	}
-	some, _ := page(labels, r)
-	return some, nil
-}
-
-func (f *forge) createLabel(_ http.Header, r *http.Request) (any, error) {
-	var request gitea.CreateLabelOption
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	f.labels = append(f.labels, request.Name)
-	return gitea.Label{ID: int64(len(f.labels)), Name: request.Name}, nil
-}
-
-// describe returns a pull request as the API gives it.
-func (f *forge) describe(p *pull) *gitea.PullRequest {
-	described := &gitea.PullRequest{
-		Index:   int64(p.number),
-		HTMLURL: fmt.Sprintf("%s/pulls/%d", f.url(), p.number),
-		State:   gitea.StateClosed,
-		Title:   p.title,
-		Body:    p.body,
-		Poster:  &gitea.User{UserName: tokenOwner},
-		Head:    &gitea.PRBranchInfo{Name: p.branch, Ref: p.branch, Sha: p.head},
-		Base:    &gitea.PRBranchInfo{Name: p.base, Ref: p.base},
-	}
-	switch p.state {
-	case engine.PullRequestOpen:
-		described.State = gitea.StateOpen
-	case engine.PullRequestMerged:
-		described.HasMerged = true
-		described.MergedCommitID = new(p.mergeCommit)
-	}
-	return described
-}
-
-// pageSize is far below Gitea's 50, so that a script with a few pull requests
-// already makes lump turn pages.
-const pageSize = 2
-
-// page returns the page that a request asks for, and the number of the next one or 0.
-func page[T any](all []T, r *http.Request) (some []T, next int) {
-	number, _ := strconv.Atoi(r.FormValue("page"))
-	number = max(number, 1)
-	rest := all[min((number-1)*pageSize, len(all)):]
-	if len(rest) > pageSize {
-		return rest[:pageSize], number + 1
-	}
-	return rest, 0
+	return err
 }

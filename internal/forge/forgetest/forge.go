@@ -1,16 +1,25 @@
 // Package forgetest is a forge for quick tests. It runs inside the test process,
-// speaks the part of Gitea's API that lump uses, and keeps its branches in a real
-// bare repository. Package giteatest starts a real Gitea for the slower tests.
+// speaks the part of Gitea's, GitHub's or GitLab's API that lump uses, and keeps its
+// branches in a real bare repository. Package giteatest starts a real Gitea for the
+// slower tests.
 //
-// Start at Command, which lists what a script can do with it.
+// Start at Command, which lists what a script can do with it. A test in Go does the
+// same through Start. This file has the state, which is the same for every kind of forge.
 package forgetest
 
 import (
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/pulls"
 )
 
 // The tokens that the forge accepts.
@@ -28,16 +37,31 @@ const (
 
 // forge is the state that the API and a script's commands share.
 type forge struct {
-	remote remote
-	server *httptest.Server
+	remote  remote
+	dialect dialect
+	server  *httptest.Server
 
 	// mu guards the fields below. It is held for a whole request or command.
-	mu     sync.Mutex
-	pulls  []*pull           // pulls[i] has the number i+1
-	labels []string          // labels[i] has the ID i+1
+	mu sync.Mutex
+	// tips has each branch's commit, as of the start of the request or command.
+	tips   map[string]string
+	pulls  []*pull  // pulls[i] has the number i+1
+	labels []string // labels[i] has the ID i+1
+	checks []*check // checks[i] has the ID i+1
+	// users are all who have written something.
+	users    []user
+	lastNote int
+	// wantsUpToDate refuses the merge of a branch that lacks the base's tip.
+	wantsUpToDate bool
+	// hasQueue makes GitHub take merges only through its queue.
+	hasQueue bool
+	pageSize int
+
 	faults map[operation]int // the HTTP status that an operation fails with
 	down   bool
-	calls  []operation
+	calls  []call
+	// watch, if set, sees each request with its body.
+	watch func(*http.Request, []byte)
 }
 
 type pull struct {
@@ -49,58 +73,233 @@ type pull struct {
 	mergeCommit string
 	title       string
 	body        string
+	draft       bool
+	queued      bool
 	labels      []string
 	reviewers   []string
+	notes       []*note
+	updated     time.Time
+}
+
+// note is a comment or a review.
+type note struct {
+	id      int
+	author  user
+	body    string
+	verdict verdict
+	// thread is the first note of the thread, or nil for a note that is not on a line.
+	thread *note
+	path   string
+	line   int
+	// resolved is set on the first note of a thread.
+	resolved bool
+	// head is the tip of the branch when the note was written.
+	head string
+	at   time.Time
+}
+
+type verdict string
+
+const (
+	approved         verdict = "approves"
+	changesRequested verdict = "requests changes"
+)
+
+// user is a name, which also tells the user's rights.
+type user string
+
+func (u user) isBot() bool    { return strings.HasSuffix(string(u), "bot") }
+func (u user) canWrite() bool { return !u.isBot() && !strings.HasPrefix(string(u), "outsider") }
+func (u user) id() int64      { return int64(crc32.ChecksumIEEE([]byte(u))) }
+
+// check is the latest result of a job of CI on a commit.
+type check struct {
+	id           int
+	commit, name string
+	state        pulls.CheckState
+	// log is "" for a status that a service outside the forge has set.
+	log string
 }
 
 // url returns the repository's web address.
 func (f *forge) url() string { return f.server.URL + "/" + repository }
 
+func (f *forge) pullURL(p *pull) string { return fmt.Sprintf("%s/pulls/%d", f.url(), p.number) }
+
 func (f *forge) pull(number int) (*pull, error) {
 	if number < 1 || number > len(f.pulls) {
-		return nil, fmt.Errorf("there is no pull request %d", number)
+		return nil, &refusal{http.StatusNotFound, fmt.Sprintf("there is no pull request %d", number)}
 	}
 	return f.pulls[number-1], nil
 }
 
-// followBranches does what Gitea does after a push: an open pull request moves
+// followBranches does what a forge does after a push: an open pull request moves
 // to its branch's new tip, and closes if the branch was deleted.
-func (f *forge) followBranches() error {
-	tips, err := f.remote.branches()
+func (f *forge) followBranches() (err error) {
+	f.tips, err = f.remote.branches()
 	if err != nil {
 		return err
 	}
 	for _, p := range f.pulls {
 		switch {
-		case p.state != engine.PullRequestOpen:
-		case tips[p.branch] == "":
+		case !p.isOpen():
+		case f.tips[p.branch] == "":
 			p.state = engine.PullRequestClosed
-		default:
-			p.head = tips[p.branch]
+			p.touch()
+		case f.tips[p.branch] != p.head:
+			p.head = f.tips[p.branch]
+			p.queued = false
+			p.touch()
 		}
 	}
 	return nil
 }
 
-// merge merges an open pull request and deletes its branch.
-func (f *forge) merge(p *pull, style mergeStyle, message string) error {
-	if p.state != engine.PullRequestOpen {
-		return fmt.Errorf("pull request %d is %s", p.number, p.state)
+// open makes a pull request of p, which has its branch, base and text.
+func (f *forge) open(p *pull) error {
+	isDuplicate := func(other *pull) bool { return other.isOpen() && other.branch == p.branch && other.base == p.base }
+	switch {
+	case p.branch == p.base:
+		return &refusal{http.StatusUnprocessableEntity, "there are no changes between the head and the base"}
+	case f.tips[p.branch] == "" || f.tips[p.base] == "":
+		return &refusal{http.StatusNotFound, "the branch does not exist"}
+	case slices.ContainsFunc(f.pulls, isDuplicate):
+		return &refusal{http.StatusConflict, "pull request already exists for these targets"}
 	}
-	commit, err := f.remote.merge(p.branch, p.base, style, message)
+	p.number = len(f.pulls) + 1
+	p.state = engine.PullRequestOpen
+	p.head = f.tips[p.branch]
+	p.touch()
+	f.pulls = append(f.pulls, p)
+	return nil
+}
+
+// requestReviews refuses the whole list for one who may not review, as the real forges do.
+func (p *pull) requestReviews(users, teams []string) error {
+	for _, name := range users {
+		if name == tokenOwner || !user(name).canWrite() {
+			return &refusal{http.StatusUnprocessableEntity, name + " can't be reviewer"}
+		}
+	}
+	p.reviewers = append(p.reviewers, users...)
+	for _, team := range teams {
+		p.reviewers = append(p.reviewers, "team:"+team)
+	}
+	return nil
+}
+
+// addNote completes a note that has its author and text. One on a line joins the
+// thread that is there.
+func (f *forge) addNote(p *pull, n *note) *note {
+	f.lastNote++
+	n.id = f.lastNote
+	n.head = p.head
+	n.at = time.Now()
+	p.notes = append(p.notes, n)
+	if n.path != "" {
+		first := slices.IndexFunc(p.notes, func(other *note) bool { return other.path == n.path && other.line == n.line })
+		n.thread = p.notes[first]
+	}
+	if !slices.Contains(f.users, n.author) {
+		f.users = append(f.users, n.author)
+	}
+	p.touch()
+	return n
+}
+
+func (p *pull) note(id int) (*note, error) {
+	for _, n := range p.notes {
+		if n.id == id {
+			return n, nil
+		}
+	}
+	return nil, &refusal{http.StatusNotFound, fmt.Sprintf("pull request %d has no comment %d", p.number, id)}
+}
+
+func (f *forge) setCheck(c *check) {
+	i := slices.IndexFunc(f.checks, func(other *check) bool { return other.commit == c.commit && other.name == c.name })
+	if i < 0 {
+		i = len(f.checks)
+		f.checks = append(f.checks, nil)
+	}
+	c.id = i + 1
+	f.checks[i] = c
+}
+
+func (f *forge) checksOf(commit string) []*check {
+	return filter(f.checks, func(c *check) bool { return c.commit == commit })
+}
+
+func (f *forge) mustCatchUp(p *pull) bool {
+	return f.wantsUpToDate && p.isOpen() && !f.remote.contains(p.head, f.tips[p.base])
+}
+
+// errDraft and errNotOpen are the causes of a refused merge that package pulls has no name for.
+var (
+	errDraft   = errors.New("it is a draft")
+	errNotOpen = errors.New("it is not open")
+)
+
+// merge merges a pull request that is still at head, and keeps its branch.
+func (f *forge) merge(p *pull, head string, method pulls.Method, message string) error {
+	switch {
+	case !p.isOpen():
+		return errNotOpen
+	case p.draft:
+		return errDraft
+	case head != "" && head != p.head:
+		return pulls.ErrMoved
+	case f.mustCatchUp(p):
+		return pulls.ErrBehind
+	}
+	if strings.TrimSpace(message) == "" {
+		message = fmt.Sprintf("Merge pull request #%d", p.number)
+	}
+	commit, err := f.remote.merge(p.head, p.base, method, message)
 	if err != nil {
 		return err
 	}
 	p.state = engine.PullRequestMerged
 	p.mergeCommit = commit
+	p.queued = false
+	p.touch()
 	return nil
 }
 
 // change moves a pull request from one state to another.
 func (p *pull) change(from, to engine.PullRequestState) error {
 	if p.state != from {
-		return fmt.Errorf("pull request %d is %s", p.number, p.state)
+		return &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("pull request %d is %s", p.number, p.state)}
 	}
 	p.state = to
+	p.touch()
 	return nil
+}
+
+func (p *pull) isOpen() bool { return p.state == engine.PullRequestOpen }
+func (p *pull) touch()       { p.updated = time.Now() }
+
+// setTitle is for the forges on which the start of a title makes a draft.
+func (p *pull) setTitle(title, draftPrefix string) {
+	p.title, p.draft = strings.CutPrefix(title, draftPrefix)
+}
+
+func (p *pull) fullTitle(draftPrefix string) string {
+	if p.draft {
+		return draftPrefix + p.title
+	}
+	return p.title
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}
+
+// each never returns nil, so that an empty list is one in JSON too.
+func each[T, U any](all []T, convert func(T) U) []U {
+	converted := make([]U, len(all))
+	for i, item := range all {
+		converted[i] = convert(item)
+	}
+	return converted
 }

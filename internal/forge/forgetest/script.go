@@ -1,19 +1,14 @@
 package forgetest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/lump/lump/engine"
 )
 
 // forgeKey finds a script's forge among its values.
@@ -22,52 +17,93 @@ type forgeKey struct{}
 // Setup gives a script a forge of its own, for the repository $WORK/remote.git.
 // It listens only once the script starts it. Call Setup when env.Vars is complete.
 func Setup(env *testscript.Env) {
-	env.Values[forgeKey{}] = &forge{
-		remote: remote{dir: filepath.Join(env.WorkDir, "remote.git"), env: slices.Clone(env.Vars)},
-		faults: map[operation]int{},
-	}
+	env.Values[forgeKey{}] = newForge(filepath.Join(env.WorkDir, "remote.git"), slices.Clone(env.Vars))
 }
 
-// Command is the script command "forge":
+// Command is the script command "forge". N is the number of a pull request.
 //
-//	forge start                  starts it, and names it in $WORK/repo/.lump/project.yaml. Sets
-//	                             $FORGE to the repository's address, $GITEA_TOKEN and $READ_TOKEN
-//	forge list                   prints each pull request's number, branch and state
-//	forge show N                 prints one's title, base, head, labels, reviewers and body
+//	forge start [-kind KIND]     starts it as gitea, github or gitlab, and names it in
+//	                             $WORK/repo/.lump/project.yaml. The default is $FORGE_KIND, or else
+//	                             gitea. Sets $FORGE to the repository's address, $READ_TOKEN, and
+//	                             $GITEA_TOKEN, $GITHUB_TOKEN or $GITLAB_TOKEN
+//
+// What people do. A USER whose name starts with "outsider" may not write to the
+// repository, one whose name ends in "bot" is a bot, and any other is a writer.
+// lump's own token belongs to the writer "lump".
+//
+//	forge open BRANCH BASE BODY  opens a pull request
 //	forge merge N                merges one with a merge commit, and deletes its branch
 //	forge squash N MESSAGE       does the same with one commit that has only this message
 //	forge close N                closes one, and keeps its branch
 //	forge reopen N               opens it again
 //	forge body N TEXT            replaces its body
-//	forge calls                  prints the operations that were called since it last did
-//	forge fail OPERATION STATUS  answers an operation with this HTTP status from now on
+//	forge draft N                makes it a draft
+//	forge ready N                makes it no draft
+//	forge retarget N BRANCH      changes its base
+//	forge comment N USER TEXT    comments on the whole of it
+//	forge comment-on N USER PATH:LINE TEXT
+//	                             comments on a line, in the thread that is there or a new one
+//	forge resolve N PATH:LINE    resolves that thread
+//	forge approve N USER [TEXT]  approves its present head
+//	forge request-changes N USER [TEXT]
+//
+// What CI and the repository's owner do:
+//
+//	forge check WHERE NAME STATE [LOG]
+//	                             sets a check on the present tip of WHERE: a branch, a pull request's
+//	                             number, or "open" for every open one. STATE is passed, failed, running
+//	                             or stopped. With a LOG it is a job of the forge's own CI, and without
+//	                             one a status from outside. \n in LOG is a line break
+//	forge require-up-to-date     refuses to merge a branch that lacks the base's tip
+//	forge merge-queue            makes GitHub queue merges; "forge merge N" then stands for the queue
+//	forge history COUNT          adds other people's closed pull requests, one for each past minute
+//	forge page-size COUNT        sets the length of a page of any list, which is 2 at first
+//
+// What a script can look at:
+//
+//	forge list                   prints each pull request's number, branch and state
+//	forge show N                 prints one's title, base, head, labels, reviewers and body
+//	forge state N                prints open, merged or closed, and then "draft" or "queued" if it is
+//	forge comments N             prints a line for each comment and review, with line breaks as \n:
+//	                             USER[ approves| requests changes][ on PATH:LINE][ (resolved)]: TEXT
+//	forge calls                  prints the operations of each request, and forgets the requests
+//	forge writes                 does the same, but prints only those that change something
+//	forge requests               does the same, but prints only how many there were
+//
+// Faults:
+//
+//	forge fail OPERATION STATUS  answers an operation with this HTTP status from now on. lump waits
+//	                             and tries a read again after a 5xx, so 400 makes a quicker test
 //	forge down                   drops every connection from now on
 //	forge recover                ends what fail and down began
 //
-// The operations are list, open, request-reviewers, list-labels and create-label.
+// The operations that write are open, request-reviewers, create-label, add-labels, comment,
+// reply, edit (which also closes) and merge. Those that read are list, get, checks, log,
+// reviews, comments, rights, protection and list-labels.
 func Command(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) == 0 {
 		ts.Fatalf("usage: forge VERB [ARGUMENTS]")
 	}
 	f := ts.Value(forgeKey{}).(*forge)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if args[0] == "start" {
-		ts.Check(f.start(ts))
-		return
+	switch {
+	case args[0] == "start" && len(args) == 1:
+		ts.Check(f.startInScript(ts, cmp.Or(ts.Getenv("FORGE_KIND"), "gitea")))
+	case args[0] == "start" && len(args) == 3 && args[1] == "-kind":
+		ts.Check(f.startInScript(ts, args[2]))
+	case f.server == nil:
+		ts.Fatalf("the script must first run: forge start [-kind KIND]")
+	default:
+		ts.Check(f.run(ts.Stdout(), args[0], args[1:]))
 	}
-	if f.server == nil {
-		ts.Fatalf("the script must first run: forge start")
-	}
-	ts.Check(f.followBranches())
-	ts.Check(f.run(ts.Stdout(), args[0], args[1:]))
 }
 
-func (f *forge) start(ts *testscript.TestScript) error {
-	f.server = httptest.NewServer(f.handler())
+func (f *forge) startInScript(ts *testscript.TestScript, kind string) error {
+	if err := f.start(kind); err != nil {
+		return err
+	}
 	ts.Defer(f.server.Close)
 	ts.Setenv("FORGE", f.url())
-	ts.Setenv("GITEA_TOKEN", writeToken)
+	ts.Setenv(f.dialect.tokenVariable, writeToken)
 	ts.Setenv("READ_TOKEN", readToken)
 
 	path := filepath.Join(ts.Getenv("WORK"), "repo", ".lump", "project.yaml")
@@ -78,68 +114,5 @@ func (f *forge) start(ts *testscript.TestScript) error {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	return os.WriteFile(path, fmt.Appendf(settings, "forge: {kind: gitea, url: %q}\n", f.url()), 0o666)
-}
-
-func (f *forge) run(out io.Writer, verb string, args []string) error {
-	switch {
-	case verb == "list":
-		for _, p := range f.pulls {
-			_, _ = fmt.Fprintln(out, p.number, p.branch, p.state)
-		}
-	case verb == "calls":
-		for _, call := range f.calls {
-			_, _ = fmt.Fprintln(out, call)
-		}
-		f.calls = nil
-	case verb == "fail" && len(args) == 2:
-		return f.fail(operation(args[0]), args[1])
-	case verb == "down":
-		f.down = true
-	case verb == "recover":
-		f.down = false
-		clear(f.faults)
-	case len(args) > 0:
-		return f.runOnPull(out, verb, args[0], strings.Join(args[1:], " "))
-	default:
-		return fmt.Errorf("forge %s is unknown, or lacks its arguments", verb)
-	}
-	return nil
-}
-
-func (f *forge) fail(name operation, status string) (err error) {
-	if !slices.ContainsFunc(endpoints, func(e endpoint) bool { return e.operation == name }) {
-		return fmt.Errorf("there is no operation %q", name)
-	}
-	f.faults[name], err = strconv.Atoi(status)
-	return err
-}
-
-func (f *forge) runOnPull(out io.Writer, verb, number, text string) error {
-	n, err := strconv.Atoi(number)
-	if err != nil {
-		return err
-	}
-	p, err := f.pull(n)
-	if err != nil {
-		return err
-	}
-	switch verb {
-	case "show":
-		_, err := fmt.Fprintf(out, "title: %s\nbase: %s\nhead: %s\nlabels: %s\nreviewers: %s\n\n%s\n",
-			p.title, p.base, p.head, strings.Join(p.labels, ", "), strings.Join(p.reviewers, ", "), p.body)
-		return err
-	case "merge":
-		return f.merge(p, mergeCommit, fmt.Sprintf("Merge pull request #%d", p.number))
-	case "squash":
-		return f.merge(p, squash, text)
-	case "close":
-		return p.change(engine.PullRequestOpen, engine.PullRequestClosed)
-	case "reopen":
-		return p.change(engine.PullRequestClosed, engine.PullRequestOpen)
-	case "body":
-		p.body = text
-		return nil
-	}
-	return fmt.Errorf("forge %s is unknown", verb)
+	return os.WriteFile(path, fmt.Appendf(settings, "forge: {kind: %s, url: %q}\n", kind, f.url()), 0o666)
 }

@@ -1,0 +1,284 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/forge/forgetest"
+	"github.com/lump/lump/internal/pulls"
+)
+
+// hosted is a repository on a loopback forge, and a Forge for it that never waits.
+type hosted struct {
+	t      *testing.T
+	clone  string
+	server *forgetest.Server
+	forge  *Forge
+}
+
+func host(t *testing.T, kind string) *hosted {
+	bare := t.TempDir()
+	h := &hosted{t: t, clone: t.TempDir(), server: forgetest.Start(t, kind, bare)}
+	h.git("init", "--bare", bare)
+	h.git("init", "--initial-branch=main")
+	h.git("remote", "add", "origin", bare)
+	h.git("commit", "--allow-empty", "--message=start")
+	h.git("push", "origin", "main")
+	t.Setenv(h.server.TokenVariable, h.server.Token)
+	h.forge = mustNew(t, kind, h.server.URL)
+	h.forge.transport.sleep = func(context.Context, time.Duration) error { return nil }
+	return h
+}
+
+func onEachForge(t *testing.T, test func(*testing.T, *hosted)) {
+	for _, kind := range forgetest.Kinds() {
+		t.Run(kind, func(t *testing.T) { test(t, host(t, kind)) })
+	}
+}
+
+func (h *hosted) git(args ...string) string {
+	h.t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Tester", "-c", "user.email=tester@example.com"}, args...)...)
+	cmd.Dir = h.clone
+	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		h.t.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// push adds a commit to from that writes the branch's name into a file, and pushes it to the branch.
+func (h *hosted) push(from, branch, file string) string {
+	h.t.Helper()
+	h.git("checkout", "--detach", from)
+	must(h.t, os.WriteFile(filepath.Join(h.clone, file), []byte(branch+"\n"), 0o666))
+	h.git("add", file)
+	h.git("commit", "--message=Write "+file)
+	h.git("push", "origin", "HEAD:refs/heads/"+branch)
+	return h.git("rev-parse", "HEAD")
+}
+
+// open opens a pull request for a new branch that writes one file.
+func (h *hosted) open(branch, file string) engine.PullRequest {
+	h.t.Helper()
+	h.push("main", branch, file)
+	pr, err := h.forge.Open(h.t.Context(), engine.NewPullRequest{Branch: branch, Base: "main", Title: "Title", Body: "Body"})
+	must(h.t, err)
+	return pr
+}
+
+func (h *hosted) inspect(number int) pulls.Details {
+	h.t.Helper()
+	all, err := h.forge.Inspect(h.t.Context(), []int{number})
+	must(h.t, err)
+	return all[0]
+}
+
+func (h *hosted) merge(pr engine.PullRequest, method pulls.Method) (string, error) {
+	request := pulls.MergeRequest{Number: pr.Number, Head: pr.Head, Method: method, Title: "Squashed", Body: "With markers"}
+	return h.forge.Merge(h.t.Context(), request)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func checkLines(checks []pulls.Check) []string {
+	var lines []string
+	for _, c := range checks {
+		lines = append(lines, fmt.Sprint(c.Name, " ", c.State))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func reviewLines(reviews []pulls.Review) []string {
+	var lines []string
+	for _, r := range reviews {
+		lines = append(lines, fmt.Sprintf("%v approves=%v", r.Author, r.Approves))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func commentLines(comments []pulls.Comment) []string {
+	var lines []string
+	for _, c := range comments {
+		lines = append(lines, fmt.Sprintf("%v %s:%d resolved=%v %s", c.Author, c.Path, c.Line, c.Resolved, c.Body))
+	}
+	return lines
+}
+
+func TestChecksAndLogs(t *testing.T) { onEachForge(t, testChecksAndLogs) }
+
+func testChecksAndLogs(t *testing.T, h *hosted) {
+	pr := h.open("lump/a", "a")
+	if d := h.inspect(1); len(d.Checks) != 0 || d.ChecksUnknown || d.Head != pr.Head {
+		t.Errorf("before any check: %+v", d)
+	}
+	h.server.Do("check", 1, "build", "running", "started")
+	h.server.Do("check", 1, "build", "failed", `one\ntwo`)
+	h.server.Do("check", 1, "deploy", "stopped", "cancelled")
+	h.server.Do("check", 1, "lint", "passed", "fine")
+	h.server.Do("check", 1, "outside", "failed")
+	h.server.Do("check", 1, "slow", "running")
+	h.server.Do("check", "main", "build", "passed", "fine")
+
+	checks := h.inspect(1).Checks
+	equal(t, []string{"build failed", "deploy stopped", "lint passed", "outside failed", "slow running"}, checkLines(checks))
+	logs := map[string]string{}
+	for _, check := range checks {
+		if check.State == pulls.Failed {
+			log, err := h.forge.Log(t.Context(), check)
+			must(t, err)
+			logs[check.Name] = log
+		}
+	}
+	equal(t, map[string]string{"build": "one\ntwo", "outside": ""}, logs)
+	onBase, err := h.forge.Checks(t.Context(), h.git("rev-parse", "main"))
+	must(t, err)
+	equal(t, []string{"build passed"}, checkLines(onBase))
+
+	h.push(pr.Head, "lump/a", "b")
+	equal(t, nil, checkLines(h.inspect(1).Checks))
+	h.server.Do("check", 1, "build", "passed", "fine")
+	h.server.Do("fail", "checks", 403)
+	if d := h.inspect(1); !d.ChecksUnknown {
+		t.Errorf("checks that the token may not read: %+v", d)
+	}
+}
+
+func TestCommentsAndReviews(t *testing.T) { onEachForge(t, testCommentsAndReviews) }
+
+func testCommentsAndReviews(t *testing.T, h *hosted) {
+	h.open("lump/a", "a")
+	h.server.Do("comment", 1, "writer", "whole")
+	h.server.Do("comment-on", 1, "writer", "a:1", "first")
+	h.server.Do("comment-on", 1, "outsider", "a:1", "second")
+	h.server.Do("comment-on", 1, "writer", "a:2", "settled")
+	h.server.Do("comment-on", 1, "writer", "a:3", "third thread")
+	h.server.Do("resolve", 1, "a:2")
+	h.server.Do("comment", 1, "lintbot", "beep")
+	h.server.Do("request-changes", 1, "writer")
+	h.server.Do("approve", 1, "writer")
+	h.server.Do("approve", 1, "outsider")
+	h.server.Do("request-changes", 1, "owner", "not so")
+
+	d := h.inspect(1)
+	equal(t, []string{"{outsider false} approves=true", "{owner true} approves=false", "{writer true} approves=true"}, reviewLines(d.Reviews))
+	must(t, h.forge.Reply(t.Context(), 1, d.Comments[2], "in thread"))
+	must(t, h.forge.Reply(t.Context(), 1, d.Comments[0], "below"))
+	must(t, h.forge.Comment(t.Context(), 1, "new"))
+	equal(t, []string{
+		"{writer true} :0 resolved=false whole",
+		"{writer true} a:1 resolved=false first",
+		"{outsider false} a:1 resolved=false second",
+		"{writer true} a:2 resolved=true settled",
+		"{writer true} a:3 resolved=false third thread",
+		"{lintbot false} :0 resolved=false beep",
+		"{owner true} :0 resolved=false not so",
+		"{lump true} a:1 resolved=false in thread",
+		"{lump true} :0 resolved=false below",
+		"{lump true} :0 resolved=false new",
+	}, commentLines(h.inspect(1).Comments))
+}
+
+func TestDescribeAndClose(t *testing.T) { onEachForge(t, testDescribeAndClose) }
+
+func testDescribeAndClose(t *testing.T, h *hosted) {
+	h.open("lump/a", "a")
+	h.server.Do("draft", 1)
+	h.server.Do("retarget", 1, "release")
+	must(t, h.forge.Describe(t.Context(), 1, "New", "Once"))
+	must(t, h.forge.Describe(t.Context(), 1, "", "Twice"))
+	if d := h.inspect(1); !d.IsOpen || !d.Draft || !strings.HasSuffix(d.Title, "New") || d.Body != "Twice" || d.Base != "release" {
+		t.Errorf("%+v", d)
+	}
+	must(t, h.forge.Close(t.Context(), 1))
+	must(t, h.forge.Close(t.Context(), 1))
+	equal(t, false, h.inspect(1).IsOpen)
+}
+
+func TestMerge(t *testing.T) { onEachForge(t, testMerge) }
+
+func testMerge(t *testing.T, h *hosted) {
+	for _, tc := range []struct {
+		method pulls.Method
+		want   string
+	}{{pulls.Rebase, "Write rebase"}, {pulls.Merge, "Merge pull request"}, {pulls.Squash, "Squashed\n\nWith markers"}} {
+		if tc.method == pulls.Rebase && h.server.Kind == "gitlab" {
+			continue // See TestGitLabRebase.
+		}
+		pr := h.open("lump/"+string(tc.method), string(tc.method))
+		commit, err := h.merge(pr, tc.method)
+		must(t, err)
+		h.git("fetch", "--prune")
+		equal(t, h.git("rev-parse", "origin/main"), commit)
+		equal(t, pr.Head, h.git("rev-parse", "origin/"+pr.Branch))
+		contains(t, h.git("log", "-1", "--format=%B", commit), tc.want)
+
+		again, err := h.merge(pr, tc.method)
+		must(t, err)
+		equal(t, commit, again)
+	}
+}
+
+func TestRefusedMerge(t *testing.T) { onEachForge(t, testRefusedMerge) }
+
+func testRefusedMerge(t *testing.T, h *hosted) {
+	refused := func(pr engine.PullRequest, want error) {
+		t.Helper()
+		if _, err := h.merge(pr, pulls.Merge); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	conflicting := h.open("lump/a", "a")
+	other := h.open("lump/b", "b")
+	base := h.push("main", "main", "a")
+	refused(conflicting, pulls.ErrConflict)
+	h.server.Do("close", 1)
+	refused(conflicting, pulls.ErrRefused)
+
+	h.server.Do("draft", 2)
+	refused(other, pulls.ErrRefused)
+	h.server.Do("ready", 2)
+	equal(t, false, h.inspect(2).MustCatchUp)
+	h.server.Do("require-up-to-date")
+	equal(t, true, h.inspect(2).MustCatchUp)
+	refused(other, pulls.ErrBehind)
+	h.push(other.Head, "lump/b", "c")
+	refused(other, pulls.ErrMoved)
+	contains(t, h.git("ls-remote", "origin", "main"), base)
+}
+
+func TestLogEnd(t *testing.T) {
+	for _, size := range []int{0, 5, maxLog, 2*maxLog + 5} {
+		log := strings.Repeat("x", size) + "end"
+		got, err := logEnd(strings.NewReader(log))
+		if err != nil || len(got) != min(len(log), maxLog) || !strings.HasSuffix(log, got) {
+			t.Errorf("of %d bytes, kept %d: %v", len(log), len(got), err)
+		}
+	}
+}
