@@ -39,8 +39,8 @@ func TestAFunctionThatCannotBeInterruptedIsGivenUp(t *testing.T) {
 
 func TestMemoryIsLimited(t *testing.T) {
 	for code, fits := range map[string]bool{
-		`for (;;) kept.push('x'.repeat(1e5) + kept.length)`:                              false,
-		`for (;;) try { kept.push(new ArrayBuffer(1e7)) } catch {}`:                      false,
+		`for (;;) kept.push('x'.repeat(1e5) + kept.length)`:                                false,
+		`for (;;) try { kept.push(new ArrayBuffer(1e7)) } catch {}`:                        false,
 		`for (;;) kept.push(new Uint8Array(2e6), await new Promise((f) => setTimeout(f)))`: false,
 		`new Float64Array(1e11)`:                            false,
 		`'x'.repeat(1e12)`:                                  false,
