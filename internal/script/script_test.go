@@ -254,7 +254,7 @@ func TestCodeBasePathsIsNotCopied(t *testing.T) {
 		t.Fatal(err)
 	}
 	list, err := FuncOf(exports.Get("default")).ContextMatch(t.Context(), contexts.Input{Tree: tree{"a/b/c", "a/d"}})
-	if got := fmt.Sprint(list); err != nil || got != "[{true map[P:a/b] 0 [] a} {false map[P:a/d] 0 [] a/b/c}]" {
+	if got := fmt.Sprint(list); err != nil || got != "[{true map[P:a/b] 0 [] a } {false map[P:a/d] 0 [] a/b/c }]" {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
