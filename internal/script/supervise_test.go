@@ -11,16 +11,16 @@ import (
 
 func TestAFunctionThatCannotBeInterruptedIsGivenUp(t *testing.T) {
 	// Opening a pipe that no one writes to blocks as a regular expression can, but uses no core.
-	e, exports, err := load(t, "f.js", `import fs from 'fs'; import cp from 'child_process'
+	const module = `import fs from 'fs'; import cp from 'child_process'
 		export const before = ({contextRunState}) => (cp.execSync('mkfifo pipe'), contextRunState.kept = 'yes')
 		export const stuck = () => fs.readFileSync('pipe', 'utf8')
-		export const after = ({contextRunState}) => (cp.execSync(': >pipe'), contextRunState.kept)`)
-	if err != nil {
-		t.Fatal(err)
-	}
+		export const after = ({contextRunState}) => (cp.execSync(': >pipe'), contextRunState.kept)`
 	for _, shared := range []bool{false, true} {
+		e, exports, err := load(t, "f.js", module)
+		if err != nil {
+			t.Fatal(err)
+		}
 		e.Shared = shared
-		e.Root = t.TempDir()
 		run := newRun(t, e)
 		if _, err := prompt(t.Context(), run, exports.Get("before")); err != nil {
 			t.Fatal(err)
