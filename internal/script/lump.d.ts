@@ -185,6 +185,8 @@ declare module '@lumpcode/cli-types' {
     postTeardownWorkspaceCommand?: CommandLine
     scope?: string | string[]
     protect?: string | string[]
+    allowSecrets?: string | string[]
+    sparse?: string | string[]
     requireChanges?: boolean
     verify?: CommandLine
     budget?: { usd?: number; tokens?: number; time?: Duration }
