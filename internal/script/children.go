@@ -47,10 +47,12 @@ func (h *host) command(r request, background bool, stdout, stderr *bytes.Buffer)
 		if h.vm.previewing() && now.pure {
 			h.vm.stopPreview()
 		}
-		now.call.ReadsOutput()
+		h.vm.outside(now.call.ReadsOutput)
 		cmd.Group = &now.session.background
 	}
-	child, err := proc.LauncherOf(now.ctx).Prepare(cmd)
+	var child *proc.Child
+	var err error
+	h.vm.outside(func() { child, err = proc.LauncherOf(now.ctx).Prepare(cmd) })
 	h.vm.check(err)
 	return func(ctx context.Context) Args {
 		if r.Millis > 0 {
@@ -96,7 +98,7 @@ func (h *host) spawnSync(r request) goja.Value {
 	var stdout, stderr bytes.Buffer
 	run := h.command(r, false, &stdout, &stderr)
 	var end Args
-	h.vm.whileWaiting(func() { end = run(h.vm.now.ctx) })
+	h.vm.outside(func() { end = run(h.vm.now.ctx) })
 	return h.outcome(end, &stdout, &stderr)
 }
 

@@ -15,7 +15,7 @@ func (h *host) pathToRead(path string) string {
 	path = h.vm.engine.abs(path)
 	if call := h.vm.now.call; call != nil {
 		if _, own := inside(call.Run.LumpDir, path); !own || call.Run.LumpDir == call.Run.ProjectRoot {
-			call.ReadsOutput()
+			h.vm.outside(call.ReadsOutput)
 		}
 	}
 	return path

@@ -110,7 +110,7 @@ func (f *Func) invoke(ctx context.Context, in invocation) (*document.Node, error
 	})
 	if a.session != nil && ctx.Err() == nil {
 		// The state is copied even if the function threw, so that teardowns see its changes.
-		stateErr := v.enter(ctx, a, a.session.copyToGo)
+		stateErr := v.enter(ctx, a, func() { v.outside(a.session.copyToGo) })
 		if err == nil {
 			err = stateErr
 		}

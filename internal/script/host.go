@@ -80,7 +80,7 @@ func (h *host) function(name string) any {
 			node := h.vm.toNode(args, caller)
 			var result any
 			var err error
-			h.vm.whileWaiting(func() { result, err = fn(now.ctx, now.call, node) })
+			h.vm.outside(func() { result, err = fn(now.ctx, now.call, node) })
 			h.vm.check(err)
 			return h.vm.toJS(result)
 		}

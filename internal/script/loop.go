@@ -56,7 +56,7 @@ func (v *vm) turn(ctx context.Context) {
 			return
 		}
 		l.mu.Unlock()
-		v.whileWaiting(func() {
+		v.outside(func() {
 			select {
 			case <-l.wake:
 			case <-ctx.Done():

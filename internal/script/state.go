@@ -85,6 +85,11 @@ func (s *session) state() *goja.Object {
 		return s.object
 	}
 	s.upToDate = true
+	s.vm.outside(s.copyToJS)
+	return s.object
+}
+
+func (s *session) copyToJS() {
 	if s.object == nil {
 		s.object = s.vm.rt.NewObject()
 	}
@@ -103,7 +108,6 @@ func (s *session) state() *goja.Object {
 			delete(s.synced, key)
 		}
 	}
-	return s.object
 }
 
 // copyToGo copies what the function changed to the run's state.

@@ -46,7 +46,7 @@ func (v *vm) supervise(a *activation, done <-chan any) (panicked any, stuck erro
 			cause = context.Cause(a.ctx)
 		case <-poll.C:
 			// All runtimes share the heap, and one that waits is not what fills it.
-			if !v.waiting.Load() {
+			if !v.isOutside() {
 				cause = v.checkMemory(a, 0)
 			}
 		}
@@ -59,19 +59,47 @@ func (v *vm) supervise(a *activation, done <-chan any) (panicked any, stuck erro
 			return panicked, nil
 		case <-poll.C:
 			// A child takes a few seconds to end if it ignores the first signal.
-			if !v.waiting.Load() {
+			if v.giveUp() {
 				return nil, cause
 			}
 		}
 	}
 }
 
-// whileWaiting runs Go code that waits for something outside the runtime, and
-// returns by itself when the function's context ends.
-func (v *vm) whileWaiting(wait func()) {
-	v.waiting.Store(true)
-	defer v.waiting.Store(false)
-	wait()
+// outside runs Go code that waits, or that touches the context's run. A function is
+// not given up meanwhile, and one that has been gets no further, since the run has
+// gone on without it. A wait must end by itself when the function's context does.
+func (v *vm) outside(code func()) {
+	v.mu.Lock()
+	if v.isLost() {
+		v.mu.Unlock()
+		panic(abort{errLost})
+	}
+	v.callsOutside++
+	v.mu.Unlock()
+	defer func() {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.callsOutside--
+	}()
+	code()
+}
+
+func (v *vm) isOutside() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.callsOutside > 0
+}
+
+// giveUp marks the runtime as lost, unless its function is outside.
+func (v *vm) giveUp() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.callsOutside > 0 {
+		return false
+	}
+	close(v.lost)
+	return true
 }
 
 // checkMemory returns an error if the function, with so many bytes more, is past its limit.

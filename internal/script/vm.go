@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/dop251/goja"
 
@@ -22,8 +22,11 @@ type vm struct {
 	// lost is closed once a function has left the runtime unfit for use. It stays
 	// busy, and later calls get a new one.
 	lost chan struct{}
-	// waiting is set while the running function waits for a child, a timer or lump.
-	waiting atomic.Bool
+
+	// mu guards callsOutside, the number of calls of outside that are under way.
+	mu           sync.Mutex
+	callsOutside int
+
 	// busy is a lock that a context can give up on. It is held while a function
 	// runs, and guards the fields below.
 	busy chan struct{}
@@ -108,7 +111,6 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) error {
 	}()
 	panicked, stuck := v.supervise(a, done)
 	if stuck != nil {
-		close(v.lost)
 		return &stoppedError{a.fn.pos, stuck}
 	}
 
@@ -122,7 +124,7 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) error {
 	v.now = nil
 	if errors.Is(err, errTooMuchMemory) {
 		// The variables of a module may hold that memory.
-		close(v.lost)
+		v.giveUp()
 		return err
 	}
 	<-v.busy
