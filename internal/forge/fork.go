@@ -32,8 +32,16 @@ func (f *fork) qualify(branch string) string {
 	if f == nil {
 		return branch
 	}
+	return f.owner() + ":" + branch
+}
+
+// owner returns who owns the fork, or "" without one.
+func (f *fork) owner() string {
+	if f == nil {
+		return ""
+	}
 	owner, _, _ := strings.Cut(f.head.path, "/")
-	return owner + ":" + branch
+	return owner
 }
 
 // findFork returns nil if the branches are pushed to the repository itself.

@@ -21,6 +21,7 @@ type giteaServer struct {
 	owner, name string
 	fork        *fork
 	labels      map[string]int64 // nil until they are needed
+	self        *string          // nil until it is needed
 	sleep       func(context.Context, time.Duration) error
 
 	// These are for send. api is the repository's address in the API.

@@ -105,8 +105,30 @@ func (in *giteaInspection) person(user *gitea.User) (pulls.Person, error) {
 		}
 		in.assignees = users
 	}
-	canWrite := slices.ContainsFunc(in.assignees, func(u *gitea.User) bool { return u.ID == user.ID })
-	return pulls.Person{Login: user.UserName, CanWrite: canWrite}, nil
+	self, err := in.server.whoAmI()
+	return pulls.Person{
+		Login:    user.UserName,
+		CanWrite: slices.ContainsFunc(in.assignees, func(u *gitea.User) bool { return u.ID == user.ID }),
+		IsLump:   self != "" && strings.EqualFold(self, user.UserName),
+	}, err
+}
+
+// whoAmI returns the login of the token's account. A token without the scope read:user
+// may not ask. It is then taken for that of the fork's owner, or is "" without a fork.
+func (g *giteaServer) whoAmI() (string, error) {
+	if g.self != nil {
+		return *g.self, nil
+	}
+	user, resp, err := g.client.GetMyUserInfo()
+	switch err := giteaError(resp, err); {
+	case hasStatus(err, http.StatusForbidden):
+		g.self = new(g.fork.owner())
+	case err != nil:
+		return "", err
+	default:
+		g.self = &user.UserName
+	}
+	return *g.self, nil
 }
 
 func (in *giteaInspection) addReviews(d *pulls.Details) error {

@@ -187,21 +187,21 @@ func testCommentsAndReviews(t *testing.T, h *hosted) {
 	h.server.Do("request-changes", 1, "owner", "not so")
 
 	d := h.inspect(1)
-	equal(t, []string{"{outsider false} approves=true", "{owner true} approves=false", "{writer true} approves=true"}, reviewLines(d.Reviews))
+	equal(t, []string{"{outsider false false} approves=true", "{owner true false} approves=false", "{writer true false} approves=true"}, reviewLines(d.Reviews))
 	must(t, h.forge.Reply(t.Context(), 1, d.Comments[2], "in thread"))
 	must(t, h.forge.Reply(t.Context(), 1, d.Comments[0], "below"))
 	must(t, h.forge.Comment(t.Context(), 1, "new"))
 	equal(t, []string{
-		"{writer true} :0 resolved=false whole",
-		"{writer true} a:1 resolved=false first",
-		"{outsider false} a:1 resolved=false second",
-		"{writer true} a:2 resolved=true settled",
-		"{writer true} a:3 resolved=false third thread",
-		"{lintbot false} :0 resolved=false beep",
-		"{owner true} :0 resolved=false not so",
-		"{lump true} a:1 resolved=false in thread",
-		"{lump true} :0 resolved=false below",
-		"{lump true} :0 resolved=false new",
+		"{writer true false} :0 resolved=false whole",
+		"{writer true false} a:1 resolved=false first",
+		"{outsider false false} a:1 resolved=false second",
+		"{writer true false} a:2 resolved=true settled",
+		"{writer true false} a:3 resolved=false third thread",
+		"{lintbot false false} :0 resolved=false beep",
+		"{owner true false} :0 resolved=false not so",
+		"{lump true true} a:1 resolved=false in thread",
+		"{lump true true} :0 resolved=false below",
+		"{lump true true} :0 resolved=false new",
 	}, commentLines(h.inspect(1).Comments))
 }
 

@@ -86,6 +86,9 @@ type Person struct {
 	Login string
 	// CanWrite is the right to push to the repository. It is never set for a bot.
 	CanWrite bool
+	// IsLump is set for the account that lump's token belongs to. That may be a bot, or a
+	// person who also reviews. It is not set if the token may not ask whose it is.
+	IsLump bool
 }
 
 // Review is an approval, or else a request for changes.

@@ -29,6 +29,7 @@ var giteaEndpoints = []endpoint{
 	{"comments", "GET" + giteaRepo + "/issues/{number}/comments", (*forge).giteaComments},
 	{"comment", "POST" + giteaRepo + "/issues/{number}/comments", (*forge).comment},
 	{"rights", "GET" + giteaRepo + "/assignees", (*forge).giteaAssignees},
+	{"rights", "GET /api/v1/user", (*forge).giteaSelf},
 	{"protection", "GET" + giteaRepo + "/branches/{branch...}", (*forge).giteaBranch},
 	{"protection", "GET" + giteaRepo + "/branch_protections/{rule}", (*forge).giteaProtection},
 	{"checks", "GET" + giteaRepo + "/commits/{commit}/statuses", (*forge).giteaStatuses},
@@ -164,6 +165,8 @@ func (f *forge) comment(r *request) (any, error) {
 func (f *forge) giteaAssignees(*request) (any, error) {
 	return each(filter(f.users, user.canWrite), giteaUser), nil
 }
+
+func (f *forge) giteaSelf(*request) (any, error) { return giteaUser(tokenOwner), nil }
 
 func (f *forge) giteaBranch(*request) (any, error) {
 	return gitea.Branch{Protected: true, EffectiveBranchProtectionName: "rule"}, nil
