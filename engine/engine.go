@@ -79,7 +79,7 @@ func invalid(ctx context.Context, err error) error {
 	return cmp.Or(context.Cause(ctx), error(&InvalidError{err}))
 }
 
-var lumpName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+var lumpName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`) })
 
 // New checks a lump and fills in its defaults. It reads nothing from git yet.
 func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
@@ -116,7 +116,7 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 
 // CheckName says why a text cannot name a lump, which is part of refs and markers.
 func CheckName(name string) error {
-	if !lumpName.MatchString(name) || !workspace.ValidBranch(name) {
+	if !lumpName().MatchString(name) || !workspace.ValidBranch(name) {
 		return fmt.Errorf(`%q cannot name a lump; use letters, digits, "_", "-" and "."`, name)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // change is one piece of work that a message of the base branch tells of. Most
@@ -57,13 +58,17 @@ func (c *change) mentions(q quote) bool {
 }
 
 var (
-	revertsCommit = regexp.MustCompile(`This reverts (?:merge )?commit ([0-9a-f]{7,64})`)
+	revertsCommit = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`This reverts (?:merge )?commit ([0-9a-f]{7,64})`)
+	})
 	// GitLab's button writes the first form, and GitHub's the second.
-	revertsRequest = regexp.MustCompile(`(?m)^\s*(?:This reverts merge request \S*!|Reverts \S*#)(\d+)`)
+	revertsRequest = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\s*(?:This reverts merge request \S*!|Reverts \S*#)(\d+)`)
+	})
 	// A conventional commit of the type "revert" lists its targets in a footer.
-	conventionalRevert = regexp.MustCompile(`^[Rr]evert(?:\([^)]*\))?!?: +`)
-	refsFooter         = regexp.MustCompile(`(?m)^\s*Refs?: (.*)`)
-	commitID           = regexp.MustCompile(`\b[0-9a-f]{7,64}\b`)
+	conventionalRevert = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[Rr]evert(?:\([^)]*\))?!?: +`) })
+	refsFooter         = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*Refs?: (.*)`) })
+	commitID           = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[0-9a-f]{7,64}\b`) })
 )
 
 // gitSquashHeading comes before the log that `git merge --squash` writes, which
@@ -82,7 +87,7 @@ func parseChanges(message string) []change {
 		texts = splitMessage(message, startsSquashedCommit)
 		slices.Reverse(texts)
 	}
-	isConventional := conventionalRevert.MatchString(message)
+	isConventional := conventionalRevert().MatchString(message)
 	changes := make([]change, len(texts))
 	for i, text := range texts {
 		changes[i] = parseChange(text, isConventional)
@@ -146,15 +151,15 @@ func parseChange(text string, inRevert bool) change {
 	if !inRevert && !strings.Contains(text, "evert") {
 		return c
 	}
-	for _, match := range revertsCommit.FindAllStringSubmatch(text, -1) {
+	for _, match := range revertsCommit().FindAllStringSubmatch(text, -1) {
 		c.reverts.ids = append(c.reverts.ids, match[1])
 	}
-	if inRevert || conventionalRevert.MatchString(c.subject) {
-		for _, footer := range refsFooter.FindAllStringSubmatch(text, -1) {
-			c.reverts.ids = append(c.reverts.ids, commitID.FindAllString(footer[1], -1)...)
+	if inRevert || conventionalRevert().MatchString(c.subject) {
+		for _, footer := range refsFooter().FindAllStringSubmatch(text, -1) {
+			c.reverts.ids = append(c.reverts.ids, commitID().FindAllString(footer[1], -1)...)
 		}
 	}
-	if match := revertsRequest.FindStringSubmatch(text); match != nil {
+	if match := revertsRequest().FindStringSubmatch(text); match != nil {
 		c.reverts.request = match[1]
 	}
 	return c
@@ -208,7 +213,7 @@ func revertedSubject(subject string) string {
 	if !strings.HasPrefix(subject, "Re") && !strings.HasPrefix(subject, "re") {
 		return ""
 	}
-	if prefix := conventionalRevert.FindString(subject); prefix != "" {
+	if prefix := conventionalRevert().FindString(subject); prefix != "" {
 		rest := subject[len(prefix):]
 		if strings.HasPrefix(rest, `"`) {
 			rest = quotedText(rest)
@@ -248,7 +253,7 @@ func quoteDepth(start string) int {
 	rest := strings.TrimLeft(start, " \t*")
 	for {
 		rest = strings.TrimPrefix(strings.TrimPrefix(rest, `Revert "`), `Reapply "`)
-		prefix := conventionalRevert.FindString(rest)
+		prefix := conventionalRevert().FindString(rest)
 		if prefix == "" {
 			return depth
 		}

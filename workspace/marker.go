@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // Marker says that a lump has done a context.
@@ -116,7 +117,7 @@ const RedoNew = "new"
 
 var defuseTrailers = strings.NewReplacer(treeTrailer, "Lump-Tree:\u00a0", redoTrailer, "Lump-Redo:\u00a0")
 
-var endsInTrailers = regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`)
+var endsInTrailers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`) })
 
 func (m Message) render(tree string) string {
 	text := m.Marker.String() + "\n\n"
@@ -124,7 +125,7 @@ func (m Message) render(tree string) string {
 	own = strings.TrimSpace(defuseTrailers.Replace(Defuse(own)))
 	if own != "" {
 		text = own + "\n"
-		if !endsInTrailers.MatchString(text) {
+		if !endsInTrailers().MatchString(text) {
 			text += "\n"
 		}
 		text += m.Marker.Short().String() + "\n"

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -45,7 +46,7 @@ func (in *giteaInspection) details(ctx context.Context, number int) (pulls.Detai
 		Base:   listed.Base,
 		Title:  pr.Title,
 		Body:   pr.Body,
-		Draft:  pr.Draft || giteaDraft.MatchString(pr.Title),
+		Draft:  pr.Draft || giteaDraft().MatchString(pr.Title),
 	}
 	if !d.IsOpen {
 		return d, nil
@@ -244,9 +245,9 @@ func parseGiteaThread(text string) (t giteaThread, err error) {
 
 var (
 	// giteaJob is the end of the address of a job of Gitea Actions.
-	giteaJob = regexp.MustCompile(`/actions/runs/\d+/jobs/\d+$`)
+	giteaJob = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/actions/runs/\d+/jobs/\d+$`) })
 	// giteaEvent ends the name of a job's status, and differs between a pull request and its base.
-	giteaEvent = regexp.MustCompile(` \([a-z_]+\)$`)
+	giteaEvent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(` \([a-z_]+\)$`) })
 )
 
 // checks reads every status, since the client cannot turn the pages of the combined one.
@@ -261,8 +262,8 @@ func (g *giteaServer) checks(ctx context.Context, commit string) ([]pulls.Check,
 	var checks []pulls.Check
 	for _, s := range slices.CompactFunc(statuses, func(a, b *gitea.Status) bool { return a.Context == b.Context }) {
 		check := pulls.Check{Name: s.Context, State: giteaState(s), Description: s.Description, URL: s.TargetURL}
-		if job := giteaJob.FindString(s.TargetURL); job != "" {
-			check.Name = giteaEvent.ReplaceAllString(s.Context, "")
+		if job := giteaJob().FindString(s.TargetURL); job != "" {
+			check.Name = giteaEvent().ReplaceAllString(s.Context, "")
 			check.Job = commit + job
 		}
 		checks = append(checks, check)

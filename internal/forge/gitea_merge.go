@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"code.gitea.io/sdk/gitea"
@@ -18,7 +19,7 @@ import (
 )
 
 // giteaDraft matches the starts of a title that make a draft on a server with the default settings.
-var giteaDraft = regexp.MustCompile(`(?i)^(WIP:|\[WIP\]) *`)
+var giteaDraft = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(WIP:|\[WIP\]) *`) })
 
 func (g *giteaServer) get(ctx context.Context, number int) (engine.PullRequest, error) {
 	g.client.SetContext(ctx)
@@ -54,7 +55,7 @@ func (g *giteaServer) describe(ctx context.Context, number int, title, body stri
 		if err != nil {
 			return err
 		}
-		title = giteaDraft.FindString(now.Title) + giteaDraft.ReplaceAllString(title, "")
+		title = giteaDraft().FindString(now.Title) + giteaDraft().ReplaceAllString(title, "")
 	}
 	return g.edit(ctx, number, gitea.EditPullRequestOption{Title: title, Body: &body})
 }

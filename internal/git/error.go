@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/lump/lump/internal/proc"
 )
@@ -27,7 +28,7 @@ func (e *commandError) Error() string {
 
 func (e *commandError) Unwrap() error { return e.err }
 
-var credentials = regexp.MustCompile(`://[^/@\s]+@`)
+var credentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/@\s]+@`) })
 
 // failure turns the error of a git process into one for the user, or nil.
 func failure(ctx context.Context, args []string, stderr *proc.Clip, err error) error {
@@ -49,7 +50,7 @@ func failure(ctx context.Context, args []string, stderr *proc.Clip, err error) e
 			lines = append(lines, strings.TrimPrefix(line, "fatal: "))
 		}
 	}
-	said := credentials.ReplaceAllString(strings.Join(lines, "\n"), "://***@")
+	said := credentials().ReplaceAllString(strings.Join(lines, "\n"), "://***@")
 	return &commandError{verb: args[0], stderr: said, err: err}
 }
 

@@ -43,7 +43,8 @@ func NewFiles(w *workspace.Workspace, scope, protect []string, lookup template.L
 	}
 	f := &Files{workspace: w}
 	var err error
-	if f.scope, err = expand("scope", scope); err != nil {
+	f.scope, err = expand("scope", scope)
+	if err != nil {
 		return nil, err
 	}
 	f.protect, err = expand("protect", protect)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"sync"
 )
 
 // priorityWords are those of the common issue trackers, as fold spells them. The
@@ -18,13 +19,13 @@ var priorityWords = map[string]float64{
 }
 
 // numberedPriority matches "P1", "2 - High" and "P3: Low".
-var numberedPriority = regexp.MustCompile(`^[Pp]?(\d+)(?:$|[\s:.–-]+\pL)`)
+var numberedPriority = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[Pp]?(\d+)(?:$|[\s:.–-]+\pL)`) })
 
 func parsePriority(text string) (priority float64, ok bool) {
 	if number, err := strconv.ParseFloat(text, 64); err == nil {
 		return number, !math.IsNaN(number)
 	}
-	if match := numberedPriority.FindStringSubmatch(text); match != nil {
+	if match := numberedPriority().FindStringSubmatch(text); match != nil {
 		number, err := strconv.ParseFloat(match[1], 64)
 		return number, err == nil
 	}
