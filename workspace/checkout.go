@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/words"
 )
@@ -143,25 +145,42 @@ func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err er
 	return dirty, ignored, err
 }
 
-// switchTo is Reset for the checkout. An empty ref detaches HEAD.
-func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
+// replaceFiles makes all but the kept files those of a tree, and returns the paths that it changed.
+func (w *Workspace) replaceFiles(ctx context.Context, tree string) ([]string, error) {
 	if err := w.stageAllButKept(ctx, w.git, true); err != nil {
-		return err
+		return nil, err
 	}
 	now, err := w.git.Output(ctx, "write-tree")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	target, err := w.withKept(ctx, to.Tree, now)
+	target, err := w.withKept(ctx, tree, now)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Exit 1 only says that some kept file is dirty.
 	if err := w.git.Run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !git.ExitedWith(err, 1) {
-		return err
+		return nil, err
 	}
 	if err := w.git.Run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target); err != nil {
+		return nil, err
+	}
+	return w.git.ChangedPaths(ctx, now, target)
+}
+
+// switchTo is Reset for the checkout. An empty ref detaches HEAD.
+func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
+	changed, err := w.replaceFiles(ctx, to.Tree)
+	if err != nil {
 		return err
+	}
+	clear(w.checkout.ignored)
+	if slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
+		// What a step made and told git to ignore is ignored no longer, and would go
+		// into the commit of the next context.
+		if _, err := w.replaceFiles(ctx, to.Tree); err != nil {
+			return err
+		}
 	}
 	if err := w.setAsideRepositories(ctx); err != nil {
 		return err
@@ -176,7 +195,6 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 	}
 	w.head = to
 	w.filesMatchHead = true
-	clear(w.checkout.ignored)
 	if err := w.attach(ctx); err != nil || !exists(filepath.Join(w.dir, ".gitmodules")) {
 		return err
 	}

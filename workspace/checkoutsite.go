@@ -181,7 +181,7 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 		return Edit{}, err
 	}
 	if links != nil {
-		if err := s.checkRepositories(ctx, links); err != nil {
+		if err := errors.Join(s.checkRepositories(ctx, links), audit.CheckResolved(ctx, w.git, w.dir)); err != nil {
 			return Edit{}, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -28,7 +29,21 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 	if err != nil || len(paths) == 0 {
 		return err
 	}
-	return g.WithPaths(paths).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	// Git refuses to look at a file whose folder a step has replaced by a link.
+	var gone, present []string
+	for _, path := range paths {
+		if filescan.IsInPlainFolder(w.dir, path) {
+			present = append(present, path)
+		} else {
+			gone = append(gone, path)
+		}
+	}
+	if len(gone) > 0 {
+		if err := g.WithPaths(gone).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return g.WithPaths(present).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of

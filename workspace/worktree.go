@@ -206,6 +206,9 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			err = fmt.Errorf("%w; it is now at %s", err, aside)
 		}
 	}
+	if steps := s.files.Steps; err == nil && links != nil && steps != nil && steps.Staged() {
+		err = audit.CheckResolved(ctx, steps.Git(), s.space.dir)
+	}
 	if err != nil {
 		return Edit{}, err
 	}

@@ -85,7 +85,7 @@ func (h History) checkNothingCarried(ctx context.Context, resetFrom string) erro
 func (h History) checkNothingUndone(ctx context.Context) error {
 	dropped, err := h.changedSince(ctx, h.Head, h.Start)
 	undone := slices.DeleteFunc(dropped, func(path string) bool { return !slices.Contains(h.Changed, path) })
-	if len(undone) > 0 {
+	if len(undone) > 0 && !h.onlyCommitted(ctx) {
 		return fmt.Errorf("a step left the workspace at %.10s, which lacks commits that the context began with, so its commit would undo their changes to %s; have the steps stay on the commit that they are given",
 			h.Head, words.Few(undone))
 	}
@@ -93,13 +93,18 @@ func (h History) checkNothingUndone(ctx context.Context) error {
 }
 
 // checkNothingBorrowed catches a switch to another branch that is ahead, such as the
-// user's unpushed one. Its commits would be folded into the context's.
+// user's unpushed one, or a pull of what colleagues have merged since the run began.
+// Those commits would be folded into the context's.
 func (h History) checkNothingBorrowed(ctx context.Context) error {
 	all, err := countCommits(ctx, h.Git, h.Head, []string{h.Start})
+	if all == 0 || err != nil {
+		return err
+	}
+	fetched, err := h.fetchedWith(ctx, fmt.Sprint(h.Head, "~", all-1))
 	if err != nil {
 		return err
 	}
-	own, err := countCommits(ctx, h.Git, h.Head, append([]string{h.Start}, h.Before...))
+	own, err := countCommits(ctx, h.Git, h.Head, slices.Concat([]string{h.Start}, h.Before, fetched))
 	if err == nil && own < all {
 		return fmt.Errorf("a step left the workspace on %s from another branch, which would be pushed as this context's work; have the steps stay on the commit that they are given, or take such work with `git merge --no-ff`",
 			words.Count(all-own, "commit"))

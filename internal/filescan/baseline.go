@@ -199,13 +199,18 @@ func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors
 
 // IsPlainFile reports whether a path below root is a file now, and lies behind no link.
 func IsPlainFile(root, path string) bool {
+	info, err := lstat(filepath.Join(root, path))
+	return err == nil && info.isFile() && IsInPlainFolder(root, path)
+}
+
+// IsInPlainFolder reports whether the folders of a path below root exist, and none is a link.
+func IsInPlainFolder(root, path string) bool {
 	for folder := filepath.Dir(path); folder != "."; folder = filepath.Dir(folder) {
 		if info, err := lstat(filepath.Join(root, folder)); err != nil || !info.isFolder() {
 			return false
 		}
 	}
-	info, err := lstat(filepath.Join(root, path))
-	return err == nil && info.isFile()
+	return true
 }
 
 // WrittenSince reports whether a file, which may be ignored, was written after

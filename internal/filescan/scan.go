@@ -144,6 +144,10 @@ func (s *scan) compare(file string, known *node, info fileInfo) error {
 		if !s.group.TryGo(compare) {
 			return compare()
 		}
+	case known.kind == Ignored && known.file.info.isFolder() != info.isFolder():
+		// A rule such as "build/" holds only for a folder, so git must be asked again.
+		s.addGone(file, known)
+		s.addUnknown(newPath{path: file, info: info})
 	case known.kind == Ignored && info.isFolder():
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -212,7 +216,7 @@ func (s *scan) explore(p newPath, isIgnored bool) error {
 		s.add(Change{Path: p.path, Is: Untracked, file: file})
 		return err
 	}
-	s.add(Change{Path: p.path, Is: Ignored})
+	s.addIgnored(p)
 	return nil
 }
 
@@ -227,7 +231,7 @@ func (s *scan) exploreFolder(folder newPath) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission), isRepository && folder.wasIgnored:
 		// Git passes over a folder that it may not read, such as a container's data.
-		s.add(Change{Path: folder.path, Is: Ignored})
+		s.addIgnored(folder)
 	case err != nil:
 		return err
 	case isRepository:
@@ -243,6 +247,11 @@ func (s *scan) add(change Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.changes = append(s.changes, change)
+}
+
+// addIgnored remembers only whether the path is a folder, so that it is never taken for unchanged.
+func (s *scan) addIgnored(p newPath) {
+	s.add(Change{Path: p.path, Is: Ignored, file: fileState{info: fileInfo{mode: p.info.mode}}})
 }
 
 func (s *scan) addUnknown(p newPath) {

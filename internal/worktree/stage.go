@@ -25,6 +25,9 @@ type edit struct {
 	repositories []string
 	// hidden are the files that a sparse checkout of the steps' own leaves out.
 	hidden []string
+	// stepsErr is set if the steps have damaged their git folder. The edit then goes
+	// by the files alone, which is enough to keep it as a patch.
+	stepsErr error
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
@@ -54,6 +57,9 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 	}
 	f.staged = e
 	if extras.Links != nil {
+		if e.stepsErr != nil {
+			return Staged{}, e.stepsErr
+		}
 		links, err := extras.Links(e.repositories)
 		if err != nil {
 			return Staged{}, err
@@ -165,21 +171,26 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		}
 		e.isIrregular = e.isIrregular || needsFullReset(change)
 	}
-	if f.Steps == nil {
-		return e, nil
+	if f.Steps != nil {
+		e.stepsErr = f.followSteps(ctx, e)
 	}
+	return e, nil
+}
+
+// followSteps adjusts an edit by what the steps have told their own git.
+func (f *Files) followSteps(ctx context.Context, e *edit) error {
 	if err := f.dropStepsExcludes(ctx, e); err != nil {
-		return nil, err
+		return err
 	}
 	if f.Steps.ChangedSparse() {
 		if err := f.keepSparsedOut(ctx, e); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if f.Steps.Staged() {
-		return e, f.followIndex(ctx, e)
+		return f.followIndex(ctx, e)
 	}
-	return e, nil
+	return nil
 }
 
 // dropStepsExcludes leaves out the new files that the steps, or the setup, have told
@@ -257,6 +268,9 @@ func (f *Files) Changed(ctx context.Context, match func(path string) bool) ([]st
 	e, err := f.readEdit(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if e.stepsErr != nil {
+		return nil, e.stepsErr
 	}
 	if !slices.ContainsFunc(slices.Concat(e.add, e.remove), match) {
 		return nil, nil
