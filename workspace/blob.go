@@ -42,7 +42,7 @@ func (r *Repo) Send(ctx context.Context, remote string, p Post) error {
 	if err != nil {
 		return err
 	}
-	id, err := r.writeCommit(ctx, tree, p.Carries, "lump-fleet: "+p.Name+"\n", false)
+	id, err := r.writeCommit(ctx, Draft{Tree: tree, Parents: strings.Fields(p.Carries), Message: "lump-fleet: " + p.Name + "\n", Scratch: true})
 	if err != nil {
 		return err
 	}

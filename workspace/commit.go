@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // objectWriter is what making commits needs, found at the first commit.
@@ -65,39 +66,51 @@ func (r *Repo) writer(ctx context.Context) (*objectWriter, error) {
 	return w, nil
 }
 
-// writeCommit stores a commit, signed if it is a marker and the repository asks
-// for that. parent may be "".
-func (r *Repo) writeCommit(ctx context.Context, tree, parent, message string, marker bool) (string, error) {
+// Draft is a commit to store.
+type Draft struct {
+	Tree    string
+	Parents []string
+	Message string
+	// Authored is Commit.Authored, or 0 for now.
+	Authored int64
+	// Scratch is set for a commit that never goes on a branch, and so is not signed.
+	Scratch bool
+}
+
+// Store makes a commit, and moves no ref. If the message has a Lump-Tree trailer,
+// that is made to name the draft's tree.
+func (r *Repo) Store(ctx context.Context, d Draft) (Commit, error) {
+	d.Message = withTree(d.Message, d.Tree)
+	id, err := r.writeCommit(ctx, d)
+	c := parseCommit(id, d.Tree, d.Parents, d.Message)
+	c.Authored = d.Authored
+	return c, err
+}
+
+// writeCommit stores a commit, signed if the repository asks for that.
+func (r *Repo) writeCommit(ctx context.Context, d Draft) (string, error) {
 	w, err := r.writer(ctx)
 	if err != nil {
 		return "", err
 	}
-	sign := marker && r.enabled("commit.gpgsign")
+	sign := !d.Scratch && r.enabled("commit.gpgsign")
 	// go-git cannot sign as git does, write SHA-256 objects, or give files the
 	// permissions of a shared repository.
 	if sign || r.sha256 || r.enabled("core.sharedrepository") {
-		args := []string{"commit-tree", tree}
-		if parent != "" {
-			args = append(args, "-p", parent)
-		}
-		if sign {
-			args = append(args, "-S")
-		}
-		id, err := r.git.WithEnv(w.identity...).WithInput(message).Output(ctx, args...)
-		if err != nil && sign {
-			err = fmt.Errorf("%w: %w", ErrSigning, err)
-		}
-		return id, err
+		return commitWithGit(ctx, r.git.WithEnv(w.identity...), d, sign)
 	}
 
 	commit := object.Commit{
 		Author:    dated(w.author),
 		Committer: dated(w.committer),
-		Message:   message,
-		TreeHash:  plumbing.NewHash(tree),
+		Message:   d.Message,
+		TreeHash:  plumbing.NewHash(d.Tree),
 	}
-	if parent != "" {
-		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(parent)}
+	if d.Authored != 0 {
+		commit.Author.When = time.Unix(d.Authored, 0)
+	}
+	for _, parent := range d.Parents {
+		commit.ParentHashes = append(commit.ParentHashes, plumbing.NewHash(parent))
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -110,6 +123,24 @@ func (r *Repo) writeCommit(ctx context.Context, tree, parent, message string, ma
 		return "", fmt.Errorf("store the commit: %w", err)
 	}
 	return id.String(), nil
+}
+
+func commitWithGit(ctx context.Context, g git.Runner, d Draft, sign bool) (string, error) {
+	args := []string{"commit-tree", d.Tree}
+	for _, parent := range d.Parents {
+		args = append(args, "-p", parent)
+	}
+	if sign {
+		args = append(args, "-S")
+	}
+	if d.Authored != 0 {
+		g = g.WithEnv("GIT_AUTHOR_DATE=" + time.Unix(d.Authored, 0).Format(time.RFC3339))
+	}
+	id, err := g.WithInput(d.Message).Output(ctx, args...)
+	if err != nil && sign {
+		err = fmt.Errorf("%w: %w", ErrSigning, err)
+	}
+	return id, err
 }
 
 func dated(s object.Signature) object.Signature {
@@ -133,14 +164,13 @@ func (r *Repo) emptyTree(ctx context.Context) (_ string, err error) {
 
 // markerCommit stores a marker commit of tree on parent.
 func (r *Repo) markerCommit(ctx context.Context, tree string, parent Commit, message string) (Commit, error) {
-	id, err := r.writeCommit(ctx, tree, parent.ID, message, true)
-	c := parseCommit(id, tree, []string{parent.ID}, message)
+	c, err := r.Store(ctx, Draft{Tree: tree, Parents: []string{parent.ID}, Message: message})
 	c.Empty = tree == parent.Tree
 	return c, err
 }
 
 // ErrConflict is the cause of a Stack whose commit does not apply.
-var ErrConflict = errors.New("the changes conflict")
+var ErrConflict = merging.ErrConflict
 
 // Stack returns a marker commit's change as a commit on onto. It touches no
 // files and moves no ref.
@@ -152,32 +182,22 @@ func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
 	if !c.Empty {
 		// The merge base must be c's parent, and before git 2.40 merge-tree has no
 		// option for that. So merge with a commit that has onto's files and that parent.
-		standIn, err := r.writeCommit(ctx, onto.Tree, c.Parents[0], "lump: stacking\n", false)
+		standIn, err := r.writeCommit(ctx, Draft{Tree: onto.Tree, Parents: c.Parents[:1], Message: "lump: stacking\n", Scratch: true})
 		if err != nil {
 			return Commit{}, err
 		}
-		tree, err = r.textMerge().Output(ctx, "merge-tree", "--write-tree", "--no-messages", standIn, c.ID)
-		if git.ExitedWith(err, 1) && tree != "" {
-			return Commit{}, ErrConflict
-		}
+		merged, err := r.merger.Merge(ctx, standIn, c.ID)
 		if err != nil {
 			return Commit{}, err
 		}
-	}
-	return r.markerCommit(ctx, tree, onto, withTree(c.message, tree))
-}
-
-// textMerge returns git for merging by lines alone. A merge driver such as "ours" can
-// drop an edit without a conflict, and the branch would then lack work that was checked.
-func (r *Repo) textMerge() git.Runner {
-	g := r.git.WithConfig("merge.directoryRenames=false")
-	for key := range r.config {
-		if strings.HasPrefix(key, "merge.") && strings.HasSuffix(key, ".driver") {
-			// merge-file exits with 255 on a binary file, which git would take for a crash.
-			g = g.WithConfig(key + "=git merge-file --quiet %A %O %B || exit 1")
+		if len(merged.Conflicts) > 0 {
+			return Commit{}, (*merging.Conflict)(&merged)
 		}
+		tree = merged.Tree
 	}
-	return g
+	stacked, err := r.Store(ctx, Draft{Tree: tree, Parents: []string{onto.ID}, Message: c.message, Authored: c.Authored})
+	stacked.Empty = tree == onto.Tree
+	return stacked, err
 }
 
 // commitWithHooks lets `git commit` run the repository's hooks on the staged tree.
@@ -200,7 +220,7 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 	hookedTree, message, _ := strings.Cut(made, "\n")
 	c := parseCommit(id, hookedTree, []string{w.head.ID}, message)
 	c.Empty = hookedTree == w.head.Tree
-	if c.Own {
+	if c.Own || m.Marker == (Marker{}) {
 		return c, nil
 	}
 	// A hook changed the files or the message, so the trailers no longer describe the
@@ -209,5 +229,5 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 		m.Text = message
 		message = m.render(hookedTree)
 	}
-	return w.repo.markerCommit(ctx, hookedTree, w.head, withTree(message, hookedTree))
+	return w.repo.markerCommit(ctx, hookedTree, w.head, message)
 }

@@ -50,6 +50,9 @@ type Entry struct {
 	PullRequest               int
 	URL                       string
 	Branch, Head, MergeCommit string
+
+	// Data is JSON on one line, for an outcome that has more to say.
+	Data string
 }
 
 // textField is a field of an Entry that is one line of text, with its trailer's key.
@@ -81,6 +84,10 @@ func (e Entry) render() string {
 			fmt.Fprintf(&b, "%s: %s\n", field.key, Defuse(strings.ToValidUTF8(line, "")))
 		}
 	}
+	if e.Data != "" {
+		// JSON may write any letter as an escape, and so it can hide a marker without changing.
+		fmt.Fprintf(&b, "Data: %s\n", strings.ReplaceAll(e.Data, markerStart, `\u004CUMP: `))
+	}
 	if e.PullRequest != 0 {
 		fmt.Fprintf(&b, "Pull-Request: %d\n", e.PullRequest)
 	}
@@ -100,6 +107,8 @@ func parseEntry(id, message string) (Entry, bool) {
 		switch key {
 		case "Context":
 			e.Contexts = append(e.Contexts, value)
+		case "Data":
+			e.Data = value
 		case "Time":
 			e.Time, _ = time.Parse(time.RFC3339Nano, value)
 		case "Pull-Request":
@@ -123,7 +132,7 @@ func (r *Repo) Record(ctx context.Context, entries ...Entry) error {
 		if err != nil {
 			return err
 		}
-		id, err := r.writeCommit(ctx, tree, "", e.render(), false)
+		id, err := r.writeCommit(ctx, Draft{Tree: tree, Message: e.render(), Scratch: true})
 		if err != nil {
 			return err
 		}

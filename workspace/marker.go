@@ -104,6 +104,7 @@ func Defuse(text string) string { return strings.ReplaceAll(text, markerStart, "
 
 // Message is what a marker commit says.
 type Message struct {
+	// Without a Marker, the commit says only Text.
 	Marker Marker
 	// Text, if set, is the user's message, and the marker is its trailer.
 	Text string
@@ -123,6 +124,9 @@ func (m Message) render(tree string) string {
 	text := m.Marker.String() + "\n\n"
 	own := strings.ReplaceAll(m.Text, "\x00", "")
 	own = strings.TrimSpace(defuseTrailers.Replace(Defuse(own)))
+	if m.Marker == (Marker{}) {
+		return own + "\n"
+	}
 	if own != "" {
 		text = own + "\n"
 		if !endsInTrailers().MatchString(text) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/giturl"
+	"github.com/lump/lump/internal/merging"
 )
 
 // Repo is a git repository, seen from one of its checkouts. It is safe for
@@ -33,6 +34,7 @@ type Repo struct {
 	config        map[string]string
 	configEntries []string
 	git           git.Runner
+	merger        *merging.Merger
 
 	objects objectWriter
 
@@ -64,6 +66,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		sha256:    lines[3] == "sha256",
 		config:    map[string]string{},
 		git:       g,
+		merger:    merging.New(g),
 		updater:   g.RefUpdater(reflogAction),
 	}
 	entries, err := g.List(ctx, "config", "--list", "-z")

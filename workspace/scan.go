@@ -66,8 +66,10 @@ type Commit struct {
 	ID, Tree string
 	Parents  []string
 	// Time is when it was committed, in Unix seconds. Only Scan sets it.
-	Time    int64
-	Markers []Marker
+	Time int64
+	// Authored is when its change was first made, which a rebase leaves as it is.
+	Authored int64
+	Markers  []Marker
 	// Own is set for a marker commit that is as lump made it.
 	Own bool
 	// Empty is set for an Own commit that changes nothing.
@@ -79,6 +81,9 @@ type Commit struct {
 	Purged  bool
 	message string
 }
+
+// Message returns the message of a commit that Scan read, or that lump has made.
+func (c Commit) Message() string { return c.message }
 
 func parseCommit(id, tree string, parents []string, message string) Commit {
 	c := Commit{ID: id, Tree: tree, Parents: parents, Markers: ParseMarkers(message), message: message}
@@ -260,10 +265,11 @@ func (r *Repo) readGraph(ctx context.Context, base Commit, facts *Facts) (commit
 	err := r.git.WithInput(tips.String()+"^"+base.ID+"\n").Records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		fields := strings.Fields(head)
-		c := parseCommit(fields[0], fields[1], fields[3:], message)
+		c := parseCommit(fields[0], fields[1], fields[4:], message)
 		c.Time, _ = strconv.ParseInt(fields[2], 10, 64)
+		c.Authored, _ = strconv.ParseInt(fields[3], 10, 64)
 		graph[c.ID] = c
-	}, "rev-list", "--stdin", "--boundary", "--no-commit-header", "--format=%H %T 0%ct %P%n%B%x00")
+	}, "rev-list", "--stdin", "--boundary", "--no-commit-header", "--format=%H %T 0%ct 0%at %P%n%B%x00")
 	for id, c := range graph {
 		if c.Own && graph[c.Parents[0]].Tree == c.Tree {
 			c.Empty = true

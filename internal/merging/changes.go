@@ -1,0 +1,97 @@
+package merging
+
+import (
+	"context"
+	"strings"
+)
+
+// Change is a path that differs between two trees.
+type Change struct {
+	Path string
+	// From and To are its objects, and Mode is that of To. Where a tree lacks the
+	// path, they are all zeros.
+	From, To, Mode string
+}
+
+func isAbsent(object string) bool { return strings.Trim(object, "0") == "" }
+
+// Paths returns the paths of changes.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}
+
+// Span is two commits to compare.
+type Span struct{ From, To string }
+
+// Changes returns what differs in each span, from one git process. A rename is two changes.
+func (m *Merger) Changes(ctx context.Context, spans ...Span) ([][]Change, error) {
+	if len(spans) == 0 {
+		return nil, nil
+	}
+	var input strings.Builder
+	for _, span := range spans {
+		input.WriteString(span.To + " " + span.From + "\n")
+	}
+	var all [][]Change
+	var reader changeReader
+	err := m.git.WithInput(input.String()).Records(ctx, func(record []byte) {
+		switch change, kind := reader.read(string(record)); kind {
+		case heading:
+			all = append(all, nil)
+		case lastOfChange:
+			all[len(all)-1] = append(all[len(all)-1], change)
+		}
+	}, "diff-tree", "--stdin", "--always", "-r", "-z", "--no-renames", "--no-abbrev")
+	return all, err
+}
+
+// Differences returns what differs between two trees.
+func (m *Merger) Differences(ctx context.Context, from, to string) ([]Change, error) {
+	var changes []Change
+	var reader changeReader
+	err := m.git.Records(ctx, func(record []byte) {
+		if change, kind := reader.read(string(record)); kind == lastOfChange {
+			changes = append(changes, change)
+		}
+	}, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", from, to)
+	return changes, err
+}
+
+// changeReader reads git's raw diff, in which a change is two records:
+// ":mode mode object object status", and then the path.
+type changeReader struct{ fields []string }
+
+type recordKind int
+
+const (
+	heading recordKind = iota
+	firstOfChange
+	lastOfChange
+)
+
+func (r *changeReader) read(record string) (Change, recordKind) {
+	switch {
+	case r.fields != nil:
+		change := Change{Path: record, Mode: r.fields[1], From: r.fields[2], To: r.fields[3]}
+		r.fields = nil
+		return change, lastOfChange
+	case strings.HasPrefix(record, ":"):
+		r.fields = strings.Fields(record)
+		return Change{}, firstOfChange
+	}
+	return Change{}, heading
+}
+
+// Renames returns the new path of each file that was renamed between two commits.
+func (m *Merger) Renames(ctx context.Context, span Span) (map[string]string, error) {
+	fields, err := m.git.List(ctx, "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status", span.From, span.To)
+	renames := map[string]string{}
+	for ; len(fields) >= 3; fields = fields[3:] {
+		renames[fields[1]] = fields[2]
+	}
+	return renames, err
+}

@@ -1,0 +1,89 @@
+package upkeep
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/workspace"
+)
+
+// Maker says who made the edits of a repair commit.
+type Maker string
+
+// The makers.
+const (
+	ByAgent  Maker = "agent"
+	ByScript Maker = "script"
+	// ByMerge is a merge of the base that had no conflict.
+	ByMerge Maker = "merge"
+)
+
+const (
+	repairTrailer  = "Lump-Repair: "
+	answersTrailer = "Lump-Answers: "
+	treeTrailer    = "Lump-Tree: "
+)
+
+// CommitMessage adds the trailers of a repair to a text. answers are the IDs of the
+// comments that it deals with. Repo.Store fills in the tree.
+func CommitMessage(text string, maker Maker, answers []string) string {
+	text = strings.ReplaceAll(workspace.Defuse(text), "\nLump-", "\n Lump-")
+	message := strings.TrimSpace(text) + "\n\n" + repairTrailer + string(maker) + "\n"
+	for _, id := range answers {
+		message += answersTrailer + id + "\n"
+	}
+	return message + treeTrailer + "\n"
+}
+
+func trailers(commit workspace.Commit, name string) []string {
+	var values []string
+	for line := range strings.Lines(commit.Message()) {
+		if value, ok := strings.CutPrefix(line, name); ok {
+			values = append(values, strings.TrimSpace(value))
+		}
+	}
+	return values
+}
+
+// MakerOf returns "" for a commit that is no repair.
+func MakerOf(commit workspace.Commit) Maker {
+	if values := trailers(commit, repairTrailer); len(values) > 0 {
+		return Maker(values[0])
+	}
+	return ""
+}
+
+// IsLumps reports whether a commit is a marker or a repair that no one has amended.
+func IsLumps(commit workspace.Commit) bool {
+	return commit.Own || MakerOf(commit) != "" && slices.Contains(trailers(commit, treeTrailer), commit.Tree)
+}
+
+// PersonsCommit returns a commit of a branch that holds a person's work, or nil.
+func PersonsCommit(branch *workspace.Branch) *workspace.Commit {
+	for i, commit := range branch.Commits {
+		if !IsLumps(commit) {
+			return &branch.Commits[i]
+		}
+	}
+	return nil
+}
+
+// canRebuild reports whether running the steps could make all of a branch's edits again.
+func canRebuild(branch *workspace.Branch) bool {
+	return !slices.ContainsFunc(branch.Commits, func(commit workspace.Commit) bool {
+		isOwnMarker := commit.Own && commit.Markers[0].Lump == branch.Lump
+		isCleanMerge := IsLumps(commit) && MakerOf(commit) == ByMerge
+		return !isOwnMarker && !isCleanMerge
+	})
+}
+
+// isAgentEdit reports whether a commit holds edits that need an approval of their own.
+// A marker counts whatever its steps were.
+func isAgentEdit(commit workspace.Commit) bool {
+	return len(commit.Markers) > 0 && !commit.Empty || MakerOf(commit) == ByAgent
+}
+
+// placeOf returns the index of a commit in a branch, or -1.
+func placeOf(branch *workspace.Branch, id string) int {
+	return slices.IndexFunc(branch.Commits, func(commit workspace.Commit) bool { return commit.ID == id })
+}

@@ -1,0 +1,92 @@
+package upkeep
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/pulls"
+	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/workspace"
+)
+
+// ReviewVerdict sums up the reviews of a pull request. It is "" without one.
+type ReviewVerdict string
+
+// The verdicts. Unapproved lacks approvals that count, and NotNeeded has none and needs none.
+const (
+	Approved      ReviewVerdict = "approved"
+	Unapproved    ReviewVerdict = "unapproved"
+	ChangesWanted ReviewVerdict = "changesRequested"
+	NotNeeded     ReviewVerdict = "none"
+	ReviewUnknown ReviewVerdict = "unknown"
+)
+
+func (s Settings) trusts(person pulls.Person) bool {
+	return person.CanWrite || slices.ContainsFunc(s.Trust, func(login string) bool { return sameLogin(login, person.Login) })
+}
+
+func sameLogin(written, login string) bool {
+	return strings.EqualFold(strings.TrimPrefix(written, "@"), login)
+}
+
+type judgedReviews struct {
+	verdict ReviewVerdict
+	waits   []string
+}
+
+func judgeReviews(settings Settings, facts Facts, past history) judgedReviews {
+	if !settings.WantsPulls {
+		return judgedReviews{}
+	}
+	if facts.Pull == nil {
+		return judgedReviews{verdict: ReviewUnknown}
+	}
+	var objectors []string
+	approvals, outdated := 0, 0
+	for _, review := range facts.Pull.Reviews {
+		switch {
+		case !review.Approves && settings.trusts(review.Author):
+			objectors = append(objectors, review.Author.Login)
+		case !review.Approves || !review.Author.CanWrite:
+		case sawLastAgentEdit(review, facts.Branch, past):
+			approvals++
+		default:
+			outdated++
+		}
+	}
+	switch {
+	case len(objectors) > 0:
+		return judgedReviews{ChangesWanted, []string{words.Few(objectors) + " asked for changes, and has not approved since"}}
+	case approvals < settings.Approvals:
+		wait := fmt.Sprintf("it has %d of %s", approvals, words.Count(settings.Approvals, "approval"))
+		if outdated > 0 {
+			wait += " since its last edit"
+		}
+		return judgedReviews{Unapproved, []string{wait}}
+	case approvals == 0:
+		return judgedReviews{verdict: NotNeeded}
+	}
+	return judgedReviews{verdict: Approved}
+}
+
+// sawLastAgentEdit reports whether a review is of a head that had all of the branch's
+// agent edits. A rebase gives them other commits, and then their times must tell.
+func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past history) bool {
+	reviewed := placeOf(branch, review.Commit)
+	if reviewed >= 0 {
+		return !slices.ContainsFunc(branch.Commits[reviewed+1:], isAgentEdit)
+	}
+	for _, round := range past.rounds {
+		if round.Reran && round.To != "" && round.head == review.Commit {
+			return false
+		}
+	}
+	for _, commit := range branch.Commits {
+		replacesReviewed := commit.Redo != "" && commit.Redo == review.Commit
+		if isAgentEdit(commit) && (replacesReviewed || review.At.Unix() < commit.Authored) {
+			return false
+		}
+	}
+	return true
+}
