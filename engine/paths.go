@@ -20,10 +20,11 @@ import (
 // one that exists stays as it is. Names stay too, since markers hold them.
 func (e *Engine) relativizePaths(ctx context.Context, tree *workspace.Tree, list []contexts.Context) error {
 	root := e.repo.Root() + "/"
+	inCheckout := checkoutPaths{root: e.repo.Root(), isTop: map[string]bool{}}
 	var onlyInCheckout []string
 	for _, c := range list {
 		for _, value := range c.Variables {
-			if file, ok := pathBelow(root, value); ok && !tree.Has(file) && exists(root+file) {
+			if file, ok := inCheckout.relative(value); ok && !tree.Has(file) && exists(root+file) {
 				onlyInCheckout = append(onlyInCheckout, file)
 			}
 		}
@@ -35,12 +36,12 @@ func (e *Engine) relativizePaths(ctx context.Context, tree *workspace.Tree, list
 	slices.Sort(ignored)
 	for i := range list {
 		c := &list[i]
-		if file, ok := pathBelow(root, c.File); ok {
+		if file, ok := inCheckout.relative(c.File); ok {
 			c.File = file
 		}
 		isOwnMap := false
 		for name, value := range c.Variables {
-			file, ok := pathBelow(root, value)
+			file, ok := inCheckout.relative(value)
 			if _, isIgnored := slices.BinarySearch(ignored, file); !ok || isIgnored {
 				continue
 			}
@@ -53,6 +54,35 @@ func (e *Engine) relativizePaths(ctx context.Context, tree *workspace.Tree, list
 		}
 	}
 	return nil
+}
+
+// checkoutPaths knows the paths into the user's checkout, also those that lead there
+// through a link, as /tmp does on macOS.
+type checkoutPaths struct {
+	// root has no links in it.
+	root string
+	// isTop has the folders seen so far, and whether each is another name for root.
+	isTop map[string]bool
+}
+
+func (c checkoutPaths) relative(value any) (string, bool) {
+	text, _ := value.(string)
+	if !filepath.IsAbs(text) || strings.Contains(text, "\n") {
+		return "", false
+	}
+	if file, ok := pathBelow(c.root+"/", text); ok {
+		return file, true
+	}
+	for folder := filepath.Dir(text); folder != "/"; folder = filepath.Dir(folder) {
+		if _, seen := c.isTop[folder]; !seen {
+			resolved, _ := filepath.EvalSymlinks(folder)
+			c.isTop[folder] = resolved == c.root
+		}
+		if c.isTop[folder] {
+			return pathBelow(folder+"/", text)
+		}
+	}
+	return "", false
 }
 
 func pathBelow(root string, value any) (string, bool) {

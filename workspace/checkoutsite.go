@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,14 +23,14 @@ type checkoutSite struct {
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
 	// commit's files that it changed. setupTree has those edits.
-	setupFiles map[string]fs.FileInfo
+	setupFiles map[string]*setupFile
 	setupEdits []string
 	setupTree  string
 }
 
 func (r *Repo) checkoutWorkspace() *Workspace {
 	w := r.workspace(r.root, r.gitDir)
-	w.site = &checkoutSite{space: w, setupFiles: map[string]fs.FileInfo{}}
+	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}}
 	return w
 }
 
@@ -118,8 +117,11 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	}
 	for _, path := range untracked {
 		path = strings.TrimSuffix(path, "/")
-		if info, err := os.Lstat(filepath.Join(w.dir, path)); err == nil && !w.checkout.keeps(path) {
-			s.setupFiles[path] = info
+		if w.checkout.keeps(path) && s.setupFiles[path] == nil {
+			continue
+		}
+		if file, err := readSetupFile(filepath.Join(w.dir, path)); err == nil {
+			s.setupFiles[path] = file
 			w.checkout.kept[path] = true
 		}
 	}
@@ -140,12 +142,12 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.hasSetup }
 
 // releaseTouchedSetupFiles makes the setup's files that a step has changed that
-// step's work, and reports whether there were any.
+// step's work, and reports whether there were any. The setup must then run again.
 func (s *checkoutSite) releaseTouchedSetupFiles() bool {
 	released := false
-	for path, before := range s.setupFiles {
-		now, err := os.Lstat(filepath.Join(s.space.dir, path))
-		if err != nil || !now.IsDir() && (now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())) {
+	for path, file := range s.setupFiles {
+		if file.changed() {
+			s.hasSetup = false
 			delete(s.setupFiles, path)
 			delete(s.space.checkout.kept, path)
 			released = true

@@ -58,6 +58,16 @@ func (g Runner) Unhide(ctx context.Context, paths []string) error {
 
 // Ignored returns those of the paths that the ignore rules match, tracked or not.
 func (g Runner) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	return g.checkIgnore(ctx, paths, "--no-index")
+}
+
+// IgnoredUntracked is Ignored for the paths that the index lacks. It reads the index,
+// and so also knows the rules of a .gitignore that a sparse checkout leaves out.
+func (g Runner) IgnoredUntracked(ctx context.Context, paths []string) ([]string, error) {
+	return g.checkIgnore(ctx, paths)
+}
+
+func (g Runner) checkIgnore(ctx context.Context, paths []string, flags ...string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -67,7 +77,7 @@ func (g Runner) Ignored(ctx context.Context, paths []string) ([]string, error) {
 	for i, path := range paths {
 		asked[i] = here + path
 	}
-	ignored, err := g.WithPaths(asked).List(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	ignored, err := g.WithPaths(asked).List(ctx, append([]string{"check-ignore", "-z", "--stdin"}, flags...)...)
 	if ExitedWith(err, 1) {
 		return nil, nil
 	}

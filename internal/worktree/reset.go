@@ -214,7 +214,7 @@ func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
 
 // takeCleanBaseline removes what is neither the commit's, nor ignored, nor the setup's.
 func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry) (*filescan.Baseline, error) {
-	options := filescan.Options{Root: f.dir, Hash: f.hash, Ignored: f.git.Ignored}
+	options := filescan.Options{Root: f.dir, Hash: f.hash, Ignored: f.ignored}
 	for {
 		baseline, others, err := filescan.Take(ctx, options, entries)
 		if err != nil {

@@ -79,7 +79,7 @@ func (f *Files) Include(ctx context.Context, file string) error {
 	if _, err := os.Lstat(filepath.Join(f.dir, file)); err == nil {
 		return nil
 	}
-	inCommit, err := f.inHead(ctx, []string{file})
+	inCommit, err := f.inHead(ctx, func(other string) bool { return other == file })
 	if err != nil || len(inCommit) == 0 {
 		return err
 	}
@@ -93,16 +93,42 @@ func (f *Files) Include(ctx context.Context, file string) error {
 
 // checkUnseen refuses new files that take the place of the commit's outside the
 // cone. The step could not read those, so the commit would drop what they hold.
-func (f *Files) checkUnseen(ctx context.Context, created []string) error {
-	outside := slices.DeleteFunc(slices.Clone(created), f.sparse.Has)
-	if len(outside) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
+func (f *Files) checkUnseen(ctx context.Context, e *edit) error {
+	if len(f.sparse) == 0 || len(e.created) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
 		return nil
 	}
-	replaced, err := f.inHead(ctx, outside)
-	if len(replaced) > 0 {
-		return fmt.Errorf(`a step wrote %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(replaced))
+	// A new file also takes the place of a folder of its name, and its folders that of files.
+	isNewFile, isNewFolder := map[string]bool{}, map[string]bool{}
+	for _, file := range e.created {
+		isNewFile[file] = true
+		for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
+			isNewFolder[folder] = true
+		}
+	}
+	replaced, err := f.inHead(ctx, func(file string) bool {
+		for end := len(file); end > 0; end = strings.LastIndexByte(file[:end], '/') {
+			if isNewFile[file[:end]] {
+				return true
+			}
+		}
+		return isNewFolder[file]
+	})
+	if unseen := without(replaced, e.remove); len(unseen) > 0 {
+		return fmt.Errorf(`a step wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(unseen))
 	}
 	return err
+}
+
+// ignored returns those of the paths that git ignores, also by the rules of a
+// .gitignore that lies outside the cone.
+func (f *Files) ignored(ctx context.Context, paths []string) ([]string, error) {
+	ignored, err := f.git.Ignored(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	// Git refuses to judge a path inside a submodule, which then counts as a new file.
+	outside, _ := f.git.IgnoredUntracked(ctx, slices.DeleteFunc(without(paths, ignored), f.sparse.Has))
+	return append(ignored, outside...), nil
 }
 
 // checkSparsedOut refuses an edit that a step staged or committed, and then took out
@@ -119,15 +145,11 @@ func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 	return err
 }
 
-// inHead returns those of the paths that are files of the commit.
-func (f *Files) inHead(ctx context.Context, paths []string) ([]string, error) {
-	wanted := map[string]bool{}
-	for _, file := range paths {
-		wanted[file] = true
-	}
+// inHead returns those of the commit's files that match.
+func (f *Files) inHead(ctx context.Context, match func(file string) bool) ([]string, error) {
 	var found []string
 	err := f.git.WithEnv("GIT_INDEX_FILE="+f.HeadIndex()).Records(ctx, func(file []byte) {
-		if wanted[string(file)] {
+		if match(string(file)) {
 			found = append(found, string(file))
 		}
 	}, "ls-files", "-z")

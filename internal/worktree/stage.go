@@ -64,7 +64,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		if err != nil {
 			return Staged{}, err
 		}
-		if err := f.checkUnseen(ctx, e.created); err != nil {
+		if err := f.checkUnseen(ctx, e); err != nil {
 			return Staged{}, err
 		}
 		if err := f.checkSparsedOut(ctx, e); err != nil {
@@ -232,7 +232,7 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 	}
 	staged := without(slices.Sorted(maps.Keys(statusOf)), slices.Concat(e.add, e.remove))
 	staged = slices.DeleteFunc(staged, func(path string) bool { return !filescan.IsPlainFile(f.dir, path) })
-	ignored, err := f.git.Ignored(ctx, staged)
+	ignored, err := f.ignored(ctx, staged)
 	if err != nil {
 		return err
 	}
