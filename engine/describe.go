@@ -73,7 +73,7 @@ func (e *Engine) describeContext(s *snapshot, c *status.Context) Context {
 		described.GaveUp = c.GaveUp(e.lump.MaxAttempts)
 		described.Failure = new(Failure(c.Failure()))
 	}
-	described.PullRequest = s.pullURLs[described.Branch]
+	described.PullRequest = s.pulls[described.Branch].URL
 	if entry := c.Evidence.Entry; described.PullRequest == "" && entry != nil && c.Status != status.ToDo {
 		described.PullRequest = entry.URL
 	}

@@ -36,13 +36,13 @@ func lastEntryTime(s *snapshot) time.Time {
 	return ledger[len(ledger)-1].Time
 }
 
-func namesContexts(entry workspace.Entry) bool { return len(entry.Contexts) > 0 }
+func hasSubject(entry workspace.Entry) bool { return len(entry.Contexts) > 0 || entry.PullRequest != 0 }
 
-// appendLedger adds to this clone's ledger those of the entries that name a context.
+// appendLedger adds to this clone's ledger those of the entries that name a context or a pull request.
 func (e *Engine) appendLedger(ctx context.Context, s *snapshot, entries ...workspace.Entry) error {
 	var kept []workspace.Entry
 	for _, entry := range entries {
-		if namesContexts(entry) {
+		if hasSubject(entry) {
 			entry.Lump = e.lump.Name
 			kept = append(kept, entry)
 		}

@@ -88,7 +88,7 @@ func (p *publisher) send(request pushRequest) {
 // appendLedger adds entries to the ledger, and has them pushed soon: a CI job may
 // be killed before the run ends, and its clone is then thrown away.
 func (p *publisher) appendLedger(ctx context.Context, s *snapshot, entries ...workspace.Entry) error {
-	if !slices.ContainsFunc(entries, namesContexts) {
+	if !slices.ContainsFunc(entries, hasSubject) {
 		return nil
 	}
 	err := p.engine.appendLedger(ctx, s, entries...)
@@ -195,7 +195,7 @@ func (p *publisher) explainPush(job *assign.Job, err error) error {
 // openPull returns the URL of the branch's pull request, after opening one if it has none.
 func (p *publisher) openPull(ctx context.Context, request pushRequest) (string, error) {
 	branch := request.job.Name
-	if url := request.snapshot.pullURLs[branch]; url != "" {
+	if url := request.snapshot.pulls[branch].URL; url != "" {
 		return url, nil
 	}
 	described, unlisted, err := p.engine.describePull(request.snapshot, request.job, request.commits)

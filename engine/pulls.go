@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/pulltext"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
@@ -18,10 +20,19 @@ type serialForge struct {
 	forge Forge
 }
 
-func (f *serialForge) pullRequests(ctx context.Context, prefix string) ([]PullRequest, error) {
+// pullFinder is a Forge that can look up a lump's own pull requests.
+type pullFinder interface {
+	FindPullRequests(context.Context, pulls.Query) ([]PullRequest, error)
+}
+
+// pullRequests returns at least those that the query matches.
+func (f *serialForge) pullRequests(ctx context.Context, query pulls.Query) ([]PullRequest, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.forge.PullRequests(ctx, prefix)
+	if finder, ok := f.forge.(pullFinder); ok {
+		return finder.FindPullRequests(ctx, query)
+	}
+	return f.forge.PullRequests(ctx, query.Prefix)
 }
 
 func (f *serialForge) checkOpen(ctx context.Context, base string) error {
@@ -46,17 +57,32 @@ var outcomeOfPull = map[PullRequestState]workspace.Outcome{
 	PullRequestClosed: workspace.Declined,
 }
 
+// pullQuery asks for the pull requests of which the ledger may lack the latest news.
+func (e *Engine) pullQuery(s *snapshot) pulls.Query {
+	query := pulls.Query{Prefix: e.scanPrefix(), Base: s.base.branch, Text: e.marker("").String()}
+	for _, branch := range s.lump.Open {
+		query.Branches = append(query.Branches, branch.Name)
+	}
+	// The forge was asked before each entry on a pull request was made. A day covers
+	// the length of that run, and a clock that is wrong.
+	const margin = 24 * time.Hour
+	numbers, asOf := s.lump.AwaitedPulls()
+	query.Numbers = numbers
+	query.Since = slices.MinFunc([]time.Time{asOf, time.Now()}, time.Time.Compare).Add(-margin)
+	return query
+}
+
 // askForge returns a snapshot that knows what became of the lump's pull requests,
 // and the ledger entries that would record what is new in that.
 func (e *Engine) askForge(ctx context.Context, s *snapshot) (*snapshot, []workspace.Entry, error) {
-	requests, err := e.forge.pullRequests(ctx, e.scanPrefix())
+	requests, err := e.forge.pullRequests(ctx, e.pullQuery(s))
 	if err != nil {
 		return nil, nil, err
 	}
-	urls := map[string]string{}
-	pulls := make([]status.Pull, len(requests))
+	open := map[string]PullRequest{}
+	reported := make([]status.Pull, len(requests))
 	for i, request := range requests {
-		pulls[i] = status.Pull{
+		reported[i] = status.Pull{
 			Number:      request.Number,
 			URL:         request.URL,
 			Outcome:     outcomeOfPull[request.State],
@@ -64,15 +90,16 @@ func (e *Engine) askForge(ctx context.Context, s *snapshot) (*snapshot, []worksp
 			Head:        request.Head,
 			MergeCommit: request.MergeCommit,
 			Body:        request.Body,
+			Retargeted:  request.Base != "" && request.Base != s.base.branch,
 		}
 		if request.State == PullRequestOpen {
-			urls[request.Branch] = request.URL
+			open[request.Branch] = request
 		}
 	}
 
 	next := *s
-	next.pullURLs = urls
-	news := s.lump.News(pulls)
+	next.pulls = open
+	news := s.lump.News(reported)
 	if len(news) > 0 {
 		e.clock.stamp(s, news)
 		facts := *s.lump.Facts
@@ -82,7 +109,7 @@ func (e *Engine) askForge(ctx context.Context, s *snapshot) (*snapshot, []worksp
 	return &next, news, nil
 }
 
-// recordPulls puts merged and closed pull requests in the ledger. push says whether
+// recordPulls puts what is new of the pull requests in the ledger. push says whether
 // the run is going to open any.
 func (e *Engine) recordPulls(ctx context.Context, s *snapshot, push bool) (*snapshot, error) {
 	if !e.usesForge() {

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/limits"
 	"github.com/lump/lump/internal/outage"
+	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
@@ -78,7 +80,7 @@ func (p *sharedPlan) read(ctx context.Context, e *Engine, plan *Plan) (*snapshot
 	}
 	if e.usesForge() {
 		// This machine's token may be another than the planner's.
-		if _, err := e.forge.pullRequests(ctx, e.scanPrefix()); err != nil {
+		if _, err := e.forge.pullRequests(ctx, pulls.Query{Prefix: e.scanPrefix(), Since: time.Now()}); err != nil {
 			return nil, nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
 		}
 	}

@@ -20,8 +20,8 @@ type snapshot struct {
 	// tree has the files that the contexts were listed from.
 	tree *workspace.Tree
 	lump *status.Lump
-	// pullURLs has the open pull request of each branch, once the forge was asked.
-	pullURLs map[string]string
+	// pulls has the open pull request of each branch, once the forge was asked.
+	pulls map[string]PullRequest
 }
 
 // base is the branch that work starts from, and its tip.
@@ -104,7 +104,7 @@ func (e *Engine) refresh(ctx context.Context, s *snapshot) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &snapshot{base: at, tree: s.tree, lump: s.lump.With(facts), pullURLs: s.pullURLs}, nil
+	return &snapshot{base: at, tree: s.tree, lump: s.lump.With(facts), pulls: s.pulls}, nil
 }
 
 func (e *Engine) scan(ctx context.Context, at base, useTree func(*workspace.Tree) error) (*workspace.Facts, error) {

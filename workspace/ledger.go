@@ -30,7 +30,7 @@ const (
 	Reset     Outcome = "reset"
 	// Reopened takes back a pull request's Declined.
 	Reopened Outcome = "reopened"
-	// Opened lists the contexts of a pull request whose body cannot hold them all.
+	// Opened gives the number of a pull request, and its contexts if its body cannot hold them all.
 	Opened Outcome = "opened"
 )
 

@@ -35,6 +35,22 @@ type Keeper interface {
 	Close(ctx context.Context, number int) error
 }
 
+// Query names a lump's pull requests, so that a forge need not list everyone's. It
+// matches those that any of Numbers, Branches and Since does.
+type Query struct {
+	// Prefix starts the name of every branch that counts.
+	Prefix string
+	// Numbers are those that were open when lump last heard.
+	Numbers []int
+	// Branches wait for a merge into Base, and so should have one.
+	Branches []string
+	Base     string
+	// Since takes in those that changed after it and have Text in their description.
+	// That finds the ones of which git holds no trace.
+	Since time.Time
+	Text  string
+}
+
 // Details is all that decides whether a pull request can be merged.
 type Details struct {
 	Number int

@@ -172,17 +172,22 @@ func TestNewsOfPullRequests(t *testing.T) {
 	}
 	edited := pull(1, workspace.Merged)
 	edited.Body = "no markers"
+	secondMerged := inLedger(workspace.Entry{Outcome: workspace.Merged, PullRequest: 2})
+	retargeted := pull(1, workspace.Merged)
+	retargeted.Retargeted = true
 	tests := []struct {
 		name  string
 		facts []fact
 		pulls []Pull
 		want  []string
 	}{
-		{"an open one is no news", nil, []Pull{pull(1, workspace.Reopened)}, nil},
-		{"a merged one is", nil, []Pull{pull(1, workspace.Merged)}, []string{"1 merged [a]"}},
+		{"an open one's number is news", nil, []Pull{pull(1, workspace.Reopened)}, []string{"1 opened []"}},
+		{"so is a merge", nil, []Pull{pull(1, workspace.Merged)}, []string{"1 merged [a]"}},
 		{"but only once", []fact{declined}, []Pull{pull(1, workspace.Declined)}, nil},
 		{"a declined one may reopen", []fact{declined}, []Pull{pull(1, workspace.Reopened)}, []string{"1 reopened [a]"}},
-		{"only the newest declines", nil, []Pull{pull(1, workspace.Declined), pull(2, workspace.Reopened)}, []string{"1 declined []"}},
+		{"only the newest declines", nil, []Pull{pull(1, workspace.Declined), pull(2, workspace.Reopened)}, []string{"1 declined []", "2 opened []"}},
+		{"also if only the ledger tells of the newest", []fact{secondMerged}, []Pull{pull(1, workspace.Declined)}, []string{"1 declined []"}},
+		{"a merge into another branch finishes nothing", nil, []Pull{retargeted}, []string{"1 declined [a]"}},
 		{"any finishes", nil, []Pull{pull(2, workspace.Declined), pull(1, workspace.Merged)}, []string{"1 merged [a]", "2 declined [a]"}},
 		{"the branch stands in for an edited body", []fact{pushed}, []Pull{edited}, []string{"1 merged [a]"}},
 		{"with neither it is not this lump's", nil, []Pull{edited}, nil},
