@@ -172,6 +172,16 @@ func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assig
 		}
 	}
 	failed := map[*assign.Job]error{}
+	if len(pushes) == 0 {
+		return failed
+	}
+	if err := p.engine.checkBaseStands(ctx, requests[0].snapshot.base); err != nil {
+		p.runner.limits.stop(err)
+		for _, job := range jobs {
+			failed[job] = fmt.Errorf("not pushed: %w", err)
+		}
+		return failed
+	}
 	for i, err := range p.engine.repo.Push(ctx, p.engine.remote, pushes...) {
 		if err != nil {
 			failed[jobs[i]] = p.explainPush(jobs[i], err)
