@@ -44,7 +44,7 @@ func refusal(resp *http.Response, err error) error {
 		return err
 	}
 	_, asked := askedDelay(resp.Header)
-	limited := resp.StatusCode == http.StatusTooManyRequests || (resp.StatusCode == http.StatusForbidden && asked)
+	limited := resp.StatusCode == http.StatusTooManyRequests || (mayBeLimit(resp.StatusCode) && asked)
 	return &replyError{status: resp.StatusCode, limited: limited, err: err}
 }
 

@@ -1,5 +1,5 @@
-// Package forge opens and lists pull requests on GitHub, GitLab, and Gitea and
-// Forgejo, through each one's own client.
+// Package forge opens, finds and merges pull requests on GitHub, GitLab, and Gitea
+// and Forgejo, through each one's own client.
 //
 // Start at New. A Forge does what is the same everywhere, and a service is the
 // thin layer over one client.
@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -52,13 +51,13 @@ type Forge struct {
 
 // service is one forge's API. Its errors are a *replyError where the server replied.
 type service interface {
+	finder
+	keeper
+
 	// repository looks up any repository of the server.
 	repository(ctx context.Context, path string) (repository, error)
-	// useFork says that the branches are in a fork. It comes before any call below.
+	// useFork says that the branches are in a fork. It comes before any call but repository.
 	useFork(*fork)
-	// list returns one page, counted from 1, of the pull requests that come from where
-	// the branches are, oldest first, and the number of the next page or 0.
-	list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error)
 	// create returns a pull request with a Number whenever one was opened.
 	create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error)
 	// createIntoItself asks for a pull request from a branch into that same branch, in
@@ -181,56 +180,6 @@ func (f *Forge) connect(ctx context.Context) error {
 	return nil
 }
 
-// PullRequests implements engine.Forge. It returns them oldest first.
-func (f *Forge) PullRequests(ctx context.Context, prefix string) ([]engine.PullRequest, error) {
-	return f.list(ctx, false, prefix)
-}
-
-// OpenPullRequests returns the open ones that come from where git pushes to.
-func (f *Forge) OpenPullRequests(ctx context.Context) ([]engine.PullRequest, error) {
-	return f.list(ctx, true, "")
-}
-
-func (f *Forge) list(ctx context.Context, onlyOpen bool, prefix string) ([]engine.PullRequest, error) {
-	if err := f.connect(ctx); err != nil {
-		return nil, err
-	}
-	var all []engine.PullRequest
-	for page := 1; ; {
-		some, next, err := f.listPage(ctx, onlyOpen, page)
-		if err != nil {
-			return nil, f.explain("list the pull requests", err)
-		}
-		for _, pr := range some {
-			if strings.HasPrefix(pr.Branch, prefix) {
-				all = append(all, pr)
-			}
-		}
-		if next <= page {
-			return all, nil
-		}
-		page = next
-	}
-}
-
-// listPage waits out the moment after a repository's first push. Gitea takes it for
-// empty until it has dealt with the push in the background, and until then answers
-// 404 for its pull requests.
-func (f *Forge) listPage(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
-	for try := 1; ; try++ {
-		some, next, err := f.service.list(ctx, onlyOpen, page)
-		if !hasStatus(err, http.StatusNotFound) || try == maxTries {
-			return some, next, err
-		}
-		if _, missing := f.service.repository(ctx, f.address.path); missing != nil {
-			return nil, 0, err
-		}
-		if err := f.transport.sleep(ctx, time.Duration(try)*time.Second); err != nil {
-			return nil, 0, err
-		}
-	}
-}
-
 // CheckOpen implements engine.Forge. No forge can be asked about the rights of every
 // kind of token, so this asks for a pull request from base into itself. That can never
 // open, and a token without the right is refused before the request is looked at.
@@ -270,11 +219,13 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 		return pr, nil
 	case pr.Number != 0:
 		return pr, f.explain("add labels and reviewers to "+pr.URL, err)
+	case errors.Is(err, f.limited):
+		return engine.PullRequest{}, f.explain("open a pull request for "+request.Branch, err)
 	}
 	// The branch may have one already: another run's, or this one's if only the reply was lost.
-	existing, _ := f.list(ctx, true, request.Branch)
+	existing, _ := f.service.byBranches(ctx, request.Base, []string{request.Branch})
 	for _, pr := range existing {
-		if pr.Branch == request.Branch {
+		if pr.Branch == request.Branch && pr.State == engine.PullRequestOpen {
 			return pr, nil
 		}
 	}
@@ -289,22 +240,4 @@ func fitTitle(title string) string {
 		return strings.ToValidUTF8(title[:maxTitle-len(more)], "") + more
 	}
 	return title
-}
-
-// splitReviewers tells users from teams, which are written "org/team".
-func splitReviewers(reviewers []string) (users, teams []string) {
-	for _, name := range reviewers {
-		if _, team, ok := strings.Cut(name, "/"); ok {
-			teams = append(teams, team)
-		} else {
-			users = append(users, name)
-		}
-	}
-	return users, teams
-}
-
-// without drops the author from the reviewers. CODEOWNERS often names them, and
-// a forge then refuses the whole list.
-func without(reviewers []string, author string) []string {
-	return slices.DeleteFunc(slices.Clone(reviewers), func(name string) bool { return strings.EqualFold(name, author) })
 }

@@ -72,7 +72,7 @@ func newSite(t *testing.T, kind, repo string, fork ...string) *site {
 		if sent != (kind != "") {
 			t.Errorf("%s: token sent: %v", r.URL, sent)
 		}
-		if r.Method != http.MethodGet {
+		if r.Method != http.MethodGet && r.URL.Path != "/api/graphql" {
 			body, _ := io.ReadAll(r.Body)
 			s.writes = append(s.writes, string(body))
 		}
@@ -139,6 +139,7 @@ var request = engine.NewPullRequest{Branch: "lump/a", Base: "main", Title: "Titl
 const gitHubPulls = "/api/v3/repos/o/r/pulls"
 
 func gitHubPull(number int, branch, rest string) string {
+	rest += fmt.Sprintf(`,"updated_at":%q`, time.Now().Format(time.RFC3339))
 	return fmt.Sprintf(`{"number":%d,"user":{"login":"bot"},"head":{"ref":%q,"repo":{"id":1}},"base":{"repo":{"id":1}},"merge_commit_sha":"m",%s}`, number, branch, rest)
 }
 
@@ -146,7 +147,8 @@ func TestGitHubList(t *testing.T) {
 	s := newSite(t, "github", "o/r")
 	s.pages("GET "+gitHubPulls,
 		gitHubPull(1, "lump/a", `"state":"open"`)+","+gitHubPull(2, "other", `"state":"open"`),
-		`{"number":3,"head":{"ref":"lump/fork","repo":{"id":2}},"base":{"repo":{"id":1}}},{"number":4,"head":{"ref":"lump/gone","repo":null},"base":{"repo":{"id":1}}}`,
+		`{"number":3,"head":{"ref":"lump/fork","repo":{"id":2}},"base":{"repo":{"id":1}}},{"number":4,"head":{"ref":"lump/gone","repo":null},"base":{"repo":{"id":1}}},`+
+			gitHubPull(7, "other", `"state":"open"`),
 		gitHubPull(5, "lump/b", `"state":"closed","merged_at":"2026-01-01T00:00:00Z"`)+","+gitHubPull(6, "lump/c", `"state":"closed","merged_at":null`))
 	list, err := s.forge.PullRequests(t.Context(), "lump/")
 	if got := summary(list); err != nil || got != "1 lump/a open; 5 lump/b merged m; 6 lump/c closed" {
@@ -158,7 +160,7 @@ func TestGitHubOpen(t *testing.T) {
 	s := newSite(t, "github", "o/r")
 	s.on("POST "+gitHubPulls, reply{status: 201, body: gitHubPull(7, "lump/a", `"state":"open","html_url":"link"`)})
 	s.on("POST /api/v3/repos/o/r/issues/7/labels", reply{status: 200, body: "[]"})
-	s.on("POST "+gitHubPulls+"/7/requested_reviewers", reply{status: 422, body: `{"message":"Only collaborators."}`})
+	s.on("POST "+gitHubPulls+"/7/requested_reviewers", reply{status: 403, body: `{"message":"Only collaborators."}`})
 	r := request
 	r.Title = "Two\nlines" + strings.Repeat("é", 300)
 	r.Draft = true
@@ -180,7 +182,8 @@ func TestOpenNeverDoubles(t *testing.T) {
 	for _, refused := range []reply{{status: 422, body: `{"message":"Validation Failed"}`}, {status: 502}} {
 		s := newSite(t, "github", "o/r")
 		s.on("POST "+gitHubPulls, refused)
-		s.on("GET "+gitHubPulls, reply{status: 200, body: "[" + gitHubPull(1, "lump/ab", `"state":"open"`) + "," + gitHubPull(2, "lump/a", `"state":"open"`) + "]"})
+		s.on("POST /api/graphql", reply{status: 200, body: `{"data":{"repository":{"a0":{"nodes":[
+			{"number":1,"headRefName":"lump/a","state":"CLOSED"},{"number":2,"headRefName":"lump/a","state":"OPEN"}]}}}}`})
 		if pr, err := s.forge.Open(t.Context(), request); err != nil || pr.Number != 2 || len(s.writes) != 1 {
 			t.Errorf("after %d: %+v, %v, %d writes", refused.status, pr, err, len(s.writes))
 		}
@@ -192,7 +195,7 @@ const gitLabPulls = "/api/v4/projects/g%2Fsub%2Fr/merge_requests"
 func TestGitLabList(t *testing.T) {
 	s := newSite(t, "gitlab", "g/sub/r")
 	s.pages("GET "+gitLabPulls,
-		`{"iid":1,"source_branch":"lump/a","state":"opened"},{"iid":2,"source_branch":"lump/fork","source_project_id":9}`,
+		`{"iid":1,"source_branch":"lump/a","state":"opened"},{"iid":2,"source_branch":"lump/fork","source_project_id":9,"updated_at":"`+time.Now().Format(time.RFC3339)+`"}`,
 		`{"iid":3,"source_branch":"lump/b","state":"merged","squash_commit_sha":"s"},{"iid":4,"source_branch":"lump/c","state":"closed"},{"iid":5,"source_branch":"lump/d","state":"locked"}`)
 	list, err := s.forge.PullRequests(t.Context(), "lump/")
 	if got := summary(list); err != nil || got != "1 lump/a open; 3 lump/b merged s; 4 lump/c closed; 5 lump/d open" {
@@ -223,8 +226,8 @@ func TestGitLabParametersAndFields(t *testing.T) {
 		t.Errorf("%+v: %v", all, err)
 	}
 	_, err = s.forge.OpenPullRequests(t.Context())
-	const query = "order_by=created_at&page=1&per_page=100&sort=asc&state="
-	if got := strings.Join(queries, " "); err != nil || got != query+"all "+query+"opened" {
+	const asked = "order_by=updated_at&page=1&per_page=100&sort=desc&state=all order_by=created_at&page=1&per_page=100&sort=asc&state=opened"
+	if got := strings.Join(queries, " "); err != nil || got != asked {
 		t.Errorf("asked %s: %v", got, err)
 	}
 }
@@ -255,6 +258,7 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 			{429, `{"message":{"error":"Too many."}}`, nil},
 			{429, "Retry later", []string{"RateLimit-Remaining: 0", fmt.Sprint("RateLimit-Reset: ", soon.Unix())}},
 			{403, `{"message":"You have exceeded a secondary rate limit."}`, nil},
+			{422, `{"message":"Validation Failed","errors":[{"code":"custom","message":"was submitted too quickly"}]}`, nil},
 			{403, "{}", []string{"Retry-After: " + soon.UTC().Format(http.TimeFormat)}},
 			{403, "{}", []string{"X-RateLimit-Remaining: 0", fmt.Sprint("X-RateLimit-Reset: ", soon.Unix())}},
 		} {
@@ -266,6 +270,19 @@ func TestRateLimitsAreWaitedOut(t *testing.T) {
 				t.Errorf("%s %v: error %v, waits %v, writes %q", kind, limit, err, s.waits, s.writes)
 			}
 		}
+	}
+}
+
+func TestOnlyAReadIsRepeatedAfterAFault(t *testing.T) {
+	s := newSite(t, "github", "o/r")
+	s.on("GET /", reply{status: 500}, reply{status: 200, body: "[]"})
+	s.on("POST /api/graphql", reply{status: 502}, reply{status: 200, body: `{"data":{}}`})
+	s.on("POST /", reply{status: 500})
+	_, listErr := s.forge.PullRequests(t.Context(), "")
+	_, checksErr := s.forge.Checks(t.Context(), "main")
+	must(t, errors.Join(listErr, checksErr))
+	if err := s.forge.Comment(t.Context(), 1, "once"); err == nil || len(s.writes) != 1 {
+		t.Errorf("after %d writes: %v", len(s.writes), err)
 	}
 }
 

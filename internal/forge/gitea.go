@@ -20,6 +20,7 @@ type giteaServer struct {
 	client      *gitea.Client
 	owner, name string
 	fork        *fork
+	reviewers   reviewerList
 	labels      map[string]int64 // nil until they are needed
 	self        *string          // nil until it is needed
 	sleep       func(context.Context, time.Duration) error
@@ -63,29 +64,6 @@ func (g *giteaServer) repository(ctx context.Context, path string) (repository, 
 
 func (g *giteaServer) useFork(f *fork) { g.fork = f }
 
-func (g *giteaServer) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
-	g.client.SetContext(ctx)
-	options := gitea.ListPullRequestsOptions{
-		State:       gitea.StateAll,
-		Sort:        "oldest",
-		ListOptions: gitea.ListOptions{Page: page, PageSize: giteaPage},
-	}
-	if onlyOpen {
-		options.State = gitea.StateOpen
-	}
-	found, resp, err := g.client.ListRepoPullRequests(g.owner, g.name, options)
-	if err != nil {
-		return nil, 0, giteaError(resp, err)
-	}
-	var own []engine.PullRequest
-	for _, pr := range found {
-		if pr != nil && pr.Head != nil && pr.Base != nil && g.fork.holds(pr.Head.RepoID, pr.Base.RepoID) {
-			own = append(own, fromGitea(pr))
-		}
-	}
-	return own, resp.NextPage, nil
-}
-
 func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
 	g.client.SetContext(ctx)
 	if request.Draft {
@@ -104,14 +82,11 @@ func (g *giteaServer) create(ctx context.Context, request engine.NewPullRequest)
 	}
 	// Gitea refuses a whole request that names an unknown reviewer. They are added by
 	// a second one, so that the pull request opens anyway.
-	if pr.Poster != nil {
-		request.Reviewers = without(request.Reviewers, pr.Poster.UserName)
-	}
-	if users, teams := splitReviewers(request.Reviewers); len(users)+len(teams) > 0 {
-		reviewers := gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams}
-		resp, err = g.client.CreateReviewRequests(g.owner, g.name, pr.Index, reviewers)
-	}
-	return fromGitea(pr), errors.Join(labelErr, giteaError(resp, err))
+	author := cmp.Or(pr.Poster, &gitea.User{}).UserName
+	err = g.reviewers.request(request.Reviewers, author, func(users, teams []string) error {
+		return giteaError(g.client.CreateReviewRequests(g.owner, g.name, pr.Index, gitea.PullReviewRequestOptions{Reviewers: users, TeamReviewers: teams}))
+	})
+	return fromGitea(pr), errors.Join(labelErr, err)
 }
 
 func (g *giteaServer) createIntoItself(ctx context.Context, branch, title string) error {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/forge/forgetest"
 	"github.com/lump/lump/internal/forge/giteatest"
 )
 
@@ -85,4 +86,10 @@ func TestRealGitea(t *testing.T) {
 	t.Setenv("GITEA_TOKEN", "not-the-token")
 	_, err = mustNew(t, "", server.URL+"/acme/app.git").PullRequests(t.Context(), "")
 	contains(t, fmt.Sprint(err), "does not accept the token in GITEA_TOKEN")
+}
+
+func TestContractOnRealGitea(t *testing.T) {
+	for name, test := range contract {
+		t.Run(name, func(t *testing.T) { test(t, host(t, forgetest.RealGitea)) })
+	}
 }

@@ -70,13 +70,8 @@ func (g *giteaServer) edit(ctx context.Context, number int, changes gitea.EditPu
 	return giteaError(resp, err)
 }
 
-// After the base moves, Gitea checks each open pull request for conflicts in the
-// background. It gives the same answer for one that awaits this as for one that failed it.
-const (
-	giteaCheckTries = 10
-	giteaCheckPause = 500 * time.Millisecond
-)
-
+// merge tries again for a while, since Gitea gives the same answer for a pull request
+// that awaits its check for conflicts as for one that failed it.
 func (g *giteaServer) merge(ctx context.Context, request pulls.MergeRequest) (string, error) {
 	options := gitea.MergePullRequestOption{
 		Style:                  gitea.MergeStyle(request.Method),
@@ -94,14 +89,14 @@ func (g *giteaServer) merge(ctx context.Context, request pulls.MergeRequest) (st
 			merged, _ := g.get(ctx, request.Number)
 			return merged.MergeCommit, nil
 		}
-		if !strings.Contains(err.Error(), "try again later") || try == giteaCheckTries {
+		if !strings.Contains(err.Error(), "try again later") || try == mergeTries {
 			return "", whyGiteaRefused(err)
 		}
 		// Looking at a pull request starts its check, if Gitea has put that off.
 		if now, unknown := g.get(ctx, request.Number); unknown != nil || now.Head != request.Head {
 			return "", err
 		}
-		if err := g.sleep(ctx, time.Duration(try)*giteaCheckPause); err != nil {
+		if err := g.sleep(ctx, time.Duration(try)*mergePause); err != nil {
 			return "", err
 		}
 	}

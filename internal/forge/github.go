@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/google/go-github/v93/github"
 
@@ -16,6 +17,12 @@ type gitHub struct {
 	client      *github.Client
 	owner, name string
 	fork        *fork
+	reviewers   reviewerList
+	// graphQL is the address of that API.
+	graphQL string
+	// anonymous sends no token.
+	anonymous *http.Client
+	sleep     func(context.Context, time.Duration) error
 }
 
 func connectGitHub(t *transport, a address, token string) (service, error) {
@@ -27,7 +34,14 @@ func connectGitHub(t *transport, a address, token string) (service, error) {
 		return nil, err
 	}
 	owner, name := a.split()
-	return &gitHub{client: c, owner: owner, name: name}, nil
+	return &gitHub{
+		client:    c,
+		owner:     owner,
+		name:      name,
+		graphQL:   strings.TrimSuffix(api, "v3/") + "graphql",
+		anonymous: t.client(),
+		sleep:     func(ctx context.Context, d time.Duration) error { return t.sleep(ctx, d) },
+	}, nil
 }
 
 func gitHubAPI(a address) string {
@@ -47,29 +61,6 @@ func (g *gitHub) repository(ctx context.Context, path string) (repository, error
 }
 
 func (g *gitHub) useFork(f *fork) { g.fork = f }
-
-func (g *gitHub) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
-	options := &github.PullRequestListOptions{
-		State:       "all",
-		Sort:        "created",
-		Direction:   "asc",
-		ListOptions: github.ListOptions{Page: page, PerPage: 100},
-	}
-	if onlyOpen {
-		options.State = "open"
-	}
-	found, resp, err := g.client.PullRequests.List(ctx, g.owner, g.name, options)
-	if err != nil {
-		return nil, 0, gitHubError(resp, err)
-	}
-	var own []engine.PullRequest
-	for _, pr := range found {
-		if g.fork.holds(pr.GetHead().GetRepo().GetID(), pr.GetBase().GetRepo().GetID()) {
-			own = append(own, fromGitHub(pr))
-		}
-	}
-	return own, resp.NextPage, nil
-}
 
 func (g *gitHub) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {
 	options := github.CreatePullRequest{
@@ -94,12 +85,11 @@ func (g *gitHub) create(ctx context.Context, request engine.NewPullRequest) (eng
 	if len(request.Labels) > 0 {
 		errs = append(errs, g.addLabels(ctx, pr.GetNumber(), request.Labels))
 	}
-	users, teams := splitReviewers(without(request.Reviewers, pr.GetUser().GetLogin()))
-	if len(users)+len(teams) > 0 {
+	errs = append(errs, g.reviewers.request(request.Reviewers, pr.GetUser().GetLogin(), func(users, teams []string) error {
 		reviewers := github.ReviewersRequest{Reviewers: users, TeamReviewers: teams}
 		_, resp, err := g.client.PullRequests.RequestReviewers(ctx, g.owner, g.name, pr.GetNumber(), reviewers)
-		errs = append(errs, gitHubError(resp, err))
-	}
+		return gitHubError(resp, err)
+	}))
 	return fromGitHub(pr), errors.Join(errs...)
 }
 

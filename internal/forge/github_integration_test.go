@@ -4,18 +4,25 @@ package forge
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+	"github.com/vektah/gqlparser/v2/validator"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/pulls"
 )
 
 // description is as much of an OpenAPI file as it takes to judge a request and answer it.
@@ -107,17 +114,97 @@ func validate(schema json.RawMessage, body string) error {
 	return compiled.Validate(value)
 }
 
+func readTool(t *testing.T, tool, file string) []byte {
+	data, err := os.ReadFile(filepath.Join(os.Getenv("TOOLS"), tool, file))
+	if err != nil {
+		t.Fatalf("%v (.ci/install/%s.sh puts it in $TOOLS)", err, tool)
+	}
+	return data
+}
+
+// checkContract runs the tests of the loopback forge, and judges each of their requests.
+func (d *description) checkContract(t *testing.T, schema *ast.Schema) {
+	for _, tests := range []map[string]func(*testing.T, *hosted){contract, gitHubOnly} {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) {
+				h := host(t, "github")
+				h.server.Watch(func(r *http.Request, body []byte) {
+					var err error
+					if path, isREST := strings.CutPrefix(r.URL.Path, "/api/v3"); isREST {
+						err = d.judge(r, path, string(body))
+					} else if r.URL.Path == "/api/graphql" {
+						err = judgeGraphQL(schema, body)
+					}
+					if err != nil {
+						t.Errorf("%s %s: %v", r.Method, r.URL, err)
+					}
+				})
+				test(t, h)
+			})
+		}
+	}
+}
+
+// judge says what the description does not allow in a request.
+func (d *description) judge(r *http.Request, path, body string) error {
+	placeholder := regexp.MustCompile(`\{\w+\}`)
+	for template, operations := range d.Paths {
+		op, known := operations[strings.ToLower(r.Method)]
+		if matches, _ := filepath.Match(placeholder.ReplaceAllString(template, "*"), path); !known || !matches {
+			continue
+		}
+		for name, values := range r.URL.Query() {
+			if !d.allows(op, name, values[0]) {
+				return fmt.Errorf("it takes no %s=%s", name, values[0])
+			}
+		}
+		if r.Method == http.MethodGet {
+			return nil
+		}
+		return validate(op.RequestBody.Content[jsonType].Schema, body)
+	}
+	return errors.New("there is no such operation")
+}
+
+// gitHubSchema drops the notes of deprecation, which GitHub puts where the parser allows none.
+func gitHubSchema(t *testing.T) *ast.Schema {
+	document, err := parser.ParseSchemas(validator.Prelude, &ast.Source{Input: string(readTool(t, "github-graphql", "schema.graphql"))})
+	must(t, err)
+	for _, definition := range document.Definitions {
+		for _, field := range definition.Fields {
+			field.Directives = nil
+		}
+	}
+	schema, err := validator.ValidateSchemaDocument(document)
+	must(t, err)
+	return schema
+}
+
+func judgeGraphQL(schema *ast.Schema, body []byte) error {
+	var asked struct {
+		Query     string
+		Variables map[string]any
+	}
+	if err := json.Unmarshal(body, &asked); err != nil {
+		return err
+	}
+	query, mistakes := gqlparser.LoadQueryWithRules(schema, asked.Query, nil)
+	if mistakes != nil {
+		return mistakes
+	}
+	_, err := validator.VariableValues(schema, query.Operations[0], asked.Variables)
+	return err
+}
+
 func TestGitHubKeepsToItsDescription(t *testing.T) {
+	schema := gitHubSchema(t)
+	if judgeGraphQL(schema, []byte(`{"query": "{ viewer { logn } }"}`)) == nil {
+		t.Fatal("a misspelt field passes")
+	}
 	for _, file := range []string{"api.github.com.json", "ghes-3.17.json"} {
 		t.Run(file, func(t *testing.T) {
-			data, err := os.ReadFile(filepath.Join(os.Getenv("TOOLS"), "github-openapi", file))
-			if err != nil {
-				t.Fatalf("%v (.ci/install/github-openapi.sh puts it in $TOOLS)", err)
-			}
 			var d description
-			if err := json.Unmarshal(data, &d); err != nil {
-				t.Fatal(err)
-			}
+			must(t, json.Unmarshal(readTool(t, "github-openapi", file), &d))
 			const repo = "/repos/{owner}/{repo}"
 			if validate(d.Paths[repo+"/pulls"]["post"].RequestBody.Content[jsonType].Schema, `{"head":"a","base":"b","titel":"c"}`) == nil {
 				t.Fatal("a misspelt key passes")
@@ -155,6 +242,14 @@ func TestGitHubKeepsToItsDescription(t *testing.T) {
 				}
 				contains(t, fmt.Sprint(pr.State), "merged")
 			}
+
+			d.serve(t, s, http.MethodGet, repo+"/check-runs/{check_run_id}", http.StatusOK)
+			d.serve(t, s, http.MethodGet, repo+"/check-runs/{check_run_id}/annotations", http.StatusOK)
+			log, err := s.forge.Log(t.Context(), pulls.Check{Job: gitHubRun + " 4"})
+			must(t, err)
+			contains(t, log, "There are 0 failures", "README.md:2: warning: Check your spelling")
+
+			d.checkContract(t, schema)
 		})
 	}
 }

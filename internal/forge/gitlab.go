@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -19,6 +20,8 @@ type gitLab struct {
 	project string
 	fork    *fork
 	ids     map[string][]int64 // of the users behind each reviewer
+	self    int64              // the ID of the token's user, or 0 until it is needed
+	sleep   func(context.Context, time.Duration) error
 }
 
 // gitLabReviewers is the most that a merge request takes.
@@ -30,7 +33,8 @@ func connectGitLab(t *transport, a address, token string) (service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &gitLab{client: c, project: a.path, ids: map[string][]int64{}}, nil
+	sleep := func(ctx context.Context, d time.Duration) error { return t.sleep(ctx, d) }
+	return &gitLab{client: c, project: a.path, ids: map[string][]int64{}, sleep: sleep}, nil
 }
 
 func (g *gitLab) repository(ctx context.Context, path string) (repository, error) {
@@ -50,29 +54,6 @@ func (g *gitLab) source() string {
 		return g.fork.head.path
 	}
 	return g.project
-}
-
-func (g *gitLab) list(ctx context.Context, onlyOpen bool, page int) ([]engine.PullRequest, int, error) {
-	options := &gitlab.ListProjectMergeRequestsOptions{
-		State:       new("all"),
-		OrderBy:     new("created_at"),
-		Sort:        new("asc"),
-		ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100},
-	}
-	if onlyOpen {
-		options.State = new("opened")
-	}
-	found, resp, err := g.client.MergeRequests.ListProjectMergeRequests(g.project, options, gitlab.WithContext(ctx))
-	if err != nil {
-		return nil, 0, gitLabError(resp, err)
-	}
-	var own []engine.PullRequest
-	for _, mr := range found {
-		if g.fork.holds(mr.SourceProjectID, mr.TargetProjectID) {
-			own = append(own, fromGitLab(mr))
-		}
-	}
-	return own, int(resp.NextPage), nil
 }
 
 func (g *gitLab) create(ctx context.Context, request engine.NewPullRequest) (engine.PullRequest, error) {

@@ -35,6 +35,13 @@ type keeper interface {
 	close(ctx context.Context, number int) error
 }
 
+// After the base moves, a forge checks each open pull request for conflicts in the
+// background, and refuses its merge until then.
+const (
+	mergeTries = 10
+	mergePause = 500 * time.Millisecond
+)
+
 // notMerged is a forge's answer to a merge, with the error of package pulls that it stands for.
 type notMerged struct{ cause, answer error }
 
@@ -48,7 +55,7 @@ func (f *Forge) Inspect(ctx context.Context, numbers []int) ([]pulls.Details, er
 	if err := f.connect(ctx); err != nil {
 		return nil, err
 	}
-	all, err := f.keeper().inspect(ctx, numbers)
+	all, err := f.service.inspect(ctx, numbers)
 	if err != nil {
 		return nil, f.explain("read the checks and reviews of the pull requests", err)
 	}
@@ -63,7 +70,7 @@ func (f *Forge) Checks(ctx context.Context, commit string) ([]pulls.Check, error
 	if err := f.connect(ctx); err != nil {
 		return nil, err
 	}
-	checks, err := f.keeper().checks(ctx, commit)
+	checks, err := f.service.checks(ctx, commit)
 	if err != nil {
 		return nil, f.explain("read the checks of "+commit, err)
 	}
@@ -78,7 +85,7 @@ func (f *Forge) Log(ctx context.Context, check pulls.Check) (string, error) {
 	if err := f.connect(ctx); err != nil {
 		return "", err
 	}
-	log, err := f.keeper().log(ctx, check.Job)
+	log, err := f.service.log(ctx, check.Job)
 	switch {
 	case hasStatus(err, http.StatusNotFound, http.StatusGone):
 		// Every forge deletes logs after a while.
@@ -95,32 +102,32 @@ func (f *Forge) Reply(ctx context.Context, number int, to pulls.Comment, body st
 		return f.Comment(ctx, number, body)
 	}
 	return f.write(ctx, fmt.Sprint("reply on pull request ", number), func() error {
-		return f.keeper().reply(ctx, number, to.Thread, body)
+		return f.service.reply(ctx, number, to.Thread, body)
 	})
 }
 
 // Comment implements pulls.Keeper.
 func (f *Forge) Comment(ctx context.Context, number int, body string) error {
 	return f.write(ctx, fmt.Sprint("comment on pull request ", number), func() error {
-		return f.keeper().comment(ctx, number, body)
+		return f.service.comment(ctx, number, body)
 	})
 }
 
 // Describe implements pulls.Keeper.
 func (f *Forge) Describe(ctx context.Context, number int, title, body string) error {
 	return f.write(ctx, fmt.Sprint("update the description of pull request ", number), func() error {
-		return f.keeper().describe(ctx, number, fitTitle(title), body)
+		return f.service.describe(ctx, number, fitTitle(title), body)
 	})
 }
 
 // Close implements pulls.Keeper.
 func (f *Forge) Close(ctx context.Context, number int) error {
 	return f.write(ctx, fmt.Sprint("close pull request ", number), func() error {
-		err := f.keeper().close(ctx, number)
+		err := f.service.close(ctx, number)
 		if err == nil {
 			return nil
 		}
-		if now, unknown := f.keeper().get(ctx, number); unknown == nil && now.State != engine.PullRequestOpen {
+		if now, unknown := f.service.get(ctx, number); unknown == nil && now.State != engine.PullRequestOpen {
 			return nil
 		}
 		return err
@@ -136,13 +143,13 @@ func (f *Forge) Merge(ctx context.Context, request pulls.MergeRequest) (string, 
 	if err := f.connect(ctx); err != nil {
 		return "", err
 	}
-	commit, err := f.keeper().merge(ctx, request)
+	commit, err := f.service.merge(ctx, request)
 	if err == nil {
 		return commit, nil
 	}
 
 	// The merge may have happened and only its reply been lost, or a person was quicker.
-	now, unknown := f.keeper().get(ctx, request.Number)
+	now, unknown := f.service.get(ctx, request.Number)
 	switch {
 	case unknown != nil:
 	case now.Head != request.Head:
@@ -157,8 +164,6 @@ func (f *Forge) Merge(ctx context.Context, request pulls.MergeRequest) (string, 
 	}
 	return "", f.explain(fmt.Sprint("merge pull request ", request.Number), err)
 }
-
-func (f *Forge) keeper() keeper { return f.service.(keeper) }
 
 // write makes a change on the forge, and explains its error. After a rate limit that
 // outlasted its retries, each of thousands of branches would wait and fail in turn.
@@ -209,15 +214,20 @@ func (v *verdicts) withdraw(login string) {
 // maxLog is how much of the end of a log is kept. A job can print gigabytes.
 const maxLog = 1 << 20
 
+// logTail keeps the end of what is written to it.
+type logTail struct{ kept []byte }
+
+func (t *logTail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p...)
+	t.kept = t.kept[max(len(t.kept)-maxLog, 0):]
+	return len(p), nil
+}
+
+func (t *logTail) String() string { return strings.ToValidUTF8(string(t.kept), "") }
+
 // logEnd reads a log, and returns its end.
 func logEnd(r io.Reader) (string, error) {
-	var kept []byte
-	for {
-		more, err := io.ReadAll(io.LimitReader(r, maxLog))
-		kept = append(kept, more...)
-		kept = kept[max(len(kept)-maxLog, 0):]
-		if err != nil || len(more) < maxLog {
-			return strings.ToValidUTF8(string(kept), ""), err
-		}
-	}
+	var end logTail
+	_, err := io.Copy(&end, r)
+	return end.String(), err
 }

@@ -19,31 +19,50 @@ import (
 	"github.com/lump/lump/internal/pulls"
 )
 
-// hosted is a repository on a loopback forge, and a Forge for it that never waits.
+// hosted is a repository on a forge, and a Forge for it. That waits only for a real server.
 type hosted struct {
 	t      *testing.T
 	clone  string
 	server *forgetest.Server
 	forge  *Forge
+	isReal bool
 }
 
 func host(t *testing.T, kind string) *hosted {
 	bare := t.TempDir()
-	h := &hosted{t: t, clone: t.TempDir(), server: forgetest.Start(t, kind, bare)}
+	h := &hosted{t: t, clone: t.TempDir(), server: forgetest.Start(t, kind, bare), isReal: kind == forgetest.RealGitea}
 	h.git("init", "--bare", bare)
 	h.git("init", "--initial-branch=main")
 	h.git("remote", "add", "origin", bare)
 	h.git("commit", "--allow-empty", "--message=start")
 	h.git("push", "origin", "main")
 	t.Setenv(h.server.TokenVariable, h.server.Token)
-	h.forge = mustNew(t, kind, h.server.URL)
-	h.forge.transport.sleep = func(context.Context, time.Duration) error { return nil }
+	h.forge = mustNew(t, h.server.Kind, h.server.URL)
+	if !h.isReal {
+		h.forge.transport.sleep = func(context.Context, time.Duration) error { return nil }
+	}
+	// A run begins so, which waits until a real Gitea has noticed the first push.
+	_, err := h.forge.PullRequests(t.Context(), "")
+	must(t, err)
 	return h
 }
 
-func onEachForge(t *testing.T, test func(*testing.T, *hosted)) {
+// contract is what lump needs of every forge.
+var contract = map[string]func(*testing.T, *hosted){
+	"checks and logs":      testChecksAndLogs,
+	"comments and reviews": testCommentsAndReviews,
+	"describe and close":   testDescribeAndClose,
+	"merge":                testMerge,
+	"refused merge":        testRefusedMerge,
+	"look-ups":             testLookUps,
+	"a refused reviewer":   testRefusedReviewer,
+}
+
+func TestContract(t *testing.T) {
 	for _, kind := range forgetest.Kinds() {
-		t.Run(kind, func(t *testing.T) { test(t, host(t, kind)) })
+		for name, test := range contract {
+			t.Run(kind+"/"+name, func(t *testing.T) { test(t, host(t, kind)) })
+		}
 	}
 }
 
@@ -51,7 +70,6 @@ func (h *hosted) git(args ...string) string {
 	h.t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=Tester", "-c", "user.email=tester@example.com"}, args...)...)
 	cmd.Dir = h.clone
-	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		h.t.Fatalf("git %v: %v\n%s", args, err, out)
@@ -131,8 +149,6 @@ func commentLines(comments []pulls.Comment) []string {
 	return lines
 }
 
-func TestChecksAndLogs(t *testing.T) { onEachForge(t, testChecksAndLogs) }
-
 func testChecksAndLogs(t *testing.T, h *hosted) {
 	pr := h.open("lump/a", "a")
 	if d := h.inspect(1); len(d.Checks) != 0 || d.ChecksUnknown || d.Head != pr.Head {
@@ -156,7 +172,11 @@ func testChecksAndLogs(t *testing.T, h *hosted) {
 			logs[check.Name] = log
 		}
 	}
-	equal(t, map[string]string{"build": "one\ntwo", "outside": ""}, logs)
+	want := map[string]string{"build": "one\ntwo", "outside": ""}
+	if h.isReal {
+		want["build"] = "" // No runner is there to write one.
+	}
+	equal(t, want, logs)
 	onBase, err := h.forge.Checks(t.Context(), h.git("rev-parse", "main"))
 	must(t, err)
 	equal(t, []string{"build passed"}, checkLines(onBase))
@@ -170,8 +190,6 @@ func testChecksAndLogs(t *testing.T, h *hosted) {
 	}
 }
 
-func TestCommentsAndReviews(t *testing.T) { onEachForge(t, testCommentsAndReviews) }
-
 func testCommentsAndReviews(t *testing.T, h *hosted) {
 	h.open("lump/a", "a")
 	h.server.Do("comment", 1, "writer", "whole")
@@ -179,37 +197,54 @@ func testCommentsAndReviews(t *testing.T, h *hosted) {
 	h.server.Do("comment-on", 1, "outsider", "a:1", "second")
 	h.server.Do("comment-on", 1, "writer", "a:2", "settled")
 	h.server.Do("comment-on", 1, "writer", "a:3", "third thread")
-	h.server.Do("resolve", 1, "a:2")
+	if !h.isReal {
+		h.server.Do("resolve", 1, "a:2")
+	}
 	h.server.Do("comment", 1, "lintbot", "beep")
-	h.server.Do("request-changes", 1, "writer")
+	h.server.Do("request-changes", 1, "writer", "at first")
 	h.server.Do("approve", 1, "writer")
 	h.server.Do("approve", 1, "outsider")
 	h.server.Do("request-changes", 1, "owner", "not so")
 
 	d := h.inspect(1)
 	equal(t, []string{"{outsider false false} approves=true", "{owner true false} approves=false", "{writer true false} approves=true"}, reviewLines(d.Reviews))
-	must(t, h.forge.Reply(t.Context(), 1, d.Comments[2], "in thread"))
-	must(t, h.forge.Reply(t.Context(), 1, d.Comments[0], "below"))
+	for _, review := range d.Reviews {
+		if time.Since(review.At) > time.Hour {
+			t.Errorf("%v has no time", review)
+		}
+	}
+	saying := func(body string) pulls.Comment {
+		return d.Comments[slices.IndexFunc(d.Comments, func(c pulls.Comment) bool { return c.Body == body })]
+	}
+	must(t, h.forge.Reply(t.Context(), 1, saying("second"), "in thread"))
+	must(t, h.forge.Reply(t.Context(), 1, saying("whole"), "below"))
 	must(t, h.forge.Comment(t.Context(), 1, "new"))
-	equal(t, []string{
+	want := []string{
 		"{writer true false} :0 resolved=false whole",
 		"{writer true false} a:1 resolved=false first",
 		"{outsider false false} a:1 resolved=false second",
-		"{writer true false} a:2 resolved=true settled",
+		fmt.Sprintf("{writer true false} a:2 resolved=%t settled", !h.isReal),
 		"{writer true false} a:3 resolved=false third thread",
 		"{lintbot false false} :0 resolved=false beep",
+		"{writer true false} :0 resolved=false at first",
 		"{owner true false} :0 resolved=false not so",
 		"{lump true true} a:1 resolved=false in thread",
 		"{lump true true} :0 resolved=false below",
 		"{lump true true} :0 resolved=false new",
-	}, commentLines(h.inspect(1).Comments))
+	}
+	got := commentLines(h.inspect(1).Comments)
+	if h.isReal {
+		// Its times are in whole seconds.
+		slices.Sort(want)
+		slices.Sort(got)
+	}
+	equal(t, want, got)
 }
-
-func TestDescribeAndClose(t *testing.T) { onEachForge(t, testDescribeAndClose) }
 
 func testDescribeAndClose(t *testing.T, h *hosted) {
 	h.open("lump/a", "a")
 	h.server.Do("draft", 1)
+	h.push("main", "release", "r")
 	h.server.Do("retarget", 1, "release")
 	must(t, h.forge.Describe(t.Context(), 1, "New", "Once"))
 	must(t, h.forge.Describe(t.Context(), 1, "", "Twice"))
@@ -220,8 +255,6 @@ func testDescribeAndClose(t *testing.T, h *hosted) {
 	must(t, h.forge.Close(t.Context(), 1))
 	equal(t, false, h.inspect(1).IsOpen)
 }
-
-func TestMerge(t *testing.T) { onEachForge(t, testMerge) }
 
 func testMerge(t *testing.T, h *hosted) {
 	for _, tc := range []struct {
@@ -244,8 +277,6 @@ func testMerge(t *testing.T, h *hosted) {
 		equal(t, commit, again)
 	}
 }
-
-func TestRefusedMerge(t *testing.T) { onEachForge(t, testRefusedMerge) }
 
 func testRefusedMerge(t *testing.T, h *hosted) {
 	refused := func(pr engine.PullRequest, want error) {
@@ -271,6 +302,61 @@ func testRefusedMerge(t *testing.T, h *hosted) {
 	h.push(other.Head, "lump/b", "c")
 	refused(other, pulls.ErrMoved)
 	contains(t, h.git("ls-remote", "origin", "main"), base)
+}
+
+func testRefusedReviewer(t *testing.T, h *hosted) {
+	h.open("lump/a", "a")
+	h.server.Do("comment", 1, "ann", "makes the account")
+	h.push("main", "lump/b", "b")
+	// GitLab passes over a user who may not review.
+	pr, err := h.forge.Open(t.Context(), engine.NewPullRequest{Branch: "lump/b", Base: "main", Title: "T", Reviewers: []string{"outsider", "ann"}})
+	if h.server.Kind != "gitlab" {
+		contains(t, fmt.Sprint(err), "reviewer outsider: ")
+	}
+	contains(t, h.server.Do("show", pr.Number), "ann\n")
+}
+
+func TestGitLabRebase(t *testing.T) {
+	h := host(t, "gitlab")
+	pr := h.open("lump/a", "a")
+	_, err := h.merge(pr, pulls.Rebase)
+	contains(t, fmt.Sprint(err), pulls.ErrRefused.Error(), "fast-forward")
+	h.server.Do("fast-forward-only")
+	_, err = h.merge(pr, pulls.Rebase)
+	must(t, err)
+	equal(t, "merged\n", h.server.Do("state", 1))
+}
+
+// gitHubOnly is what only GitHub has.
+var gitHubOnly = map[string]func(*testing.T, *hosted){"queue": testMergeQueue, "rights": testGitHubRights}
+
+func TestGitHubOnly(t *testing.T) {
+	for name, test := range gitHubOnly {
+		t.Run(name, func(t *testing.T) { test(t, host(t, "github")) })
+	}
+}
+
+func testMergeQueue(t *testing.T, h *hosted) {
+	pr := h.open("lump/a", "a")
+	h.server.Do("merge-queue")
+	for range 2 {
+		if _, err := h.merge(pr, pulls.Squash); !errors.Is(err, pulls.ErrQueued) {
+			t.Errorf("got %v", err)
+		}
+	}
+	equal(t, true, h.inspect(1).Queued)
+	equal(t, "open\nmerge\n", h.server.Do("writes"))
+}
+
+func testGitHubRights(t *testing.T, h *hosted) {
+	h.open("lump/a", "a")
+	h.server.Do("approve", 1, "writer")
+	h.server.Do("approve", 1, "writer[bot]")
+	h.server.Do("approve", 1, "outsider")
+	want := []string{"{outsider false false} approves=true", "{writer true false} approves=true", "{writer[bot] false false} approves=true"}
+	equal(t, want, reviewLines(h.inspect(1).Reviews))
+	h.server.Do("fail", "rights", 403)
+	equal(t, want, reviewLines(h.inspect(1).Reviews))
 }
 
 func TestLogEnd(t *testing.T) {

@@ -62,9 +62,18 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 	return nil
 }
 
+// readKey marks the context of a POST that changes nothing.
+type readKey struct{}
+
+func asRead(ctx context.Context) context.Context { return context.WithValue(ctx, readKey{}, true) }
+
+func isRead(req *http.Request) bool {
+	return req.Method == http.MethodGet || req.Context().Value(readKey{}) != nil
+}
+
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
-	if req.Method != http.MethodGet {
+	if !isRead(req) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if err := t.sleep(ctx, time.Until(t.lastWrite.Add(t.pace))); err != nil {
@@ -78,7 +87,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		markSecondaryLimit(resp)
-		delay, again := retryDelay(req.Method, resp, try)
+		delay, again := retryDelay(isRead(req), resp, try)
 		replayable := req.Body == nil || req.GetBody != nil
 		if !again || !replayable || try == maxTries || delay > maxWait {
 			return resp, nil
@@ -97,16 +106,16 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-// markSecondaryLimit gives Retry-After to the rate limit that GitHub may announce
+// markSecondaryLimit gives Retry-After to the rate limits that GitHub may announce
 // only in its message, and for which it asks for a minute's wait.
 func markSecondaryLimit(resp *http.Response) {
 	_, told := askedDelay(resp.Header)
-	mayBeLimit := resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests
-	if told || !mayBeLimit {
+	if told || !mayBeLimit(resp.StatusCode) {
 		return
 	}
 	body := bufio.NewReader(resp.Body)
-	if start, _ := body.Peek(body.Size()); bytes.Contains(start, []byte("secondary rate limit")) {
+	start, _ := body.Peek(body.Size())
+	if bytes.Contains(start, []byte("secondary rate limit")) || bytes.Contains(start, []byte("was submitted too quickly")) {
 		resp.Header.Set("Retry-After", "60")
 	}
 	resp.Body = struct {
@@ -115,13 +124,17 @@ func markSecondaryLimit(resp *http.Response) {
 	}{body, resp.Body}
 }
 
+func mayBeLimit(status int) bool {
+	return status == http.StatusForbidden || status == http.StatusUnprocessableEntity || status == http.StatusTooManyRequests
+}
+
 // retryDelay says whether a reply is worth another try, and after how long.
-func retryDelay(method string, resp *http.Response, try int) (time.Duration, bool) {
+func retryDelay(isRead bool, resp *http.Response, try int) (time.Duration, bool) {
 	backoff := time.Second << (try - 1)
 	asked, limited := askedDelay(resp.Header)
 	switch resp.StatusCode {
-	case http.StatusForbidden:
-		// GitHub sends its rate limits as 403 too; only the headers tell them from a refusal.
+	case http.StatusForbidden, http.StatusUnprocessableEntity:
+		// GitHub sends its rate limits as 403 and 422 too; only the headers tell them from a refusal.
 		return asked, limited
 	case http.StatusTooManyRequests:
 		if !limited {
@@ -129,9 +142,9 @@ func retryDelay(method string, resp *http.Response, try int) (time.Duration, boo
 			asked = time.Minute
 		}
 		return max(asked, backoff), true
-	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		// The server behind the gateway may have carried out a write, so only a read is repeated.
-		return max(asked, backoff), method == http.MethodGet
+	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		// The server may have carried out a write, so only a read is repeated.
+		return max(asked, backoff), isRead
 	}
 	return 0, false
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // dialect is the API of one kind of forge.
@@ -23,7 +24,9 @@ type dialect struct {
 }
 
 var dialects = map[string]dialect{
-	"gitea": {"GITEA_TOKEN", giteaDraft, giteaEndpoints},
+	"gitea":  {"GITEA_TOKEN", giteaDraft, giteaEndpoints},
+	"github": {"GITHUB_TOKEN", "", gitHubEndpoints},
+	"gitlab": {"GITLAB_TOKEN", gitLabDraft, gitLabEndpoints},
 }
 
 // operation is a script's name for what an endpoint does. Several may share one.
@@ -32,8 +35,11 @@ type operation string
 // The operations that change something, and those that do not.
 var (
 	writes = []operation{"open", "request-reviewers", "create-label", "add-labels", "comment", "reply", "edit", "merge"}
-	reads  = []operation{"list", "get", "checks", "log", "reviews", "comments", "rights", "protection", "list-labels"}
+	reads  = []operation{"list", "get", "checks", "log", "reviews", "comments", "rights", "permission", "protection", "list-labels"}
 )
+
+// download is the operation of an address that works for anyone, and must not get the token.
+const download operation = "download"
 
 type endpoint struct {
 	operation operation
@@ -99,16 +105,7 @@ func (f *forge) serve(e endpoint, r *request) (_ any, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.down {
-		// The port stays open, since another test's server could take it over.
-		// The client gets a closed connection and no reply.
-		panic(http.ErrAbortHandler)
-	}
-	if f.watch != nil {
-		f.watch(r.http, bytes.Clone(r.body))
-	}
-	f.calls = append(f.calls, nil)
-	if err := f.admit(r, e.operation); err != nil {
+	if err := f.begin(r, e.operation); err != nil {
 		return nil, err
 	}
 	if err := f.followBranches(); err != nil {
@@ -122,6 +119,20 @@ func (f *forge) serve(e endpoint, r *request) (_ any, err error) {
 	return e.serve(f, r)
 }
 
+// begin counts a request, and admits it.
+func (f *forge) begin(r *request, op operation) error {
+	if f.down {
+		// The port stays open, since another test's server could take it over.
+		// The client gets a closed connection and no reply.
+		panic(http.ErrAbortHandler)
+	}
+	if f.watch != nil {
+		f.watch(r.http, bytes.Clone(r.body))
+	}
+	f.calls = append(f.calls, nil)
+	return f.admit(r, op)
+}
+
 // admit notes an operation of the current request, or none for "", and refuses it if
 // the token or a script says so.
 func (f *forge) admit(r *request, op operation) error {
@@ -131,6 +142,9 @@ func (f *forge) admit(r *request, op operation) error {
 	_, token, _ := strings.Cut(r.http.Header.Get("Authorization"), " ")
 	token = cmp.Or(token, r.http.Header.Get("Private-Token"))
 	switch {
+	case op == download && token == "":
+	case op == download:
+		return &refusal{http.StatusBadRequest, "the token was sent to another server"}
 	case token != writeToken && token != readToken:
 		return &refusal{http.StatusUnauthorized, "invalid username, password or token"}
 	case token == readToken && slices.Contains(writes, op):
@@ -185,6 +199,33 @@ func (f *forge) listed(onlyOpen, byChange bool) []*pull {
 		slices.SortFunc(some, func(a, b *pull) int { return b.updated.Compare(a.updated) })
 	}
 	return some
+}
+
+// search returns those that changed since a time and have a text in their body.
+func (f *forge) search(text string, since time.Time) []*pull {
+	return filter(f.pulls, func(p *pull) bool { return !p.updated.Before(since) && strings.Contains(p.body, text) })
+}
+
+// comment is the same on every forge.
+func (f *forge) comment(r *request) (any, error) { return f.post(r, &note{}) }
+
+// replyInThread answers the comment {id}.
+func (f *forge) replyInThread(r *request) (any, error) {
+	first, err := r.pull.note(r.id())
+	if err != nil {
+		return nil, err
+	}
+	return f.post(r, &note{path: first.path, line: first.line})
+}
+
+func (f *forge) post(r *request, n *note) (any, error) {
+	var asked struct{ Body string }
+	if err := r.decode(&asked); err != nil {
+		return nil, err
+	}
+	n.author = tokenOwner
+	n.body = asked.Body
+	return object{"id": f.addNote(r.pull, n).id}, nil
 }
 
 // jobLog serves the log of the check {id}.

@@ -1,7 +1,7 @@
 // Package forgetest is a forge for quick tests. It runs inside the test process,
 // speaks the part of Gitea's, GitHub's or GitLab's API that lump uses, and keeps its
-// branches in a real bare repository. Package giteatest starts a real Gitea for the
-// slower tests.
+// branches in a real bare repository. For the slower tests, it can instead
+// stand in front of a real Gitea.
 //
 // Start at Command, which lists what a script can do with it. A test in Go does the
 // same through Start. This file has the state, which is the same for every kind of forge.
@@ -38,8 +38,11 @@ const (
 // forge is the state that the API and a script's commands share.
 type forge struct {
 	remote  remote
+	kind    string
 	dialect dialect
 	server  *httptest.Server
+	// real is nil unless a real Gitea holds the pull requests.
+	real *realGitea
 
 	// mu guards the fields below. It is held for a whole request or command.
 	mu sync.Mutex
@@ -48,14 +51,16 @@ type forge struct {
 	pulls  []*pull  // pulls[i] has the number i+1
 	labels []string // labels[i] has the ID i+1
 	checks []*check // checks[i] has the ID i+1
-	// users are all who have written something.
+	// users are all who have written something or were looked up.
 	users    []user
 	lastNote int
 	// wantsUpToDate refuses the merge of a branch that lacks the base's tip.
 	wantsUpToDate bool
 	// hasQueue makes GitHub take merges only through its queue.
 	hasQueue bool
-	pageSize int
+	// fastForwards makes GitLab merge without a merge commit.
+	fastForwards bool
+	pageSize     int
 
 	faults map[operation]int // the HTTP status that an operation fails with
 	down   bool
@@ -108,7 +113,7 @@ const (
 // user is a name, which also tells the user's rights.
 type user string
 
-func (u user) isBot() bool    { return strings.HasSuffix(string(u), "bot") }
+func (u user) isBot() bool    { return strings.HasSuffix(strings.TrimSuffix(string(u), "]"), "bot") }
 func (u user) canWrite() bool { return !u.isBot() && !strings.HasPrefix(string(u), "outsider") }
 func (u user) id() int64      { return int64(crc32.ChecksumIEEE([]byte(u))) }
 
@@ -200,11 +205,32 @@ func (f *forge) addNote(p *pull, n *note) *note {
 		first := slices.IndexFunc(p.notes, func(other *note) bool { return other.path == n.path && other.line == n.line })
 		n.thread = p.notes[first]
 	}
-	if !slices.Contains(f.users, n.author) {
-		f.users = append(f.users, n.author)
-	}
+	f.addUser(n.author)
 	p.touch()
 	return n
+}
+
+func (f *forge) addUser(u user) {
+	if !slices.Contains(f.users, u) {
+		f.users = append(f.users, u)
+	}
+}
+
+func (f *forge) userWithID(id int) user {
+	return f.users[slices.IndexFunc(f.users, func(u user) bool { return u.id() == int64(id) })]
+}
+
+// isPlain reports whether a note is a comment on the whole pull request.
+func (n *note) isPlain() bool { return n.verdict == "" && n.thread == nil }
+
+// verdicts returns each person's latest.
+func (p *pull) verdicts() (latest []*note) {
+	for _, n := range p.notes {
+		if n.verdict != "" {
+			latest = append(filter(latest, func(other *note) bool { return other.author != n.author }), n)
+		}
+	}
+	return latest
 }
 
 func (p *pull) note(id int) (*note, error) {
@@ -233,6 +259,8 @@ func (f *forge) checksOf(commit string) []*check {
 func (f *forge) mustCatchUp(p *pull) bool {
 	return f.wantsUpToDate && p.isOpen() && !f.remote.contains(p.head, f.tips[p.base])
 }
+
+func (f *forge) conflicts(p *pull) bool { return f.remote.conflicts(p.head, f.tips[p.base]) }
 
 // errDraft and errNotOpen are the causes of a refused merge that package pulls has no name for.
 var (
@@ -289,6 +317,13 @@ func (p *pull) fullTitle(draftPrefix string) string {
 		return draftPrefix + p.title
 	}
 	return p.title
+}
+
+func either[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {

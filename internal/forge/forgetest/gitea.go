@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -18,6 +19,8 @@ const (
 
 var giteaEndpoints = []endpoint{
 	{"list", "GET" + giteaRepo + "/pulls", (*forge).giteaList},
+	{"list", "GET" + giteaRepo + "/issues", (*forge).giteaSearch},
+	{"list", "GET" + giteaRepo + "/pulls/{base}/{head...}", (*forge).giteaOfBranch},
 	{"open", "POST" + giteaRepo + "/pulls", (*forge).giteaOpen},
 	{"get", "GET" + giteaRepo + "/pulls/{number}", (*forge).giteaGet},
 	{"edit", "PATCH" + giteaRepo + "/pulls/{number}", (*forge).giteaEdit},
@@ -43,6 +46,21 @@ var giteaEndpoints = []endpoint{
 func (f *forge) giteaList(r *request) (any, error) {
 	listed := f.listed(r.query("state") != "all", r.query("sort") == "recentupdate")
 	return each(page(f, r, listed), f.giteaPull), nil
+}
+
+func (f *forge) giteaSearch(r *request) (any, error) {
+	since, err := time.Parse(time.RFC3339, r.query("since"))
+	return each(page(f, r, f.search(r.query("q"), since)), func(p *pull) object { return object{"number": p.number, "body": p.body} }), err
+}
+
+// giteaOfBranch gives the oldest, as Gitea does.
+func (f *forge) giteaOfBranch(r *request) (any, error) {
+	for _, p := range f.pulls {
+		if p.base == r.http.PathValue("base") && p.branch == r.http.PathValue("head") {
+			return f.giteaPull(p), nil
+		}
+	}
+	return nil, &refusal{http.StatusNotFound, "not found"}
 }
 
 func (f *forge) giteaOpen(r *request) (any, error) {
@@ -146,20 +164,11 @@ func (f *forge) giteaReply(r *request) (any, error) {
 
 // giteaComments gives the whole list whatever page is asked, as Gitea does.
 func (f *forge) giteaComments(r *request) (any, error) {
-	notes := filter(r.pull.notes, func(n *note) bool { return n.verdict == "" && n.thread == nil })
+	notes := filter(r.pull.notes, (*note).isPlain)
 	r.header.Set("X-Total-Count", fmt.Sprint(len(notes)))
 	return each(notes, func(n *note) gitea.Comment {
 		return gitea.Comment{ID: int64(n.id), Poster: giteaUser(n.author), Body: n.body, Created: n.at}
 	}), nil
-}
-
-// comment is the same on every forge.
-func (f *forge) comment(r *request) (any, error) {
-	var asked struct{ Body string }
-	if err := r.decode(&asked); err != nil {
-		return nil, err
-	}
-	return object{"id": f.addNote(r.pull, &note{author: tokenOwner, body: asked.Body}).id}, nil
 }
 
 func (f *forge) giteaAssignees(*request) (any, error) {
@@ -184,21 +193,26 @@ func (f *forge) giteaStatuses(r *request) (any, error) {
 		event = "pull_request"
 	}
 	return each(page(f, r, f.checksOf(commit)), func(c *check) gitea.Status {
-		s := gitea.Status{ID: int64(c.id), Context: c.name, State: gitea.StatusFailure}
-		switch c.state {
-		case pulls.Passed:
-			s.State = gitea.StatusSuccess
-		case pulls.Running:
-			s.State = gitea.StatusPending
-		case pulls.Stopped:
-			s.Description = "Has been cancelled"
-		}
+		s := giteaStatus(c)
 		if c.log != "" {
 			s.Context += " (" + event + ")"
 			s.TargetURL = fmt.Sprintf("/%s/actions/runs/%d/jobs/0", repository, c.id)
 		}
 		return s
 	}), nil
+}
+
+func giteaStatus(c *check) gitea.Status {
+	s := gitea.Status{ID: int64(c.id), Context: c.name, State: gitea.StatusFailure}
+	switch c.state {
+	case pulls.Passed:
+		s.State = gitea.StatusSuccess
+	case pulls.Running:
+		s.State = gitea.StatusPending
+	case pulls.Stopped:
+		s.Description = "Has been cancelled"
+	}
+	return s
 }
 
 // giteaRuns gives each check a run of its own.

@@ -37,6 +37,11 @@ func (r remote) contains(tip, commit string) bool {
 	return err == nil
 }
 
+func (r remote) conflicts(head, tip string) bool {
+	_, err := r.git(r.dir, "merge-tree", "--write-tree", tip, head)
+	return err != nil
+}
+
 // merge puts head on the branch base, and returns the new tip of base.
 func (r remote) merge(head, base string, method pulls.Method, message string) (string, error) {
 	clone, err := os.MkdirTemp("", "forgetest")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
@@ -14,21 +15,25 @@ import (
 // forgeKey finds a script's forge among its values.
 type forgeKey struct{}
 
+// testKey finds its test.
+type testKey struct{}
+
 // Setup gives a script a forge of its own, for the repository $WORK/remote.git.
 // It listens only once the script starts it. Call Setup when env.Vars is complete.
 func Setup(env *testscript.Env) {
 	env.Values[forgeKey{}] = newForge(filepath.Join(env.WorkDir, "remote.git"), slices.Clone(env.Vars))
+	env.Values[testKey{}] = env.T()
 }
 
 // Command is the script command "forge". N is the number of a pull request.
 //
-//	forge start [-kind KIND]     starts it as gitea, github or gitlab, and names it in
+//	forge start [-kind KIND]     starts it as gitea, github, gitlab or real-gitea, and names it in
 //	                             $WORK/repo/.lump/project.yaml. The default is $FORGE_KIND, or else
 //	                             gitea. Sets $FORGE to the repository's address, $READ_TOKEN, and
 //	                             $GITEA_TOKEN, $GITHUB_TOKEN or $GITLAB_TOKEN
 //
 // What people do. A USER whose name starts with "outsider" may not write to the
-// repository, one whose name ends in "bot" is a bot, and any other is a writer.
+// repository, one whose name ends in "bot" or "[bot]" is a bot, and any other is a writer.
 // lump's own token belongs to the writer "lump".
 //
 //	forge open BRANCH BASE BODY  opens a pull request
@@ -56,6 +61,7 @@ func Setup(env *testscript.Env) {
 //	                             one a status from outside. \n in LOG is a line break
 //	forge require-up-to-date     refuses to merge a branch that lacks the base's tip
 //	forge merge-queue            makes GitHub queue merges; "forge merge N" then stands for the queue
+//	forge fast-forward-only      makes GitLab merge without a merge commit, as the method rebase needs
 //	forge history COUNT          adds other people's closed pull requests, one for each past minute
 //	forge page-size COUNT        sets the length of a page of any list, which is 2 at first
 //
@@ -79,7 +85,13 @@ func Setup(env *testscript.Env) {
 //
 // The operations that write are open, request-reviewers, create-label, add-labels, comment,
 // reply, edit (which also closes) and merge. Those that read are list, get, checks, log,
-// reviews, comments, rights, protection and list-labels.
+// reviews, comments, rights, permission (GitHub's for one user), protection and list-labels.
+//
+// The kind real-gitea starts a Gitea for the script, and needs the tag integration. Git
+// reaches it by the address $WORK/remote.git, and git -C there may read but must not write.
+// It lacks resolve, history, merge-queue and fast-forward-only, and ignores page-size. A
+// check's LOG becomes its description, a request for changes always has a text, and comments
+// of the same second are in no fixed order.
 func Command(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) == 0 {
 		ts.Fatalf("usage: forge VERB [ARGUMENTS]")
@@ -98,11 +110,14 @@ func Command(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func (f *forge) startInScript(ts *testscript.TestScript, kind string) error {
-	if err := f.start(kind); err != nil {
+	if err := f.start(ts.Value(testKey{}).(testing.TB), kind); err != nil {
 		return err
 	}
 	ts.Defer(f.server.Close)
 	ts.Setenv("FORGE", f.url())
+	if f.real != nil {
+		ts.Setenv("FORGE", f.real.server.URL+"/"+repository)
+	}
 	ts.Setenv(f.dialect.tokenVariable, writeToken)
 	ts.Setenv("READ_TOKEN", readToken)
 
@@ -114,5 +129,5 @@ func (f *forge) startInScript(ts *testscript.TestScript, kind string) error {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	return os.WriteFile(path, fmt.Appendf(settings, "forge: {kind: %s, url: %q}\n", kind, f.url()), 0o666)
+	return os.WriteFile(path, fmt.Appendf(settings, "forge: {kind: %s, url: %q}\n", f.kind, f.url()), 0o666)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,15 +26,18 @@ type Server struct {
 	forge *forge
 }
 
-// Start runs a forge of one of Kinds for a bare repository, until the test ends.
+// Start runs a forge of one of Kinds, or RealGitea, for a bare repository until the test
+// ends. It gives the test global settings of git that are its own.
 func Start(t testing.TB, kind, bareDir string) *Server {
 	t.Helper()
-	f := newForge(bareDir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1"))
-	if err := f.start(kind); err != nil {
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(t.TempDir(), "gitconfig"))
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	f := newForge(bareDir, os.Environ())
+	if err := f.start(t, kind); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(f.server.Close)
-	return &Server{Kind: kind, URL: f.url(), TokenVariable: f.dialect.tokenVariable, Token: writeToken, t: t, forge: f}
+	return &Server{Kind: f.kind, URL: f.url(), TokenVariable: f.dialect.tokenVariable, Token: writeToken, t: t, forge: f}
 }
 
 // Do carries out a verb of Command, and returns what it prints. An error ends the test.
@@ -57,11 +61,19 @@ func newForge(bareDir string, env []string) *forge {
 	return &forge{remote: remote{dir: bareDir, env: env}, faults: map[operation]int{}, pageSize: smallPage}
 }
 
-func (f *forge) start(kind string) error {
+func (f *forge) start(t testing.TB, kind string) (err error) {
+	f.kind = either(kind == RealGitea, "gitea", kind)
 	var known bool
-	if f.dialect, known = dialects[kind]; !known {
-		return fmt.Errorf("the kind is %q; use one of %v", kind, Kinds())
+	if f.dialect, known = dialects[f.kind]; !known {
+		return fmt.Errorf("the kind is %q; use %s or one of %v", kind, RealGitea, Kinds())
 	}
-	f.server = httptest.NewServer(f.handler())
+	handler := f.handler()
+	if kind == RealGitea {
+		if f.real, err = startRealGitea(t, f); err != nil {
+			return err
+		}
+		handler = f.real.handler()
+	}
+	f.server = httptest.NewServer(handler)
 	return nil
 }

@@ -20,10 +20,6 @@ func (f *forge) run(out io.Writer, verb string, args []string) (err error) {
 		return err
 	}
 	switch {
-	case verb == "list":
-		for _, p := range f.pulls {
-			_, _ = fmt.Fprintln(out, p.number, p.branch, p.state)
-		}
 	case verb == "calls", verb == "writes", verb == "requests":
 		f.printCalls(out, verb)
 	case verb == "fail" && len(args) == 2:
@@ -33,6 +29,12 @@ func (f *forge) run(out io.Writer, verb string, args []string) (err error) {
 	case verb == "recover":
 		f.down = false
 		clear(f.faults)
+	case f.real != nil:
+		return f.real.run(out, verb, args)
+	case verb == "list":
+		printList(out, f.pulls)
+	case verb == "fast-forward-only":
+		f.fastForwards = true
 	case verb == "require-up-to-date":
 		f.wantsUpToDate = true
 	case verb == "merge-queue":
@@ -55,6 +57,12 @@ func (f *forge) run(out io.Writer, verb string, args []string) (err error) {
 
 func unknownVerb(verb string) error {
 	return fmt.Errorf("forge %s is unknown, or lacks its arguments", verb)
+}
+
+func printList(out io.Writer, list []*pull) {
+	for _, p := range list {
+		_, _ = fmt.Fprintln(out, p.number, p.branch, p.state)
+	}
 }
 
 func (f *forge) printCalls(out io.Writer, verb string) {
@@ -100,11 +108,19 @@ func (f *forge) addHistory(count string) error {
 }
 
 func (f *forge) runCheck(where, name string, state pulls.CheckState, log string) error {
-	if !slices.Contains([]pulls.CheckState{pulls.Passed, pulls.Failed, pulls.Running, pulls.Stopped}, state) {
-		return fmt.Errorf("%q is no state of a check", state)
+	commits, err := f.commitsAt(f.pulls, where, state)
+	for _, commit := range commits {
+		f.setCheck(&check{commit: commit, name: name, state: state, log: strings.ReplaceAll(log, `\n`, "\n")})
 	}
-	var commits []string
-	for _, p := range f.pulls {
+	return err
+}
+
+// commitsAt returns the commits that the verb check is about.
+func (f *forge) commitsAt(list []*pull, where string, state pulls.CheckState) (commits []string, _ error) {
+	if !slices.Contains([]pulls.CheckState{pulls.Passed, pulls.Failed, pulls.Running, pulls.Stopped}, state) {
+		return nil, fmt.Errorf("%q is no state of a check", state)
+	}
+	for _, p := range list {
 		if where == strconv.Itoa(p.number) || (where == "open" && p.isOpen()) {
 			commits = append(commits, p.head)
 		}
@@ -113,12 +129,9 @@ func (f *forge) runCheck(where, name string, state pulls.CheckState, log string)
 		commits = append(commits, tip)
 	}
 	if len(commits) == 0 && where != "open" {
-		return fmt.Errorf("%s is no branch and no pull request", where)
+		return nil, fmt.Errorf("%s is no branch and no pull request", where)
 	}
-	for _, commit := range commits {
-		f.setCheck(&check{commit: commit, name: name, state: state, log: strings.ReplaceAll(log, `\n`, "\n")})
-	}
-	return nil
+	return commits, nil
 }
 
 func (f *forge) runOnPull(out io.Writer, verb, number string, args []string) error {
@@ -152,7 +165,11 @@ func (f *forge) runOnPull(out io.Writer, verb, number string, args []string) err
 	case "resolve":
 		return p.resolve(text)
 	default:
-		return f.runNote(verb, p, args)
+		written, err := parseNote(verb, args)
+		if err != nil {
+			return err
+		}
+		f.addNote(p, written)
 	}
 	p.touch()
 	return nil
@@ -205,9 +222,9 @@ func (p *pull) resolve(place string) error {
 	return nil
 }
 
-func (f *forge) runNote(verb string, p *pull, args []string) (err error) {
+func parseNote(verb string, args []string) (_ *note, err error) {
 	if len(args) == 0 {
-		return unknownVerb(verb)
+		return nil, unknownVerb(verb)
 	}
 	n := &note{author: user(args[0]), body: strings.Join(args[1:], " ")}
 	switch {
@@ -221,11 +238,10 @@ func (f *forge) runNote(verb string, p *pull, args []string) (err error) {
 		n.path = path
 		n.body = strings.Join(args[2:], " ")
 		if n.line, err = strconv.Atoi(line); err != nil {
-			return fmt.Errorf("%q is not PATH:LINE", args[1])
+			return nil, fmt.Errorf("%q is not PATH:LINE", args[1])
 		}
 	default:
-		return unknownVerb(verb)
+		return nil, unknownVerb(verb)
 	}
-	f.addNote(p, n)
-	return nil
+	return n, nil
 }

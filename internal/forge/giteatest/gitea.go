@@ -31,6 +31,13 @@ type Server struct {
 	Token, ReadToken string
 	// GuestToken may do all that Guest may.
 	GuestToken string
+
+	dir string
+}
+
+// Folder returns where the server keeps a repository such as "owner/name".
+func (s *Server) Folder(repo string) string {
+	return filepath.Join(s.dir, "data", "gitea-repositories", repo+".git")
 }
 
 const config = `RUN_MODE = prod
@@ -95,6 +102,7 @@ func Start(t testing.TB) *Server {
 		Token:      token(User, "all"),
 		ReadToken:  token(User, "read:repository"),
 		GuestToken: token(Guest, "all"),
+		dir:        dir,
 	}
 
 	web := command("web")
@@ -141,15 +149,19 @@ func (s *Server) Call(method, path string, body Object) ([]byte, error) {
 }
 
 // Merge merges a pull request in a style such as "squash", with a message that
-// replaces its own, and deletes its branch. It waits until Gitea has checked it for conflicts.
-func (s *Server) Merge(repo string, number int, style string) (err error) {
-	path := fmt.Sprintf("/repos/%s/pulls/%d/merge", repo, number)
-	body := Object{
+// replaces its own, and deletes its branch.
+func (s *Server) Merge(repo string, number int, style string) error {
+	return s.MergeWith(repo, number, Object{
 		"Do":                        style,
 		"MergeTitleField":           "Reworded",
 		"MergeMessageField":         "Nothing of the original.",
 		"delete_branch_after_merge": true,
-	}
+	})
+}
+
+// MergeWith merges a pull request with these options. It waits until Gitea has checked it for conflicts.
+func (s *Server) MergeWith(repo string, number int, body Object) (err error) {
+	path := fmt.Sprintf("/repos/%s/pulls/%d/merge", repo, number)
 	for range 300 {
 		_, err = s.Call(http.MethodPost, path, body)
 		if err == nil || !strings.Contains(err.Error(), "try again later") {
