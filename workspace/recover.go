@@ -156,6 +156,7 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 		return "", ""
 	}
 	w.crashed = false
+	w.RemoveGitLocks()
 	// If git cannot read the worktree, no patch can be made of it. The error is
 	// dropped, since the next Reset repairs the worktree.
 	head, err := w.beforeSteps(ctx, w.detachAt("").Ref, "")

@@ -188,12 +188,13 @@ func (s *crashSite) check() {
 	if !slices.Equal(got, want) {
 		s.t.Errorf("each context must have one marker with its own edit; got:\n%s", strings.Join(got, "\n"))
 	}
+	// A lock in one of lump's worktrees is in no one's way, and goes when that is next used.
 	for what, script := range map[string]string{
 		"contexts ran again after their marker": `cat ~/repeated 2>/dev/null || true`,
 		"an orphan ran to its end":              `ls ~/survived 2>/dev/null || true`,
 		"git fsck says":                         `git fsck --no-dangling --no-progress; git -C ~/remote.git fsck --no-dangling --no-progress`,
 		"refs are left":                         `git for-each-ref refs/heads/lump refs/lump-pending`,
-		"locks are left":                        `find .git ~/remote.git -name '*.lock'`,
+		"locks are left":                        `find .git ~/remote.git -name '*.lock' ! -path '.git/worktrees/*'`,
 		"the checkout is not as it was":         `git status --short; git branch --show-current | grep -vx main || true`,
 	} {
 		if out := s.sh(script); out != "" {

@@ -117,7 +117,7 @@ type project struct {
 
 func newProject(t *testing.T, agent, stepList string, script ...modeltest.Reply) *project {
 	t.Helper()
-	root := t.TempDir()
+	root := folderInCache(t)
 	p := &project{t: t, dir: filepath.Join(root, "repo"), model: modeltest.Start(script...)}
 	t.Cleanup(p.model.Close)
 	p.env = []string{
@@ -148,6 +148,25 @@ func newProject(t *testing.T, agent, stepList string, script ...modeltest.Reply)
 	}
 	p.run("sh", "-c", "git init -q -b main && git add . && git commit -qm start")
 	return p
+}
+
+// folderInCache stands in for t.TempDir. Codex puts its sandbox's helper in its home,
+// and refuses to if that is in the system's temporary folder.
+func folderInCache(t *testing.T) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	if err == nil {
+		err = os.MkdirAll(cache, 0o700)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, err := os.MkdirTemp(cache, "lump-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
 }
 
 func (p *project) run(program string, args ...string) string {
