@@ -68,8 +68,8 @@ func (e *Engine) describeContext(s *snapshot, c *status.Context) Context {
 	for name, value := range c.Variables {
 		described.Variables[name] = template.Text(value)
 	}
-	if c.Status == status.Failed {
-		described.Attempts = c.Evidence.Failures
+	if c.HasFailed() {
+		described.Attempts = max(c.Evidence.Failures, 1)
 		described.GaveUp = c.GaveUp(e.lump.MaxAttempts)
 		described.Failure = new(Failure(c.Failure()))
 	}

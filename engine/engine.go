@@ -33,6 +33,9 @@ type Engine struct {
 	// checked has the names of the commands that can run.
 	checked sync.Map
 
+	// verified has, as its keys, the commits that have passed verify in this process.
+	verified sync.Map
+
 	// Each of these has a lock of its own.
 	forge      *serialForge
 	clock      ledgerClock
@@ -55,7 +58,7 @@ type Options struct {
 	// Forge serves Lump.PullRequest.
 	Forge Forge
 	// ForgeKind is "github", "gitlab", "gitea" or "forgejo", if it is known. It says
-	// which CODEOWNERS file to read, and how.
+	// which CODEOWNERS file to read and how, and which limits pushes keep to.
 	ForgeKind string
 	// Other returns the lump that a dependency such as "other/context" names, or
 	// nil if there is none. Without it, such a dependency waits for its marker.
@@ -108,6 +111,7 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 	if opts.Forge != nil {
 		e.forge = &serialForge{forge: opts.Forge}
 	}
+	e.limitPushes()
 	e.commands = commandsOf(&l)
 	e.mask = record.NewMask(append(os.Environ(), l.secrets()...))
 	e.records = record.Open(repo.DataDir(), l.Name, e.mask)

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -32,9 +34,9 @@ func kindOf(job *assign.Job) jobKind {
 	case assign.Withhold:
 		return jobKind{refuseOutdated, storeBranch, pushBranch}
 	case assign.Redo:
-		return jobKind{startRedo, completeRedo, pushBranch}
+		return jobKind{startRedo, completeRedo, pushRedo}
 	case assign.PublishRedo:
-		return jobKind{startAtBranch, completeEarlierRedo, pushBranch}
+		return jobKind{startAtBranch, completeEarlierRedo, pushRedo}
 	case assign.InPlace:
 		return jobKind{startAtBase, storeBranch, reportInPlace}
 	default:
@@ -122,6 +124,7 @@ func pushBranch(ctx context.Context, p *pipeline) {
 	hasNothingToKeep := !hasEdits && p.job.Lease == "" && branch.failure == nil
 	switch {
 	case p.isReady(ctx) && p.willPush():
+		p.warnOfConflict(ctx, branch.tip)
 		p.scheduler.publisher.send(pushRequest{snapshot: p.snapshot, job: p.job, tip: branch.tip.ID, commits: branch.commits})
 		if p.engine.lump.PostTeardownWorkspace != nil {
 			p.scheduler.publisher.flush()
@@ -131,6 +134,17 @@ func pushBranch(ctx context.Context, p *pipeline) {
 		p.reportUnpushed(Unchanged)
 	default:
 		p.reportUnpushed(Committed)
+	}
+}
+
+// warnOfConflict tells of a branch from an earlier run that the base has since left behind.
+func (p *pipeline) warnOfConflict(ctx context.Context, tip workspace.Commit) {
+	from, at := p.job.From, p.snapshot.base
+	if from == nil || from.Fork.ID == at.commit.ID {
+		return
+	}
+	if merged, err := merging.New(p.engine.git).Merge(ctx, at.commit.ID, tip.ID); err == nil && len(merged.Conflicts) > 0 {
+		p.engine.warnf("%s conflicts with %s in %s; `lump sync %s` repairs it", p.job.Name, at.branch, words.Few(merged.Conflicts), p.engine.lump.Name)
 	}
 }
 

@@ -149,7 +149,7 @@ const outcomeVerified = "verified"
 func (p *pipeline) verify(ctx context.Context) {
 	lump := &p.engine.lump
 	branch := p.stack.state()
-	verifies := p.isReady(ctx) && lump.Verify != nil && branch.hasEdits() && (p.willPush() || !p.wasVerified(branch))
+	verifies := p.isReady(ctx) && lump.Verify != nil && branch.hasEdits() && (p.willPush() || !p.engine.wasVerified(p.job.Name, branch.tip.ID))
 	hookSeesPush := p.isReady(ctx) && p.willPush() && lump.PostTeardownWorkspace != nil
 	checkoutMustFollow := p.runner.workspaces.followsBranch() && (p.worker.space != nil || branch.grew)
 	if verifies || hookSeesPush || checkoutMustFollow {
@@ -163,14 +163,19 @@ func (p *pipeline) verify(ctx context.Context) {
 		return
 	}
 	p.worker.hookEnding = record.Ending{Outcome: outcomeVerified, Commit: branch.tip.ID}
+	p.engine.verified.Store(branch.tip.ID, true)
 }
 
-// wasVerified reports whether the branch's tip is known to pass. That spares a
+// wasVerified reports whether a commit of a branch is known to pass. That spares a
 // branch that cannot be pushed the same check in every run.
-func (p *pipeline) wasVerified(branch branchState) bool {
-	runs, _ := p.engine.records.Attempts(p.job.Name)
+func (e *Engine) wasVerified(branch, commit string) bool {
+	// The record is written only when the workspace is torn down, which may follow the push.
+	if _, passed := e.verified.Load(commit); passed {
+		return true
+	}
+	runs, _ := e.records.Attempts(branch)
 	return slices.ContainsFunc(runs, func(run record.Attempt) bool {
-		return run.Outcome == outcomeVerified && run.Commit == branch.tip.ID
+		return run.Outcome == outcomeVerified && run.Commit == commit
 	})
 }
 

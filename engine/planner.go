@@ -23,6 +23,10 @@ type jobPlan struct {
 // plan is the one planner. tried names the contexts that an earlier pass of the
 // same run has had.
 func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tried map[string]bool) (*jobPlan, error) {
+	s, err := e.prepareRedo(ctx, s, assign.Selection(selection))
+	if err != nil {
+		return nil, err
+	}
 	sel := assign.Selection(selection)
 	selected, err := sel.Filter(s.lump)
 	if err != nil {
@@ -34,7 +38,11 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 			return nil, err
 		}
 	}
-	jobs, err := assign.Jobs(s.lump, e.branchSettings(ctx, s.base), assign.Request{Selection: sel, Selected: selected, Tried: tried})
+	toDo, notes := sel.Redoable(s.lump, selected)
+	for _, note := range notes {
+		e.warnf("%s", note)
+	}
+	jobs, err := assign.Jobs(s.lump, e.branchSettings(ctx, s.base), assign.Request{Selection: sel, Selected: toDo, Tried: tried})
 	if err != nil {
 		return nil, invalid(ctx, err)
 	}

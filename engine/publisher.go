@@ -13,10 +13,6 @@ import (
 	"github.com/lump/lump/workspace"
 )
 
-// pushInterval is the least time between two pushes. A push costs far more than
-// a commit, and hardly more for many branches than for one.
-const pushInterval = 2 * time.Second
-
 // pushRequest is a branch to push and to open a pull request for.
 type pushRequest struct {
 	snapshot *snapshot
@@ -55,21 +51,24 @@ func startPublisher(ctx context.Context, r *runner) *publisher {
 }
 
 // serve publishes when there is work, and then rests for pushInterval. A flush
-// does not wait for that.
+// does not wait for that, and leaves the ledger to the next round.
 func (p *publisher) serve(ctx context.Context) {
+	interval := pushInterval(p.engine.limitPushes())
 	wake := p.wake
 	var rested <-chan time.Time
 	for {
 		select {
 		case <-wake:
 			p.publishQueue(ctx)
+			p.publishLedger(ctx)
 			wake = nil
-			rested = time.After(pushInterval)
+			rested = time.After(interval)
 		case <-rested:
 			wake = p.wake
 		case flushed, open := <-p.flushes:
 			p.publishQueue(ctx)
 			if !open {
+				p.publishLedger(ctx)
 				return
 			}
 			close(flushed)
@@ -125,7 +124,9 @@ func (p *publisher) publishQueue(ctx context.Context) {
 	p.queue = nil
 	p.mu.Unlock()
 	p.pushAndOpen(ctx, requests)
+}
 
+func (p *publisher) publishLedger(ctx context.Context) {
 	p.mu.Lock()
 	ledgerGrew := p.ledgerGrew
 	p.ledgerGrew = false
@@ -200,26 +201,4 @@ func (p *publisher) explainPush(job *assign.Job, err error) error {
 		return fmt.Errorf("not pushed: %w, and theirs stands; your version stays on the local branch %s", err, job.Name)
 	}
 	return fmt.Errorf("the push to %s failed: %w\nthe work is kept, and the next run pushes it", p.engine.remote, err)
-}
-
-// openPull returns the URL of the branch's pull request, after opening one if it has none.
-func (p *publisher) openPull(ctx context.Context, request pushRequest) (string, error) {
-	branch := request.job.Name
-	if url := request.snapshot.pulls[branch].URL; url != "" {
-		return url, nil
-	}
-	described, unlisted, err := p.engine.describePull(request.snapshot, request.job, request.commits)
-	if err != nil {
-		return "", fmt.Errorf("pullRequest: %w", err)
-	}
-	pull, err := p.engine.forge.open(ctx, described)
-	switch {
-	case err != nil && pull.URL == "":
-		return "", fmt.Errorf("pushed, but its pull request did not open: %w\nthe next run opens it", err)
-	case err != nil:
-		p.engine.warnf("%s: %v", pull.URL, err)
-	}
-	p.engine.emit(Event{Kind: PullRequestOpened, Branch: branch, URL: pull.URL})
-	entry := workspace.Entry{Outcome: workspace.Opened, PullRequest: pull.Number, URL: pull.URL, Branch: branch, Contexts: unlisted}
-	return pull.URL, p.appendLedger(ctx, request.snapshot, entry)
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/pulltext"
 	"github.com/lump/lump/internal/status"
@@ -20,9 +19,13 @@ type serialForge struct {
 	forge Forge
 }
 
-// pullFinder is a Forge that can look up a lump's own pull requests.
+// pullFinder is a Forge that can look up a lump's own pull requests, and describe them anew.
 type pullFinder interface {
 	FindPullRequests(context.Context, pulls.Query) ([]PullRequest, error)
+	PullRequest(ctx context.Context, number int) (PullRequest, error)
+	Describe(ctx context.Context, number int, title, body string) error
+	// KnownKind returns a value of Options.ForgeKind, once the server has been asked.
+	KnownKind() string
 }
 
 // pullRequests returns at least those that the query matches.
@@ -33,6 +36,35 @@ func (f *serialForge) pullRequests(ctx context.Context, query pulls.Query) ([]Pu
 		return finder.FindPullRequests(ctx, query)
 	}
 	return f.forge.PullRequests(ctx, query.Prefix)
+}
+
+// redescribe replaces a description with what rewrite makes of it. It reads the
+// description first, since a person may have edited it since the run began.
+func (f *serialForge) redescribe(ctx context.Context, number int, rewrite func(PullRequest) (pulltext.Text, error)) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	finder, ok := f.forge.(pullFinder)
+	if !ok {
+		return nil
+	}
+	now, err := finder.PullRequest(ctx, number)
+	if err != nil {
+		return err
+	}
+	text, err := rewrite(now)
+	if err != nil || text.Body == now.Body {
+		return err
+	}
+	return finder.Describe(ctx, number, text.Title, text.Body)
+}
+
+func (f *serialForge) kind() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if finder, ok := f.forge.(pullFinder); ok {
+		return finder.KnownKind()
+	}
+	return ""
 }
 
 func (f *serialForge) checkOpen(ctx context.Context, base string) error {
@@ -128,43 +160,4 @@ func (e *Engine) recordPulls(ctx context.Context, s *snapshot, push bool) (*snap
 	// People try a pilot before they set up a token, and a pilot opens nothing.
 	e.warnf("going by what a run last recorded of the pull requests: %v", err)
 	return s, nil
-}
-
-// describePull returns the pull request of a job's branch. If the body cannot hold
-// every marker, it also returns the names of all its contexts, for the ledger.
-func (e *Engine) describePull(s *snapshot, job *assign.Job, commits []workspace.Commit) (NewPullRequest, []string, error) {
-	facts := pulltext.Facts{
-		Lump:     e.lump.Name,
-		Verified: e.lump.Verify != nil,
-		Lookup:   e.runsOf(s.base, job).forBranch().Lookup,
-		Mask:     e.Mask,
-	}
-	var names []string
-	for _, commit := range commits {
-		for _, marker := range commit.Markers {
-			if c := s.lump.Find(marker.Context); c != nil {
-				marker.Context = c.Name
-			}
-			// A record that cannot be read leaves the account shorter, and no less true.
-			attempts, _ := e.records.Attempts(marker.Context)
-			facts.Markers = append(facts.Markers, marker)
-			facts.Attempts = append(facts.Attempts, attempts)
-			names = append(names, marker.Context)
-		}
-	}
-	settings := e.lump.PullRequest
-	text, err := pulltext.Write(pulltext.Settings{Title: settings.Title, Body: settings.Body, Labels: settings.Labels, Reviewers: settings.Reviewers}, facts)
-	request := NewPullRequest{
-		Branch:    job.Name,
-		Base:      s.base.branch,
-		Title:     text.Title,
-		Body:      text.Body,
-		Draft:     settings.Draft,
-		Labels:    text.Labels,
-		Reviewers: text.Reviewers,
-	}
-	if !text.Incomplete {
-		names = nil
-	}
-	return request, names, err
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/merging"
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -103,4 +106,64 @@ func abandonRedo(ctx context.Context, p *pipeline) {
 		p.runner.limits.chargeFailure()
 		p.runner.results.addBranch(BranchResult{Name: p.job.Name, Status: ToDo}, failure)
 	}
+}
+
+// pushRedo leaves a pushed branch as it is if its redo came to the same or to nothing. A
+// push would cost its checks and approvals, or put an empty change up for review.
+func pushRedo(ctx context.Context, p *pipeline) {
+	pushed := p.snapshot.lump.RemoteBranches()[p.job.Name]
+	if pushed == nil || pushed.Tip.ID != p.job.Lease || !p.isReady(ctx) || !p.runner.push {
+		pushBranch(ctx, p)
+		return
+	}
+	branch := p.stack.state()
+	switch {
+	case !branch.hasEdits():
+		p.engine.warnf("the redo of %s has no edits, so the pushed ones stay; `lump close` drops them", p.job.Name)
+	case p.isEqualTo(ctx, pushed):
+		p.engine.emit(Event{Kind: Note, Branch: p.job.Name, Message: "the redo of " + p.job.Name + " has the same edits, so it is not pushed"})
+	default:
+		pushBranch(ctx, p)
+		return
+	}
+	p.scheduler.settle(p.job, true)
+	p.runner.results.deleteLater(p.job.Name, branch.stored)
+	if branch.failure != nil {
+		p.reportUnpushed(BranchPushed)
+	}
+}
+
+// isEqualTo reports whether the job's branch has the files that a pushed one would have on the same start.
+func (p *pipeline) isEqualTo(ctx context.Context, pushed *workspace.Branch) bool {
+	branch := p.stack.state()
+	merged, err := merging.New(p.engine.git).Merge(ctx, branch.commits[0].Parents[0], pushed.Tip.ID)
+	return err == nil && len(merged.Conflicts) == 0 && merged.Tree == branch.tip.Tree
+}
+
+// clearFailedRedo takes a context that has just been done off the list of failures.
+func (w *branchWorker) clearFailedRedo(ctx context.Context, task *stackTask) {
+	c := task.plan.Context
+	if c.Evidence.FailedRedo == nil || task.plan.Action != assign.Rerun {
+		return
+	}
+	entry := workspace.Entry{Outcome: status.Redone, Contexts: []string{c.Name}}
+	if err := w.scheduler.publisher.appendLedger(ctx, w.snapshot, entry); err != nil {
+		w.runner.limits.stop(err)
+	}
+}
+
+// prepareRedo returns the snapshot that a selection's redo goes by.
+func (e *Engine) prepareRedo(ctx context.Context, s *snapshot, sel assign.Selection) (*snapshot, error) {
+	if !sel.MayRedo() {
+		return s, nil
+	}
+	// The planner reports a pattern that matches nothing.
+	matched, _ := assign.Match(s.lump, sel.Contexts)
+	wanted := map[string]bool{}
+	for _, c := range matched {
+		if sel.Redo || c.HasFailed() {
+			wanted[s.lump.BranchOf(c)] = true
+		}
+	}
+	return e.acceptRebases(ctx, s, func(branch *workspace.Branch) bool { return wanted[branch.Name] })
 }

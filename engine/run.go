@@ -134,6 +134,7 @@ func (r *runner) runPasses(ctx context.Context, plan *jobPlan) *snapshot {
 	ctx, scheduler := r.startScheduler(ctx, open)
 	defer scheduler.close()
 	if r.push && r.engine.usesForge() {
+		scheduler.publisher.updateStalePulls(ctx, first)
 		hasPull := func(branch string) bool { return first.pulls[branch].URL != "" }
 		scheduler.run(ctx, first, assign.MissingPulls(first.lump, assign.Selection(r.selection), hasPull))
 	}

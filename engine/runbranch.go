@@ -137,7 +137,8 @@ func (e *Engine) snapshotOfBranch(ctx context.Context, whole *snapshot, branch B
 			return nil, invalidf("the plan has %s, which is not a context of the lump here", name)
 		}
 	}
-	return &snapshot{base: whole.base, tree: whole.tree, lump: status.Derive(facts, e.lump.Name, e.lump.Repeat, listed)}, nil
+	s := &snapshot{base: whole.base, tree: whole.tree, lump: status.Derive(facts, e.lump.Name, e.lump.Repeat, listed)}
+	return e.acceptRebases(ctx, s, func(pushed *workspace.Branch) bool { return pushed.Tip.ID == branch.Replaces })
 }
 
 // runRemainder takes a planned branch from wherever it stands to its end.

@@ -50,6 +50,9 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 		w.blame(ctx, task, log, event, err)
 		return
 	}
+	if err == nil {
+		w.clearFailedRedo(context.WithoutCancel(ctx), task)
+	}
 	w.finishTask(log, event, marker, err)
 }
 
@@ -164,12 +167,11 @@ func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause
 	if errors.Is(cause, steps.ErrCannotRun) {
 		w.runner.limits.stop(cause)
 	}
-	if task.plan.Action == assign.Rerun {
-		// The context's earlier result stands, and so does its status.
-		return
-	}
 	why := w.engine.explain(cause)
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
+	if task.plan.Action == assign.Rerun {
+		entry.Outcome = status.RedoFailed
+	}
 	if err := w.scheduler.publisher.appendLedger(ctx, w.snapshot, entry); err != nil {
 		w.runner.limits.stop(err)
 	}

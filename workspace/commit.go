@@ -175,29 +175,34 @@ var ErrConflict = merging.ErrConflict
 // Stack returns a marker commit's change as a commit on onto. It touches no
 // files and moves no ref.
 func (r *Repo) Stack(ctx context.Context, c, onto Commit) (Commit, error) {
-	if c.Parents[0] == onto.ID {
+	if c.Parents[0] == onto.ID && !c.rebased {
 		return c, nil
 	}
-	tree := onto.Tree
-	if !c.Empty {
-		// The merge base must be c's parent, and before git 2.40 merge-tree has no
-		// option for that. So merge with a commit that has onto's files and that parent.
-		standIn, err := r.writeCommit(ctx, Draft{Tree: onto.Tree, Parents: c.Parents[:1], Message: "lump: stacking\n", Scratch: true})
-		if err != nil {
-			return Commit{}, err
-		}
-		merged, err := r.merger.Merge(ctx, standIn, c.ID)
-		if err != nil {
-			return Commit{}, err
-		}
-		if len(merged.Conflicts) > 0 {
-			return Commit{}, (*merging.Conflict)(&merged)
-		}
-		tree = merged.Tree
+	tree, err := r.apply(ctx, c, onto)
+	if err != nil {
+		return Commit{}, err
 	}
 	stacked, err := r.Store(ctx, Draft{Tree: tree, Parents: []string{onto.ID}, Message: c.message, Authored: c.Authored})
 	stacked.Empty = tree == onto.Tree
 	return stacked, err
+}
+
+// apply returns the tree of onto with a commit's change made on it.
+func (r *Repo) apply(ctx context.Context, c, onto Commit) (string, error) {
+	if c.Empty {
+		return onto.Tree, nil
+	}
+	// The merge base must be c's parent, and before git 2.40 merge-tree has no
+	// option for that. So merge with a commit that has onto's files and that parent.
+	standIn, err := r.writeCommit(ctx, Draft{Tree: onto.Tree, Parents: c.Parents[:1], Message: "lump: stacking\n", Scratch: true})
+	if err != nil {
+		return "", err
+	}
+	merged, err := r.merger.Merge(ctx, standIn, c.ID)
+	if err == nil && len(merged.Conflicts) > 0 {
+		return "", (*merging.Conflict)(&merged)
+	}
+	return merged.Tree, err
 }
 
 // commitWithHooks lets `git commit` run the repository's hooks on the staged tree.

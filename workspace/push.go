@@ -60,7 +60,11 @@ type refPush struct {
 // ref. With isolate, the refs are then pushed in halves, so that the others get through.
 func (r *Repo) pushRefs(ctx context.Context, remote string, refs []refPush, isolate bool) {
 	var mirrors []git.RefUpdate
-	for batch := range slices.Chunk(refs, pushBatch) {
+	size := pushBatch
+	if len(refs) > 0 && strings.HasPrefix(refs[0].ref, headsPrefix) {
+		size = r.gateOf(remote).branchesPerPush()
+	}
+	for batch := range slices.Chunk(refs, size) {
 		r.pushOnce(ctx, remote, batch, isolate)
 		for _, p := range batch {
 			if p.err == nil {
@@ -89,7 +93,11 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 		}
 		specs = append(specs, p.commit+":"+p.ref)
 	}
-	out, err := r.network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
+	var out string
+	err := r.gateOf(remote).await(ctx)
+	if err == nil {
+		out, err = r.network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
+	}
 
 	answered, rejections := parsePushReport(git.ReportOfHome(out, r.addresses(remote)))
 	// A pre-receive hook or a limit on refs rejects every ref. A pre-push hook stops

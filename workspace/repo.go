@@ -37,6 +37,8 @@ type Repo struct {
 	merger        *merging.Merger
 
 	objects objectWriter
+	// pushGates has a *pushGate for each remote.
+	pushGates sync.Map
 
 	// mu guards updater. withGitLock holds it, so that the goroutines of one
 	// process queue here and need not poll the lock file.

@@ -80,6 +80,8 @@ type Commit struct {
 	// base branch, and was taken off it. Only Scan sets it.
 	Purged  bool
 	message string
+	// rebased is set for an Own commit whose trailer names the tree that it had before.
+	rebased bool
 }
 
 // Message returns the message of a commit that Scan read, or that lump has made.

@@ -64,7 +64,7 @@ func (sel Selection) hasFailure(c *status.Context) bool {
 	if !sel.onlyFailed() {
 		return true
 	}
-	return c.Status == status.Failed && (sel.Cause == "" || sel.Cause == c.Failure().ID)
+	return c.HasFailed() && (sel.Cause == "" || sel.Cause == c.Failure().ID)
 }
 
 // wouldRun reports whether a selected context runs, if its dependencies allow.
@@ -72,10 +72,10 @@ func (sel Selection) wouldRun(c *status.Context, maxAttempts int) bool {
 	switch {
 	case !c.Listed:
 		return false
-	case sel.Redo:
+	case sel.Redo, sel.onlyFailed() && c.HasFailed():
 		return true
 	case c.GaveUp(maxAttempts):
-		return sel.onlyFailed()
+		return false
 	}
 	return c.Status.Undone()
 }
@@ -102,7 +102,7 @@ func Match(lump *status.Lump, patterns []string) ([]*status.Context, error) {
 }
 
 func matchOne(lump *status.Lump, pattern string) []*status.Context {
-	if c := cmp.Or(lump.Named(contexts.EncodeName(pattern)), lump.Named(pattern)); c != nil {
+	if c := exactly(lump, pattern); c != nil {
 		return []*status.Context{c}
 	}
 	if pattern == "*" {
@@ -115,6 +115,11 @@ func matchOne(lump *status.Lump, pattern string) []*status.Context {
 		}
 	}
 	return found
+}
+
+// exactly returns the context that a pattern is the name of, or nil.
+func exactly(lump *status.Lump, pattern string) *status.Context {
+	return cmp.Or(lump.Named(contexts.EncodeName(pattern)), lump.Named(pattern))
 }
 
 // SamplePool returns those of the contexts that a sample is drawn from. Those of

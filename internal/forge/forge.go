@@ -131,6 +131,9 @@ func (f *Forge) Kind(ctx context.Context) (_ string, err error) {
 	return f.kindName, err
 }
 
+// KnownKind returns the kind as far as it is known by now, or "".
+func (f *Forge) KnownKind() string { return f.kindName }
+
 func (f *Forge) readRemote(ctx context.Context) (giturl.Remote, error) {
 	if f.config.Remote == "" {
 		return giturl.Remote{}, nil

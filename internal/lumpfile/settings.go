@@ -11,6 +11,7 @@ import (
 	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/forge"
+	"github.com/lump/lump/internal/pulltext"
 	"github.com/lump/lump/internal/script"
 	"github.com/lump/lump/steps"
 )
@@ -168,7 +169,9 @@ func pullRequest() value[*engine.PullRequestSettings] {
 	})
 	return value[*engine.PullRequestSettings]{anyOf(typed("boolean"), full.shape), func(r *reader, n *document.Node) *engine.PullRequestSettings {
 		if n.Kind == document.Map {
-			return new(full.read(r, n))
+			sub := *r
+			sub.scope.defined = slices.Concat(r.scope.defined, pulltext.PlaceholderNames())
+			return new(full.read(&sub, n))
 		}
 		if boolean().read(r, n) {
 			return &engine.PullRequestSettings{}

@@ -1,14 +1,17 @@
 // Package pulltext writes a pull request's title and body from facts about its
-// branch. It is pure. Start at Write.
+// branch. It is pure. Start at Write, then Update.
 package pulltext
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/markdown"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/template"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -31,15 +34,45 @@ type Settings struct {
 // Facts are what is known of a branch.
 type Facts struct {
 	Lump string
-	// Markers are those of its commits, with the contexts' full names.
-	Markers []workspace.Marker
-	// Attempts has, for each marker, the attempts that this clone recorded.
-	Attempts [][]record.Attempt
-	// Verified is set if the lump's verify passed on its final tree.
+	// Parts are its markers, in order.
+	Parts []Part
+	// Head is its last commit. Verified is set if the lump's verify passed on that.
+	Head     string
 	Verified bool
 	// Lookup gives the values of placeholders, and Mask hides secrets.
 	Lookup template.Lookup
 	Mask   func(string) string
+}
+
+// Part is one context's share of a branch.
+type Part struct {
+	// Marker has the context's full name, and Commit is the one that it is in.
+	Marker workspace.Marker
+	Commit string
+	// File is the context's, or its name if it has none.
+	File string
+	// Attempts are those that this clone recorded.
+	Attempts []record.Attempt
+}
+
+// PlaceholderNames lists those that only a pull request has. A user's variable of the same name wins.
+func PlaceholderNames() []string { return []string{"COUNT", "FILES"} }
+
+func (f Facts) lookup(name string) (string, bool) {
+	if value, ok := f.Lookup(name); ok {
+		return value, true
+	}
+	switch name {
+	case "COUNT":
+		return strconv.Itoa(len(f.Parts)), true
+	case "FILES":
+		files := make([]string, len(f.Parts))
+		for i, part := range f.Parts {
+			files[i] = part.File
+		}
+		return words.Few(slices.Compact(files)), true
+	}
+	return "", false
 }
 
 // Text is what a pull request says.
@@ -52,6 +85,13 @@ type Text struct {
 
 // Write fills in the templates, and adds an account of the work and the markers.
 func Write(settings Settings, facts Facts) (Text, error) {
+	text, parts, err := write(settings, facts)
+	text.Body, text.Incomplete = parts.render(facts)
+	return text, err
+}
+
+// write returns the text without its body, and the parts of that.
+func write(settings Settings, facts Facts) (Text, body, error) {
 	x := &expander{facts: facts}
 	text := Text{Title: markdown.OneLine(x.expand(settings.Title, markdown.OneLine))}
 	for _, source := range settings.Labels {
@@ -65,19 +105,29 @@ func Write(settings Settings, facts Facts) (Text, error) {
 		}
 	}
 
-	markers := markerLines(facts.Markers)
 	if text.Title == "" {
-		text.Title = defaultTitle(markers)
+		text.Title = defaultTitle(markerLines(facts.Parts))
 	}
-	prose := cut(x.expand(settings.Body, markdown.Escape), longestProse) + "\n\n" + facts.safe(account(facts))
+	prose := cut(x.expand(settings.Body, markdown.Escape), longestProse)
+	return text, body{
+		prose: prose,
+		work:  facts.safe(work(facts.Parts)),
+		seal:  seal{head: facts.Head, title: fingerprint(text.Title, longestTitle), prose: fingerprint(prose, longestProse)},
+	}, x.err
+}
+
+const markersStart = "### Markers\n\nlump reads these lines to learn what is done.\n\n"
+
+// render returns a body, and whether it had no room for every marker.
+func (b body) render(facts Facts) (text string, incomplete bool) {
+	markers := markerLines(facts.Parts)
 	shown := fitting(markers, longestMarkers)
-	text.Body = strings.TrimSpace(prose) + "\n\n### Markers\n\nlump reads these lines to learn what is done.\n\n"
-	text.Body += markdown.Fenced(strings.Join(shown, "\n"))
-	if len(shown) < len(markers) {
-		text.Body += fmt.Sprintf("\nand %d more.\n", len(markers)-len(shown))
-		text.Incomplete = true
+	text = strings.TrimSpace(b.prose) + "\n\n" + intro(facts) + b.work + "\n" + markersStart + markdown.Fenced(strings.Join(shown, "\n"))
+	incomplete = len(shown) < len(markers)
+	if incomplete {
+		text += fmt.Sprintf("\nand %d more.\n", len(markers)-len(shown))
 	}
-	return text, x.err
+	return strings.TrimSpace(text+"\n"+b.seal.String()+"\n"+strings.TrimSpace(b.after)) + "\n", incomplete
 }
 
 // safe returns users' text without secrets, and without anything that reads as a marker.
@@ -90,16 +140,17 @@ type expander struct {
 }
 
 func (x *expander) expand(text string, escape func(string) string) string {
-	expanded, err := template.Parse(text).ExpandEscaped(x.facts.Lookup, escape)
+	expanded, err := template.Parse(text).ExpandEscaped(x.facts.lookup, escape)
 	if x.err == nil {
 		x.err = err
 	}
 	return x.facts.safe(expanded)
 }
 
-func markerLines(markers []workspace.Marker) []string {
-	lines := make([]string, len(markers))
-	for i, marker := range markers {
+func markerLines(parts []Part) []string {
+	lines := make([]string, len(parts))
+	for i, part := range parts {
+		marker := part.Marker
 		if len(marker.String()) > longestTitle/2 {
 			marker = marker.Short()
 		}

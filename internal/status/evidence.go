@@ -15,6 +15,8 @@ type Evidence struct {
 	// row that end with it.
 	Entry    *workspace.Entry
 	Failures int
+	// FailedRedo is the entry on its last redo, if that failed.
+	FailedRedo *workspace.Entry
 	// Pushed and Local are its markers on unmerged branches, on the remote and in
 	// this clone.
 	Pushed, Local *MarkerOnBranch

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/lump/lump/workspace"
 )
 
 // Failure is why a context's last attempt failed. The engine's type of the same
@@ -28,9 +30,44 @@ var patterns = sync.OnceValue(func() failurePatterns {
 	}
 })
 
-// Failure describes the last failure of a context whose status is Failed.
+// These outcomes of the ledger tell how a redo ended, and leave the context's status as it is.
+const (
+	RedoFailed workspace.Outcome = "redoFailed"
+	Redone     workspace.Outcome = "redone"
+)
+
+// noteRedo keeps a failed redo until a later one works, or the context's result changes.
+func (s *lumpState) noteRedo(entry *workspace.Entry) {
+	switch entry.Outcome {
+	case RedoFailed:
+		for _, name := range entry.Contexts {
+			s.edit(name).FailedRedo = entry
+		}
+	case Redone, workspace.Merged, workspace.Declined, workspace.Done, workspace.Reset:
+		for _, name := range entry.Contexts {
+			s.edit(name).FailedRedo = nil
+		}
+	default:
+	}
+}
+
+// HasFailed reports whether the context's last attempt failed. If that was a redo, the
+// earlier result stands, and so does its status.
+func (c *Context) HasFailed() bool {
+	ev := c.Evidence
+	if ev.FailedRedo == nil || c.Status.Undone() {
+		return c.Status == Failed
+	}
+	mergedSince := c.Status == Finished && ev.Landing.Time > ev.FailedRedo.Time.Unix()
+	return !mergedSince
+}
+
+// Failure describes the last failure of a context that HasFailed.
 func (c *Context) Failure() Failure {
 	entry := c.Evidence.Entry
+	if c.Status != Failed && c.Evidence.FailedRedo != nil {
+		entry = c.Evidence.FailedRedo
+	}
 	kind := patterns().path.ReplaceAllString(entry.Cause, "<path>")
 	if name := c.ReadableName(); strings.Contains(kind, name) {
 		word := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`)

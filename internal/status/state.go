@@ -44,6 +44,7 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool, listed []Cont
 	}
 	for i := range facts.Ledger {
 		if entry := &facts.Ledger[i]; entry.Lump == lump {
+			s.noteRedo(entry)
 			s.addEntry(entry, facts, repeat)
 		}
 	}

@@ -94,7 +94,9 @@ func FailureGroups(p *engine.Plan, ref string) []FailureGroup {
 func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 	groups := FailureGroups(p, ref)
 	return buffered(out, func(w *bufio.Writer) {
+		failed := 0
 		for _, g := range groups {
+			failed += len(g.Contexts)
 			fmt.Fprintf(w, "%s at %s: %s\n", words.Count(len(g.Contexts), "context"), g.Step, Printable(g.Kind))
 			fmt.Fprintf(w, "  example:   %s: %s\n", g.Contexts[0], Printable(g.Cause))
 			fmt.Fprintf(w, "  its log:   lump logs %s %s\n", words.Quote(ref), dashSafe(g.Contexts[0]))
@@ -104,7 +106,7 @@ func WriteFailures(out io.Writer, p *engine.Plan, ref string) error {
 			fmt.Fprintf(w, "%s: no context has failed.\n", p.Lump)
 			return
 		}
-		fmt.Fprintf(w, "%s: %s failed, for %s.\n", p.Lump, words.Count(p.Counts[engine.Failed], "context"), words.Count(len(groups), "cause"))
+		fmt.Fprintf(w, "%s: %s failed, for %s.\n", p.Lump, words.Count(failed, "context"), words.Count(len(groups), "cause"))
 	})
 }
 

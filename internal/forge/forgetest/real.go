@@ -124,8 +124,8 @@ func (g *realGitea) run(out io.Writer, verb string, args []string) error {
 		return g.call(http.MethodPost, realRepo+"/pulls", object{"head": args[0], "base": args[1], "title": args[0], "body": args[2]}, nil)
 	case verb == "check" && len(args) >= 3:
 		return g.check(args[0], args[1], pulls.CheckState(args[2]), strings.Join(args[3:], " "))
-	case verb == "history", verb == "merge-queue", verb == "fast-forward-only", verb == "resolve":
-		return fmt.Errorf("a real Gitea's API has no way to do forge %s", verb)
+	case verb == "open-all", verb == "history", verb == "merge-queue", verb == "fast-forward-only", verb == "resolve":
+		return fmt.Errorf("forge %s does not work on a real Gitea", verb)
 	case len(args) == 0:
 		return unknownVerb(verb)
 	}

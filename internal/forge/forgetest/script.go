@@ -37,6 +37,7 @@ func Setup(env *testscript.Env) {
 // lump's own token belongs to the writer "lump".
 //
 //	forge open BRANCH BASE BODY  opens a pull request
+//	forge open-all BASE          opens one with no body for each other branch
 //	forge merge N                merges one with a merge commit, and deletes its branch
 //	forge squash N MESSAGE       does the same with one commit that has only this message
 //	forge close N                closes one, and keeps its branch
@@ -89,7 +90,7 @@ func Setup(env *testscript.Env) {
 //
 // The kind real-gitea starts a Gitea for the script, and needs the tag integration. Git
 // reaches it by the address $WORK/remote.git, and git -C there may read but must not write.
-// It lacks resolve, history, merge-queue and fast-forward-only, and ignores page-size. A
+// It lacks open-all, resolve, history, merge-queue and fast-forward-only, and ignores page-size. A
 // check's LOG becomes its description, a request for changes always has a text, and comments
 // of the same second are in no fixed order.
 func Command(ts *testscript.TestScript, negated bool, args []string) {

@@ -3,6 +3,7 @@ package forgetest
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,8 @@ func (f *forge) run(out io.Writer, verb string, args []string) (err error) {
 		return f.addHistory(args[0])
 	case verb == "open" && len(args) == 3:
 		return f.open(&pull{branch: args[0], base: args[1], title: args[0], body: args[2]})
+	case verb == "open-all" && len(args) == 1:
+		return f.openAll(args[0])
 	case verb == "check" && len(args) >= 3:
 		return f.runCheck(args[0], args[1], pulls.CheckState(args[2]), strings.Join(args[3:], " "))
 	case len(args) > 0:
@@ -85,6 +88,18 @@ func (f *forge) fail(name operation, status string) (err error) {
 	}
 	f.faults[name], err = strconv.Atoi(status)
 	return err
+}
+
+func (f *forge) openAll(base string) error {
+	for _, branch := range slices.Sorted(maps.Keys(f.tips)) {
+		if branch == base {
+			continue
+		}
+		if err := f.open(&pull{branch: branch, base: base, title: branch}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // addHistory dates all earlier pull requests back, so that they lie behind the new ones in a list.
