@@ -172,7 +172,9 @@ func (w *world) run(t *rapid.T) {
 	m.pushLedger(clone)
 	w.checkNewBranches(t, clone)
 	for _, name := range m.withStatus(clone, engine.Committed) {
-		if len(m.unmet(name)) == 0 && !m.maybeDropped[clone][name] {
+		// A dependency that the other clone met during this run is seen by the next.
+		metTooLate := doneMeanwhile && slices.Contains(ran, failing) && slices.Contains(modelDependencies[name], failing)
+		if len(m.unmet(name)) == 0 && !metTooLate && !m.maybeDropped[clone][name] {
 			t.Fatalf("%s is committed, and the run did not push it", name)
 		}
 	}

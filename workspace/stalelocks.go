@@ -21,6 +21,11 @@ func (r *Repo) RemoveStaleLocks(ctx context.Context, remote, prefix string) erro
 		folders = append(folders, branchRef("", prefix), r.pushedRef(remote, prefix))
 	}
 	locks := slices.DeleteFunc(r.sharedRefLocks(), func(path string) bool { return !exists(path) })
+	// The lock on the HEAD of a worktree makes `git gc` fail, and no run may need that worktree again.
+	heads, _ := fs.Glob(os.DirFS(r.commonDir), "worktrees/"+worktreeName+"[0-9]*/HEAD.lock")
+	for _, head := range heads {
+		locks = append(locks, filepath.Join(r.commonDir, head))
+	}
 	for _, folder := range folders {
 		// A folder that cannot be read holds no lock that could be removed.
 		_ = filepath.WalkDir(filepath.Join(r.commonDir, folder), func(path string, _ fs.DirEntry, err error) error {

@@ -188,13 +188,14 @@ func (s *crashSite) check() {
 	if !slices.Equal(got, want) {
 		s.t.Errorf("each context must have one marker with its own edit; got:\n%s", strings.Join(got, "\n"))
 	}
-	// A lock in one of lump's worktrees is in no one's way, and goes when that is next used.
+	// A lock on a worktree's index, or in its steps' git folder, is in no one's way.
+	// It goes when that worktree is next used.
 	for what, script := range map[string]string{
 		"contexts ran again after their marker": `cat ~/repeated 2>/dev/null || true`,
 		"an orphan ran to its end":              `ls ~/survived 2>/dev/null || true`,
 		"git fsck says":                         `git fsck --no-dangling --no-progress; git -C ~/remote.git fsck --no-dangling --no-progress`,
 		"refs are left":                         `git for-each-ref refs/heads/lump refs/lump-pending`,
-		"locks are left":                        `find .git ~/remote.git -name '*.lock' ! -path '.git/worktrees/*'`,
+		"locks are left":                        `find .git ~/remote.git -name '*.lock' ! -path '.git/worktrees/*/index.lock' ! -path '.git/worktrees/*/steps/*'`,
 		"the checkout is not as it was":         `git status --short; git branch --show-current | grep -vx main || true`,
 	} {
 		if out := s.sh(script); out != "" {
