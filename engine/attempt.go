@@ -26,6 +26,11 @@ type attempt struct {
 	space  *workspace.Workspace
 	run    *steps.Run
 	log    *attemptLog
+	// files are those that it may change. With mustChange, changing none is a failure.
+	files      *guard.Files
+	mustChange bool
+	// commitMessage is a template.
+	commitMessage string
 }
 
 // edit is what an attempt made, once it has passed the guards.
@@ -35,30 +40,43 @@ type edit struct {
 	message string
 }
 
-// execute walks the context from the commit that the workspace is at.
-func (a *attempt) execute(ctx context.Context) (edit, error) {
+// runContext walks the context's steps, and adds lump's bookkeeping to their edit.
+func (a *attempt) runContext(ctx context.Context) (edit, error) {
 	lump := &a.engine.lump
 	defer a.run.Close()
 	files, err := guard.NewFiles(a.space, lump.Scope, lump.Protect, a.run.Lookup)
 	if err != nil {
 		return edit{}, err
 	}
-	if len(lump.Scope)+len(lump.Protect) > 0 {
-		a.run.Guard = files
+	a.files = files
+	a.mustChange = lump.RequireChanges
+	a.commitMessage = lump.CommitMessage
+	made, err := a.execute(ctx, func(ctx context.Context) error { return a.engine.walk(ctx, a.run) })
+	if err != nil {
+		return edit{}, err
 	}
-	walkErr := a.engine.walk(ctx, a.run)
+	made.tree, err = a.addBookkeeping(context.WithoutCancel(ctx), made.tree)
+	return made, err
+}
 
-	// From here on an interrupt changes nothing: teardowns must run, and a
-	// finished walk is paid for.
+// execute does some work from the commit that the workspace is at, and holds it to the guards.
+func (a *attempt) execute(ctx context.Context, work func(context.Context) error) (edit, error) {
+	if lump := &a.engine.lump; len(lump.Scope)+len(lump.Protect) > 0 {
+		a.run.Guard = a.files
+	}
+	workErr := work(ctx)
+
+	// From here on an interrupt changes nothing: teardowns must run, and finished
+	// work is paid for.
 	ctx = context.WithoutCancel(ctx)
 	a.tearDown(ctx)
-	message, messageErr := template.Parse(lump.CommitMessage).Expand(a.run.Lookup)
+	message, messageErr := template.Parse(a.commitMessage).Expand(a.run.Lookup)
 	required := guard.Required(a.run)
 	// A step may have left a process in the background, which must not write
 	// between the guards and the commit.
 	_ = a.run.Close()
 	a.space.RemoveGitLocks()
-	if err := errors.Join(walkErr, inStep("git", a.space.TakeBack(ctx))); err != nil {
+	if err := errors.Join(workErr, inStep("git", a.space.TakeBack(ctx))); err != nil {
 		return edit{}, err
 	}
 	if messageErr != nil {
@@ -69,11 +87,10 @@ func (a *attempt) execute(ctx context.Context) (edit, error) {
 	if err != nil {
 		return edit{}, inStep("commit", err)
 	}
-	if err := a.check(ctx, collected, files, required); err != nil {
+	if err := a.check(ctx, collected, required); err != nil {
 		return edit{}, inStep("guards", err)
 	}
-	tree, err := a.addBookkeeping(ctx, collected.Tree)
-	return edit{tree: tree, message: a.engine.Mask(message)}, err
+	return edit{tree: collected.Tree, message: a.engine.Mask(message)}, nil
 }
 
 // inStep makes an error, unless it is nil, the context's own failure.
@@ -94,7 +111,7 @@ func (a *attempt) tearDown(ctx context.Context) {
 }
 
 // check holds an edit to the lump's guards. required are the files that checks looked for.
-func (a *attempt) check(ctx context.Context, collected workspace.Edit, files *guard.Files, required []string) error {
+func (a *attempt) check(ctx context.Context, collected workspace.Edit, required []string) error {
 	head := a.space.Head()
 	leftOut, err := a.leftOut(ctx, collected.Tree, required)
 	if err != nil {
@@ -106,7 +123,7 @@ func (a *attempt) check(ctx context.Context, collected workspace.Edit, files *gu
 	if len(leftOut) > 0 {
 		a.log.warn(errNotCommitted(leftOut))
 	}
-	if err := files.Check(ctx, collected.Touched); err != nil {
+	if err := a.files.Check(ctx, collected.Touched); err != nil {
 		return err
 	}
 	leak := audit.Leak{Git: a.engine.git, Dir: a.space.Dir(), From: head.ID, To: collected.Tree, Touched: collected.Touched}
@@ -146,7 +163,7 @@ func (a *attempt) checkUnchanged(leftOut []string) error {
 		return fmt.Errorf("the agent was refused a permission (%s) and changed nothing; allow it in the command's args", refused)
 	case a.log.blankStreak != nil:
 		return errors.New("the agent failed before it began, and nothing changed")
-	case a.engine.lump.RequireChanges:
+	case a.mustChange:
 		return errors.New(`nothing changed, and "requireChanges" is set`)
 	}
 	return nil

@@ -54,13 +54,21 @@ func (e *Engine) runsOf(at base, job *assign.Job) jobRuns {
 	return jobRuns{engine: e, base: at, job: job, members: members, contexts: contexts}
 }
 
+func (j jobRuns) newRun() *steps.Run {
+	run := j.engine.newRun(j.base)
+	run.Branch = j.job.Name
+	run.Contexts = j.contexts
+	if repair := j.job.Repair; repair != nil {
+		run.Variables = overlaid(run.Variables, repair.Given)
+	}
+	return run
+}
+
 // forBranch returns the run of the branch's hooks, which sees what is equal
 // across its contexts, and all of their owners.
 func (j jobRuns) forBranch() *steps.Run {
-	run := j.engine.newRun(j.base)
-	run.Branch = j.job.Name
+	run := j.newRun()
 	run.Group = j.job.Group
-	run.Contexts = j.contexts
 	run.Context = j.contexts[0]
 	run.Owner = j.members[0].Owner
 	if len(j.members) == 1 {
@@ -87,14 +95,16 @@ func (j jobRuns) forBranch() *steps.Run {
 
 // forTask returns the run of the context at index in the job's tasks.
 func (j jobRuns) forTask(index int) *steps.Run {
-	c := j.job.Tasks[index].Context
-	run := j.engine.newRun(j.base)
-	run.Branch = j.job.Name
-	run.Contexts = j.contexts
-	run.Index = len(j.job.Has) + index
-	run.Context = j.contexts[run.Index]
-	run.Group = c.Group
-	run.Owner = c.Owner
+	return j.forMember(len(j.job.Has) + index)
+}
+
+// forMember returns the run of the context at index among all of the branch's.
+func (j jobRuns) forMember(index int) *steps.Run {
+	run := j.newRun()
+	run.Index = index
+	run.Context = j.contexts[index]
+	run.Group = j.members[index].Group
+	run.Owner = j.members[index].Owner
 	return run
 }
 

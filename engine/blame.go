@@ -27,7 +27,7 @@ func (w *branchWorker) blame(ctx context.Context, task *stackTask, log *attemptL
 		settle(true)
 		return
 	}
-	if w.runner.limits.limits.Failures.KeepGoing {
+	if w.runner.limits.limits.Failures.KeepGoing || w.job.Repair != nil {
 		w.stack.dropFailed(task)
 	} else {
 		// By either verdict the run stops and the branch is not pushed. Unlike a

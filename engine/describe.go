@@ -17,6 +17,7 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 		Remote:          e.remote,
 		Workspace:       e.lump.Workspace,
 		Disabled:        e.lump.Disabled,
+		Ended:           s.lump.IsEnded(),
 		AsOf:            lastEntryTime(s),
 		OpenBranches:    len(s.lump.Open),
 		MaxOpenBranches: e.lump.MaxOpenBranches,

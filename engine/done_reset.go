@@ -33,7 +33,8 @@ func (e *Engine) Done(ctx context.Context, patterns ...string) ([]string, error)
 
 // Reset returns committed, unchanged, failed and declined contexts to ToDo, and
 // their names. With no names or globs it takes them all; one that is named may
-// also be one that Done marked. Dropped edits are kept as patches.
+// also be one that Done marked. Dropped edits are kept as patches. A lump that
+// Close has ended may run again.
 func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error) {
 	return e.changeStatuses(ctx, "reset", patterns, func(s *snapshot, matched []*status.Context) ([]string, error) {
 		matched = slices.DeleteFunc(matched, func(c *status.Context) bool { return !canReset(c, len(patterns) > 0) })
@@ -48,7 +49,12 @@ func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error
 				entry.Contexts = append(entry.Contexts, c.Name)
 			}
 		}
-		return status.Names(matched), e.appendLedger(ctx, s, entry)
+		entries := []workspace.Entry{entry}
+		if s.lump.IsEnded() {
+			entries = append(entries, workspace.Entry{Outcome: status.Resumed})
+			e.emit(Event{Kind: Note, Message: e.lump.Name + " was closed as a whole, and may now run again"})
+		}
+		return status.Names(matched), e.appendLedger(ctx, s, entries...)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/workspace"
 )
@@ -20,9 +21,10 @@ import (
 type Engine struct {
 	repo *workspace.Repo
 	// git runs in the user's checkout.
-	git  git.Runner
-	lump Lump
-	opts Options
+	git    git.Runner
+	merger *merging.Merger
+	lump   Lump
+	opts   Options
 	// remote is "" if the repository has none.
 	remote string
 	// commands are those that are set up before each walk.
@@ -108,6 +110,7 @@ func New(repo *workspace.Repo, lump *Lump, opts Options) (*Engine, error) {
 		return nil, err
 	}
 	e.git = g
+	e.merger = merging.New(g)
 	if opts.Forge != nil {
 		e.forge = &serialForge{forge: opts.Forge}
 	}
@@ -139,7 +142,7 @@ func (l *Lump) validate() error {
 	case !workspace.ValidBranch(l.BranchPrefix + "x"):
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}
-	return CheckName(l.Name)
+	return cmp.Or(l.Upkeep.validate(), CheckName(l.Name))
 }
 
 // Mask returns text without the secrets of the environment and the lump.

@@ -21,6 +21,7 @@ const (
 	ContextFinished   EventKind = "contextFinished"
 	BranchFinished    EventKind = "branchFinished"
 	PullRequestOpened EventKind = "pullRequestOpened"
+	BranchKeptUp      EventKind = "upkeep"
 	Note              EventKind = "note"
 	Warning           EventKind = "warning"
 	RunFinished       EventKind = "runFinished"
@@ -53,6 +54,8 @@ type Event struct {
 	// Total is how many contexts a run sets out to do.
 	Total   int      `json:"total,omitempty"`
 	Summary *Summary `json:"summary,omitempty"`
+	// Upkeep is what was done to an open branch.
+	Upkeep *UpkeepResult `json:"upkeep,omitempty"`
 }
 
 // Summary is what a run did.
@@ -64,6 +67,13 @@ type Summary struct {
 	// Contexts are those that ran, and Branches those that were worked on.
 	Contexts []ContextResult `json:"contexts"`
 	Branches []BranchResult  `json:"branches"`
+	// Upkeep is what was done to open branches. With DryRun, it is what would be done.
+	Upkeep []UpkeepResult `json:"upkeep,omitempty"`
+	DryRun bool           `json:"dryRun,omitempty"`
+	// Unready counts, by state, the selected branches that a merge passed over.
+	Unready map[BranchState]int `json:"unready,omitempty"`
+	// Repeats counts the contexts that ran again because their edits conflicted with another's.
+	Repeats int `json:"repeats,omitempty"`
 	// Counts is the status of the whole lump afterwards.
 	Counts map[Status]int `json:"counts"`
 	// GaveUp counts the failed contexts that have had their attempts.

@@ -39,6 +39,12 @@ func kindOf(job *assign.Job) jobKind {
 		return jobKind{startAtBranch, completeEarlierRedo, pushRedo}
 	case assign.InPlace:
 		return jobKind{startAtBase, storeBranch, reportInPlace}
+	case assign.Rebuild:
+		return jobKind{startAtBase, completeRepair, publishRepair}
+	case assign.Revise, assign.PublishRevision:
+		return jobKind{startAtKept, completeRepair, publishRepair}
+	case assign.Update:
+		return jobKind{startWithBaseMerged, completeRepair, publishRepair}
 	default:
 		panic("no pipeline runs a job of kind " + job.Kind)
 	}

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -36,9 +38,13 @@ func lastEntryTime(s *snapshot) time.Time {
 	return ledger[len(ledger)-1].Time
 }
 
-func hasSubject(entry workspace.Entry) bool { return len(entry.Contexts) > 0 || entry.PullRequest != 0 }
+// hasSubject reports whether an entry is about anything. One that only lists contexts may list none.
+func hasSubject(entry workspace.Entry) bool {
+	isAboutLump := entry.Outcome == status.Ended || entry.Outcome == status.Resumed
+	return len(entry.Contexts) > 0 || entry.PullRequest != 0 || entry.Head != "" || entry.Data != "" || isAboutLump
+}
 
-// appendLedger adds to this clone's ledger those of the entries that name a context or a pull request.
+// appendLedger adds to this clone's ledger those of the entries that have a subject.
 func (e *Engine) appendLedger(ctx context.Context, s *snapshot, entries ...workspace.Entry) error {
 	var kept []workspace.Entry
 	for _, entry := range entries {
@@ -53,6 +59,22 @@ func (e *Engine) appendLedger(ctx context.Context, s *snapshot, entries ...works
 
 func (e *Engine) pushLedger(ctx context.Context) {
 	if err := e.repo.PushLedger(ctx, e.remote, e.lump.Name); err != nil {
-		e.warnf("%s did not take the ledger (refs/lump/), so other clones cannot see what failed, was unchanged or was marked by hand: %v", e.remote, err)
+		e.warnf("%v", errLedgerRefused(e.remote, err))
 	}
+}
+
+func errLedgerRefused(remote string, err error) error {
+	return fmt.Errorf("%s did not take the ledger (refs/lump/), so other clones cannot see what failed, was unchanged or was marked by hand: %w", remote, err)
+}
+
+// withEntries stamps entries, and returns the snapshot as it will be once they are recorded.
+func (e *Engine) withEntries(s *snapshot, entries []workspace.Entry) *snapshot {
+	next := *s
+	if len(entries) > 0 {
+		e.clock.stamp(s, entries)
+		facts := *s.lump.Facts
+		facts.Ledger = slices.Concat(facts.Ledger, entries)
+		next.lump = s.lump.With(&facts)
+	}
+	return &next
 }

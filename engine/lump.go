@@ -36,6 +36,9 @@ type Lump struct {
 	Variables map[string]any
 	State     map[string]any
 	Env       map[string]string
+	// Given names the Variables that are set for this run alone, as by --var. A later
+	// repair of its branches gets the same values, unless it is given others.
+	Given []string
 	// Shell, Timeout and IdleTimeout are as in steps.Run.
 	Shell                []string
 	Timeout, IdleTimeout time.Duration
@@ -110,6 +113,11 @@ type Lump struct {
 
 	// PullRequest, if not nil, opens one for each branch.
 	PullRequest *PullRequestSettings
+	// Upkeep, if not nil, has each run repair and merge open branches before it starts
+	// new work. Without it, Sync and Merge go by DefaultUpkeep.
+	Upkeep *UpkeepSettings
+	// Regenerate settles conflicts in generated files with no agent.
+	Regenerate []Generator
 
 	// Check, if not nil, sees the run of each context that is to do, and of each
 	// planned branch, before anything starts. It finds unknown placeholders with

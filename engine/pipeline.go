@@ -73,7 +73,8 @@ func (p *pipeline) build(ctx context.Context) {
 	running := 0
 	startWorker := func() {
 		running++
-		worker := p.newWorker(runs)
+		worker := newBranchWorker(p.runner, p.snapshot, runs, p.stack)
+		worker.scheduler = p.scheduler
 		go func() {
 			worker.work(ctx)
 			finished <- worker

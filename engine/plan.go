@@ -22,6 +22,14 @@ type Selection struct {
 	Redo bool
 	// Shard, from 1 to Shards, takes a share by a hash of the group, else of the name.
 	Shard, Shards int
+	// Statuses takes the contexts that have one of these, or whose open branch has
+	// one of them as its BranchState.
+	Statuses []string
+	// Branches, which are names or globs, and PullRequests take the contexts on those.
+	Branches     []string
+	PullRequests []int
+	// Exclude leaves out the contexts that these names or globs match.
+	Exclude []string
 }
 
 // Plan is where a lump stands and what a run would do. It is plain data.
@@ -42,6 +50,10 @@ type Plan struct {
 	Contexts []Context      `json:"contexts"`
 	// Branches are those of a run, in order.
 	Branches []Branch `json:"branches,omitempty"`
+	// Open are the branches that wait for a merge. Only Status sets it.
+	Open []OpenBranch `json:"open,omitzero"`
+	// Ended is set once the lump was closed as a whole. Nothing runs until a reset.
+	Ended bool `json:"ended,omitempty"`
 	// Order lists what a run does for each branch; what it does for each context
 	// starts with two spaces.
 	Order []string `json:"order,omitempty"`
@@ -127,17 +139,24 @@ func (e *Engine) Preview(ctx context.Context, sel Selection) (*Plan, error) {
 }
 
 // Status is Plan after a fetch, and after asking the forge, if there is one, what
-// became of the pull requests. It records nothing.
+// became of the pull requests. It also says where each open branch stands. It records nothing.
 func (e *Engine) Status(ctx context.Context, sel Selection) (*Plan, error) {
 	s, err := e.currentSnapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
+	standings, err := e.surveyForStatus(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	s = s.withStates(standings)
 	p, err := e.plan(ctx, s, sel, nil)
 	if err != nil {
 		return nil, err
 	}
-	return e.describe(p, nil), nil
+	plan := e.describe(p, nil)
+	plan.Open = describeOpen(s, holdingAny(s, standings, p.selected))
+	return plan, nil
 }
 
 func (e *Engine) planOffline(ctx context.Context, sel Selection) (*jobPlan, error) {

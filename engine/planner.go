@@ -28,9 +28,12 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 		return nil, err
 	}
 	sel := assign.Selection(selection)
-	selected, err := sel.Filter(s.lump)
+	selected, err := e.filter(ctx, s, selection)
 	if err != nil {
-		return nil, invalid(ctx, err)
+		return nil, err
+	}
+	if s.lump.IsEnded() {
+		return &jobPlan{snapshot: s, selected: selected}, nil
 	}
 	if sel.Sample > 0 {
 		selected, err = drawSample(ctx, s, sel.SamplePool(selected), sel.Sample)
@@ -55,6 +58,20 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 		}
 	}
 	return &jobPlan{snapshot: s, selected: selected, jobs: jobs}, nil
+}
+
+// filter returns the contexts that a selection is about, before any sample is drawn.
+func (e *Engine) filter(ctx context.Context, s *snapshot, selection Selection) ([]*status.Context, error) {
+	sel := assign.Selection(selection)
+	if sel.NeedsStates() && s.states == nil {
+		standings, err := e.survey(ctx, s, nil)
+		if err != nil {
+			return nil, err
+		}
+		s = s.withStates(standings)
+	}
+	selected, err := sel.Filter(s.lump, s.states)
+	return selected, invalid(ctx, err)
 }
 
 func drawSample(ctx context.Context, s *snapshot, pool []*status.Context, count int) ([]*status.Context, error) {

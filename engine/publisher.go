@@ -20,6 +20,8 @@ type pushRequest struct {
 	// tip is "" if the branch is pushed already.
 	tip     string
 	commits []workspace.Commit
+	// repair says what a repair has done, and is nil for other work.
+	repair *UpkeepResult
 }
 
 // publisher pushes branches and the ledger, and opens pull requests, on a goroutine
@@ -158,7 +160,11 @@ func (p *publisher) pushAndOpen(ctx context.Context, requests []pushRequest) {
 		if err != nil {
 			p.runner.limits.countFailure()
 		}
-		p.runner.results.addBranch(result, err)
+		if request.repair == nil {
+			p.runner.results.addBranch(result, err)
+		} else if result.Status == BranchPushed || err != nil {
+			p.runner.results.addUpkeep(*request.repair, err)
+		}
 	}
 }
 
@@ -187,7 +193,7 @@ func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assig
 		if err != nil {
 			failed[jobs[i]] = p.explainPush(jobs[i], err)
 		} else {
-			p.runner.results.deleteLater(pushes[i].Branch, pushes[i].Commit)
+			p.runner.results.deleteLater(jobs[i].LocalBranch(), pushes[i].Commit)
 		}
 	}
 	return failed
@@ -195,6 +201,8 @@ func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assig
 
 func (p *publisher) explainPush(job *assign.Job, err error) error {
 	switch raced := errors.Is(err, workspace.ErrRaced); {
+	case raced && job.Repair != nil:
+		return fmt.Errorf("the repair is not pushed: %w, and theirs stands; the next sync starts from that", err)
 	case raced && job.Lease != "":
 		return fmt.Errorf("the redo is not pushed: %w, and theirs stands; `lump reset %s CONTEXT` drops the redo of a context and keeps its patch", err, p.engine.lump.Name)
 	case raced:

@@ -129,16 +129,10 @@ func (e *Engine) askForge(ctx context.Context, s *snapshot) (*snapshot, []worksp
 		}
 	}
 
-	next := *s
-	next.pulls = open
 	news := s.lump.News(reported)
-	if len(news) > 0 {
-		e.clock.stamp(s, news)
-		facts := *s.lump.Facts
-		facts.Ledger = slices.Concat(facts.Ledger, news)
-		next.lump = s.lump.With(&facts)
-	}
-	return &next, news, nil
+	next := e.withEntries(s, news)
+	next.pulls = open
+	return next, news, nil
 }
 
 // recordPulls puts what is new of the pull requests in the ledger. push says whether

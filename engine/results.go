@@ -19,6 +19,9 @@ type results struct {
 	mu       sync.Mutex // guards the fields below
 	contexts []ContextResult
 	branches []BranchResult
+	upkeep   []UpkeepResult
+	unready  map[BranchState]int
+	repeats  int
 	// tried has the contexts that a later pass must leave alone.
 	tried map[string]bool
 	pass  limits.Pass
@@ -31,6 +34,7 @@ func newResults(e *Engine) *results {
 		engine:   e,
 		contexts: []ContextResult{},
 		branches: []BranchResult{},
+		unready:  map[BranchState]int{},
 		tried:    map[string]bool{},
 		toDelete: map[string]string{},
 	}
@@ -55,19 +59,69 @@ func (r *results) addContext(result ContextResult) {
 
 // addBranch tells how a branch ended. failure may be nil.
 func (r *results) addBranch(result BranchResult, failure error) {
-	event := Event{Kind: BranchFinished, Branch: result.Name, Status: result.Status, URL: result.URL}
-	if failure != nil {
-		result.Error = r.engine.Mask(failure.Error())
-		event.Message = result.Error
-		event.Output = r.engine.explain(failure).output
-		if logged, ok := errors.AsType[*loggedError](failure); ok {
-			event.Log = logged.log
-		}
-	}
+	event := r.eventOf(failure)
+	event.Kind = BranchFinished
+	event.Branch = result.Name
+	event.Status = result.Status
+	event.URL = result.URL
+	result.Error = event.Message
 	r.mu.Lock()
 	r.branches = append(r.branches, result)
 	r.mu.Unlock()
 	r.engine.emit(event)
+}
+
+// addUpkeep tells what was done to an open branch. failure may be nil.
+func (r *results) addUpkeep(result UpkeepResult, failure error) {
+	event := r.eventOf(failure)
+	event.Kind = BranchKeptUp
+	event.Branch = result.Branch
+	event.URL = result.URL
+	event.Upkeep = &result
+	result.Detail = r.engine.Mask(result.Detail)
+	result.Error = event.Message
+	r.mu.Lock()
+	r.upkeep = append(r.upkeep, result)
+	r.mu.Unlock()
+	r.engine.emit(event)
+}
+
+// eventOf returns an event with all that there is to say about a failure, which may be nil.
+func (r *results) eventOf(failure error) Event {
+	if failure == nil {
+		return Event{}
+	}
+	event := Event{Message: r.engine.Mask(failure.Error()), Output: r.engine.explain(failure).output}
+	if logged, ok := errors.AsType[*loggedError](failure); ok {
+		event.Log = logged.log
+	}
+	return event
+}
+
+// countRepeat notes that a context must run again because of a conflict.
+func (r *results) countRepeat() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.repeats++
+}
+
+// countUnready notes a branch that could not be merged.
+func (r *results) countUnready(state BranchState) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unready[state]++
+}
+
+func (r *results) unreadyBranches() map[BranchState]int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.unready)
+}
+
+func (r *results) upkeepAndRepeats() ([]UpkeepResult, int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.upkeep), r.repeats
 }
 
 func (r *results) markTried(list []*status.Context) {

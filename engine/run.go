@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/lump/lump/internal/assign"
@@ -31,14 +32,13 @@ var (
 	ErrBudget = limits.ErrBudget
 )
 
-// Run does all that the selection has to do: it continues unpushed branches, then
-// makes new ones. When ctx ends, running contexts are stopped and torn down.
+// Run does all that the selection has to do: it looks after open branches if the
+// lump has Upkeep, continues unpushed ones, and then makes new ones.
+// When ctx ends, running contexts are stopped and torn down.
 // The Summary is nil only if nothing started.
 func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	if e.lump.Disabled {
-		summary := &Summary{Lump: e.lump.Name, Workspace: e.lump.Workspace, Stopped: `the lump is disabled; remove "disabled" to run it`}
-		e.emit(Event{Kind: RunFinished, Summary: summary})
-		return summary, nil
+		return e.refuseDisabled()
 	}
 	r, err := e.openRunner(ctx, opts, shardName(opts.Selection), "lump run "+e.lump.Name)
 	if err != nil {
@@ -46,27 +46,72 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	}
 	defer r.close()
 
-	plan, err := r.prepare(ctx)
+	first, err := r.look(ctx)
 	if err != nil {
 		return nil, err
 	}
+	s := first
+	if r.keepsUp(first) {
+		if s, err = r.keepUp(ctx, first); err != nil {
+			return r.giveUp(ctx, first, err)
+		}
+	}
+	plan, err := r.prepare(ctx, s)
+	if err != nil {
+		return r.giveUp(ctx, s, err)
+	}
 	if opts.Confirm != nil && !opts.Confirm(e.describe(plan, nil)) {
-		return nil, context.Cause(ctx)
+		return r.giveUp(ctx, s, context.Cause(ctx))
 	}
 	if len(plan.jobs) > 0 {
 		if err := r.workspaces.take(ctx); err != nil {
-			return nil, err
+			return r.giveUp(ctx, s, err)
 		}
 	}
 	e.emit(Event{Kind: RunStarted, Total: assign.Walks(plan.jobs)})
-
 	last := r.runPasses(ctx, plan)
+	if ran, _ := r.results.all(); e.pushes() {
+		if err := e.rememberVariables(context.WithoutCancel(ctx), last, ran); err != nil {
+			e.warnf("the variables of this run are not recorded, so a repair will go by those of its own time: %v", err)
+		}
+	}
+	return r.end(ctx, last)
+}
+
+func (e *Engine) refuseDisabled() (*Summary, error) {
+	summary := &Summary{Lump: e.lump.Name, Workspace: e.lump.Workspace, Stopped: `the lump is disabled; remove "disabled" to run it`}
+	e.emit(Event{Kind: RunFinished, Summary: summary})
+	return summary, nil
+}
+
+// end puts everything in order, and returns the run's summary and error.
+func (r *runner) end(ctx context.Context, last *snapshot) (*Summary, error) {
 	last = r.finish(ctx, last)
 	summary := r.summary(last.base)
-	e.summarize(summary, last)
-	err = r.conclude(ctx, summary)
-	e.emit(Event{Kind: RunFinished, Summary: summary})
+	r.engine.summarize(summary, last)
+	err := r.conclude(ctx, summary)
+	if last.lump.IsEnded() && summary.Stopped == "" {
+		summary.Stopped = fmt.Sprintf("the lump was closed with --all; `lump reset %s` lets it go on", r.engine.lump.Name)
+	}
+	r.engine.emit(Event{Kind: RunFinished, Summary: summary})
 	return summary, err
+}
+
+// giveUp ends a run that cannot go on, for a cause that is nil if the user called it
+// off. It returns a summary only if the run has done something to report.
+func (r *runner) giveUp(ctx context.Context, s *snapshot, cause error) (*Summary, error) {
+	if done, _ := r.results.upkeepAndRepeats(); len(done) == 0 {
+		uncut := context.WithoutCancel(ctx)
+		if err := r.workspaces.giveBack(uncut); err != nil {
+			return nil, errors.Join(cause, err)
+		}
+		r.deleteFinishedBranches(uncut)
+		return nil, cause
+	}
+	if cause != nil && ctx.Err() == nil {
+		r.limits.stop(cause)
+	}
+	return r.end(ctx, s)
 }
 
 // Prepare does all that Run does before its first context, and returns the plan
@@ -80,7 +125,11 @@ func (e *Engine) Prepare(ctx context.Context, opts RunOptions) (*Plan, error) {
 		return nil, err
 	}
 	defer r.close()
-	plan, err := r.prepare(ctx)
+	s, err := r.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := r.prepare(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -94,8 +143,8 @@ func shardName(sel Selection) string {
 	return fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
 }
 
-// prepare plans the run, and refuses whatever would fail after an agent is paid.
-func (r *runner) prepare(ctx context.Context) (*jobPlan, error) {
+// look fetches, records what is new, and clears up after runs that were cut off.
+func (r *runner) look(ctx context.Context) (*snapshot, error) {
 	e := r.engine
 	s, err := e.takeSnapshot(ctx, true)
 	if err != nil {
@@ -107,14 +156,26 @@ func (r *runner) prepare(ctx context.Context) (*jobPlan, error) {
 	if err := e.warnOfLocalCommits(ctx, s.base); err != nil {
 		return nil, err
 	}
+	if r.dryRun {
+		if e.usesForge() {
+			s, _, err = e.askForge(ctx, s)
+		}
+		return s, err
+	}
+	if err := e.repo.Record(ctx, s.renames...); err != nil {
+		return nil, err
+	}
 	s, err = e.recordPulls(ctx, s, r.push)
 	if err != nil {
 		return nil, err
 	}
 	s, _, err = e.cleanUp(ctx, s, false)
-	if err != nil {
-		return nil, err
-	}
+	return s, err
+}
+
+// prepare plans the run, and refuses whatever would fail after an agent is paid.
+func (r *runner) prepare(ctx context.Context, s *snapshot) (*jobPlan, error) {
+	e := r.engine
 	plan, err := e.plan(ctx, s, r.selection, nil)
 	if err != nil || assign.Walks(plan.jobs) == 0 {
 		return plan, err
@@ -133,7 +194,7 @@ func (r *runner) runPasses(ctx context.Context, plan *jobPlan) *snapshot {
 	open := limits.NewOpenBranches(r.engine.lump.MaxOpenBranches, len(first.lump.Open), r.selection.Sample > 0)
 	ctx, scheduler := r.startScheduler(ctx, open)
 	defer scheduler.close()
-	if r.push && r.engine.usesForge() {
+	if r.push && r.engine.usesForge() && !first.lump.IsEnded() {
 		scheduler.publisher.updateStalePulls(ctx, first)
 		hasPull := func(branch string) bool { return first.pulls[branch].URL != "" }
 		scheduler.run(ctx, first, assign.MissingPulls(first.lump, assign.Selection(r.selection), hasPull))
@@ -175,10 +236,12 @@ func (r *runner) finish(ctx context.Context, s *snapshot) *snapshot {
 		r.limits.stop(err)
 	}
 	r.deleteFinishedBranches(ctx)
-	if r.push && !interrupted {
+	if r.push && !interrupted && !r.dryRun {
 		r.engine.pushLedger(ctx)
 	}
-	if contexts, branches := r.results.all(); len(contexts)+len(branches) == 0 {
+	contexts, branches := r.results.all()
+	upkeep, _ := r.results.upkeepAndRepeats()
+	if len(contexts)+len(branches)+len(upkeep) == 0 || r.dryRun {
 		return s
 	}
 	refreshed, err := r.engine.refresh(ctx, s)

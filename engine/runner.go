@@ -17,7 +17,9 @@ type runner struct {
 	engine    *Engine
 	selection Selection
 	push      bool
-	lumpLock  *workspace.Lock
+	// dryRun is set before anything starts, if the run is only to say what it would do.
+	dryRun   bool
+	lumpLock *workspace.Lock
 	// hasPrePushHook asks git once, when the first branch is ready.
 	hasPrePushHook func() bool
 
@@ -80,7 +82,12 @@ func (r *runner) deleteFinishedBranches(ctx context.Context) {
 // summary returns what the run did, without the counts of the whole lump.
 func (r *runner) summary(at base) *Summary {
 	contexts, branches := r.results.all()
+	upkeep, repeats := r.results.upkeepAndRepeats()
 	return &Summary{
+		Upkeep:    upkeep,
+		Repeats:   repeats,
+		Unready:   r.results.unreadyBranches(),
+		DryRun:    r.dryRun,
 		Lump:      r.engine.lump.Name,
 		Base:      at.branch,
 		Remote:    r.engine.remote,

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/contexts"
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/template"
@@ -20,6 +22,10 @@ type snapshot struct {
 	// tree has the files that the contexts were listed from.
 	tree *workspace.Tree
 	lump *status.Lump
+	// states has that of each open branch, once they were surveyed.
+	states map[string]string
+	// renames are the entries of lump's ledger that git does not hold yet.
+	renames []workspace.Entry
 	// pulls has the open pull request of each branch, once the forge was asked.
 	pulls map[string]PullRequest
 }
@@ -73,6 +79,10 @@ func (e *Engine) takeSnapshot(ctx context.Context, fetch bool) (*snapshot, error
 		e.warnf("this clone is shallow, so finished contexts may show as to do; `git fetch --unshallow` gets the whole history")
 	}
 	s := &snapshot{base: at, tree: tree, lump: status.Derive(facts, e.lump.Name, e.lump.Repeat, listed)}
+	s, err = e.followRenames(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	return s, e.checkDependencies(ctx, s)
 }
 
@@ -118,6 +128,7 @@ func (e *Engine) scan(ctx context.Context, at base, useTree func(*workspace.Tree
 	if err != nil {
 		return nil, err
 	}
+	facts.Branches = slices.DeleteFunc(facts.Branches, func(b workspace.Branch) bool { return strings.HasPrefix(b.Name, assign.RepairPrefix) })
 	if e.opts.BaseCommit != "" {
 		// Other clones share the plan, and cannot see what only this one has.
 		facts.Branches = slices.DeleteFunc(facts.Branches, func(b workspace.Branch) bool { return !b.Remote })

@@ -8,7 +8,9 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/internal/upkeep"
 	"github.com/lump/lump/workspace"
 )
 
@@ -21,7 +23,10 @@ type markerStack struct {
 	engine     *Engine
 	limits     *runLimits
 	workspaces workspaces
-	name       string
+	results    *results
+	job        *assign.Job
+	// name is that of the local branch.
+	name string
 
 	mu sync.Mutex // guards the fields below, and the tasks
 	// changed is signalled when a task is stacked or dropped.
@@ -42,6 +47,10 @@ type branchState struct {
 	stored string
 	// grew is set once a marker of this job is on the branch.
 	grew bool
+	// round is what the steps or the agent have done for a repair.
+	round upkeep.Round
+	// revised is set once the commit of a revision is on the branch.
+	revised bool
 	// incomplete is set once a context was left out because the run stopped.
 	incomplete bool
 	// broken is set once the branch must not be pushed. failure is the cause, unless
@@ -65,6 +74,8 @@ type stackTask struct {
 	marker workspace.Commit
 	// hasPendingRef is set while the context's pending ref holds a marker, new or old.
 	hasPendingRef bool
+	// conflict is set while the task is to settle its marker's conflicts with scripts.
+	conflict *merging.Conflict
 }
 
 type taskState int
@@ -82,7 +93,9 @@ func newMarkerStack(r *runner, job *assign.Job, start commitChain) *markerStack 
 		engine:     r.engine,
 		limits:     r.limits,
 		workspaces: r.workspaces,
-		name:       job.Name,
+		results:    r.results,
+		job:        job,
+		name:       job.LocalBranch(),
 		branch:     branchState{tip: start.tip, commits: start.commits, stored: job.LocalTip},
 	}
 	s.changed.L = &s.mu
@@ -92,7 +105,7 @@ func newMarkerStack(r *runner, job *assign.Job, start commitChain) *markerStack 
 		task := &stackTask{plan: planned, index: i, hasPendingRef: pending != nil || planned.Replaces != nil}
 		if !planned.Walks() {
 			task.state = taskPending
-			task.marker = *pending
+			task.marker = *planned.Marker
 		}
 		for _, name := range planned.After {
 			if before := byName[name]; before != nil {
@@ -187,6 +200,8 @@ func (s *markerStack) leaveOut(task *stackTask) {
 func (s *markerStack) leaveOutLocked(task *stackTask) {
 	task.state = taskDropped
 	s.branch.incomplete = true
+	// The push of a repair replaces a branch, so it must lack nothing.
+	s.branch.broken = s.branch.broken || s.job.Repair != nil
 	s.changed.Broadcast()
 }
 
@@ -195,7 +210,7 @@ func (s *markerStack) dropFailed(task *stackTask) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	task.state = taskDropped
-	if !s.limits.limits.Failures.KeepGoing {
+	if !s.limits.limits.Failures.KeepGoing || s.job.Repair != nil {
 		s.branch.broken = true
 	}
 	s.changed.Broadcast()
@@ -206,6 +221,16 @@ func (s *markerStack) dropFailed(task *stackTask) {
 func (s *markerStack) add(ctx context.Context, task *stackTask, space *workspace.Workspace, marker workspace.Commit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.job.Repair != nil {
+		// A repair has one worker, so it is this task's turn.
+		if err := space.Advance(ctx, s.name, s.branch.stored, marker); err != nil {
+			return err
+		}
+		s.branch.stored = marker.ID
+		s.branch.round.Reran = true
+		s.markStackedLocked(ctx, task, marker)
+		return nil
+	}
 	isNext := s.tasks[s.next] == task && marker.Parents[0] == s.branch.tip.ID
 	if isNext && !s.takenByPersonLocked() {
 		err := space.Advance(ctx, s.name, s.branch.stored, marker)
@@ -285,11 +310,12 @@ func (s *markerStack) stackLocked(ctx context.Context, task *stackTask) {
 	}
 	uncut := context.WithoutCancel(ctx)
 	marker, err := s.engine.repo.Stack(uncut, task.marker, s.branch.tip)
-	if errors.Is(err, workspace.ErrConflict) {
-		s.walkAgainLocked(ctx, task)
+	if conflict, ok := errors.AsType[*merging.Conflict](err); ok {
+		s.settleLocked(ctx, task, conflict)
 		return
 	}
-	if err == nil {
+	// A rebuild stores only what it has paid for. Its branch may have more of that already.
+	if err == nil && s.job.Repair == nil {
 		err = s.storeLocked(uncut, marker)
 	}
 	if err != nil {
@@ -297,22 +323,6 @@ func (s *markerStack) stackLocked(ctx context.Context, task *stackTask) {
 		return
 	}
 	s.markStackedLocked(uncut, task, marker)
-}
-
-// walkAgainLocked gives up a marker that conflicts with those before it, unless
-// the run has stopped and could not make another.
-func (s *markerStack) walkAgainLocked(ctx context.Context, task *stackTask) {
-	if !s.limits.mayStart(ctx) {
-		s.leaveOutLocked(task)
-		return
-	}
-	uncut := context.WithoutCancel(ctx)
-	if err := s.releaseLocked(uncut, task); err != nil {
-		s.failLocked(uncut, err)
-		return
-	}
-	s.notef(task, "its edits conflict with those of a context before it, so it runs again on top of them")
-	task.state = taskWaiting
 }
 
 // replace gives the branch other commits. The local branch follows at the next store.
@@ -351,5 +361,5 @@ func (s *markerStack) takenByPersonLocked() bool {
 }
 
 func (s *markerStack) notef(task *stackTask, format string, args ...any) {
-	s.engine.emit(Event{Kind: Note, Context: task.plan.Context.Name, Branch: s.name, Message: fmt.Sprintf(format, args...)})
+	s.engine.emit(Event{Kind: Note, Context: task.plan.Context.Name, Branch: s.job.Name, Message: fmt.Sprintf(format, args...)})
 }

@@ -30,7 +30,11 @@ const (
 
 // Statuses returns every status, in order of rank.
 func Statuses() []Status {
-	return []Status{ToDo, Blocked, Failed, Committed, BranchPushed, Unchanged, Declined, Finished, Reverted}
+	var all []Status
+	for _, s := range status.Statuses() {
+		all = append(all, Status(s))
+	}
+	return all
 }
 
 func countStatuses(list []*status.Context) map[Status]int {

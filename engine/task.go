@@ -16,9 +16,27 @@ import (
 	"github.com/lump/lump/workspace"
 )
 
-// doTask has an attempt run a task's context, and records what came of it: as a
-// marker, or as a failure in the ledger with the edits kept as a patch.
-func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
+// taskWork has an attempt do a task, and hands the commit of that to the stack.
+type taskWork func(context.Context, *attempt) (workspace.Commit, error)
+
+// runContext is the taskWork of a context that walks its steps.
+func (w *branchWorker) runContext(task *stackTask) taskWork {
+	return func(ctx context.Context, a *attempt) (workspace.Commit, error) {
+		made, err := a.runContext(ctx)
+		if err != nil {
+			return workspace.Commit{}, err
+		}
+		return w.recordEdit(context.WithoutCancel(ctx), task, made)
+	}
+}
+
+func (w *branchWorker) newAttempt(run *steps.Run, log *attemptLog) *attempt {
+	return &attempt{engine: w.engine, host: w.runner.steps, space: w.space, run: run, log: log}
+}
+
+// doTask does a task's work, and records what came of it. After a failure that is
+// an entry in the ledger, with the edits kept as a patch.
+func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWork) {
 	started := time.Now()
 	c := task.plan.Context
 	event := Event{Context: c.Name, Branch: w.job.Name, Attempt: c.Evidence.Failures + 1}
@@ -32,11 +50,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask) {
 	event.Kind = ContextStarted
 	w.engine.emit(event)
 
-	var marker workspace.Commit
-	made, err := (&attempt{engine: w.engine, host: w.runner.steps, space: w.space, run: run, log: log}).execute(ctx)
-	if err == nil {
-		marker, err = w.recordEdit(context.WithoutCancel(ctx), task, made)
-	}
+	marker, err := work(ctx, w.newAttempt(run, log))
 	switch {
 	case err != nil:
 		event = w.recordFailure(ctx, task, log, err)
@@ -65,7 +79,9 @@ func (w *branchWorker) finishTask(log *attemptLog, event Event, marker workspace
 	event.Kind = ContextFinished
 	event.Log = log.writer.LogPath()
 	event.Usage = log.usage
-	w.runner.results.addContext(ContextResult{Name: event.Context, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds})
+	if w.job.Repair == nil {
+		w.runner.results.addContext(ContextResult{Name: event.Context, Status: event.Status, Usage: event.Usage, Seconds: event.Seconds})
+	}
 	w.engine.emit(event)
 }
 
@@ -111,11 +127,19 @@ func (w *branchWorker) recordEdit(ctx context.Context, task *stackTask, made edi
 	switch {
 	case err == nil:
 		return marker, w.stack.add(ctx, task, w.space, marker)
-	case withHooks && !errors.Is(err, workspace.ErrSigning):
-		// A commit hook has judged the edit, so this is the context's own failure.
-		return marker, &steps.Error{Step: "commit", Err: err}
+	case withHooks:
+		return marker, blameHooks(err)
 	}
 	return marker, err
+}
+
+// blameHooks takes the failure of a commit with hooks for their judgement of the edit,
+// and so for the context's own.
+func blameHooks(err error) error {
+	if errors.Is(err, workspace.ErrSigning) {
+		return err
+	}
+	return &steps.Error{Step: "commit", Err: err}
 }
 
 // recordFailure keeps the edits of a context that made no marker, and decides whose
@@ -163,10 +187,14 @@ func isContextsFault(cause error) bool {
 }
 
 func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause error) {
-	w.runner.limits.chargeFailure()
 	if errors.Is(cause, steps.ErrCannotRun) {
 		w.runner.limits.stop(cause)
 	}
+	if w.job.Repair != nil {
+		w.scheduler.failRound(ctx, w.snapshot, w.job, cause)
+		return
+	}
+	w.runner.limits.chargeFailure()
 	why := w.engine.explain(cause)
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
 	if task.plan.Action == assign.Rerun {

@@ -35,15 +35,15 @@ type branchWorker struct {
 	hookEnding record.Ending
 }
 
-func (p *pipeline) newWorker(runs jobRuns) *branchWorker {
+// newBranchWorker returns one that can run hooks. To do tasks it also needs a scheduler.
+func newBranchWorker(r *runner, s *snapshot, runs jobRuns, stack *markerStack) *branchWorker {
 	return &branchWorker{
-		scheduler:  p.scheduler,
-		runner:     p.runner,
-		engine:     p.engine,
-		snapshot:   p.snapshot,
-		job:        p.job,
+		runner:     r,
+		engine:     r.engine,
+		snapshot:   s,
+		job:        runs.job,
 		runs:       runs,
-		stack:      p.stack,
+		stack:      stack,
 		hookEnding: record.Ending{Outcome: "hooks"},
 	}
 }
@@ -55,13 +55,26 @@ func (w *branchWorker) work(ctx context.Context) {
 		if task == nil {
 			return
 		}
-		if err := w.moveTo(ctx, tip); err != nil {
+		if err := w.do(ctx, task, tip); err != nil {
 			w.stack.fail(ctx, err)
 			w.stack.leaveOut(task)
-			continue
 		}
-		w.doTask(ctx, task)
 	}
+}
+
+// do takes a task from the branch's tip to its end. It returns an error only if the task could not start.
+func (w *branchWorker) do(ctx context.Context, task *stackTask, tip workspace.Commit) error {
+	switch {
+	case task.plan.Action == assign.Amend:
+		return w.revise(ctx, task, tip)
+	case task.conflict != nil:
+		return w.regenerate(ctx, task, tip)
+	}
+	if err := w.moveTo(ctx, tip); err != nil {
+		return err
+	}
+	w.doTask(ctx, task, w.runContext(task))
+	return nil
 }
 
 // moveTo puts the workspace at a commit of the branch. The first call gets a workspace.
@@ -94,10 +107,10 @@ func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
 }
 
 func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, tip workspace.Commit) error {
-	if space.At(w.job.Name, tip) {
+	if space.At(w.job.LocalBranch(), tip) {
 		return nil
 	}
-	err := space.Reset(ctx, w.job.Name, tip)
+	err := space.Reset(ctx, w.job.LocalBranch(), tip)
 	if err != nil {
 		w.runner.limits.stop(fmt.Errorf("cannot go on in %s: %w", space.Dir(), err))
 	}

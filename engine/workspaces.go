@@ -123,6 +123,9 @@ func (e *Engine) openCheckout(ctx context.Context, lock *workspace.Lock) (worksp
 }
 
 func (c *checkout) take(ctx context.Context) error {
+	if c.space != nil {
+		return nil
+	}
 	space, err := c.engine.repo.Checkout(ctx, c.engine.lump.Name, c.stays)
 	if errors.Is(err, workspace.ErrDirty) {
 		return &InvalidError{err}
@@ -146,7 +149,9 @@ func (c *checkout) giveBack(ctx context.Context) error {
 	case c.hasUnsavedEdits:
 		return errors.New("the checkout still holds edits that could not be saved; the next run saves them and restores it")
 	}
-	return c.space.Close(ctx)
+	space := c.space
+	c.space = nil
+	return space.Close(ctx)
 }
 
 func (c *checkout) release() { c.lock.Release() }

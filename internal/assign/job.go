@@ -33,6 +33,16 @@ const (
 	InPlace Kind = "inPlace"
 	// OpenPull is for a branch that is pushed and may lack its pull request.
 	OpenPull Kind = "openPull"
+
+	// Rebuild puts the markers of an open branch on the base commit, and settles or
+	// runs again those that conflict.
+	Rebuild Kind = "rebuild"
+	// Revise adds one commit to an open branch.
+	Revise Kind = "revise"
+	// PublishRevision pushes the commit of a Revise that was cut off.
+	PublishRevision Kind = "publishRevision"
+	// Update merges the base into an open branch that has no conflict with it.
+	Update Kind = "update"
 )
 
 // Job is the work on one branch.
@@ -55,6 +65,8 @@ type Job struct {
 	// Waits is set if the cap on open branches holds the job back, unless one
 	// before it ends with nothing to merge.
 	Waits bool
+	// Repair is set for the kinds from Rebuild on.
+	Repair *Repair
 }
 
 // Action says how a task comes by its marker.
@@ -66,8 +78,10 @@ const (
 	Run Action = "run"
 	// Rerun walks those of one that has.
 	Rerun Action = "rerun"
-	// Stack takes the pending marker that an earlier run made.
+	// Stack takes the marker that an earlier run made.
 	Stack Action = "stack"
+	// Amend makes the one commit of a revision, with this context's hooks and variables.
+	Amend Action = "amend"
 )
 
 // Task is one context that a job adds.
@@ -79,6 +93,8 @@ type Task struct {
 	// Replaces is the marker that a rerun takes off an unpushed branch. It is the
 	// only copy of that work, so it must be kept until the new marker exists.
 	Replaces *workspace.Commit
+	// Marker is the one to stack.
+	Marker *workspace.Commit
 }
 
 func newTask(c *status.Context, redo bool) Task {
@@ -87,6 +103,7 @@ func newTask(c *status.Context, redo bool) Task {
 		task.Action = Rerun
 	} else if c.IsPending() {
 		task.Action = Stack
+		task.Marker = c.Evidence.Pending
 	}
 	return task
 }
@@ -113,6 +130,10 @@ func (j *Job) OpensBranch() bool {
 
 // RedoTrailer returns workspace.Message.Redo for the marker of a task.
 func (j *Job) RedoTrailer(task Task) string {
+	if j.Repair != nil {
+		// The new marker stands for the same work as the one that it replaces.
+		return task.Marker.Redo
+	}
 	if j.Lease == "" && task.Action == Rerun {
 		return workspace.RedoNew
 	}

@@ -153,7 +153,7 @@ func TestShardsShareOutEveryContextOnceAndKeepGroupsWhole(t *testing.T) {
 	lump := lumpOf("a b c d e f g@1 h@1 i@1")
 	shardOf := map[string]int{}
 	for shard := 1; shard <= 3; shard++ {
-		selected, err := Selection{Shard: shard, Shards: 3}.Filter(lump)
+		selected, err := Selection{Shard: shard, Shards: 3}.Filter(lump, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

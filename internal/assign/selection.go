@@ -24,15 +24,27 @@ type Selection struct {
 	Cause         string
 	Redo          bool
 	Shard, Shards int
+	Statuses      []string
+	Branches      []string
+	PullRequests  []int
+	Exclude       []string
 }
 
 // Filter returns the contexts that the selection is about, before any sample is drawn.
-func (sel Selection) Filter(lump *status.Lump) ([]*status.Context, error) {
+// states has that of each open branch, if NeedsStates.
+func (sel Selection) Filter(lump *status.Lump, states map[string]string) ([]*status.Context, error) {
 	if sel.Shards < 0 || sel.Shards > 0 && (sel.Shard < 1 || sel.Shard > sel.Shards) {
 		return nil, fmt.Errorf("there is no shard %d of %d; they count from 1", sel.Shard, sel.Shards)
 	}
 	matched, err := Match(lump, sel.Contexts)
-	return slices.DeleteFunc(matched, func(c *status.Context) bool { return !sel.inShard(c) || !sel.hasFailure(c) }), err
+	if err != nil {
+		return nil, err
+	}
+	isWanted, err := sel.narrower(lump, states)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(matched, func(c *status.Context) bool { return !sel.inShard(c) || !sel.hasFailure(c) || !isWanted(c) }), nil
 }
 
 // NextPass returns the selection for another pass of a run in which ran contexts

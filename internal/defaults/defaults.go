@@ -11,6 +11,10 @@ const (
 	BranchPrefix = "lump/"
 	// MaxAttempts is how often a context may fail before runs stop trying it.
 	MaxAttempts = 3
+	// Approvals is how many a pull request needs before lump merges it.
+	Approvals = 1
+	// MaxRounds is how often an agent may repair one branch.
+	MaxRounds = 3
 	// Timeout is how long one step, hook or function may take.
 	Timeout = 30 * time.Minute
 )

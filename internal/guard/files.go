@@ -124,3 +124,29 @@ func (f *Files) CheckPaths(changed []string) error {
 	}
 	return nil
 }
+
+// Union returns the limits of work on several contexts at once: what any of them may
+// change, and none of them protects. The paths in also are in scope too.
+func Union(each []*Files, also []string) *Files {
+	union := &Files{workspace: each[0].workspace}
+	for _, f := range each {
+		union.scope = append(union.scope, f.scope...)
+		union.protect = append(union.protect, f.protect...)
+	}
+	if len(union.scope) > 0 {
+		for _, file := range also {
+			union.scope = append(union.scope, globEscaper.Replace(file))
+		}
+	}
+	return union
+}
+
+// Protected returns those of the paths that "protect" forbids.
+func (f *Files) Protected(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return !matches(f.protect, file) })
+}
+
+// Matches reports whether a glob, as "scope" reads it, takes in a file.
+func Matches(glob, file string) bool {
+	return matches([]string{path.Clean(strings.TrimPrefix(glob, "/"))}, file)
+}

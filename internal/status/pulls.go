@@ -74,6 +74,7 @@ func (l *Lump) News(pulls []Pull) []workspace.Entry {
 		}
 		switch {
 		case len(contexts) == 0 && !wasOpened:
+		case l.recordedOutcome(pull.Number) == Obsoleted && entry.Outcome != workspace.Merged:
 		case entry.Outcome != l.recordedOutcome(pull.Number):
 			entries = append(entries, entry)
 		case !wasOpened && l.state.pulls[pull.Number] == nil:

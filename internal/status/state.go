@@ -20,6 +20,9 @@ type lumpState struct {
 	onRemote map[string]bool
 	// pulls has the latest entry on each pull request.
 	pulls map[int]*workspace.Entry
+	// ends has the entries that say a branch at some head is merged, declined or obsolete.
+	ends  map[head]*workspace.Entry
+	ended bool
 }
 
 // deriveState reads the facts in order of authority, since each kind is judged by
@@ -31,12 +34,14 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool, listed []Cont
 		renamed:  map[string]string{},
 		onRemote: map[string]bool{},
 		pulls:    map[int]*workspace.Entry{},
+		ends:     map[head]*workspace.Entry{},
 	}
 	for i := range listed {
 		if c := &listed[i]; c.FormerName != "" {
 			s.renamed[s.short(c.FormerName)] = s.short(c.Name)
 		}
 	}
+	s.addRenames(facts.Ledger, listed)
 	for key, landing := range facts.Landed {
 		if key.Lump == lump {
 			s.addLanding(key.Context, landing)
@@ -107,13 +112,13 @@ func (s *lumpState) edit(name string) *Evidence {
 
 func (s *lumpState) addEntry(entry *workspace.Entry, facts *workspace.Facts, repeat bool) {
 	switch entry.Outcome {
-	case workspace.Merged, workspace.Declined, workspace.Reopened:
-		// Two clones may each record that a pull request was closed. The second
-		// record must not undo what came between, such as a reset.
-		if last := s.pulls[entry.PullRequest]; last != nil && last.Outcome == entry.Outcome {
+	case workspace.Merged, workspace.Declined, workspace.Reopened, Obsoleted:
+		if !s.addEnd(entry) {
 			return
 		}
-		s.pulls[entry.PullRequest] = entry
+	case Ended, Resumed:
+		s.ended = entry.Outcome == Ended
+		return
 	case workspace.Unchanged, workspace.Failed, workspace.Done, workspace.Reset:
 	default:
 		return
@@ -180,13 +185,28 @@ func (ev *Evidence) addSquash(name string, entry *workspace.Entry, facts *worksp
 // head is a branch at one of its commits.
 type head struct{ branch, commit string }
 
-// closedHeads returns the heads of the pull requests that are merged or declined.
-func (s *lumpState) closedHeads() map[head]bool {
-	closed := map[head]bool{}
-	for _, entry := range s.pulls {
-		closed[head{entry.Branch, entry.Head}] = entry.Outcome != workspace.Reopened
+// addEnd takes an entry on what became of a branch or its pull request, and reports
+// whether that is news. Two clones may each record that one was closed. The second
+// record must not undo what came between, such as a reset.
+func (s *lumpState) addEnd(entry *workspace.Entry) bool {
+	at := head{entry.Branch, entry.Head}
+	last := s.ends[at]
+	if entry.PullRequest != 0 {
+		last = s.pulls[entry.PullRequest]
 	}
-	return closed
+	if last != nil && last.Outcome == entry.Outcome {
+		return false
+	}
+	if entry.PullRequest != 0 {
+		s.pulls[entry.PullRequest] = entry
+	}
+	if last != nil {
+		delete(s.ends, head{last.Branch, last.Head})
+	}
+	if entry.Outcome != workspace.Reopened {
+		s.ends[at] = entry
+	}
+	return true
 }
 
 // unmergedMarkers calls each for the lump's markers on a branch that the base
@@ -214,7 +234,6 @@ func (s *lumpState) hasMarkerOn(branch *workspace.Branch) bool {
 }
 
 func (s *lumpState) addRemoteBranches(facts *workspace.Facts, repeat bool) {
-	closed := s.closedHeads()
 	var unclosed []*workspace.Branch
 	for i := range facts.Branches {
 		branch := &facts.Branches[i]
@@ -224,7 +243,7 @@ func (s *lumpState) addRemoteBranches(facts *workspace.Facts, repeat bool) {
 		isClosed := false
 		for _, commit := range branch.Commits {
 			s.onRemote[commit.ID] = true
-			isClosed = isClosed || closed[head{branch.Name, commit.ID}]
+			isClosed = isClosed || s.ends[head{branch.Name, commit.ID}] != nil
 		}
 		if !isClosed {
 			unclosed = append(unclosed, branch)

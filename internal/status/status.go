@@ -22,6 +22,11 @@ const (
 	Reverted     Status = "reverted"
 )
 
+// Statuses returns them all.
+func Statuses() []Status {
+	return []Status{ToDo, Blocked, Failed, Committed, BranchPushed, Unchanged, Declined, Finished, Reverted}
+}
+
 // Undone reports whether a context with this status has no result yet.
 func (s Status) Undone() bool { return s == ToDo || s == Blocked || s == Failed }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lump/lump/internal/markdown"
 	"github.com/lump/lump/internal/pulls"
-	"github.com/lump/lump/internal/words"
 )
 
 // With a personal token, lump and a reviewer are one account. So lump knows its own
@@ -51,7 +50,7 @@ type Reply struct {
 	// Commit is the repair that dealt with it, and Files are those that it changed.
 	// Commit is "" if nothing changed.
 	Commit string
-	Files  []string
+	Files  string
 	// Words are the agent's, or "".
 	Words string
 }
@@ -67,10 +66,10 @@ func (r Reply) Body(mask func(string) string) string {
 	switch {
 	case r.Commit == "":
 		parts = append(parts, "lump's agent read this, and changed nothing.")
-	case len(r.Files) == 0:
+	case r.Files == "":
 		parts = append(parts, fmt.Sprintf("lump's agent read this, and made the commit %.10s.", r.Commit))
 	default:
-		parts = append(parts, fmt.Sprintf("lump's agent read this, and changed %s in %.10s.", markdown.Escape(mask(words.Few(r.Files))), r.Commit))
+		parts = append(parts, fmt.Sprintf("lump's agent read this, and changed %s in %.10s.", markdown.Escape(mask(r.Files)), r.Commit))
 	}
 	if r.Words != "" {
 		parts = append(parts, "It says: "+markdown.Escape(mask(r.Words)))

@@ -35,6 +35,45 @@ func CommitMessage(text string, maker Maker, answers []string) string {
 	return message + treeTrailer + "\n"
 }
 
+// MergeSubject words a merge as git does, which linters of commit messages know.
+func MergeSubject(from, into string) string { return "Merge branch '" + from + "' into " + into }
+
+// CommitText returns what a revision's commit says. subject is the lump's own, or "".
+// It quotes no check or comment, since a forge acts on some words of a commit.
+func (r Repair) CommitText(subject, baseBranch, branch string) string {
+	var did []string
+	add := func(applies bool, what string) {
+		if applies {
+			did = append(did, what)
+		}
+	}
+	add(len(r.Conflicts) > 0, "settle the conflicts")
+	add(len(r.Failed) > 0, "mend what the checks found")
+	add(len(r.Comments) > 0, "follow the review")
+	add(r.Note != "", "follow a note")
+	purpose := strings.Join(did, ", and ")
+	purpose = strings.ToUpper(purpose[:1]) + purpose[1:]
+	switch {
+	case r.MergesBase:
+		return MergeSubject(baseBranch, branch) + "\n\n" + purpose + "."
+	case subject != "":
+		return subject + "\n\n" + purpose + "."
+	}
+	return purpose
+}
+
+// CommitMessage adds a revision's trailers to a text.
+func (r Repair) CommitMessage(text string) string {
+	if !r.NeedsAgent {
+		return CommitMessage(text, ByScript, nil)
+	}
+	var answers []string
+	for _, comment := range r.Comments {
+		answers = append(answers, comment.ID)
+	}
+	return CommitMessage(text, ByAgent, answers)
+}
+
 func trailers(commit workspace.Commit, name string) []string {
 	var values []string
 	for line := range strings.Lines(commit.Message()) {

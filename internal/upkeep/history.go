@@ -29,8 +29,14 @@ type Round struct {
 	Problems string `json:"problems,omitempty"`
 	// Answers has, by a comment's ID, what the agent said about it.
 	Answers map[string]string `json:"answers,omitempty"`
-	// Files are those that it changed.
-	Files []string `json:"files,omitempty"`
+	// Files names, for people, those that it changed.
+	Files string `json:"files,omitempty"`
+}
+
+// HasRoundTo reports whether the ledger has the round that made a tip.
+func HasRoundTo(facts Facts, tip string) bool {
+	facts.Unpushed = ""
+	return slices.ContainsFunc(readHistory(facts).rounds, func(round pastRound) bool { return round.To == tip })
 }
 
 // Entry returns the ledger entry of an outcome for the branch's present head.

@@ -17,13 +17,17 @@ import (
 type Task struct {
 	Context string
 	Prompts []string
+	// Scripts are those of the steps that have no prompt.
+	Scripts []string
 }
 
 // Prompt returns the one message that tells an agent all that is wrong with a branch.
 // The logs of the repair's failed checks must be filled in.
 func Prompt(settings Settings, s *Standing, repair Repair, tasks []Task) string {
 	var b strings.Builder
-	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n\n", args...) }
+	say := func(format string, args ...any) {
+		b.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), "\n") + "\n\n")
+	}
 	say("The work below is done, and waits to be merged into %s. Some things stand in its way. Put them right by editing the files, "+
 		"and change nothing else. Do not commit or push.", settings.BaseBranch)
 
@@ -32,6 +36,10 @@ func Prompt(settings Settings, s *Standing, repair Repair, tasks []Task) string 
 		say("For %s:", task.Context)
 		for _, prompt := range task.Prompts {
 			say("%s", markdown.Fenced(prompt))
+		}
+		if len(task.Prompts) == 0 {
+			say("These scripts made the change:")
+			say("%s", markdown.Fenced(strings.Join(task.Scripts, "\n")))
 		}
 	}
 	if conflicts := without(repair.Conflicts, s.Facts.Regenerated); len(conflicts) > 0 {

@@ -55,6 +55,17 @@ func (r Repair) Purpose() string {
 	return strings.Join(list, "; ")
 }
 
+// Concerns reports whether a conflict, a comment or a check's output names any of the paths.
+func (r Repair) Concerns(paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		isOnPath := func(comment pulls.Comment) bool { return comment.Path == path || strings.Contains(comment.Body, path) }
+		namesPath := func(f Failure) bool {
+			return strings.Contains(f.Log, path) || strings.Contains(f.Check.Description, path)
+		}
+		return slices.Contains(r.Conflicts, path) || slices.ContainsFunc(r.Comments, isOnPath) || slices.ContainsFunc(r.Failed, namesPath)
+	})
+}
+
 // Fingerprint is equal for repairs of the same conflicts and checks. An agent that
 // changed nothing about those is not asked again.
 func (r Repair) Fingerprint() string {
@@ -108,7 +119,7 @@ func (r *Repair) chooseMethod(settings Settings, facts Facts) {
 		// The checks failed on commits that a rebuild replaces, and run again on the new ones.
 		r.Failed = nil
 		r.Method = Rebuild
-		r.NeedsAgent = settings.StepsPrompt && !scriptsSuffice
+		r.NeedsAgent = settings.StepsPrompt && !scriptsSuffice && !facts.Unlisted
 		return
 	}
 

@@ -31,6 +31,11 @@ const (
 	Ready            State = "ready"
 )
 
+// States returns them all, in that order.
+func States() []State {
+	return []State{NeedsPerson, Obsolete, Conflicted, ChecksFailed, ChangesRequested, Waiting, Ready}
+}
+
 // Settings are the lump's. The engine's UpkeepSettings explains most of them.
 type Settings struct {
 	Conflicts, Checks, Reviews bool
@@ -56,6 +61,8 @@ type Facts struct {
 	// Regenerated are those of the conflicts that a script settles, and Protected
 	// those that no step may change.
 	Regenerated, Protected []string
+	// Unlisted is set if none of its contexts could run again.
+	Unlisted bool
 	// Ledger has the entries that name the branch, oldest first.
 	Ledger []workspace.Entry
 	// Unpushed is the tip of a repair that this clone has made and not pushed, or "".
@@ -74,7 +81,7 @@ type Facts struct {
 type Standing struct {
 	Facts Facts
 	State State
-	// Reason says why it waits or needs a person.
+	// Reason says what is wrong with it, or what it waits for.
 	Reason string
 	Checks CheckVerdict
 	Review ReviewVerdict
@@ -129,6 +136,7 @@ func Assess(settings Settings, facts Facts) *Standing {
 	default:
 		s.State = Ready
 	}
+	s.Reason = cmp.Or(s.Reason, strings.Join(problems(facts.Outlook.Conflicts, s.Failed, s.Unanswered), "; "))
 	return s
 }
 
@@ -154,11 +162,7 @@ func pullWaits(settings Settings, facts Facts) []string {
 	return nil
 }
 
-// Problems lists, for people, what is wrong with the branch.
-func (s *Standing) Problems() []string {
-	return problems(s.Facts.Outlook.Conflicts, s.Failed, s.Unanswered)
-}
-
+// problems lists, for people, what is wrong with a branch.
 func problems(conflicts []string, failed []Failure, comments []pulls.Comment) []string {
 	var list []string
 	if len(conflicts) > 0 {

@@ -1,0 +1,295 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/limits"
+	"github.com/lump/lump/internal/pulls"
+	"github.com/lump/lump/internal/upkeep"
+	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/workspace"
+)
+
+// SyncOptions shape one Sync.
+type SyncOptions struct {
+	// Selection takes the branches that hold any of its contexts, and none that it
+	// excludes. Its Limit counts the branches to repair.
+	Selection Selection
+	// Note is an instruction for the agent, on each selected branch.
+	Note string
+	// DryRun only says what would be done.
+	DryRun bool
+}
+
+// Sync repairs the lump's open branches: it settles their conflicts, has their
+// failed checks fixed and their comments answered, and closes those that are
+// obsolete. The Summary is nil only if nothing started.
+func (e *Engine) Sync(ctx context.Context, opts SyncOptions) (*Summary, error) {
+	if e.lump.Disabled && !opts.DryRun {
+		return e.refuseDisabled()
+	}
+	return e.upkeepCommand(ctx, "sync", RunOptions{Selection: opts.Selection}, opts.DryRun, func(r *runner, s *snapshot) (*snapshot, error) {
+		s, _, err := r.sync(ctx, s, opts)
+		return s, err
+	})
+}
+
+// syncPlan is what one sync does.
+type syncPlan struct {
+	jobs     []*assign.Job
+	obsolete []*upkeep.Standing
+	// stuck need a person.
+	stuck []*upkeep.Standing
+}
+
+// sync returns a snapshot of its outcome, and the standings of the branches that it left as they were.
+func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snapshot, []*upkeep.Standing, error) {
+	e := r.engine
+	unpushed, err := e.unpushedRepairs(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	standings, err := e.survey(ctx, s, unpushed)
+	if err != nil {
+		return nil, nil, err
+	}
+	selected, err := e.selectBranches(ctx, s, standings, opts.Selection)
+	if err != nil {
+		return nil, nil, err
+	}
+	selected, err = e.reassess(ctx, s, selected, opts.Note)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan := e.planSync(s, standings, selected, unpushed, opts.Selection.Limit)
+	for _, standing := range plan.stuck {
+		r.report(s, standing.Facts.Branch, UpkeepLeave, "it needs a person: "+standing.Reason, nil)
+	}
+	if r.dryRun {
+		r.describeSync(s, plan, selected)
+		return s, standings, nil
+	}
+
+	if err := r.dropStaleRepairs(ctx, s, unpushed); err != nil {
+		return nil, nil, err
+	}
+	for _, standing := range plan.obsolete {
+		if err := e.appendLedger(ctx, s, obsoleteEntries(s, standing.Facts)...); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := r.runRepairs(ctx, s, plan.jobs); err != nil {
+		return nil, nil, err
+	}
+	if len(plan.jobs)+len(plan.obsolete) > 0 {
+		if s, err = e.refresh(context.WithoutCancel(ctx), s); err != nil {
+			return nil, nil, err
+		}
+	}
+	if ctx.Err() != nil {
+		return s, nil, nil
+	}
+	r.reply(ctx, s, selected)
+	r.retireObsolete(ctx, s)
+	return s, e.untouched(s, standings), nil
+}
+
+// reassess judges the selected branches again with what only a sync needs to know: the
+// user's note, and whether a check failed already where the branch began.
+func (e *Engine) reassess(ctx context.Context, s *snapshot, selected []*upkeep.Standing, note string) ([]*upkeep.Standing, error) {
+	rules := e.upkeepRules(s)
+	rules.Note = note
+	forks := map[string][]pulls.Check{}
+	again := make([]*upkeep.Standing, len(selected))
+	for i, standing := range selected {
+		facts := standing.Facts
+		if fork := facts.Branch.Fork.ID; upkeep.HasFailedCheck(facts.Pull) && len(standing.Failed) > 0 && fork != "" && fork != s.base.commit.ID {
+			err := e.forge.keep(func(keeper pulls.Keeper) (err error) {
+				facts.ForkChecks, err = checksByCommit{keeper, forks}.of(ctx, fork)
+				return err
+			})
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the checks of %.10s: %w", fork, err)
+			}
+		}
+		again[i] = upkeep.Assess(rules, facts)
+	}
+	return again, nil
+}
+
+func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushed map[string]*workspace.Branch, limit int) syncPlan {
+	var plan syncPlan
+	first := readFirstRuns(s.lump)
+	toUpdate := upkeep.NextToUpdate(all, s.base.commit.ID)
+	for _, standing := range selected {
+		branch := standing.Facts.Branch
+		repair := standing.Repair
+		if toUpdate != nil && toUpdate.Facts.Branch == branch && repair.Method == "" {
+			repair.Method = upkeep.Update
+		}
+		if repair.Method == upkeep.Close {
+			plan.obsolete = append(plan.obsolete, standing)
+			continue
+		}
+		job := assign.RepairJob(s.lump, standing, repair, unpushed[assign.RepairBranch(e.lump.Name, branch)], first.context)
+		switch {
+		case job == nil && standing.State == upkeep.NeedsPerson:
+			plan.stuck = append(plan.stuck, standing)
+		case job != nil && (limit == 0 || len(plan.jobs) < limit):
+			job.Repair.Given = first.given(job.Members(), e.lump.Given)
+			plan.jobs = append(plan.jobs, job)
+		}
+	}
+	// Those that cost nothing go first, so that a budget does not hold them back.
+	cost := map[bool]int{true: 1}
+	slices.SortStableFunc(plan.jobs, func(a, b *assign.Job) int { return cmp.Compare(cost[needsAgent(a)], cost[needsAgent(b)]) })
+	return plan
+}
+
+func needsAgent(job *assign.Job) bool {
+	return job.Repair.Plan.NeedsAgent && job.Kind != assign.PublishRevision
+}
+
+// describeSync reports what a sync would do.
+func (r *runner) describeSync(s *snapshot, plan syncPlan, selected []*upkeep.Standing) {
+	for _, job := range plan.jobs {
+		result := resultOfRepair(s, job)
+		result.Agent = needsAgent(job)
+		r.results.addUpkeep(result, nil)
+	}
+	for _, standing := range plan.obsolete {
+		r.report(s, standing.Facts.Branch, UpkeepClose, nothingLeft, nil)
+	}
+	for _, standing := range selected {
+		if len(standing.Replies) > 0 {
+			r.report(s, standing.Facts.Branch, UpkeepReply, words.Count(len(standing.Replies), "comment"), nil)
+		}
+	}
+}
+
+// report tells what was done to a branch. A failure makes the run one that failed, and stops nothing.
+func (r *runner) report(s *snapshot, branch *workspace.Branch, action UpkeepAction, detail string, failure error) {
+	if failure != nil {
+		r.limits.countFailure()
+	}
+	r.results.addUpkeep(UpkeepResult{Branch: branch.Name, Action: action, Detail: detail, URL: s.pulls[branch.Name].URL}, failure)
+}
+
+func (r *runner) runRepairs(ctx context.Context, s *snapshot, jobs []*assign.Job) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	e := r.engine
+	if slices.ContainsFunc(jobs, needsAgent) {
+		if err := e.checkBeforePaying(ctx, s.base, nil, true); err != nil {
+			return err
+		}
+		if name := e.upkeep().Command; name != "" {
+			if _, err := e.command(ctx, name); err != nil {
+				return invalid(ctx, err)
+			}
+		}
+	}
+	for _, job := range jobs {
+		if err := e.chooseLead(ctx, s, job); err != nil {
+			return err
+		}
+	}
+	if err := r.workspaces.take(ctx); err != nil {
+		return err
+	}
+	ctx, scheduler := r.startScheduler(ctx, limits.OpenBranches{})
+	defer scheduler.close()
+	scheduler.run(ctx, s, jobs)
+	return nil
+}
+
+// reply posts the replies that are owed, to this sync's repairs and to those of one that was cut off.
+func (r *runner) reply(ctx context.Context, s *snapshot, selected []*upkeep.Standing) {
+	e := r.engine
+	rules := e.upkeepRules(s)
+	branches := s.lump.RemoteBranches()
+	ledger := s.lump.EntriesByBranch()
+	for _, standing := range selected {
+		facts := standing.Facts
+		facts.Ledger = ledger[facts.Branch.Name]
+		facts.Branch = branches[facts.Branch.Name]
+		if facts.Branch == nil || facts.Pull == nil {
+			continue
+		}
+		var answered []string
+		var err error
+		for _, reply := range upkeep.Assess(rules, facts).Replies {
+			err = e.forge.keep(func(keeper pulls.Keeper) error { return keeper.Reply(ctx, facts.Number, reply.To, reply.Body(e.Mask)) })
+			if err != nil {
+				break
+			}
+			answered = append(answered, reply.To.ID)
+		}
+		if len(answered) > 0 {
+			err = cmp.Or(err, e.appendLedger(ctx, s, upkeep.Entry(facts, upkeep.Answered, answered)))
+		}
+		if len(answered) > 0 || err != nil && ctx.Err() == nil {
+			r.report(s, facts.Branch, UpkeepReply, words.Count(len(answered), "comment"), err)
+		}
+	}
+}
+
+// untouched returns the standings, by a later snapshot, of the branches that are still at the same tips.
+func (e *Engine) untouched(s *snapshot, earlier []*upkeep.Standing) []*upkeep.Standing {
+	open := map[string]*workspace.Branch{}
+	for _, branch := range s.lump.Open {
+		open[branch.Name] = branch
+	}
+	ledger := s.lump.EntriesByBranch()
+	var all []upkeep.Facts
+	for _, standing := range earlier {
+		facts := standing.Facts
+		if now := open[facts.Branch.Name]; now != nil && now.Tip.ID == facts.Branch.Tip.ID {
+			facts.Branch = now
+			facts.Ledger = ledger[now.Name]
+			all = append(all, facts)
+		}
+	}
+	return e.assess(s, all)
+}
+
+// unpushedRepairs returns this clone's repair branches by name.
+func (e *Engine) unpushedRepairs(ctx context.Context, s *snapshot) (map[string]*workspace.Branch, error) {
+	query := workspace.Query{Prefix: assign.RepairPrefix + e.lump.Name + "/", BaseBranch: s.base.branch, Base: s.base.commit}
+	facts, err := e.repo.ScanRefs(ctx, query, s.lump.Facts)
+	if err != nil {
+		return nil, err
+	}
+	branches := map[string]*workspace.Branch{}
+	for i := range facts.Branches {
+		branches[facts.Branches[i].Name] = &facts.Branches[i]
+	}
+	return branches, nil
+}
+
+// dropStaleRepairs deletes the repair branches whose open branch has moved or ended.
+func (r *runner) dropStaleRepairs(ctx context.Context, s *snapshot, unpushed map[string]*workspace.Branch) error {
+	isCurrent := map[string]bool{}
+	for _, branch := range s.lump.Open {
+		isCurrent[assign.RepairBranch(r.engine.lump.Name, branch)] = true
+	}
+	for name, branch := range unpushed {
+		if isCurrent[name] {
+			continue
+		}
+		if len(branch.Commits) > 0 && !s.lump.OnRemote(branch.Tip) && name != assign.TrialBranch(r.engine.lump.Name) {
+			ref, err := r.engine.keepCommit(ctx, branch.Tip.ID)
+			if err != nil {
+				return err
+			}
+			r.engine.emit(Event{Kind: Note, Message: "a repair was overtaken before its push; it is kept as " + ref})
+		}
+		r.results.deleteLater(name, branch.Tip.ID)
+	}
+	return nil
+}
