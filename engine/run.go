@@ -129,6 +129,9 @@ func (e *Engine) Prepare(ctx context.Context, opts RunOptions) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.keepsUp(s) && len(s.lump.Open) > 0 {
+		e.warnf("this run only starts new work; `lump sync %s` and `lump merge %[1]s` look after the open branches", e.lump.Name)
+	}
 	plan, err := r.prepare(ctx, s)
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func TestJobs(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			tt.settings.ContextsPerBranch = cmp.Or(tt.settings.ContextsPerBranch, 1)
 			tt.settings.MaxAttempts = 3
-			selected, err := tt.selection.Filter(tt.lump)
+			selected, err := tt.selection.Filter(tt.lump, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -38,12 +38,16 @@ func (a *App) confirm(ctx context.Context, plan *engine.Plan) bool {
 	if branches <= manyBranches {
 		return true
 	}
-	answer := a.ask(ctx, fmt.Sprintf("This run makes %d branches. (contextsPerBranch makes fewer; --sample 10 tries a few first.)\nGo on? [y/N] ", branches))
-	yes := strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+	yes := a.askYesOrNo(ctx, fmt.Sprintf("This run makes %d branches. (contextsPerBranch makes fewer; --sample 10 tries a few first.)\nGo on?", branches))
 	if !yes {
 		a.printf("Nothing was run.\n")
 	}
 	return yes
+}
+
+func (a *App) askYesOrNo(ctx context.Context, question string) bool {
+	answer := a.ask(ctx, question+" [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
 // ask returns the line that the user types, or "" after Ctrl+C.

@@ -55,6 +55,7 @@ func (a *App) lump() *cli.App {
 		Description: "A lump file names the contexts (files, modules, tickets) and the steps to take for each.\n\nExample:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
 		Commands: []*cli.Command{
 			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(), a.reportCommand(),
+			a.syncCommand(), a.mergeCommand(), a.closeCommand(),
 			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(), a.workerCommand(),
 			a.initCommand(), a.newCommand(), a.doctorCommand(), a.demoCommand(), a.schemaCommand(), a.completionCommand(),
 		},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func changeFlags() []cli.Flag {
-	return append([]cli.Flag{noFetchFlag(), jsonFlag("print one object")}, SettingFlags()...)
+	return slices.Concat([]cli.Flag{noFetchFlag(), jsonFlag("print one object")}, narrowingFlags(), SettingFlags())
 }
 
 func (a *App) doneCommand() *cli.Command {
@@ -41,12 +42,23 @@ type statusChange func(e *engine.Engine, ctx context.Context, patterns ...string
 
 // changeStatuses returns the action of done or reset, which takes at least least arguments.
 func (a *App) changeStatuses(least int, change statusChange, did, whyNone string) cli.ActionFunc {
-	return a.inProject(least, -1, func(c *cli.Context, p *project.Project) error {
+	return a.inProject(1, -1, func(c *cli.Context, p *project.Project) error {
+		isNarrowed := slices.ContainsFunc(narrowingFlags(), func(flag cli.Flag) bool { return c.IsSet(flag.Names()[0]) })
+		if err := NeedArgs(c, least, -1); err != nil && !isNarrowed {
+			return err
+		}
 		e, err := engineFor(c, p, c.Args().First())
 		if err != nil {
 			return err
 		}
-		changed, err := change(e, c.Context, c.Args().Tail()...)
+		changed := []string{}
+		patterns := c.Args().Tail()
+		if isNarrowed {
+			patterns, err = selectedNames(c, e)
+		}
+		if err == nil && (!isNarrowed || len(patterns) > 0) {
+			changed, err = change(e, c.Context, patterns...)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -60,4 +72,22 @@ func (a *App) changeStatuses(least int, change statusChange, did, whyNone string
 		}
 		return nil
 	})
+}
+
+// selectedNames returns the contexts that a command's selectors, and its arguments if it has any, both mean.
+func selectedNames(c *cli.Context, e *engine.Engine) ([]string, error) {
+	sel, err := selection(c)
+	if err != nil {
+		return nil, err
+	}
+	sel.Contexts = append(sel.Contexts, c.Args().Tail()...)
+	plan, err := e.Status(c.Context, sel)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(plan.Contexts))
+	for i, context := range plan.Contexts {
+		names[i] = context.Name
+	}
+	return names, nil
 }

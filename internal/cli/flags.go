@@ -33,8 +33,27 @@ func modeFlag() cli.Flag {
 	return &cli.StringFlag{Name: "mode", Usage: "use the clone in `MODE`: shared, or dedicated, which resets it first"}
 }
 
-func contextFlag() cli.Flag {
-	return &cli.StringSliceFlag{Name: "context", Usage: "take only the contexts that match `NAME` or a glob", KeepSpace: true}
+func verboseFlag() cli.Flag {
+	return BoolFlag("verbose", "show each step, and all that commands print")
+}
+
+func budgetFlag() cli.Flag {
+	return &cli.Float64Flag{Name: "budget-usd", Usage: "start nothing new once `DOLLARS` are spent", DefaultText: "no limit"}
+}
+
+func shardFlag() cli.Flag {
+	return &cli.StringFlag{Name: "shard", Usage: "take share `I/N` of the contexts, counting from 1"}
+}
+
+// narrowingFlags are the selectors that every command on some of a lump's contexts takes.
+func narrowingFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "context", Usage: "take only the contexts that match `NAME` or a glob", KeepSpace: true},
+		&cli.StringSliceFlag{Name: "status", Usage: "take only the contexts that have `STATUS`, or whose open branch is in that state"},
+		&cli.StringSliceFlag{Name: "branch", Usage: "take only the contexts on the branch `NAME`, or on those that match a glob"},
+		&cli.IntSliceFlag{Name: "pr", Usage: "take only the contexts of the pull request `N`"},
+		&cli.StringSliceFlag{Name: "exclude", Usage: "leave out the contexts that match `GLOB`", KeepSpace: true},
+	}
 }
 
 // SettingFlags are the flags that override a lump's file.
@@ -50,15 +69,14 @@ func SettingFlags() []cli.Flag {
 
 // SelectorFlags are the flags that choose contexts.
 func SelectorFlags() []cli.Flag {
-	return []cli.Flag{
-		contextFlag(),
+	return append(narrowingFlags(),
 		countFlag("limit", "take the first `N` contexts", "all"),
 		countFlag("sample", "take `N` contexts as a pilot, the same each time; a run of it does not push", "all"),
 		BoolFlag("failed", "take only failed contexts, however often they were tried"),
 		&cli.StringFlag{Name: "cause", Usage: "take only the failures with this `ID` from status --failures"},
 		BoolFlag("redo", "take contexts that are done too, and replace their work"),
-		&cli.StringFlag{Name: "shard", Usage: "take share `I/N` of the contexts, counting from 1"},
-	}
+		shardFlag(),
+	)
 }
 
 // FailureFlags are the flags that say how far a run goes.
@@ -66,7 +84,7 @@ func FailureFlags() []cli.Flag {
 	return []cli.Flag{
 		BoolFlag("keep-going", "drop a failed context and go on", "k"),
 		countFlag("max-failures", "keep going until `N` contexts have failed", "no limit"),
-		&cli.Float64Flag{Name: "budget-usd", Usage: "start nothing new once `DOLLARS` are spent", DefaultText: "no limit"},
+		budgetFlag(),
 	}
 }
 
@@ -94,28 +112,40 @@ func Overrides(c *cli.Context) (lumpfile.Overrides, error) {
 	return o, nil
 }
 
-// RunOptions reads SelectorFlags, FailureFlags and --no-push.
-func RunOptions(c *cli.Context) (engine.RunOptions, error) {
+// selection reads those of SelectorFlags that a command has.
+func selection(c *cli.Context) (engine.Selection, error) {
 	sel := engine.Selection{
-		Contexts: c.StringSlice("context"),
-		Limit:    c.Int("limit"),
-		Sample:   c.Int("sample"),
-		Failed:   c.Bool("failed"),
-		Cause:    c.String("cause"),
-		Redo:     c.Bool("redo"),
+		Contexts:     c.StringSlice("context"),
+		Limit:        c.Int("limit"),
+		Sample:       c.Int("sample"),
+		Failed:       c.Bool("failed"),
+		Cause:        c.String("cause"),
+		Redo:         c.Bool("redo"),
+		Branches:     c.StringSlice("branch"),
+		PullRequests: c.IntSlice("pr"),
+		Exclude:      c.StringSlice("exclude"),
+	}
+	for _, list := range c.StringSlice("status") {
+		sel.Statuses = append(sel.Statuses, strings.Split(list, ",")...)
 	}
 	if c.IsSet("shard") {
 		shard := c.String("shard")
 		_, _ = fmt.Sscanf(shard, "%d/%d", &sel.Shard, &sel.Shards)
 		wellFormed := shard == fmt.Sprintf("%d/%d", sel.Shard, sel.Shards)
 		if !wellFormed || sel.Shard < 1 || sel.Shard > sel.Shards {
-			return engine.RunOptions{}, usagef(c, "--shard %q is not I/N with I from 1 to N, such as 1/4", shard)
+			return sel, usagef(c, "--shard %q is not I/N with I from 1 to N, such as 1/4", shard)
 		}
 	}
+	return sel, nil
+}
+
+// RunOptions reads SelectorFlags, FailureFlags and --no-push.
+func RunOptions(c *cli.Context) (engine.RunOptions, error) {
+	sel, err := selection(c)
 	return engine.RunOptions{
 		Selection:   sel,
 		KeepGoing:   c.Bool("keep-going"),
 		MaxFailures: c.Int("max-failures"),
 		NoPush:      c.Bool("no-push"),
-	}, nil
+	}, err
 }

@@ -24,7 +24,7 @@ func (a *App) runCommand() *cli.Command {
 			BoolFlag("no-push", "leave the branches in this clone"),
 			noFetchFlag(),
 			YesFlag(),
-			BoolFlag("verbose", "show each step, and all that commands print"),
+			verboseFlag(),
 			jsonFlag("print an event a line"),
 		}),
 		Action: a.inProject(1, 1, a.run),
@@ -50,6 +50,11 @@ func (a *App) run(c *cli.Context, p *project.Project) error {
 
 // runLoaded runs a lump, and shows the run as the command's flags ask.
 func (a *App) runLoaded(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, options engine.RunOptions) error {
+	return a.show(c, p, loaded, options.Selection, func(e *engine.Engine) (*engine.Summary, error) { return e.Run(c.Context, options) })
+}
+
+// show has an engine do some work, and shows that as the command's flags ask.
+func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, sel engine.Selection, work func(*engine.Engine) (*engine.Summary, error)) error {
 	ref := c.Args().First()
 	verbose := c.Bool("verbose") || loaded.Verbose
 	display := ui.New(ui.Options{
@@ -58,7 +63,9 @@ func (a *App) runLoaded(c *cli.Context, p *project.Project, loaded *lumpfile.Loa
 		JSON:     c.Bool("json"),
 		Verbose:  verbose,
 		Ref:      ref,
-		Sample:   options.Sample > 0,
+		Sample:   sel.Sample > 0,
+		Verb:     c.Command.Name,
+		DryRun:   c.Bool("dry-run"),
 		Jobs:     loaded.Lump.Jobs,
 	})
 	defer display.Close()
@@ -70,15 +77,21 @@ func (a *App) runLoaded(c *cli.Context, p *project.Project, loaded *lumpfile.Loa
 	if err != nil {
 		return err
 	}
-	summary, err := e.Run(c.Context, options)
+	summary, err := work(e)
 	if summary == nil {
 		return err
 	}
-	if err := a.writeJobSummary(c.Context, e, ref, options.Selection); err != nil {
+	if err := a.writeJobSummary(c.Context, e, ref, jobSummarySelection(sel)); err != nil {
 		_, _ = fmt.Fprintln(a.Stderr, "warning: cannot write the job summary:", ui.Printable(err.Error()))
 	}
 	if err != nil {
 		return Shown(err)
 	}
 	return nil
+}
+
+// jobSummarySelection leaves out the selectors that go by what a run changes.
+func jobSummarySelection(sel engine.Selection) engine.Selection {
+	sel.Statuses, sel.Branches, sel.PullRequests = nil, nil, nil
+	return sel
 }

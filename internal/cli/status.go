@@ -19,13 +19,13 @@ func (a *App) statusCommand() *cli.Command {
 		Name:        "status",
 		Usage:       "show where each context stands, or the counts of every lump",
 		ArgsUsage:   "[LUMP]",
-		Description: "Example:\n   lump status docs\n   lump status docs --failures",
+		Description: "Example:\n   lump status docs\n   lump status docs --failures\n   lump status docs --branches",
 		Flags: slices.Concat([]cli.Flag{
 			BoolFlag("failures", "group the failed contexts by cause"),
+			BoolFlag("branches", "show a row for each open branch"),
 			noFetchFlag(),
 			jsonFlag("print one object"),
-			contextFlag(),
-		}, SettingFlags()),
+		}, narrowingFlags(), SettingFlags()),
 		Before: spareMemory,
 		Action: a.inProject(0, 1, a.status),
 	}
@@ -59,6 +59,8 @@ func (a *App) status(c *cli.Context, p *project.Project) error {
 		return ui.WriteJSON(a.Stdout, newStatusReport(c, plan, ref))
 	case c.Bool("failures"):
 		return ui.WriteFailures(a.Stdout, plan, ref)
+	case c.Bool("branches"):
+		return ui.WriteBranches(a.Stdout, plan, ref)
 	}
 	return ui.WriteStatus(a.Stdout, plan, ref)
 }
@@ -85,6 +87,10 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 			if err := ui.WriteFailures(a.Stdout, plan, file.Name); err != nil {
 				return err
 			}
+		case c.Bool("branches"):
+			if err := ui.WriteBranches(a.Stdout, plan, file.Name); err != nil {
+				return err
+			}
 		default:
 			a.printf("%s: %s\n", plan.Lump, ui.Counts(plan.Counts))
 		}
@@ -103,7 +109,11 @@ func readStatus(c *cli.Context, p *project.Project, ref string) (*engine.Plan, e
 	if err != nil {
 		return nil, err
 	}
-	return e.Status(c.Context, engine.Selection{Contexts: c.StringSlice("context")})
+	sel, err := selection(c)
+	if err != nil {
+		return nil, err
+	}
+	return e.Status(c.Context, sel)
 }
 
 func (a *App) listCommand() *cli.Command {
@@ -112,7 +122,7 @@ func (a *App) listCommand() *cli.Command {
 		Usage:       "list the project's lumps, or one lump's contexts",
 		ArgsUsage:   "[LUMP]",
 		Description: "Example:\n   lump list\n   lump list docs",
-		Flags:       append([]cli.Flag{jsonFlag("print one object")}, SettingFlags()...),
+		Flags:       slices.Concat([]cli.Flag{jsonFlag("print one object")}, narrowingFlags(), SettingFlags()),
 		Action: a.inProject(0, 1, func(c *cli.Context, p *project.Project) error {
 			if c.NArg() == 0 {
 				return a.listLumps(c, p)
@@ -121,7 +131,11 @@ func (a *App) listCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := e.Plan(c.Context, engine.Selection{})
+			sel, err := selection(c)
+			if err != nil {
+				return err
+			}
+			plan, err := e.Plan(c.Context, sel)
 			if err != nil {
 				return err
 			}

@@ -106,6 +106,8 @@ type loader struct {
 	placeholders placeholders
 	// named are the names of commands that the lump uses, to be looked up at the end.
 	named []*document.Node
+	// notChecks has the sources of the steps that say "check: false".
+	notChecks map[string]bool
 
 	// These are settings of the project and not of a lump.
 	mode     string
@@ -115,7 +117,7 @@ type loader struct {
 
 func (p *Project) newLoader(ctx context.Context, dir string) *loader {
 	lump := &engine.Lump{Dir: dir}
-	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx}
+	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx, notChecks: map[string]bool{}}
 	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Host: l.host()}
 	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
 	lump.Commands = l.commands.resolve
@@ -163,6 +165,7 @@ func (l *loader) override(flags Overrides) {
 			variables[name] = (&document.Node{Kind: document.Scalar, Text: value, Plain: true}).Value()
 		}
 		lump.Variables = variables
+		lump.Given = slices.Sorted(maps.Keys(flags.Variables))
 	}
 	if flags.Command != "" {
 		lump.Command = flags.Command
@@ -205,6 +208,9 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	}
 	l.reader("").atMostOne(root, "branch", "branchFn")
 	l.hooks.install(lump)
+	if mayPrompt(lump.Steps...) {
+		l.markTrailingChecks(lump.Steps)
+	}
 	for _, name := range l.named {
 		_, err := l.commands.find(l.ctx, name.Text)
 		l.errs.Add(name.Pos, err)

@@ -14,7 +14,7 @@ type shape struct {
 	Type             []string          `json:"type,omitempty"`
 	Enum             []string          `json:"enum,omitempty"`
 	Pattern          string            `json:"pattern,omitempty"`
-	Minimum          int               `json:"minimum,omitempty"`
+	Minimum          *int              `json:"minimum,omitempty"`
 	ExclusiveMinimum *int              `json:"exclusiveMinimum,omitempty"`
 	AnyOf            []*shape          `json:"anyOf,omitempty"`
 	Items            *shape            `json:"items,omitempty"`

@@ -39,7 +39,7 @@ func (l *loader) settings(at place) []key {
 	} else {
 		own = misplaced(own, "belongs in a lump's own file")
 	}
-	return slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), own, project)
+	return slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), own, project)
 }
 
 // misplaced makes each key of a table a mistake.

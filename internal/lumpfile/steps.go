@@ -48,6 +48,7 @@ func (d *stepDraft) table() []key {
 		merge("env", &s.Env, environment(), "Environment variables of this step and its children."),
 		bind("timeout", &s.Timeout, duration(), "The time-out of each command and function."),
 		handle("continueOnError", boolean(), "Lets the walk go on after the command fails.", func(yes bool) { s.ContinueOnError = &yes }),
+		bind("check", &s.Check, boolean(), "Whether a repair runs this step again. By default, it does the scripts after the last prompt."),
 		bind("save", &s.Save, stateKey(), "The key of the state that gets the result."),
 		handle("set", entries(expression()), "Keys of the state, and JavaScript expressions for their values.", func(list []entry[*script.Func]) {
 			for _, e := range list {
@@ -87,6 +88,9 @@ func stepList() value[[]steps.Step] {
 			}
 			step := r.step(item)
 			step.Source = item.Pos.String()
+			if len(present(item, "check")) > 0 && !step.Check && !r.running {
+				r.loader.notChecks[step.Source] = true
+			}
 			list = append(list, step)
 		}
 		return list
@@ -128,6 +132,9 @@ func (r *reader) step(n *document.Node) steps.Step {
 	}
 	if keys := present(n, "command", "commandFn"); len(keys) > 0 && n.Get("run") != nil {
 		r.errs.Addf(keys[0].Pos, `%q means nothing beside "run", which is the step's command`, keys[0].Text)
+	}
+	if keys := present(n, "check"); len(keys) > 0 && d.step.Check && mayPrompt(d.step) {
+		r.errs.Addf(keys[0].Pos, `a step with a prompt cannot be a check; put "check" on the script that judges its work`)
 	}
 	return d.step
 }

@@ -78,11 +78,13 @@ func boolean() value[bool] {
 	}}
 }
 
-func count() value[int] {
-	return value[int]{&shape{Type: []string{"integer"}, Minimum: 1}, func(r *reader, n *document.Node) int {
+func count() value[int] { return countFrom(1) }
+
+func countFrom(least int) value[int] {
+	return value[int]{&shape{Type: []string{"integer"}, Minimum: &least}, func(r *reader, n *document.Node) int {
 		i, err := strconv.Atoi(strings.ReplaceAll(n.Text, "_", ""))
-		if err != nil || i < 1 {
-			r.wrong(n, "a whole number, 1 or more")
+		if err != nil || i < least {
+			r.wrong(n, fmt.Sprintf("a whole number, %d or more", least))
 		}
 		return i
 	}}

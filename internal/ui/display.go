@@ -28,6 +28,9 @@ type Options struct {
 	// Sample is set for a pilot, whose summary looks ahead with Jobs at once.
 	Sample bool
 	Jobs   int
+	// Verb is the command's name, if that is sync, merge or close. With DryRun it changes nothing.
+	Verb   string
+	DryRun bool
 }
 
 // Display shows events. It takes them one at a time.
@@ -40,6 +43,8 @@ type Display struct {
 	// output holds, for each context, what it printed of its last line.
 	output      map[string]*lineWriter
 	total, done int
+	// started is set once new work has begun. The contexts before that are repairs.
+	started bool
 }
 
 // New returns a display. Close it when the run has ended.
@@ -98,6 +103,9 @@ func (d *Display) Observe(e engine.Event) {
 	case engine.BranchFinished:
 		d.endOutput(subject)
 		d.branchFinished(e)
+	case engine.BranchKeptUp:
+		d.endOutput(subject)
+		d.branchKeptUp(e)
 	case engine.PullRequestOpened:
 		d.tagged(ansi.Green, "opened", e.URL)
 	case engine.RunFinished:
@@ -107,6 +115,7 @@ func (d *Display) Observe(e engine.Event) {
 }
 
 func (d *Display) runStarted(e engine.Event) {
+	d.started = true
 	d.total = e.Total
 	if e.Total == 0 {
 		return
@@ -140,9 +149,12 @@ func (d *Display) contextFinished(e engine.Event) {
 	}
 	// More contexts may finish than were planned: one may run twice, and one that
 	// ends unchanged lets those that depend on it start.
-	d.done++
-	d.total = max(d.total, d.done)
-	place := fmt.Sprintf("[%d/%d] ", d.done, d.total)
+	place := ""
+	if d.started {
+		d.done++
+		d.total = max(d.total, d.done)
+		place = fmt.Sprintf("[%d/%d] ", d.done, d.total)
+	}
 	if e.Status == engine.Failed {
 		d.tagged(ansi.Red, place+"failed", join(e.Context, e.Message))
 		d.details(e)

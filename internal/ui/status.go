@@ -34,6 +34,7 @@ func WriteStatus(out io.Writer, p *engine.Plan, ref string) error {
 			}
 		}
 		fmt.Fprintf(w, "%s, from %s: %s.\n", p.Lump, p.Base, Counts(p.Counts))
+		writeOpenLine(w, p)
 	})
 }
 

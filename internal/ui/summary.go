@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/engine"
@@ -14,6 +15,9 @@ const mostNames = 10
 
 // summarize says what a run did, and ends with the next command to type.
 func summarize(s *engine.Summary, opts Options) string {
+	if slices.Contains([]string{"sync", "merge", "close"}, opts.Verb) {
+		return summarizeUpkeep(s, opts)
+	}
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	ran := map[engine.Status]int{}
@@ -40,13 +44,19 @@ func summarize(s *engine.Summary, opts Options) string {
 	switch {
 	case len(s.Contexts) > 0:
 		say("%s: ran %s in %s: %s.", s.Lump, words.Count(len(s.Contexts), "context"), Duration(s.Seconds), Counts(ran))
-	case len(s.Branches) > 0 || s.Stopped != "":
+	case len(s.Branches)+len(s.Upkeep) > 0 || s.Stopped != "":
 		say("%s: ran no context.", s.Lump)
 	default:
 		say("%s: nothing to do.", s.Lump)
 	}
+	if len(s.Upkeep) > 0 {
+		say("Open branches: %s.", countUpkeep(s.Upkeep))
+	}
 	if spend := Spend(s.Usage); spend != "" {
 		say("Spent %s.", spend)
+	}
+	if s.Repeats > 0 {
+		say("%s ran twice, after a conflict with another; \"regenerate\" settles those in generated files with no agent.", words.Count(s.Repeats, "context"))
 	}
 	if n := ran[engine.Unchanged]; n > 0 {
 		say("The steps changed nothing in %s, so there is nothing to review there.", words.Count(n, "context"))
