@@ -117,7 +117,7 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 	case branchFailed || canPushMore || canRunMore:
 		return run + ref
 	case s.Counts[engine.BranchPushed] > 0:
-		return "review and merge the branches, then lump status " + ref
+		return "review the branches; lump status " + ref + " --branches then says what each needs"
 	}
 	return "lump status " + ref
 }
