@@ -27,6 +27,8 @@ type mergeTrain struct {
 	calledOff    bool
 	// startPasses is set once verify is known to pass without any of the branches.
 	startPasses bool
+	// eachBranch is set once verify is known to need the variables of one branch.
+	eachBranch bool
 	culprits    []culprit
 }
 
@@ -175,30 +177,11 @@ func (t *mergeTrain) rebaseOnto(ctx context.Context, onto workspace.Commit, bran
 // sift returns the plan without the branches that make verify fail.
 func (t *mergeTrain) sift(ctx context.Context, plan mergePlan) (mergePlan, error) {
 	for passed := 0; t.engine.lump.Verify != nil && passed < len(plan.cars); {
-		failures := map[int]error{}
-		passes := func(count int) (bool, error) {
-			err := t.runHook(ctx, plan.cars[:max(count, 1)], plan.after(count), "verify", t.engine.lump.Verify)
-			failed, _ := errors.AsType[*steps.Error](err)
-			if failed == nil || failed.Step != "verify" || ctx.Err() != nil {
-				return err == nil, err
-			}
-			failures[count] = err
-			return false, nil
-		}
-		if ok, err := passes(len(plan.cars)); ok || err != nil {
+		bad, failure, err := t.firstFailing(ctx, plan, passed)
+		if failure == nil || err != nil {
 			return plan, err
 		}
-		bad, err := upkeep.FirstFailing(passed, len(plan.cars), passes)
-		if err != nil {
-			return plan, err
-		}
-		if bad == 1 && !t.startPasses {
-			if ok, err := passes(0); !ok {
-				return plan, fmt.Errorf("no more was merged, because verify fails on %s by itself: %w", t.snapshot.base.branch, errors.Join(err, failures[0]))
-			}
-		}
-		t.startPasses = true
-		t.culprits = append(t.culprits, culprit{plan.cars[bad-1].standing, failures[bad]})
+		t.culprits = append(t.culprits, culprit{plan.cars[bad-1].standing, failure})
 		passed = bad - 1
 		rest := slices.Concat(standingsOf(plan.cars[bad:]), plan.waiting())
 		if plan, err = t.extend(ctx, mergePlan{start: plan.start, cars: slices.Clone(plan.cars[:passed])}, rest); err != nil {
@@ -208,16 +191,67 @@ func (t *mergeTrain) sift(ctx context.Context, plan mergePlan) (mergePlan, error
 	return plan, nil
 }
 
-// runHook runs a hook of a branch on a commit that merges several. If a placeholder has
-// no one value for all of them, it runs once with the values of each.
+// firstFailing returns how many of a plan's merges make verify fail, and how it fails.
+// That is nil if it passes with them all. It is known to pass with the first passed.
+func (t *mergeTrain) firstFailing(ctx context.Context, plan mergePlan, passed int) (bad int, failure, err error) {
+	passes := func(count int) (bool, error) {
+		verdict, err := t.verify(ctx, plan, count, plan.cars[:count])
+		if verdict != nil {
+			failure = verdict
+		}
+		return verdict == nil, err
+	}
+	if ok, err := passes(len(plan.cars)); ok || err != nil {
+		return 0, nil, err
+	}
+	if bad, err = upkeep.FirstFailing(passed, len(plan.cars), passes); err != nil {
+		return 0, nil, err
+	}
+
+	// Before a branch is blamed, rule out the two other causes.
+	switch {
+	case bad == 1 && !t.startPasses:
+		verdict, err := t.verify(ctx, plan, 0, plan.cars[:1])
+		if verdict != nil {
+			err = fmt.Errorf("no more was merged, because verify fails on %s by itself: %w", t.snapshot.base.branch, verdict)
+		}
+		t.startPasses = true
+		return bad, failure, err
+	case bad > 1 && !t.eachBranch:
+		// A script may read a variable from its environment that only a single branch has.
+		verdict, err := t.verify(ctx, plan, bad, plan.cars[bad-1:bad])
+		if verdict == nil && err == nil {
+			t.eachBranch = true
+			return t.firstFailing(ctx, plan, passed)
+		}
+		return bad, failure, err
+	}
+	return bad, failure, nil
+}
+
+// verify runs the lump's on the first count of a plan's merges, with the variables of
+// some branches. verdict is its failure, and err what kept it from running.
+func (t *mergeTrain) verify(ctx context.Context, plan mergePlan, count int, variablesOf []mergeCar) (verdict, err error) {
+	t.engine.emit(Event{Kind: Note, Message: fmt.Sprintf("verify, on %s with %s merged", t.snapshot.base.branch, words.Count(count, "branch"))})
+	err = t.runHook(ctx, variablesOf, plan.after(count), "verify", t.engine.lump.Verify)
+	if failed, ok := errors.AsType[*steps.Error](err); ok && failed.Step == "verify" && ctx.Err() == nil {
+		return err, nil
+	}
+	return nil, err
+}
+
+// runHook runs a hook of a branch on a commit that merges several. If it needs a
+// variable that has no one value for all of them, it runs once with the values of each.
 func (t *mergeTrain) runHook(ctx context.Context, cars []mergeCar, at workspace.Commit, label string, hook steps.Hook) error {
 	if err := t.runner.workspaces.take(ctx); err != nil {
 		return err
 	}
-	t.engine.emit(Event{Kind: Note, Message: fmt.Sprintf("%s, on %s with %s merged", label, t.snapshot.base.branch, words.Count(t.countIn(cars, at), "branch"))})
-	err := t.runHookFor(ctx, cars, at, label, hook)
-	if _, differs := errors.AsType[*template.UnknownError](err); !differs || len(cars) == 1 {
-		return err
+	if !t.eachBranch {
+		err := t.runHookFor(ctx, cars, at, label, hook)
+		if _, differs := errors.AsType[*template.UnknownError](err); !differs || len(cars) == 1 {
+			return err
+		}
+		t.eachBranch = true
 	}
 	for i := range cars {
 		if err := t.runHookFor(ctx, cars[i:i+1], at, label, hook); err != nil {
@@ -225,10 +259,6 @@ func (t *mergeTrain) runHook(ctx context.Context, cars []mergeCar, at workspace.
 		}
 	}
 	return nil
-}
-
-func (t *mergeTrain) countIn(cars []mergeCar, at workspace.Commit) int {
-	return slices.IndexFunc(cars, func(car mergeCar) bool { return car.commit.ID == at.ID }) + 1
 }
 
 func (t *mergeTrain) runHookFor(ctx context.Context, cars []mergeCar, at workspace.Commit, label string, hook steps.Hook) error {

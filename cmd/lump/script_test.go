@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -44,6 +45,11 @@ func exits() {
 //	exits CODE PROGRAM ARGS...  like exec, for a program that must give this exit code
 //	repo [-local] [INIT FLAGS]  commits $WORK/repo on main, pushes it to the new
 //	                            $WORK/remote.git unless -local, and goes there
+//	colleague BRANCH SCRIPT     runs the shell script on the remote's branch in another
+//	                            clone, and pushes what it changed as one commit
+//	new-clone                   replaces $WORK/repo with a new clone, and goes there
+//	calls [LINE...]             the lines that testdata/agent.sh has added since the last
+//	                            such command must be these, in any order
 //	await FILE                  waits until the file exists
 //	await-output TEXT PROGRAM ARGS...
 //	                            runs the program until it prints the text
@@ -84,6 +90,9 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo":         repo,
+			"colleague":    colleague,
+			"new-clone":    newClone,
+			"calls":        calls,
 			"await":        await,
 			"await-output": awaitOutput,
 			"forge":        forgetest.Command,
@@ -119,6 +128,35 @@ func repo(ts *testscript.TestScript, _ bool, args []string) {
 		git(append([]string{"init", "-q", "--bare", remote}, args...)...)
 		git("remote", "add", "origin", remote)
 		git("push", "-q", "-u", "origin", "main")
+	}
+}
+
+func colleague(ts *testscript.TestScript, _ bool, args []string) {
+	const script = `url=$(git -C "$WORK/repo" remote get-url origin)
+		rm -rf "$WORK/colleague"
+		git clone -q --branch "$0" "$url" "$WORK/colleague"
+		cd "$WORK/colleague"
+		eval "$1"
+		git add -A
+		git -c user.name=Colleague commit -qm "by a colleague"
+		git push -q origin "$0"`
+	ts.Check(ts.Exec("sh", "-ec", script, args[0], args[1]))
+}
+
+func newClone(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.Chdir(ts.Getenv("WORK")))
+	ts.Check(ts.Exec("sh", "-ec", `url=$(git -C repo remote get-url origin); rm -rf repo .home/cache; git clone -q "$url" repo`))
+	ts.Check(ts.Chdir("repo"))
+}
+
+func calls(ts *testscript.TestScript, _ bool, want []string) {
+	path := filepath.Join(ts.Getenv("WORK"), "calls")
+	text, _ := os.ReadFile(path)
+	ts.Check(os.RemoveAll(path))
+	got := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		ts.Fatalf("the agent's calls were %q, want %q", got, want)
 	}
 }
 
