@@ -51,6 +51,16 @@ func (r *runner) closeBranches(ctx context.Context, s *snapshot, opts CloseOptio
 	if err != nil {
 		return nil, err
 	}
+	// A branch that a forge has only rebased holds no work of a person's.
+	accepted, err := e.acceptRebases(ctx, s, func(branch *workspace.Branch) bool { return slices.Contains(branches, branch) })
+	if err != nil {
+		return nil, err
+	}
+	s = accepted
+	byName := s.lump.RemoteBranches()
+	for i, branch := range branches {
+		branches[i] = byName[branch.Name]
+	}
 	endsLump := opts.All && !s.lump.IsEnded()
 	if r.dryRun {
 		for _, branch := range branches {

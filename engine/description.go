@@ -10,6 +10,7 @@ import (
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/pulltext"
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/upkeep"
 	"github.com/lump/lump/workspace"
 )
 
@@ -119,7 +120,7 @@ func (p *publisher) updateStalePulls(ctx context.Context, s *snapshot) {
 	for _, job := range assign.MissingPulls(s.lump, assign.Selection(p.runner.selection), isCurrent) {
 		pull, tip := s.pulls[job.Name], job.Keep[len(job.Keep)-1]
 		// What a description says of an earlier commit stays true below a person's.
-		if tip.Own && pulltext.HeadOf(pull.Body) != tip.ID {
+		if upkeep.IsLumps(tip) && pulltext.HeadOf(pull.Body) != tip.ID {
 			p.updatePull(ctx, pushRequest{snapshot: s, job: job, commits: job.Keep}, pull)
 		}
 	}

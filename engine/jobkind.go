@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/assign"
-	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
@@ -149,7 +148,7 @@ func (p *pipeline) warnOfConflict(ctx context.Context, tip workspace.Commit) {
 	if from == nil || from.Fork.ID == at.commit.ID {
 		return
 	}
-	if merged, err := merging.New(p.engine.git).Merge(ctx, at.commit.ID, tip.ID); err == nil && len(merged.Conflicts) > 0 {
+	if merged, err := p.engine.merger.Merge(ctx, at.commit.ID, tip.ID); err == nil && len(merged.Conflicts) > 0 {
 		p.engine.warnf("%s conflicts with %s in %s; `lump sync %s` repairs it", p.job.Name, at.branch, words.Few(merged.Conflicts), p.engine.lump.Name)
 	}
 }

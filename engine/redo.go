@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/assign"
-	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
@@ -136,7 +135,7 @@ func pushRedo(ctx context.Context, p *pipeline) {
 // isEqualTo reports whether the job's branch has the files that a pushed one would have on the same start.
 func (p *pipeline) isEqualTo(ctx context.Context, pushed *workspace.Branch) bool {
 	branch := p.stack.state()
-	merged, err := merging.New(p.engine.git).Merge(ctx, branch.commits[0].Parents[0], pushed.Tip.ID)
+	merged, err := p.engine.merger.Merge(ctx, branch.commits[0].Parents[0], pushed.Tip.ID)
 	return err == nil && len(merged.Conflicts) == 0 && merged.Tree == branch.tip.Tree
 }
 

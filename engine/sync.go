@@ -57,6 +57,9 @@ func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snap
 	if err != nil {
 		return nil, nil, err
 	}
+	if s, standings, err = e.withRebasesAccepted(ctx, s, standings); err != nil {
+		return nil, nil, err
+	}
 	selected, err := e.selectBranches(ctx, s, standings, opts.Selection)
 	if err != nil {
 		return nil, nil, err
@@ -96,6 +99,20 @@ func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snap
 	r.reply(ctx, s, selected)
 	r.retireObsolete(ctx, s)
 	return s, e.untouched(s, standings), nil
+}
+
+// withRebasesAccepted lets a branch that a forge has only rebased be rebuilt or closed as lump's own.
+func (e *Engine) withRebasesAccepted(ctx context.Context, s *snapshot, standings []*upkeep.Standing) (*snapshot, []*upkeep.Standing, error) {
+	matters := map[*workspace.Branch]bool{}
+	for _, standing := range standings {
+		outlook := standing.Facts.Outlook
+		matters[standing.Facts.Branch] = outlook.ChangesNothing || len(outlook.Conflicts) > 0
+	}
+	next, err := e.acceptRebases(ctx, s, func(branch *workspace.Branch) bool { return matters[branch] })
+	if next == s || err != nil {
+		return s, standings, err
+	}
+	return next, e.untouched(next, standings), nil
 }
 
 // reassess judges the selected branches again with what only a sync needs to know: the
@@ -180,9 +197,6 @@ func (r *runner) report(s *snapshot, branch *workspace.Branch, action UpkeepActi
 }
 
 func (r *runner) runRepairs(ctx context.Context, s *snapshot, jobs []*assign.Job) error {
-	if len(jobs) == 0 {
-		return nil
-	}
 	e := r.engine
 	if slices.ContainsFunc(jobs, needsAgent) {
 		if err := e.checkBeforePaying(ctx, s.base, nil, true); err != nil {
@@ -199,11 +213,16 @@ func (r *runner) runRepairs(ctx context.Context, s *snapshot, jobs []*assign.Job
 			return err
 		}
 	}
-	if err := r.workspaces.take(ctx); err != nil {
-		return err
+	if len(jobs) > 0 {
+		if err := r.workspaces.take(ctx); err != nil {
+			return err
+		}
 	}
 	ctx, scheduler := r.startScheduler(ctx, limits.OpenBranches{})
 	defer scheduler.close()
+	if e.usesForge() {
+		scheduler.publisher.updateStalePulls(ctx, s)
+	}
 	scheduler.run(ctx, s, jobs)
 	return nil
 }

@@ -122,6 +122,7 @@ declare module '@lumpcode/cli-types' {
     timeout?: Duration
     timeoutMillis?: number
     continueOnError?: boolean
+    check?: boolean
     save?: string
     set?: Record<string, string>
     postCommandExecFn?: string | PostCommandExecFn<V, SV>
@@ -186,6 +187,18 @@ declare module '@lumpcode/cli-types' {
     scope?: string | string[]
     protect?: string | string[]
     allowSecrets?: string | string[]
+    upkeep?: boolean | {
+      conflicts?: boolean
+      checks?: boolean
+      reviews?: boolean
+      merge?: boolean | 'merge' | 'squash' | 'rebase'
+      approvals?: number
+      requireChecks?: boolean
+      maxRounds?: number
+      trust?: string | string[]
+      command?: string
+    }
+    regenerate?: Record<string, string | string[]>
     sparse?: string | string[]
     requireChanges?: boolean
     verify?: CommandLine

@@ -43,8 +43,6 @@ type Display struct {
 	// output holds, for each context, what it printed of its last line.
 	output      map[string]*lineWriter
 	total, done int
-	// started is set once new work has begun. The contexts before that are repairs.
-	started bool
 }
 
 // New returns a display. Close it when the run has ended.
@@ -115,7 +113,6 @@ func (d *Display) Observe(e engine.Event) {
 }
 
 func (d *Display) runStarted(e engine.Event) {
-	d.started = true
 	d.total = e.Total
 	if e.Total == 0 {
 		return
@@ -150,7 +147,8 @@ func (d *Display) contextFinished(e engine.Event) {
 	// More contexts may finish than were planned: one may run twice, and one that
 	// ends unchanged lets those that depend on it start.
 	place := ""
-	if d.started {
+	// Repairs come before a run has set out on its contexts.
+	if d.total > 0 {
 		d.done++
 		d.total = max(d.total, d.done)
 		place = fmt.Sprintf("[%d/%d] ", d.done, d.total)

@@ -21,7 +21,7 @@ func TestControlCodesNeverReachTheTerminal(t *testing.T) {
 		d.Observe(engine.Event{Kind: engine.Printed, Context: "a", Output: piece})
 	}
 	d.Observe(engine.Event{Kind: engine.ContextFinished, Context: "a", Status: engine.Failed, Message: "\x1b[2Jbad", Output: "\x07worse"})
-	if want := "a | red \ufffdend\n[1/1] failed: a: bad\n  | worse\n"; out.String() != want {
+	if want := "a | red \ufffdend\nfailed: a: bad\n  | worse\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
