@@ -152,3 +152,20 @@ func FuzzJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestAColonWithNoSpaceIsTextInAList(t *testing.T) {
+	for text, want := range map[string]string{
+		"{k: [localhost:80, 127.0.0.1:443, a:b:c]}":                          `{"k":["localhost:80","127.0.0.1:443","a:b:c"]}`,
+		"k: [localhost:80]":                                                  `{"k":["localhost:80"]}`,
+		`{k: [a: b, "c":d, {e: f}]}`:                                         `{"k":[{"a":"b"},{"c":"d"},{"e":"f"}]}`,
+		"- a: b\n- c:   d\n- e:\n    f\n- g:\th\n- i: 1\n- j: &x k\n- l: *x": `[{"a":"b"},{"c":"d"},{"e":"f"},{"g":"h"},{"i":1},{"j":"k"},{"l":"k"}]`,
+	} {
+		root, err := ParseYAML(&Source{Text: text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := json.Marshal(root.Value()); string(got) != want {
+			t.Errorf("%s reads as %s, want %s", text, got, want)
+		}
+	}
+}

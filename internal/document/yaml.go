@@ -182,7 +182,7 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 	case *ast.SequenceNode:
 		n.Kind = List
 		for _, item := range node.Values {
-			n.Items = append(n.Items, c.convert(item, depth+1))
+			n.Items = append(n.Items, rejoin(item, c.convert(item, depth+1)))
 		}
 	case *ast.MappingNode:
 		c.mapping(n, node.Values, node.IsFlowStyle, depth)
@@ -211,6 +211,21 @@ func (c *converter) convert(node ast.Node, depth int) *Node {
 		c.scalar(n, node.GetToken())
 	}
 	return n
+}
+
+// rejoin mends an item of a list. Within braces, the lexer takes every colon for the end
+// of a key, and so makes a mapping of the item in {hosts: [localhost:80]}.
+func rejoin(item ast.Node, n *Node) *Node {
+	mapping, ok := item.(*ast.MappingNode)
+	if !ok || mapping.IsFlowStyle || len(mapping.Values) != 1 || len(n.Pairs) != 1 {
+		return n
+	}
+	key, value := n.Pairs[0].Key, n.Pairs[0].Value
+	typed := mapping.Values[0].Value.GetToken().Origin
+	if !key.Plain || !value.Plain || !strings.HasPrefix(typed, value.Text) {
+		return n
+	}
+	return &Node{Pos: key.Pos, Kind: Scalar, Plain: true, Text: key.Text + ":" + value.Text}
 }
 
 func (c *converter) scalar(n *Node, t *token.Token) {
