@@ -46,3 +46,17 @@ func shellArgv(shell []string, script string) []string {
 	}
 	return slices.Concat(shell, []string{"-c", script})
 }
+
+// lastOfEachName drops the entries that a later one overrides.
+func lastOfEachName(env []string) []string {
+	seen := make(map[string]bool, len(env))
+	kept := make([]string, 0, len(env))
+	for _, entry := range slices.Backward(env) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name] = true
+			kept = append(kept, entry)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}

@@ -23,6 +23,8 @@ type Launcher struct {
 	Scope *Scope
 	// NoteEnv, if not nil, sees each Cmd.Env before the child starts, to learn its secrets.
 	NoteEnv func(env []string)
+	// Sandbox, if not nil, is where the children run.
+	Sandbox Place
 }
 
 // A Scope is the part of a lump that a child works for.
@@ -98,11 +100,15 @@ func (l Launcher) Prepare(cmd Cmd) (*Child, error) {
 	if l.NoteEnv != nil {
 		l.NoteEnv(cmd.Env)
 	}
-	cmd.Env = slices.Concat(Environ(), env, cmd.Env)
+	place := l.Sandbox
+	if place == nil {
+		place = machine{}
+	}
+	cmd.Env = slices.Concat(place.Environ(), env, cmd.Env)
 	if len(cmd.Argv) == 0 {
 		cmd.Argv = shellArgv(l.Shell, cmd.Script)
 	}
-	return &Child{cmd: cmd, timeout: l.Timeout}, nil
+	return &Child{cmd: cmd, timeout: l.Timeout, place: place}, nil
 }
 
 type launcherKey struct{}

@@ -76,19 +76,20 @@ type watcher struct {
 	leaders map[int]bool
 }
 
-func (w *watcher) start(child *exec.Cmd) error {
+func (w *watcher) start(child func() (Process, error)) (Process, error) {
 	if err := w.ensureRunning(); err != nil {
 		// Wrapped, a missing /bin/sh would be reported as the child's missing program.
-		return fmt.Errorf("start the watchdog: %s", err.Error())
+		return Process{}, fmt.Errorf("start the watchdog: %s", err.Error())
 	}
-	if err := child.Start(); err != nil {
-		return err
+	process, err := child()
+	if err != nil {
+		return Process{}, err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.leaders[child.Process.Pid] = true
+	w.leaders[process.ID] = true
 	w.tell()
-	return nil
+	return process, nil
 }
 
 func (w *watcher) ensureRunning() error {

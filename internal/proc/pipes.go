@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"sync"
 	"syscall"
 	"time"
@@ -14,10 +13,11 @@ import (
 // pipes are a child's standard streams. os/exec would wait for every holder of
 // a pipe to close it, and a server left in the background never does.
 type pipes struct {
-	childEnds []*os.File
-	stdin     *os.File
-	outputs   []*output
-	wg        sync.WaitGroup
+	// streams are the ends that the child gets.
+	streams [3]*os.File
+	stdin   *os.File
+	outputs []*output
+	wg      sync.WaitGroup
 }
 
 type output struct {
@@ -29,8 +29,8 @@ type output struct {
 
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// connect gives cmd its streams. active is called whenever the child prints.
-func connect(cmd *exec.Cmd, c Cmd, active func()) (_ *pipes, err error) {
+// connect makes the streams of a child. active is called whenever the child prints.
+func connect(c Cmd, active func()) (_ *pipes, err error) {
 	p := new(pipes)
 	defer func() {
 		if err != nil {
@@ -38,24 +38,24 @@ func connect(cmd *exec.Cmd, c Cmd, active func()) (_ *pipes, err error) {
 			_ = p.finish(c.Group)
 		}
 	}()
-	cmd.Stdout, err = p.read(c.Stdout, active)
+	p.streams[1], err = p.read(c.Stdout, active)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stderr, err = p.read(c.Stderr, active)
+	p.streams[2], err = p.read(c.Stderr, active)
 	if err != nil {
 		return nil, err
 	}
 	if c.Stdin == "" {
-		return p, nil
+		p.streams[0], err = os.Open(os.DevNull)
+		return p, err
 	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdin = r
+	p.streams[0] = r
 	p.stdin = w
-	p.childEnds = append(p.childEnds, r)
 	p.wg.Go(func() {
 		// A child is free not to read its input.
 		_, _ = io.WriteString(w, c.Stdin)
@@ -74,14 +74,13 @@ func (p *pipes) read(to io.Writer, active func()) (*os.File, error) {
 	}
 	out := &output{from: r, to: to}
 	p.outputs = append(p.outputs, out)
-	p.childEnds = append(p.childEnds, w)
 	p.wg.Go(func() { out.copy(active) })
 	return w, nil
 }
 
 // closeChildEnds closes lump's copies of the ends that the child has inherited.
 func (p *pipes) closeChildEnds() {
-	for _, f := range p.childEnds {
+	for _, f := range p.streams {
 		_ = f.Close()
 	}
 }

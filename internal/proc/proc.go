@@ -11,9 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -45,6 +42,7 @@ type Cmd struct {
 type Child struct {
 	cmd     Cmd // with its whole Argv and Env
 	timeout time.Duration
+	place   Place
 }
 
 // ExitError reports a child that failed by itself. As in a shell, Code is 127
@@ -91,28 +89,24 @@ func (child *Child) Run(ctx context.Context) error {
 	}
 
 	tag := c.Group.newTag()
-	cmd, err := c.command(tag)
+	pipes, err := connect(c, active)
 	if err != nil {
 		return err
 	}
-	pipes, err := connect(cmd, c, active)
-	if err != nil {
-		return err
-	}
-	err = watchdog.start(cmd)
+	process, err := watchdog.start(func() (Process, error) { return child.place.Start(c.spec(tag, pipes.streams)) })
 	pipes.closeChildEnds()
 	if err != nil {
 		_ = pipes.finish(c.Group)
 		return startError(c.Argv[0], err)
 	}
 
-	pid := cmd.Process.Pid
+	pid := process.ID
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(ended)
 		end(func() []int { return append(liveGroups(pid), tagged(tag)...) })
 	})
-	err = cmd.Wait()
+	status, err := process.Wait()
 	aborted := !stop()
 	if aborted {
 		<-ended
@@ -125,46 +119,25 @@ func (child *Child) Run(ctx context.Context) error {
 	if writeErr != nil {
 		return fmt.Errorf("keep the output of %s: %w", c.Argv[0], writeErr)
 	}
-	return exitError(err)
+	if err != nil {
+		return err
+	}
+	return exitError(status)
 }
 
-func (c Cmd) command(tag string) (*exec.Cmd, error) {
+func (c Cmd) spec(tag string, streams [3]*os.File) Spec {
 	env := append(c.Env, tagVariable+"="+tag)
 	if c.Dir != "" {
 		env = append(env, "PWD="+c.Dir)
 	}
-	path, err := lookPath(c.Argv[0], c.Dir, env)
-	if err != nil {
-		return nil, err
-	}
-	return &exec.Cmd{Path: path, Args: c.Argv, Dir: c.Dir, Env: env, SysProcAttr: childAttributes()}, nil
-}
-
-// lookPath searches the child's PATH, where exec.LookPath would search lump's.
-func lookPath(name, dir string, env []string) (string, error) {
-	if strings.Contains(name, "/") {
-		return name, nil
-	}
-	var search string
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
-			search = value
-		}
-	}
-	for _, folder := range filepath.SplitList(search) {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
-		}
-		path := filepath.Join(folder, name)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return filepath.Abs(path)
-		}
-	}
-	return "", &ExitError{Code: 127, reason: name + ": command not found; install it or add it to PATH"}
+	return Spec{Argv: c.Argv, Env: lastOfEachName(env), Dir: c.Dir, Streams: streams}
 }
 
 func startError(name string, err error) error {
+	_, isExplained := errors.AsType[*ExitError](err)
 	switch {
+	case isExplained:
+		return err
 	case errors.Is(err, syscall.E2BIG):
 		return fmt.Errorf("%s: its arguments or variables are too large for the system; read long text from stdin, $LUMP_PROMPT_FILE or $LUMP_STATE_FILE", name)
 	case errors.Is(err, os.ErrNotExist):
@@ -177,13 +150,12 @@ func startError(name string, err error) error {
 	return fmt.Errorf("start %s: %w", name, err)
 }
 
-func exitError(err error) error {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return err
+func exitError(status syscall.WaitStatus) error {
+	switch code := ExitCode(status); {
+	case status.Signaled():
+		return &ExitError{Code: code, reason: "ended by signal: " + status.Signal().String()}
+	case code != 0:
+		return &ExitError{Code: code}
 	}
-	if status, ok := exit.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return &ExitError{Code: 128 + int(status.Signal()), reason: "ended by signal: " + status.Signal().String()}
-	}
-	return &ExitError{Code: exit.ExitCode()}
+	return nil
 }
