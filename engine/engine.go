@@ -139,6 +139,8 @@ func (l *Lump) validate() error {
 		return fmt.Errorf("%d jobs need `workspace: worktree`, because one checkout holds one context at a time", l.Jobs)
 	case len(l.Sparse) > 0 && l.Workspace != WorkspaceWorktree:
 		return errors.New("\"sparse\" needs `workspace: worktree`, because lump does not change which files your checkout has")
+	case l.Sandbox != nil && l.Workspace != WorkspaceWorktree:
+		return errors.New("\"sandbox\" needs `workspace: worktree`, because steps in a sandbox cannot write your checkout")
 	case !workspace.ValidBranch(l.BranchPrefix + "x"):
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}

@@ -105,6 +105,8 @@ type Lump struct {
 	// AllowSecrets names secret-looking variables of the environment whose values a
 	// commit may add all the same.
 	AllowSecrets []string
+	// Sandbox, if not nil, contains the children that run in a workspace.
+	Sandbox *Sandbox
 	// RequireChanges makes a context that changed nothing fail.
 	RequireChanges bool
 	// Verify must pass on a branch's final tree before it is pushed.

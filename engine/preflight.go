@@ -18,6 +18,9 @@ func (e *Engine) checkBeforePaying(ctx context.Context, at base, branches []stri
 		Shell:         e.lump.Shell,
 		CheckCommands: e.CheckCommands,
 	}
+	if e.lump.Sandbox != nil {
+		run.CheckSandbox = e.CheckSandbox
+	}
 	if !e.inPlace() {
 		run.Branches = branches
 		if e.lump.BaseBranch == "" && e.lump.BaseBranchFn == nil {

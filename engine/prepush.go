@@ -10,6 +10,7 @@ import (
 
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )
@@ -63,6 +64,9 @@ func (e *Engine) prePushHook(push workspace.Push) steps.Hook {
 		url, err := e.git.Output(ctx, "remote", "get-url", "--push", "--", e.remote)
 		if err != nil {
 			return err
+		}
+		if call.Run.Sandbox != nil {
+			url = giturl.WithoutCredentials(url)
 		}
 		noCommit := strings.Repeat("0", len(push.Commit))
 		input := fmt.Sprintf("refs/heads/%s %s refs/heads/%[1]s %[3]s\n", push.Branch, push.Commit, cmp.Or(push.Lease, noCommit))

@@ -61,7 +61,7 @@ func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing s
 		lumpLock:       lock,
 		hasPrePushHook: sync.OnceValue(func() bool { return e.hasPrePushHook(context.WithoutCancel(ctx)) }),
 		workspaces:     spaces,
-		steps:          e.newStepHost(tempDir, limiter),
+		steps:          e.newStepHost(tempDir, spaces, limiter),
 		limits:         limiter,
 		results:        newResults(e),
 	}, nil

@@ -23,6 +23,7 @@ import (
 type stepHost struct {
 	engine  *Engine
 	tempDir string
+	spaces  workspaces
 	// limits is told what each turn of an agent cost.
 	limits *runLimits
 	// streaks counts the blank turns of each command, and held waits for its verdicts.
@@ -36,8 +37,8 @@ type stepHost struct {
 	warned sync.Map
 }
 
-func (e *Engine) newStepHost(tempDir string, limits *runLimits) *stepHost {
-	return &stepHost{engine: e, tempDir: tempDir, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
+func (e *Engine) newStepHost(tempDir string, spaces workspaces, limits *runLimits) *stepHost {
+	return &stepHost{engine: e, tempDir: tempDir, spaces: spaces, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
 }
 
 // forbiddenSecrets leaves out short values, which may be in a file by chance.
@@ -81,6 +82,10 @@ func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace
 	run.Workspace = space.Dir()
 	run.Pause = &h.pause
 	run.TempDir = filepath.Join(h.tempDir, filepath.Base(run.Workspace))
+	run.Sandbox = h.spaces.sandboxOf(space)
+	if run.Sandbox != nil {
+		run.TempDir = run.Sandbox.TempDir()
+	}
 	if err := os.MkdirAll(run.TempDir, 0o700); err != nil {
 		return nil, err
 	}

@@ -51,6 +51,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWor
 	w.engine.emit(event)
 
 	marker, err := work(ctx, w.newAttempt(run, log))
+	err = log.withRefusals(run, err)
 	switch {
 	case err != nil:
 		event = w.recordFailure(ctx, task, log, err)

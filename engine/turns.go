@@ -20,6 +20,9 @@ type watchedCommand struct {
 // command finds a command for the steps that write to this log.
 func (l *attemptLog) command(ctx context.Context, name string) (steps.Definition, error) {
 	def, err := l.host.engine.command(ctx, name)
+	if err == nil {
+		err = l.host.engine.checkAdmitted(name, def)
+	}
 	def.Command = watchedCommand{def.Command, l}
 	return def, err
 }

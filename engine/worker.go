@@ -163,7 +163,7 @@ func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hoo
 	if err := w.runner.steps.lend(ctx, w.hooks, w.space, loan); err != nil {
 		return err
 	}
-	if err := w.hooks.Hook(ctx, label, hook); err != nil {
+	if err := w.hookLog.withRefusals(w.hooks, w.hooks.Hook(ctx, label, hook)); err != nil {
 		return &loggedError{err, w.hookLog.writer.LogPath()}
 	}
 	return nil

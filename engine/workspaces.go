@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/workspace"
 )
 
@@ -19,6 +20,9 @@ type workspaces interface {
 	// giveBack returns the checkout to the user, and release lets go of all locks.
 	giveBack(ctx context.Context) error
 	release()
+
+	// sandboxOf returns the sandbox of a workspace's steps, or nil.
+	sandboxOf(space *workspace.Workspace) *sandbox.Sandbox
 
 	// followsBranch reports whether a workspace is switched to its branch. The branch
 	// must then exist before the first marker, and the files must keep up with it.
@@ -58,6 +62,9 @@ func (e *Engine) openWorktrees(ctx context.Context, lock *workspace.Lock) (works
 		return nil, err
 	}
 	pool.Sparse = e.lump.sparseFolders()
+	if pool.Sandboxes, err = e.openSandboxes(); err != nil {
+		return nil, err
+	}
 	return &worktrees{engine: e, checkoutLock: lock, pool: pool}, nil
 }
 
@@ -96,7 +103,19 @@ func (w *worktrees) giveBack(context.Context) error { return nil }
 
 func (w *worktrees) release() {
 	w.checkoutLock.Release()
+	if w.pool.Sandboxes != nil {
+		if err := w.pool.Sandboxes.Close(); err != nil {
+			w.engine.warnf("%v; you may have to sign in again", err)
+		}
+	}
 	w.pool.Close()
+}
+
+func (w *worktrees) sandboxOf(space *workspace.Workspace) *sandbox.Sandbox {
+	if w.pool.Sandboxes == nil {
+		return nil
+	}
+	return w.pool.Sandboxes.Of(space.Dir())
 }
 
 func (w *worktrees) followsBranch() bool { return false }
@@ -155,6 +174,8 @@ func (c *checkout) giveBack(ctx context.Context) error {
 }
 
 func (c *checkout) release() { c.lock.Release() }
+
+func (c *checkout) sandboxOf(*workspace.Workspace) *sandbox.Sandbox { return nil }
 
 func (c *checkout) followsBranch() bool { return true }
 

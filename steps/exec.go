@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lump/lump/internal/plainfile"
 	"github.com/lump/lump/internal/proc"
 )
 
@@ -95,7 +96,7 @@ func (c *Call) writeFiles() (env []string, readState func() error, err error) {
 	stateFile, promptFile := filepath.Join(dir, "state.json"), os.DevNull
 	if c.prompted {
 		promptFile = filepath.Join(dir, "prompt.md")
-		if err := os.WriteFile(promptFile, []byte(c.Prompt), 0o600); err != nil {
+		if err := plainfile.Write(promptFile, []byte(c.Prompt), 0o600); err != nil {
 			return nil, nil, fmt.Errorf("write $LUMP_PROMPT_FILE: %w", err)
 		}
 	}
@@ -111,7 +112,7 @@ func (c *Call) Environment() ([]string, error) { return c.launcher().Scope.Envir
 // a function starts it.
 func (c *Call) launcher() proc.Launcher {
 	r := c.Run
-	return proc.Launcher{
+	launcher := proc.Launcher{
 		Shell:   r.Shell,
 		Timeout: c.timeout,
 		NoteEnv: r.hideSecrets,
@@ -127,4 +128,8 @@ func (c *Call) launcher() proc.Launcher {
 			Lookup:      c.Lookup,
 		},
 	}
+	if r.Sandbox != nil {
+		launcher.Sandbox = r.Sandbox
+	}
+	return launcher
 }

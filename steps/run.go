@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/sandbox"
 )
 
 // Context is a unit of work, as its steps see it.
@@ -60,6 +61,8 @@ type Run struct {
 	// TempDir is where the prompt and state files go. If it is empty, the run
 	// makes a folder and removes it.
 	TempDir string
+	// Sandbox, if not nil, is where all children run. The engine sets it.
+	Sandbox *sandbox.Sandbox
 
 	// ready are the commands whose setup has begun, in that order.
 	ready      []readyCommand

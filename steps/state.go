@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lump/lump/internal/plainfile"
 )
 
 // State is contextRunState: one mutable object for each run of a context. It is
@@ -132,13 +133,13 @@ func (s *State) writeFile(path string) (readBack func() error, err error) {
 	}
 	// The file usually holds this state from the step before. Finding that out
 	// is cheaper than writing it again.
-	if there, _ := os.ReadFile(path); !bytes.Equal(there, before) {
-		if err := os.WriteFile(path, before, 0o600); err != nil {
+	if there, _ := plainfile.Read(path); !bytes.Equal(there, before) {
+		if err := plainfile.Write(path, before, 0o600); err != nil {
 			return nil, fmt.Errorf("write $LUMP_STATE_FILE: %w", err)
 		}
 	}
 	return func() error {
-		after, err := os.ReadFile(path)
+		after, err := plainfile.Read(path)
 		if err == nil && !bytes.Equal(after, before) {
 			err = s.UnmarshalJSON(bytes.TrimPrefix(after, []byte("\uFEFF")))
 		}

@@ -225,12 +225,14 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 	hookedTree, message, _ := strings.Cut(made, "\n")
 	c := parseCommit(id, hookedTree, []string{w.head.ID}, message)
 	c.Empty = hookedTree == w.head.Tree
-	if c.Own || m.Marker == (Marker{}) {
+	isMarker := m.Marker != (Marker{})
+	// A commit from a sandbox is not signed, and only its tree and its message are believed.
+	if (c.Own || !isMarker) && w.sandbox == nil {
 		return c, nil
 	}
 	// A hook changed the files or the message, so the trailers no longer describe the
 	// commit. Make it again with the right ones.
-	if len(c.Markers) != 1 || trailer(message, treeTrailer) == "" {
+	if isMarker && (len(c.Markers) != 1 || trailer(message, treeTrailer) == "") {
 		m.Text = message
 		message = m.render(hookedTree)
 	}

@@ -39,7 +39,7 @@ func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, err
 
 func (w *Workspace) watchSubmodules(ctx context.Context) error {
 	paths, err := w.site.submodulePaths(ctx)
-	w.submodules = audit.WatchSubmodules(ctx, w.repo.git, w.dir, paths)
+	w.submodules = audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths)
 	return err
 }
 

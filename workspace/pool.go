@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/plainfile"
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/worktree"
 )
@@ -23,6 +25,8 @@ type Pool struct {
 	// Sparse, if not empty, has the only folders to check out, as clean paths from the
 	// top. The files directly in the folders above them come along. Set it before the first Get.
 	Sparse []string
+	// Sandboxes, if not nil, starts one for each worktree. The engine sets it, before the first Get.
+	Sandboxes *sandbox.Set
 
 	repo *Repo
 	dir  string
@@ -72,7 +76,7 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 		}
 	}
 	for n := 1; ; n++ {
-		if p.locks[n] != nil {
+		if p.locks[n] != nil || p.isOtherKind(p.path(n)) {
 			continue
 		}
 		lock, err := p.lock(n)
@@ -136,7 +140,8 @@ func (p *Pool) lock(n int) (*Lock, error) {
 }
 
 func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, error) {
-	if p.gitDirOf(dir) == "" {
+	// Another run may have made it, as the other kind, just before the lock was taken.
+	if p.gitDirOf(dir) == "" || p.isOtherKind(dir) {
 		// git worktree add reads the other worktrees' folders and fails on a half-made
 		// one, so only one may run at a time.
 		err := p.repo.withGitLock(ctx, func() error {
@@ -149,7 +154,7 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 			return nil, fmt.Errorf("make a worktree: %w", err)
 		}
 	}
-	w := p.workspace(dir, p.gitDirOf(dir))
+	w := p.workspace(dir, p.gitDirOf(dir), nil)
 	if w.gitDir == "" {
 		return nil, fmt.Errorf("the worktree %s %w", dir, worktree.ErrVanished)
 	}
@@ -164,7 +169,14 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 	w.RemoveGitLocks()
 	// A run that was cut off has left it pointing at its steps' git folder.
 	w.site.(*worktreeSite).close()
-	return w, nil
+	if p.Sandboxes == nil {
+		return w, nil
+	}
+	box, err := p.startSandbox(ctx, dir, w.gitDir)
+	if err != nil {
+		return nil, err
+	}
+	return p.workspace(dir, w.gitDir, box), nil
 }
 
 // stepsTemplate returns what the steps' git folders start from. It reads the
@@ -176,7 +188,7 @@ func (p *Pool) stepsTemplate(ctx context.Context) (*stepgit.Template, error) {
 		return p.template, nil
 	}
 	r := p.repo
-	source := stepgit.Source{Git: r.git, Root: r.root, GitDir: r.gitDir, CommonDir: r.commonDir}
+	source := stepgit.Source{Git: r.git, Root: r.root, GitDir: r.gitDir, CommonDir: r.commonDir, ForSandbox: p.Sandboxes != nil}
 	hooksPath := r.config["core.hookspath"]
 	var err error
 	switch {
@@ -211,7 +223,7 @@ func (p *Pool) gitDirOf(dir string) string {
 
 // readPointerFile returns the path that one of git's pointer files holds, or "".
 func readPointerFile(file string) string {
-	content, _ := os.ReadFile(file)
+	content, _ := plainfile.Read(file)
 	path := strings.TrimPrefix(strings.TrimSpace(string(content)), "gitdir: ")
 	if path == "" || filepath.IsAbs(path) {
 		return path

@@ -12,6 +12,9 @@ import (
 // calls save with the Leftovers of each that has any.
 func (p *Pool) Clean(ctx context.Context, save func(from, to string) error) (int, error) {
 	removed, err := p.remove(ctx, func(string) bool { return true }, save)
+	if left, _ := os.ReadDir(p.dir); len(left) == 1 {
+		_ = removeAll(filepath.Join(p.dir, cachesFolder))
+	}
 	_ = os.Remove(p.dir) // It stays if a run is using it.
 	if err != nil {
 		return removed, err
@@ -36,7 +39,7 @@ func (p *Pool) removeStranded(ctx context.Context, save func(from, to string) er
 		if pool == p.dir || filepath.Dir(pool) != filepath.Dir(p.dir) || gitDir != record && exists(gitDir) {
 			continue
 		}
-		w := p.workspace(dir, record)
+		w := p.workspace(dir, record, nil)
 		// A run that ended in order left it pointing at its own git folder.
 		w.crashed = filepath.Base(gitDir) == stepsFolder
 		if from, to := w.Leftovers(ctx); from != "" && save != nil {
@@ -73,7 +76,7 @@ func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save fun
 			removed++
 		}
 		if gitDir := p.gitDirOf(dir); lock.Crashed && gitDir != "" && save != nil {
-			w := p.workspace(dir, gitDir)
+			w := p.workspace(dir, gitDir, nil)
 			w.crashed = true
 			if from, to := w.Leftovers(ctx); from != "" {
 				err = save(from, to)
@@ -107,6 +110,10 @@ func (p *Pool) delete(dir string) error {
 			}
 		}
 	}
+	return removeAll(dir)
+}
+
+func removeAll(dir string) error {
 	if err := os.RemoveAll(dir); err == nil {
 		return nil
 	}

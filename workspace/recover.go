@@ -165,7 +165,11 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 	}
 	// How the files stood before the context is lost with its run, so git compares them
 	// with the commit. Exit 1 means that it left out what it cannot stage.
-	if err := w.git.Run(ctx, "add", "--all", "--sparse", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
+	paths, err := w.leftoverPaths(ctx)
+	if err != nil {
+		return "", ""
+	}
+	if err := w.git.Run(ctx, append([]string{"add", "--all", "--sparse", "--ignore-errors", "--"}, paths...)...); err != nil && !git.ExitedWith(err, 1) {
 		return "", ""
 	}
 	to, err = w.git.Output(ctx, "write-tree")

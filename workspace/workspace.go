@@ -7,6 +7,7 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/sandbox"
 )
 
 // Workspace is a folder in which steps run: a worktree of the Pool, or the
@@ -18,6 +19,10 @@ type Workspace struct {
 	dir, gitDir string
 	git         git.Runner
 	site        site
+	// sandbox is that of the steps, or nil. stepsGit is for git folders that they can
+	// write, and so runs inside it.
+	sandbox  *sandbox.Sandbox
+	stepsGit git.Runner
 	// checkout is nil for a worktree.
 	checkout *checkout
 
@@ -68,7 +73,7 @@ type linkCheck func(repositories []string) ([]string, error)
 func (r *Repo) workspace(dir, gitDir string) *Workspace {
 	// A step may delete .git or point it elsewhere. Naming both folders keeps git from looking.
 	g := r.git.In(dir).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
-	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g}
+	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g, stepsGit: r.git}
 }
 
 // Dir returns the workspace's folder.

@@ -15,6 +15,7 @@ import (
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/worktree"
 )
@@ -32,13 +33,23 @@ type worktreeSite struct {
 	warnings []string
 }
 
-func (p *Pool) workspace(dir, gitDir string) *Workspace {
+// workspace returns a worktree, whose steps run in box unless that is nil.
+func (p *Pool) workspace(dir, gitDir string, box *sandbox.Sandbox) *Workspace {
 	w := p.repo.workspace(dir, gitDir)
+	if isForSandboxes(gitDir) {
+		w.git = p.repo.wary(w.git, box)
+	}
+	var inside *git.Runner
+	if box != nil {
+		w.sandbox = box
+		w.stepsGit = p.repo.git.Through(box.Prefix())
+		inside = &w.stepsGit
+	}
 	hash := crypto.SHA1
 	if p.repo.sha256 {
 		hash = crypto.SHA256
 	}
-	files := worktree.New(worktree.Options{Git: w.git, Dir: dir, GitDir: gitDir, Hash: hash, Sparse: p.Sparse})
+	files := worktree.New(worktree.Options{Git: w.git, Dir: dir, GitDir: gitDir, Hash: hash, Sparse: p.Sparse, Inside: inside})
 	w.site = &worktreeSite{space: w, pool: p, files: files}
 	return w
 }
@@ -112,7 +123,7 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	env := steps.Env()
-	if loan.ForHooks {
+	if loan.ForHooks && w.sandbox == nil {
 		// Git LFS reads objects from the repository that a folder borrows from, but
 		// uploads only those in its own storage.
 		maps.Copy(env, git.SettingEnv("lfs.storage", w.repo.lfsStorage()))
@@ -128,7 +139,7 @@ func (s *worktreeSite) renewSteps(ctx context.Context, index string, refs map[st
 		if err != nil {
 			return nil, err
 		}
-		s.files.Steps = stepgit.NewFolder(w.repo.git, filepath.Join(w.gitDir, stepsFolder), w.dir, template)
+		s.files.Steps = stepgit.NewFolder(w.stepsGit, filepath.Join(w.gitDir, stepsFolder), w.dir, template)
 	}
 	steps := s.files.Steps
 	if !s.files.HasSetup() {
@@ -147,7 +158,7 @@ func pointAt(dir, gitDir string) error {
 	if readPointerFile(pointer) == gitDir {
 		return nil
 	}
-	if info, err := os.Lstat(pointer); err == nil && info.IsDir() {
+	if info, err := os.Lstat(pointer); err == nil && !info.Mode().IsRegular() {
 		if err := os.RemoveAll(pointer); err != nil {
 			return err
 		}
@@ -178,8 +189,7 @@ func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	// The steps' objects go with their folder, so a commit to keep is fetched from it.
 	keep := func(ref, commit string) (string, error) {
 		kept := audit.KeptRef(commit)
-		return kept, s.space.repo.git.WithConfig("protocol.file.allow=always").Run(ctx,
-			"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", "--", steps.Dir(), "+"+ref+":"+kept)
+		return kept, s.fetchFromSteps(ctx, "+"+ref+":"+kept)
 	}
 	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, ResetFrom: moves.ResetFrom, Before: moves.Before, Keep: keep}, nil
 }
@@ -242,15 +252,23 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 	if err != nil {
 		return "", err
 	}
-	g := steps.Git().WithConfig("core.hooksPath="+hooks, "lfs.storage="+repo.lfsStorage())
-	g = g.WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(repo.commonDir, "objects"))
+	g := steps.Git().WithConfig("core.hooksPath=" + hooks)
+	// A sandbox cannot write the user's objects, so its commit is fetched afterwards.
+	isSandboxed := s.space.sandbox != nil
+	if !isSandboxed {
+		g = g.WithConfig("lfs.storage=" + repo.lfsStorage()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(repo.commonDir, "objects"))
+	}
 	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
 		return "", err
 	}
 	if err := commit(g); err != nil {
 		return "", err
 	}
-	return g.Output(ctx, "rev-parse", "--verify", "HEAD")
+	id, err := g.Output(ctx, "rev-parse", "--verify", "HEAD")
+	if err == nil && isSandboxed {
+		err = s.fetchFromSteps(ctx, "HEAD")
+	}
+	return id, err
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {

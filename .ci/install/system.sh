@@ -3,7 +3,7 @@
 set -eu
 
 missing=
-for pair in chromium:chromium zsh:zsh fish:fish ps:procps unshare:util-linux ip:iproute2 ssh-keygen:openssh-client man:man-db git-crypt:git-crypt; do
+for pair in chromium:chromium zsh:zsh fish:fish ps:procps unshare:util-linux ip:iproute2 ssh-keygen:openssh-client man:man-db git-crypt:git-crypt bwrap:bubblewrap curl:curl npm:npm; do
 	command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0

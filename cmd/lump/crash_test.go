@@ -28,7 +28,7 @@ const crashLump = `contexts: {run: seq %d}
 %s
 steps:
   - run: |
-      if git -C "$HOME/repo" log --all --format=%%s 2>/dev/null | grep -x "LUMP: x - $LUMP_CONTEXT"; then echo {ITEM} >>"$HOME/repeated"; fi
+      if git -C "$HOME/${MARKERS_IN:-repo}" log --all --format=%%s 2>/dev/null | grep -x "LUMP: x - $LUMP_CONTEXT"; then echo {ITEM} >>"$HOME/repeated"; fi
       (while kill -0 $PPID; do sleep 0.02; done; for i in $(seq 1000); do echo late >late; sleep 0.01; done; touch "$HOME/survived") 2>/dev/null &
       echo half >>{ITEM}
       if [ $(({ITEM} %% 4)) = 0 ]; then git add -A; git commit -qm "by the agent"; fi
@@ -48,18 +48,23 @@ func TestCrash(t *testing.T) {
 	} {
 		t.Run(strings.ReplaceAll(settings, "\n", ", "), func(t *testing.T) {
 			t.Parallel()
-			random := rand.New(rand.NewPCG(*crashSeed, uint64(i)))
-			// The first round is not killed, and tells how long a run takes here.
-			whole, _ := newCrashSite(t, settings).finish(0, nil)
-			delay := func() time.Duration { return time.Duration(random.Float64() * 0.6 * float64(whole)) }
-			killed, rounds := 0, 0
-			for ; killed < *kills; rounds++ {
-				_, n := newCrashSite(t, settings).finish(*kills-killed, delay)
-				killed += n
-			}
-			t.Logf("%d kills in %d repositories", killed, rounds)
+			crash(t, settings, uint64(i))
 		})
 	}
+}
+
+// crash kills runs of a lump with some settings. stream tells its random moments from those of others.
+func crash(t *testing.T, settings string, stream uint64) {
+	random := rand.New(rand.NewPCG(*crashSeed, stream))
+	// The first round is not killed, and tells how long a run takes here.
+	whole, _ := newCrashSite(t, settings).finish(0, nil)
+	delay := func() time.Duration { return time.Duration(random.Float64() * 0.6 * float64(whole)) }
+	killed, rounds := 0, 0
+	for ; killed < *kills; rounds++ {
+		_, n := newCrashSite(t, settings).finish(*kills-killed, delay)
+		killed += n
+	}
+	t.Logf("%d kills in %d repositories", killed, rounds)
 }
 
 type crashSite struct {

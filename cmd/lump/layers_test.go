@@ -31,9 +31,11 @@ var layers = [][]string{
 	{"internal/stepgit", "internal/filescan"},
 	{"internal/githooks", "internal/merging"},
 	{"internal/git", "internal/rows", "internal/codeowners"},
+	{"internal/sandbox"},
+	{"internal/spawner", "internal/bwrap", "internal/proxy"},
 	{"internal/proc"},
 	{"internal/pulls", "internal/template", "internal/document", "internal/markdown"},
-	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/outage", "internal/atomicfile"},
+	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/outage", "internal/atomicfile", "internal/plainfile"},
 }
 
 func TestImportsPointDownTheLayers(t *testing.T) {

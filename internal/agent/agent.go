@@ -27,6 +27,7 @@ type Preset struct {
 
 	signIn      string // what the user does about a sign-in failure
 	endpoint    endpointSupport
+	needs       needs
 	usd, tokens bool // what the program reports
 	// start fills in the command line of a turn.
 	start func(*launch) error
@@ -80,6 +81,8 @@ type Config struct {
 	Args []string
 	// Endpoint is the URL of another server for the model.
 	Endpoint string
+	// Wrap is a program and its arguments that start the preset's own. They may hold placeholders.
+	Wrap []string
 }
 
 // New returns the command that a Config describes.
@@ -103,6 +106,9 @@ func New(config Config) (steps.Definition, error) {
 	return steps.Definition{
 		Command: command{p, config},
 		Check: func(context.Context) error {
+			if len(config.Wrap) > 0 {
+				return checkWrapper(config.Wrap[0])
+			}
 			if !p.Installed() {
 				return p.missing()
 			}
@@ -113,6 +119,15 @@ func New(config Config) (steps.Definition, error) {
 		ReportsUSD:    p.usd && (config.Endpoint == "" || p.endpoint != endpointWithModel),
 		ReportsTokens: p.tokens,
 	}, nil
+}
+
+// checkWrapper looks only for the wrapper, since the agent may be installed inside it alone.
+func checkWrapper(program string) error {
+	// A path or a placeholder means something only in a workspace.
+	if _, err := exec.LookPath(program); err != nil && !strings.ContainsAny(program, "/{") {
+		return fmt.Errorf(`%w %s: it is not on PATH; install it, or change "wrap"`, steps.ErrCannotRun, program)
+	}
+	return nil
 }
 
 func isHTTPURL(text string) bool {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lump/lump/internal/plainfile"
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -19,7 +21,11 @@ func aider() Preset {
 		Install:  "pipx install aider-chat",
 		signIn:   "set the key of the model's provider, such as OPENAI_API_KEY",
 		endpoint: endpointWithModel,
-		start:    startAider, end: endAider,
+		needs: needs{
+			folders:  []sandbox.Folder{{Path: "~/.aider", Settings: []string{"*.env"}}},
+			services: []service{openAIService, anthropicService, googleService, openRouterService},
+		},
+		start: startAider, end: endAider,
 	}
 }
 
@@ -27,12 +33,12 @@ func aider() Preset {
 // history file, and its repository map is off because the map's cache is a
 // folder that would be committed.
 func startAider(l *launch) error {
-	dir, err := l.chats.folder()
+	dir, err := l.chats.folder(l.call.Run)
 	if err != nil {
 		return err
 	}
 	message := filepath.Join(dir, "message.md")
-	if err := os.WriteFile(message, []byte(l.call.Prompt), 0o600); err != nil {
+	if err := plainfile.Write(message, []byte(l.call.Prompt), 0o600); err != nil {
 		return err
 	}
 	if l.session != "" {

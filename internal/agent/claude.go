@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -15,6 +16,17 @@ func claude() Preset {
 		Install:  "npm install -g @anthropic-ai/claude-code",
 		signIn:   "run claude and sign in with /login, or set ANTHROPIC_API_KEY",
 		endpoint: anyEndpoint, usd: true, tokens: true,
+		needs: needs{
+			folders: []sandbox.Folder{{
+				Path:     "~/.claude",
+				Settings: []string{"settings*.json", ".claude.json", "*.md", "*.sh", "agents", "commands", "hooks", "local", "output-styles", "plugins", "rules", "scripts", "skills"},
+				Sessions: []string{"projects"},
+				SignIn:   []string{".credentials.json"},
+			}},
+			homeVariable: "CLAUDE_CONFIG_DIR",
+			files:        []string{"~/.claude.json"},
+			services:     []service{anthropicService},
+		},
 		start: startClaude, read: readClaude,
 		end: func(t *turn, _ *launch, _ steps.Result) {
 			if !t.finished {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -15,6 +16,16 @@ func codex() Preset {
 		Name: "codex", Program: "codex", Install: "npm install -g @openai/codex",
 		signIn:   "run codex login, or set CODEX_API_KEY",
 		endpoint: anyEndpoint, tokens: true,
+		needs: needs{
+			folders: []sandbox.Folder{{
+				Path:     "~/.codex",
+				Settings: []string{"*.toml", "*.md", "hooks.json", "agents", "hooks", "packages", "plugins", "prompts", "rules", "skills"},
+				Sessions: []string{"sessions"},
+				SignIn:   []string{"auth.json"},
+			}},
+			homeVariable: "CODEX_HOME",
+			services:     []service{openAIService},
+		},
 		start: startCodex, read: readCodex,
 	}
 }
@@ -27,7 +38,13 @@ func startCodex(l *launch) error {
 	case isTrue(l.permissions["dangerouslyBypassApprovalsAndSandbox"]):
 		l.add(bypass)
 	default:
-		l.option("--sandbox", cmp.Or(text(l.permissions["sandbox"]), "workspace-write"), "-s")
+		mode := "workspace-write"
+		if l.isSandboxed() {
+			// Not every machine lets codex start its own sandbox inside lump's. All of
+			// its commands would then fail, and it would still exit with 0.
+			mode = "danger-full-access"
+		}
+		l.option("--sandbox", cmp.Or(text(l.permissions["sandbox"]), mode), "-s")
 		l.add("-c", `approval_policy="never"`)
 	}
 	l.each("--add-dir", "addDirs")

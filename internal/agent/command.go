@@ -165,7 +165,11 @@ func (c *chats) usageSinceLastTurn(session string, total steps.Usage) steps.Usag
 }
 
 // folder returns a place outside the workspace that lasts as long as the context.
-func (c *chats) folder() (_ string, err error) {
+func (c *chats) folder(run *steps.Run) (_ string, err error) {
+	// That of the prompt's file is one that a sandbox shows, and that a wrapper can find.
+	if run.TempDir != "" {
+		return run.TempDir, nil
+	}
 	if c.dir == "" {
 		c.dir, err = os.MkdirTemp("", "lump-agent-")
 	}

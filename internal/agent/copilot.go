@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/plainfile"
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -18,12 +20,22 @@ func copilot() Preset {
 		Name: "copilot", Program: "copilot", Install: "npm install -g @github/copilot",
 		signIn:   "run copilot login, or set COPILOT_GITHUB_TOKEN",
 		endpoint: endpointWithModel, tokens: true,
+		needs: needs{
+			folders: []sandbox.Folder{{
+				Path: "~/.copilot",
+				// config.json has the token, which does not expire, among settings.
+				Settings: []string{"*.json", "*.md", "agents", "hooks", "installed-plugins", "instructions", "skills"},
+				Sessions: []string{"session-state"},
+			}},
+			homeVariable: "COPILOT_HOME",
+			services:     []service{copilotService},
+		},
 		start: startCopilot, read: readCopilot, end: endCopilot,
 	}
 }
 
 func startCopilot(l *launch) error {
-	dir, err := l.chats.folder()
+	dir, err := l.chats.folder(l.call.Run)
 	if err != nil {
 		return err
 	}
@@ -108,7 +120,7 @@ func readCopilot(t *turn, kind string, line []byte) bool {
 
 // endCopilot reads the tokens, which copilot's events leave out.
 func endCopilot(t *turn, l *launch, _ steps.Result) {
-	data, err := os.ReadFile(l.usageFile)
+	data, err := plainfile.Read(l.usageFile)
 	if err != nil {
 		// A killed process writes no file. Its tokens are in the next turn's total.
 		return

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -15,7 +16,14 @@ func cursor() Preset {
 		Install: "curl https://cursor.com/install -fsS | bash",
 		signIn:  "run cursor-agent login, or set CURSOR_API_KEY",
 		tokens:  true,
-		start:   startCursor, read: readCursor, end: endCursor,
+		needs: needs{
+			folders: []sandbox.Folder{
+				{Path: "~/.cursor", Settings: []string{"*.json", "commands", "hooks", "rules", "skills"}, Sessions: []string{"chats"}},
+				{Path: "$XDG_CONFIG_HOME/cursor", SignIn: []string{"auth.json"}},
+			},
+			services: []service{cursorService},
+		},
+		start: startCursor, read: readCursor, end: endCursor,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -14,6 +15,14 @@ func gemini() Preset {
 		signIn: `run gemini and sign in, or set GEMINI_API_KEY; an endpoint also needs ` +
 			`security.auth.selectedType set to "gemini-api-key" in ~/.gemini/settings.json`,
 		endpoint: anyEndpoint, tokens: true,
+		needs: needs{
+			folders: []sandbox.Folder{{
+				Path:     "~/.gemini",
+				Settings: []string{"settings.json", "trustedFolders.json", "google_accounts.json", "gemini-credentials.json", ".env", "*.md", "agents", "commands", "extensions", "hooks", "policies", "skills"},
+				SignIn:   []string{"oauth_creds.json"},
+			}},
+			services: []service{googleService},
+		},
 		start: startGemini, read: readGemini, end: endGemini,
 	}
 }

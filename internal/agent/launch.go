@@ -43,7 +43,6 @@ func (c command) launch(call *steps.Call, chats *chats, session string) (_ *laun
 		call:     call,
 		chats:    chats,
 		session:  session,
-		argv:     []string{c.preset.Program},
 		model:    cmp.Or(text(call.Variables["model"]), c.config.Model, text(call.Run.Variables["model"])),
 		endpoint: strings.TrimRight(c.config.Endpoint, "/"),
 	}
@@ -58,14 +57,29 @@ func (c command) launch(call *steps.Call, chats *chats, session string) (_ *laun
 	if err != nil {
 		return nil, err
 	}
-	for _, arg := range c.config.Args {
-		arg, err = call.Expand(arg)
-		if err != nil {
-			return nil, err
-		}
-		l.args = append(l.args, arg)
+	l.args, err = expandAll(call, c.config.Args)
+	if err != nil {
+		return nil, err
+	}
+	l.argv, err = expandAll(call, c.config.Wrap)
+	if err != nil {
+		return nil, err
+	}
+	l.add(c.preset.Program)
+	if l.isSandboxed() {
+		l.passKeys(c.preset.needs.services)
 	}
 	return l, c.preset.start(l)
+}
+
+func expandAll(call *steps.Call, texts []string) (expanded []string, err error) {
+	expanded = make([]string, len(texts))
+	for i, text := range texts {
+		if expanded[i], err = call.Expand(text); err != nil {
+			return nil, err
+		}
+	}
+	return expanded, nil
 }
 
 func permissions(call *steps.Call) (map[string]any, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/steps"
 )
 
@@ -16,6 +17,15 @@ func opencode() Preset {
 		Name: "opencode", Program: "opencode", Install: "npm install -g opencode-ai",
 		signIn:   "run opencode auth login",
 		endpoint: endpointWithModel, usd: true, tokens: true,
+		needs: needs{
+			folders: []sandbox.Folder{
+				// Its sessions are rows of a database that has permissions too, so they stay in the stand-in.
+				{Path: "$XDG_DATA_HOME/opencode", SignIn: []string{"auth.json"}},
+				{Path: "$XDG_STATE_HOME/opencode", Settings: []string{"model.json"}},
+				{Path: "$XDG_CONFIG_HOME/opencode", Settings: []string{"*"}},
+			},
+			services: []service{opencodeService, anthropicService, openAIService, googleService, openRouterService},
+		},
 		start: startOpencode, read: readOpencode,
 	}
 }

@@ -41,7 +41,9 @@ func TestRealPrograms(t *testing.T) {
 	}
 	raiseLoopback(t)
 	for _, name := range recorded {
-		t.Run(name+"/fixes", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name) })
+		t.Run(name+"/fixes", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name, "") })
+		t.Run(name+"/sandbox", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name, "sandbox: true") })
+		t.Run(name+"/offline", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name, "sandbox: {network: none}") })
 		t.Run(name+"/loops", func(t *testing.T) { isStoppedInALoop(t, lump, name) })
 	}
 	for _, fault := range faults(time.Now()) {
@@ -55,12 +57,13 @@ func onlyThisTest() string {
 	return "^TestRealPrograms$/" + subtests
 }
 
-func fixesWhatTheVerifierFinds(t *testing.T, lump, name string) {
+func fixesWhatTheVerifierFinds(t *testing.T, lump, name, settings string) {
 	p := newProject(t, name, `
   - retryUntilGreen:
       steps: [Write the answer.]
-      verify: grep -q right answer.txt || { echo "found $(cat answer.txt)"; exit 1; }`,
-		modeltest.Reply{Shell: "echo wrong > answer.txt"}, modeltest.Reply{Text: "First try."},
+      verify: grep -q right answer.txt || { echo "found $(cat answer.txt)"; exit 1; }
+`+settings,
+		modeltest.Reply{Shell: "echo wrong > answer.txt; touch ~/escaped || true"}, modeltest.Reply{Text: "First try."},
 		modeltest.Reply{Shell: "echo right > answer.txt"}, modeltest.Reply{Text: "Second try."})
 	events := p.run(lump, "run", "job", "--json")
 
@@ -73,6 +76,9 @@ func fixesWhatTheVerifierFinds(t *testing.T, lump, name string) {
 	}
 	if got := p.run("git", "show", "lump/job/a:answer.txt"); got != "right\n" {
 		t.Errorf("answer.txt holds %q", got)
+	}
+	if _, err := os.Stat(filepath.Join(p.dir, "../home/escaped")); settings != "" && err == nil {
+		t.Error("the agent wrote outside its sandbox")
 	}
 	input, out := p.model.Tokens()
 	if got := spent(t, events); got.InputTokens != input || got.OutputTokens != out {

@@ -166,14 +166,27 @@ func (s *Submodules) writePatch(ctx context.Context, out io.Writer, path string)
 func (s *Submodules) Revert(ctx context.Context) error {
 	var errs []error
 	for _, path := range s.changed(ctx) {
-		full := filepath.Join(s.dir, path)
 		switch before := s.before[path]; {
 		case before.head == "":
-			errs = append(errs, os.RemoveAll(full), os.Mkdir(full, 0o777))
+			errs = append(errs, emptyFolder(s.dir, path))
 		case s.read(ctx, path).head != "":
 			g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
 			errs = append(errs, g.Run(ctx, "checkout", "--quiet", "--force", "--detach", before.head, "--"), g.Run(ctx, "clean", "-ffdq"))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// emptyFolder leaves an empty folder at a path of the workspace dir. It follows no link
+// out of that, which a step may have put in the place of a folder above.
+func emptyFolder(dir, path string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.RemoveAll(path); err != nil {
+		return err
+	}
+	return root.MkdirAll(path, 0o777)
 }

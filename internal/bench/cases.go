@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
 )
@@ -44,6 +45,7 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 	warm := warmRepository(shape{contexts: 40, others: monorepo - 40})
 	// With no overhead, 320 agents of 2 s each take this long in 32 jobs.
 	idealTime := func() measure { return measure{time: 20 * time.Second} }
+	stepAllowance := func() measure { return measure{time: 10 * time.Millisecond} }
 	const hundredTimes = `for i in {1..100}; do %s --version; done`
 
 	return []benchmark{
@@ -61,6 +63,8 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 		{"each context in 100,000 files, a branch each", warm.eachContext(trivialStep), warm.gitStatus, 1.3, 0},
 		{"the same, with scope and a check", warm.eachContext(checkedStep), warm.gitStatus, 2.5, 0},
 		{"each context in 100,000 files, one branch", warm.eachContext("contextsPerBranch: all\n" + trivialStep), warm.gitStatus, 1.1, 0},
+		{"what the sandbox adds to a step", stepCost("sandbox: true\n"), stepAllowance, 1, 0},
+		{"the same, with no network", stepCost("sandbox: {network: none}\n"), stepAllowance, 1, 0},
 		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, idealTime, 1 / 0.9, 0},
 		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
 		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},
@@ -92,4 +96,17 @@ func (s shape) run() measure {
 	m := sh(dir+"/clone", `XDG_CACHE_HOME=$0/cache lump run x`, dir)
 	sh(dir+"/remote.git", `test "$(git log --branches --format=%s | grep -c "^LUMP: x - ")" = "$0"`, fmt.Sprint(s.contexts))
 	return m
+}
+
+// stepCost measures what some settings add to a step: a run of 100 contexts with five
+// steps each, less the same run without them. What they cost once in a run is included.
+func stepCost(settings string) func() measure {
+	const contexts, steps = 100, 5
+	lump := "steps:\n" + strings.Repeat("  - run: echo edited >>{FILE}\n", steps)
+	return func() measure {
+		with := shape{contexts: contexts, settings: settings + lump}.run()
+		without := shape{contexts: contexts, settings: lump}.run()
+		with.time = (with.time - without.time) / (contexts * steps)
+		return with
+	}
 }

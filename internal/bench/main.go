@@ -114,7 +114,12 @@ func median(all []measure) time.Duration {
 	return all[len(all)/2].time
 }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+func seconds(d time.Duration) string {
+	if d < 20*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
+}
 
 // sh runs a script that must succeed, and measures it.
 func sh(dir, script string, args ...string) measure {

@@ -86,6 +86,9 @@ func (a *App) newLump(c *cli.Context, p *project.Project, name string) error {
 	if added.Lump.Recipe == scaffold.Backlog {
 		a.printf("Tasks are read from the base branch, so commit and push them first.\n")
 	}
+	if added.CouldSandbox {
+		a.printf("The sandbox works here: add `sandbox: true` to keep the agent from your credentials and files.\n")
+	}
 	a.printf("Next: edit %s, see its prompts with `lump plan %s --prompts --limit 1`,\nand try one context with `lump run %[2]s --limit 1`.\n", added.Path, name)
 	return nil
 }

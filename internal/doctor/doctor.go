@@ -15,7 +15,9 @@ import (
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/preflight"
 	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 // Verdict says whether a finding needs the user to act.
@@ -55,6 +57,7 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 	d.checkRemote(ctx)
 	d.checkAgents()
 	d.checkLumps(ctx)
+	d.suggestSandbox(ctx)
 }
 
 type doctor struct {
@@ -62,6 +65,8 @@ type doctor struct {
 	project *project.Project
 	// passed has the checks that were made, by their titles.
 	passed map[string]bool
+	// uncontained are the lumps that could have a sandbox and have none.
+	uncontained []string
 }
 
 func (d *doctor) fail(subject string, err error) {
@@ -164,8 +169,19 @@ func (d *doctor) checkLump(ctx context.Context, name string) error {
 			return forge.CheckOpen(ctx, status.Base)
 		}
 	}
+	if lump.Sandbox != nil {
+		run.CheckSandbox = e.CheckSandbox
+	} else if cmp.Or(lump.Workspace, engine.WorkspaceWorktree) == engine.WorkspaceWorktree {
+		d.uncontained = append(d.uncontained, name)
+	}
 	d.check(ctx, run, name, ui.Counts(status.Counts))
 	return nil
+}
+
+func (d *doctor) suggestSandbox(ctx context.Context) {
+	if len(d.uncontained) > 0 && sandbox.Works(ctx) {
+		d.note("sandbox", "it works here; add `sandbox: true` to "+words.Few(d.uncontained)+" to keep agents from your credentials and files")
+	}
 }
 
 // check makes those of a run's checks that were not made for an earlier lump, and

@@ -22,7 +22,9 @@ import (
 // Runner calls the git program. It never changes: In and the With methods return
 // copies, so it is safe for concurrent use.
 type Runner struct {
-	path     string
+	path string
+	// prefix, if set, starts the command line.
+	prefix   []string
 	dir      string
 	env      []string
 	options  []string
@@ -48,6 +50,13 @@ func New(dir string) (Runner, error) {
 // In returns a Runner that works in another folder.
 func (g Runner) In(dir string) Runner {
 	g.dir = dir
+	return g
+}
+
+// Through returns a Runner that has another program start git, such as one that
+// enters a sandbox.
+func (g Runner) Through(prefix []string) Runner {
+	g.prefix = prefix
 	return g
 }
 
@@ -89,7 +98,8 @@ func (g Runner) WithTerminal(allowed bool) Runner {
 // command returns git's process, not yet started, and what will hold its stderr.
 func (g Runner) command(ctx context.Context, args ...string) (*exec.Cmd, *proc.Clip) {
 	stderr := &proc.Clip{Head: 2 << 10, Tail: 6 << 10}
-	cmd := exec.CommandContext(ctx, g.path, slices.Concat(g.options, args)...)
+	argv := slices.Concat(g.prefix, []string{g.path}, g.options, args)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = g.dir
 	cmd.Env = g.env
 	cmd.Stderr = stderr

@@ -4,7 +4,9 @@ package giturl
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // Parse returns a remote's address as a URL without credentials. The short form
@@ -32,3 +34,16 @@ func Parse(remote string) (*url.URL, bool) {
 }
 
 func withoutUser(address string) string { return address[strings.LastIndexByte(address, '@')+1:] }
+
+// signIn matches the start of a URL with a password, or with a name where that can be a token.
+var signIn = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(?:((?:https?|ftps?)://)[^/\s]*|([a-z][a-z0-9+.-]*://)[^/\s:]*:[^/\s]*)@`)
+})
+
+// WithoutCredentials returns text with the credentials taken out of each URL in it.
+func WithoutCredentials(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return signIn().ReplaceAllString(text, "$1$2")
+}

@@ -25,3 +25,17 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutCredentials(t *testing.T) {
+	for text, want := range map[string]string{
+		"https://me:p@ss@host/a@b":    "https://host/a@b",
+		"url.HTTPS://token@host/.key": "url.HTTPS://host/.key",
+		"ssh://me:pass@host/x":        "ssh://host/x",
+		"ssh://git@host:22/x":         "ssh://git@host:22/x",
+		"git@host:x me@example.com":   "git@host:x me@example.com",
+	} {
+		if got := WithoutCredentials(text); got != want {
+			t.Errorf("%s becomes %s, want %s", text, got, want)
+		}
+	}
+}

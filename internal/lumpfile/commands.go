@@ -42,6 +42,7 @@ func (d *commandDraft) table() []key {
 		bind("model", &d.agent.Model, text(), "The preset's model."),
 		bind("args", &d.agent.Args, listOf(templated(anyText())), "More arguments for the preset's program."),
 		bind("endpoint", &d.agent.Endpoint, text(), "Another server for the preset's model."),
+		bind("wrap", &d.agent.Wrap, programAndArguments(), "A program and its arguments, such as a container's, that the preset's command line is added to."),
 		bind("setupCommand", &d.setup, hookCommand(), "Runs before each context that uses the command."),
 		bind("teardownCommand", &d.teardown, hookCommand(), "Runs after each context that uses the command."),
 	}
@@ -65,7 +66,7 @@ func commandDefinition() value[definition] {
 		case given == 0:
 			r.errs.Addf(n.Pos, `the command %q needs "run" or "agent"`, r.key)
 		case d.run != nil:
-			for _, k := range present(n, "model", "args", "endpoint") {
+			for _, k := range present(n, "model", "args", "endpoint", "wrap") {
 				r.errs.Addf(k.Pos, `%q is a setting of "agent", and means nothing beside "run"`, k.Text)
 			}
 			def.command.Command = d.run

@@ -42,6 +42,8 @@ type Project struct {
 	Command      string
 
 	Forge Forge
+	// Sandboxed is set if the settings put lumps in a sandbox.
+	Sandboxed bool
 	// Commands finds the project's commands, its modules, and the presets.
 	Commands steps.Resolver
 	Task     Task
@@ -96,6 +98,7 @@ func LoadProject(root string) (*Project, error) {
 	p.Mode = cmp.Or(l.mode, ModeShared)
 	p.DiscoveryBranches = l.branches
 	p.Task = l.task
+	p.Sandboxed = l.lump.Sandbox != nil
 	p.Forge = l.loaded.Forge
 	p.BaseBranch = l.lump.BaseBranch
 	p.Remote = l.lump.Remote

@@ -104,6 +104,7 @@ func tables() map[string][]key {
 		whole + "pullRequest: {%s}":                     inner(top, "pullRequest"),
 		whole + "forge: {%s}":                           inner(top, "forge"),
 		whole + "budget: {%s}":                          inner(top, "budget"),
+		whole + "sandbox: {%s}":                         inner(top, "sandbox"),
 		whole + "commands: {c: {%s}}":                   new(commandDraft).table(),
 		"prompt: x\ncontexts: {%s}":                     new(found).table(),
 		"contexts: [a]\nsteps: {%s}":                    step,

@@ -145,6 +145,7 @@ func (l *loader) guardKeys() []key {
 		bind("scope", &lump.Scope, globs(), "Only these files may change."),
 		bind("protect", &lump.Protect, globs(), "These files may not change."),
 		bind("allowSecrets", &lump.AllowSecrets, listOf(text()), "Variables of the environment whose values a commit may add, although they look secret."),
+		bind("sandbox", &lump.Sandbox, sandboxSettings(), "Keeps agents, steps and hooks from your credentials and files. It needs Linux and bubblewrap."),
 		bind("requireChanges", &lump.RequireChanges, boolean(), "A context that changes nothing fails."),
 		bind("verify", &lump.Verify, forBranch(hookCommand()), "Must pass on a branch's final tree before it is pushed."),
 		bind("budget", &lump.Budget, object(func(b *engine.Budget) []key {

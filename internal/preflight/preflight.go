@@ -31,6 +31,8 @@ type Run struct {
 	// CheckCommands says why one of the lump's commands cannot run, and CheckForge why
 	// no pull request would open. Either may be nil.
 	CheckCommands, CheckForge func(context.Context) error
+	// CheckSandbox says why the lump's sandbox cannot be enforced. It is nil if there is none.
+	CheckSandbox func(context.Context) error
 }
 
 // Subject is what a check is about.
@@ -45,6 +47,7 @@ const (
 	Base     Subject = "base"
 	Names    Subject = "branch names"
 	Forge    Subject = "token"
+	Sandbox  Subject = "sandbox"
 )
 
 // Check is one question about a run.
@@ -86,6 +89,9 @@ func Checks(run Run) ([]Check, error) {
 	add(len(run.Branches) > 0, Names, "the branches could not be made", remote.checkNames)
 	add(run.CheckForge != nil, Forge, "no pull request would open", func(ctx context.Context) Result {
 		return Result{Err: run.CheckForge(ctx), Found: "the forge accepts it"}
+	})
+	add(run.CheckSandbox != nil, Sandbox, "the sandbox cannot be enforced", func(ctx context.Context) Result {
+		return Result{Err: run.CheckSandbox(ctx), Found: "it starts"}
 	})
 	return checks, nil
 }

@@ -3,6 +3,8 @@ package record
 import (
 	"bytes"
 	"strings"
+
+	"github.com/lump/lump/internal/giturl"
 )
 
 // Secret is a value that a Mask would hide, and the variable that holds it.
@@ -29,4 +31,10 @@ func Secrets(env []string, shortest int) []Secret {
 		}
 	}
 	return secrets
+}
+
+// LooksSecret reports whether a NAME=value entry has a secret's name, or a URL with credentials.
+func LooksSecret(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	return secretName().MatchString(name) || giturl.WithoutCredentials(value) != value
 }

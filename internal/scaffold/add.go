@@ -7,6 +7,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/sandbox"
 )
 
 // Added is a lump that Add wrote.
@@ -16,6 +17,8 @@ type Added struct {
 	Path string
 	// Written has every file that is new or changed, the shared ones first.
 	Written []string
+	// CouldSandbox is set if the lump has no sandbox, and one works on this machine.
+	CouldSandbox bool
 }
 
 // Add writes a new lump into a project, and the files that all lumps share. What l
@@ -45,7 +48,8 @@ func Add(ctx context.Context, p *project.Project, l Lump, ask AskFunc) (*Added, 
 		return nil, project.Invalid(err)
 	}
 	shared, err := Init(p.Repo.Root())
-	return &Added{Lump: l, Path: own[0], Written: append(shared, own...)}, err
+	couldSandbox := !p.Settings.Sandboxed && sandbox.Works(ctx)
+	return &Added{Lump: l, Path: own[0], Written: append(shared, own...), CouldSandbox: couldSandbox}, err
 }
 
 func checkNewName(p *project.Project, name string) error {

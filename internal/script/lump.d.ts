@@ -200,6 +200,7 @@ declare module '@lumpcode/cli-types' {
     }
     regenerate?: Record<string, string | string[]>
     sparse?: string | string[]
+    sandbox?: boolean | { write?: string | string[]; hide?: string | string[]; env?: string | string[]; network?: 'all' | 'none' | string[] }
     requireChanges?: boolean
     verify?: CommandLine
     budget?: { usd?: number; tokens?: number; time?: Duration }

@@ -148,11 +148,25 @@ func hasFileBelow(files map[string]file, folder string) bool {
 	return false
 }
 
+// open returns the folder as one that no link of a step's can lead out of.
+func (f *Folder) open() (*os.Root, error) {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(f.dir)
+}
+
 func (f *Folder) write(name string, content file) error {
-	if err := os.MkdirAll(f.path(path.Dir(name)), 0o700); err != nil {
+	root, err := f.open()
+	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(f.path(name), []byte(content.content), content.mode); err != nil {
+	defer root.Close()
+	// Writing into what a step has left there could wait for ever, if that is a pipe.
+	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
+		return err
+	}
+	if err := root.WriteFile(name, []byte(content.content), content.mode); err != nil {
 		return err
 	}
 	return f.noteWritten(name, content)
@@ -179,7 +193,17 @@ func (f *Folder) isAsWritten(name string) bool {
 func (f *Folder) Keep(ctx context.Context) error {
 	kept := &Template{files: map[string]file{}, tips: f.fresh.tips}
 	kept.files[alternatesFile] = f.fresh.files[alternatesFile]
-	if err := kept.addFiles(f.dir, ".", append([]string{"HEAD", indexFile, "logs"}, bulky...)...); err != nil {
+	root, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	// Without a sandbox, a setup may well link a hook to a file of the workspace.
+	folder := os.DirFS(f.dir)
+	if f.fresh.forSandbox {
+		folder = root.FS()
+	}
+	if err := kept.addFiles(folder, ".", append([]string{"HEAD", indexFile, "logs"}, bulky...)...); err != nil {
 		return err
 	}
 	if f.refsMoved() {

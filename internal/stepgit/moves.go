@@ -2,10 +2,10 @@ package stepgit
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/plainfile"
 )
 
 // leftPrefix starts the names that Moves gives to commits which the steps switched away from.
@@ -51,12 +51,12 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 // readReflog returns the commits that HEAD has left. With GIT_REFLOG_ACTION set, as it
 // is for steps, a switch logs that alone, and a reset adds "updating HEAD".
 func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
-	reflog, _ := os.ReadFile(f.path("logs/HEAD"))
+	reflog, _ := plainfile.Read(f.path("logs/HEAD"))
 	for line := range strings.Lines(string(reflog)) {
 		from, _, _ := strings.Cut(line, " ")
 		_, message, _ := strings.Cut(line, "\t")
 		switch {
-		case strings.Trim(from, "0") == "":
+		case strings.Trim(from, "0") == "" || strings.Trim(from, "0123456789abcdef") != "":
 		case strings.HasPrefix(message, "checkout: ") || !strings.Contains(message, ": "):
 			switchedFrom = append(switchedFrom, from)
 		case strings.HasPrefix(message, "reset: ") || strings.HasSuffix(message, ": updating HEAD\n"):

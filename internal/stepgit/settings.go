@@ -36,34 +36,53 @@ var overrides = []setting{
 }
 
 func (t *Template) addSettings(ctx context.Context, source Source) error {
-	// Each entry is its scope, and then its key and its value on two lines.
-	fields, err := source.Git.List(ctx, "config", "--list", "--show-scope", "-z")
+	// Each entry is its scope, its origin, and then its key and its value on two lines.
+	fields, err := source.Git.List(ctx, "config", "--list", "--show-scope", "--show-origin", "-z")
 	if err != nil {
 		return err
 	}
 	var local, global []setting
-	for entry := range slices.Chunk(fields, 2) {
-		key, value, hasValue := strings.Cut(entry[1], "\n")
+	for entry := range slices.Chunk(fields, 3) {
+		key, value, hasValue := strings.Cut(entry[2], "\n")
 		if !hasValue {
 			value = "true"
 		}
 		isNotCopied := slices.ContainsFunc(notCopied, func(start string) bool { return strings.HasPrefix(key, start) })
+		s, isShown := setting{key, value}, true
+		if source.ForSandbox {
+			t.credentialFiles = append(t.credentialFiles, s.credentialFiles(entry[1], source.Root)...)
+			s, isShown = s.withoutCredentials()
+		}
 		switch scope := entry[0]; {
-		case (scope == "local" || scope == "worktree") && !isNotCopied:
-			local = append(local, setting{key, fromAnywhere(source.Root, key, value)})
+		case isNotCopied || !isShown:
+		case scope == "local" || scope == "worktree" || scope == "command" && source.ForSandbox:
+			local = append(local, setting{key, fromAnywhere(source.Root, key, s.value)})
+		case source.ForSandbox:
+			// The user's and the system's files may be hidden there, so all that they say is copied.
+			global = append(global, s)
 		case scope == "global" && (key == "user.name" || key == "user.email"):
 			// Scripts ask for these with --global, and git then follows no includes.
 			global = append(global, setting{key, value})
 		}
 	}
 	local = append(local, overrides...)
+	if source.ForSandbox {
+		local = append(local, unsigned...)
+	} else {
+		global = append(global, globalIncludes()...)
+	}
 	if source.HooksDir != "" && source.HooksDir != filepath.Join(source.CommonDir, "hooks") {
 		// An installer of hooks writes wherever this points.
 		local = append(local, setting{"core.hookspath", ownHooks})
 	}
 	t.files["config"] = file{render(local), private}
-	t.files[globalFile] = file{render(append(global, globalIncludes()...)), private}
+	t.files[globalFile] = file{render(global), private}
 	return nil
+}
+
+// SandboxEnv returns what makes every git in a sandbox go by the folder at dir alone.
+func SandboxEnv(dir string) []string {
+	return []string{"GIT_CONFIG_GLOBAL=" + filepath.Join(dir, globalFile), "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0"}
 }
 
 // ownHooks stands, in a template's configuration, for the hooks of the folder that is made from it.

@@ -32,13 +32,17 @@ type Source struct {
 	Root, GitDir, CommonDir string
 	// HooksDir is where git looks for its hooks, or "" if that is inside the checkout.
 	HooksDir string
+	// ForSandbox leaves all credentials out, and makes the folder need no other file of settings.
+	ForSandbox bool
 }
 
 // Template is the files of a new git folder. It never changes.
 type Template struct {
 	files map[string]file
 	// tips are the objects that its refs point at.
-	tips []string
+	tips            []string
+	forSandbox      bool
+	credentialFiles []string
 }
 
 type file struct {
@@ -54,18 +58,18 @@ const private = 0o600
 
 // ReadTemplate reads what steps are to see of the user's repository.
 func ReadTemplate(ctx context.Context, source Source) (*Template, error) {
-	t := &Template{files: map[string]file{
+	t := &Template{forSandbox: source.ForSandbox, files: map[string]file{
 		alternatesFile: {filepath.Join(source.CommonDir, "objects") + "\n", private},
 	}}
 	err := errors.Join(
 		t.addRefs(ctx, source.Git),
 		t.addSettings(ctx, source),
 		t.addHooks(source),
-		t.addFiles(source.CommonDir, "info/exclude"),
-		t.addFiles(source.CommonDir, "info/attributes"),
-		t.addFiles(source.CommonDir, "shallow"),
+		t.addFiles(os.DirFS(source.CommonDir), "info/exclude"),
+		t.addFiles(os.DirFS(source.CommonDir), "info/attributes"),
+		t.addFiles(os.DirFS(source.CommonDir), "shallow"),
 		// git-crypt keeps its keys in the git folder of the checkout that was unlocked.
-		t.addFiles(source.GitDir, "git-crypt"),
+		t.addFiles(os.DirFS(source.GitDir), "git-crypt"),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("read the repository for the steps' own git folder: %w", err)
@@ -111,7 +115,7 @@ func (t *Template) addHooks(source Source) error {
 		switch {
 		case strings.HasSuffix(name, ".sample"):
 		case inGitFolder && entry.Type()&fs.ModeSymlink == 0:
-			err = errors.Join(err, t.addFiles(source.CommonDir, name))
+			err = errors.Join(err, t.addFiles(os.DirFS(source.CommonDir), name))
 		case githooks.IsHook(hook):
 			t.files[name] = file{"#!/bin/sh\nexec " + words.Quote(hook) + ` "$@"` + "\n", 0o700}
 		}
@@ -119,10 +123,9 @@ func (t *Template) addHooks(source Source) error {
 	return err
 }
 
-// addFiles copies a file or a folder from below root, if it exists, but for the
+// addFiles copies a file or a subfolder of a folder, if it exists, but for the
 // names in skip and for lock files.
-func (t *Template) addFiles(root, name string, skip ...string) error {
-	folder := os.DirFS(root)
+func (t *Template) addFiles(folder fs.FS, name string, skip ...string) error {
 	err := fs.WalkDir(folder, name, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:

@@ -49,6 +49,9 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 		}
 	}()
 
+	if p.files.Sandboxed {
+		t.Observe(steps.Event{Kind: steps.Noted, Message: `a task works in your checkout, so it runs without the project's "sandbox"`})
+	}
 	env := []string{"LUMBERGH_INITIAL_BRANCH=" + run.Branch, "LUMP_BASE_BRANCH=" + run.BaseBranch, "LUMP_PROGRAM=" + t.Program}
 	var verifier *hook
 	loop := recipes.Micromanage{

@@ -28,6 +28,8 @@ type Options struct {
 	Dir, GitDir string
 	Hash        crypto.Hash
 	Sparse      Cone
+	// Inside, if not nil, is git in the sandbox of the steps.
+	Inside *git.Runner
 }
 
 // Files is the files of a worktree. Use it from one goroutine.
@@ -39,6 +41,7 @@ type Files struct {
 	git git.Runner
 	// plainGit lacks git's settings for these indexes, which submodules would inherit.
 	plainGit    git.Runner
+	inside      *git.Runner
 	dir, gitDir string
 	hash        crypto.Hash
 	sparse      Cone
@@ -84,6 +87,7 @@ func New(options Options) *Files {
 			"core.hooksPath="+os.DevNull,
 		),
 		plainGit: options.Git,
+		inside:   options.Inside,
 		dir:      options.Dir,
 		gitDir:   options.GitDir,
 		hash:     options.Hash,

@@ -151,7 +151,10 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings := f.updateSubmodules(ctx)
+	warnings, err := f.resetSubmodules(ctx, entries)
+	if err != nil {
+		return nil, err
+	}
 	baseline, err := f.takeCleanBaseline(ctx, entries)
 	if err != nil {
 		return nil, err
