@@ -70,30 +70,40 @@ func crash(t *testing.T, settings string, stream uint64) {
 type crashSite struct {
 	t         *testing.T
 	home, dir string
+	env       []string
 	inPlace   bool
+	// transcript has what lump has said in all of its runs.
+	transcript strings.Builder
 }
 
-func newCrashSite(t *testing.T, settings string) *crashSite {
+func newEmptySite(t *testing.T) *crashSite {
 	home := t.TempDir()
 	s := &crashSite{
-		t:       t,
-		home:    home,
-		dir:     filepath.Join(home, "repo"),
-		inPlace: strings.Contains(settings, "inplace"),
+		t:    t,
+		home: home,
+		dir:  filepath.Join(home, "repo"),
+		env:  []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"},
 	}
 	if err := os.MkdirAll(s.dir, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	s.sh(`printf %s "$0" >~/.gitconfig; mkdir -p .lump/lumps; printf %s "$1" >.lump/lumps/x.yaml
+	s.sh(`printf %s "$0" >~/.gitconfig`, gitConfig)
+	return s
+}
+
+func newCrashSite(t *testing.T, settings string) *crashSite {
+	s := newEmptySite(t)
+	s.inPlace = strings.Contains(settings, "inplace")
+	s.sh(`mkdir -p .lump/lumps; printf %s "$0" >.lump/lumps/x.yaml
 		git init -q; git add -A; git commit -qm start; git init -q --bare ~/remote.git; git remote add origin ~/remote.git; git push -qu origin main`,
-		gitConfig, fmt.Sprintf(crashLump, crashContexts, settings))
+		fmt.Sprintf(crashLump, crashContexts, settings))
 	return s
 }
 
 func (s *crashSite) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Dir = s.dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.home, "TMPDIR=" + s.home, "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = s.env
 	return cmd
 }
 
@@ -106,14 +116,26 @@ func (s *crashSite) sh(script string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// finish runs lump until it ends by itself, killing it after each delay up to
-// most times, and checks the result.
+// finish runs the lump to its end, and checks the result.
 func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.Duration, killed int) {
-	var transcript strings.Builder
+	lastRun, killed = s.killUntilItEnds(most, delay, "run", "x")
+	s.check()
+	s.stopIfFailed()
+	return lastRun, killed
+}
+
+func (s *crashSite) stopIfFailed() {
+	if s.t.Failed() {
+		s.t.Fatalf("the runs said:\n%s", s.transcript.String())
+	}
+}
+
+// killUntilItEnds runs lump until it ends by itself, killing it after each delay up to most times.
+func (s *crashSite) killUntilItEnds(most int, delay func() time.Duration, args ...string) (lastRun time.Duration, killed int) {
 	for {
-		cmd := s.command("lump", "run", "x")
-		cmd.Stdout = &transcript
-		cmd.Stderr = &transcript
+		cmd := s.command("lump", args...)
+		cmd.Stdout = &s.transcript
+		cmd.Stderr = &s.transcript
 		cmd.WaitDelay = time.Second
 		start := time.Now()
 		if err := cmd.Start(); err != nil {
@@ -134,18 +156,13 @@ func (s *crashSite) finish(most int, delay func() time.Duration) (lastRun time.D
 		}
 		if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 			killed++
-			transcript.WriteString("--- killed\n")
+			s.transcript.WriteString("--- killed\n")
 			continue
 		}
-		took := time.Since(start)
 		if err != nil {
-			s.t.Errorf("lump run: %v", err)
+			s.t.Errorf("lump %s: %v", args[0], err)
 		}
-		s.check()
-		if s.t.Failed() {
-			s.t.Fatalf("the runs said:\n%s", transcript.String())
-		}
-		return took, killed
+		return time.Since(start), killed
 	}
 }
 

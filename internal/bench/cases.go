@@ -25,6 +25,7 @@ func benchmarks() []benchmark {
 	large := shared(shape{contexts: 100_000, commits: 100_000, finished: 50_000, settings: prompt})
 	small := shared(shape{contexts: 10_000, commits: 10_000, finished: 5_000, settings: prompt})
 	manyOpen := shared(shape{contexts: 1_000, open: 1_000, settings: prompt})
+	someConflicted := shared(shape{contexts: 1_000, open: 1_000, conflicted: 50, settings: prompt})
 	fewOpen := shared(shape{contexts: 100, open: 100, settings: prompt})
 	const status = "lump status x --no-fetch"
 	const plan = "lump-plan x --prompts"
@@ -54,6 +55,7 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 		{"status, 100,000 against 10,000", large(status), small(status), 12, 0},
 		{"plan --prompts, 100,000 against 10,000", large(plan), small(plan), 12, 0},
 		{"status, 1,000 open branches against 100", manyOpen(status), fewOpen(status), 12, 0},
+		{"status, 1,000 open branches, 50 of them conflicted, against lump list", someConflicted(status + " | grep '950 ready, 50 conflicted'"), someConflicted("lump list x"), 5, 0},
 		{"run, 2,000 contexts against 200, a branch each", branchEach(2000, 2000).run, branchEach(200, 2000).run, 12, 0},
 		{"run, 2,000 contexts against 200, one branch", oneBranch(2000, 2000).run, oneBranch(200, 2000).run, 12, 0},
 		{"500 contexts on one branch", oneBranch(500, 500).run, oneBranch(500, 500).once(oneBranchLoop), 1, 0},

@@ -13,8 +13,9 @@ type shape struct {
 	// commits is the length of main's history, and finished how many of those are markers.
 	commits, finished int
 	// open is how many contexts have a branch on the remote.
-	open     int
-	settings string
+	// The base has since changed the files of the first few of them, which are conflicted.
+	open, conflicted int
+	settings         string
 }
 
 // path spreads files over folders of a hundred.
@@ -64,6 +65,12 @@ func (s shape) generate() string {
 		commit(fmt.Sprint("refs/heads/lump/x/", i), fmt.Sprintf("LUMP: x - %s\n", path("src", i)))
 		fmt.Fprintln(w, "from refs/heads/main")
 		put(path("src", i), "edited\n")
+	}
+	if s.conflicted > 0 {
+		commit("refs/heads/main", "Change some files\n")
+	}
+	for i := range s.conflicted {
+		put(path("src", i), "changed by someone else\n")
 	}
 	check(w.Flush())
 	check(file.Close())
