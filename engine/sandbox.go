@@ -89,10 +89,8 @@ func (e *Engine) admittedCommands() []string {
 	if e.lump.Commands == nil {
 		return nil
 	}
-	if e.lump.Command == "" {
-		return e.commands
-	}
-	return append([]string{e.lump.Command}, e.commands...)
+	names := append([]string{e.lump.Command, e.upkeep().Command}, e.commands...)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // checkAdmitted refuses an agent that only a function has named. The sandbox has

@@ -232,6 +232,20 @@ func TestJobsShareOneClone(t *testing.T) {
 	}
 }
 
+func TestWorkersKeepToTheSandbox(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, common, `contexts: [a, b]
+sandbox: true
+steps:
+  - run: touch ~/escaped || echo "inside, with ${DEPLOY_TOKEN:-no token}" >where
+`)
+	s.worker("w1", "--jobs", "2")
+	s.fleet("run", "job").exits(0, "2 branchPushed")
+	if got := s.git("-C", s.remote, "show", "lump/job/a:where"); got != "inside, with no token\n" {
+		t.Errorf("the step says %q", got)
+	}
+}
+
 func TestBudgetHoldsAcrossWorkers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, common, "contexts: [a, b, c, d, e, f]\ncommand: claude\nprompt: Edit.",

@@ -46,6 +46,9 @@ func TestRealPrograms(t *testing.T) {
 		t.Run(name+"/offline", func(t *testing.T) { fixesWhatTheVerifierFinds(t, lump, name, "sandbox: {network: none}") })
 		t.Run(name+"/loops", func(t *testing.T) { isStoppedInALoop(t, lump, name) })
 	}
+	for _, signIn := range expiredSignIns() {
+		t.Run(signIn.agent+"/renews", func(t *testing.T) { signIn.check(t, lump) })
+	}
 	for _, fault := range faults(time.Now()) {
 		t.Run(fault.agent+"/"+fault.name, func(t *testing.T) { fault.check(t, lump) })
 	}

@@ -103,11 +103,14 @@ func (f *signIn) sync() error {
 	if err != nil {
 		return err
 	}
+	// A file that is no JSON may be in the middle of being written.
+	if !json.Valid(original) {
+		return nil
+	}
 	if !bytes.Equal(original, f.agreed) {
 		return f.carry(original, f.copy)
 	}
 	renewed, err := plainfile.Read(f.copy)
-	// A file that is missing or is no JSON may be in the middle of being written.
 	if err != nil || bytes.Equal(renewed, f.agreed) || !json.Valid(renewed) {
 		return nil
 	}

@@ -48,6 +48,7 @@ func TestASignInAndItsCopy(t *testing.T) {
 		{"the user renews it", `"user"`, `"old"`, `"user"`, `"user"`},
 		{"both do", `"user"`, `"agent"`, `"user"`, `"user"`},
 		{"the agent is in the middle of writing", `"old"`, `"age`, `"old"`, `"age`},
+		{"the user is", `"us`, `"old"`, `"us`, `"old"`},
 		{"a step deletes it", `"old"`, absent, `"old"`, absent},
 		{"the user has signed out", absent, `"agent"`, absent, `"agent"`},
 		{"a step links it to another file", `"old"`, link, `"old"`, `"other"`},
