@@ -13,7 +13,7 @@ import (
 	"github.com/lump/lump/internal/giturl"
 )
 
-// ClonesFolder, in a worktree's git folder, has the git folders of its submodules.
+// ClonesFolder is where a worktree's git folder keeps those of its submodules.
 const ClonesFolder = "modules"
 
 // resetSubmodules is updateSubmodules for any worktree.
