@@ -88,3 +88,32 @@ func TestFindBehindALongHistory(t *testing.T) {
 		})
 	}
 }
+
+func TestGitHubInspectsInBatches(t *testing.T) {
+	h := host(t, "github")
+	h.push("main", "lump/0", "a")
+	push := []string{"push", "origin"}
+	numbers := []int{1}
+	for i := 1; i < 100; i++ {
+		push = append(push, fmt.Sprint("HEAD:refs/heads/lump/", i))
+		numbers = append(numbers, i+1)
+	}
+	h.git(push...)
+	h.server.Do("open-all", "main")
+	h.server.Do("check", 1, "build", "failed", "log")
+	h.server.Do("approve", 1, "writer")
+	h.server.Do("comment-on", 100, "outsider", "a:1", "hello")
+	h.server.Do("history", 99_900)
+	h.server.Do("page-size", 100)
+	h.server.Do("requests")
+
+	found, err := h.forge.FindPullRequests(t.Context(), pulls.Query{Prefix: "lump/", Text: markerText, Numbers: numbers})
+	must(t, err)
+	details, err := h.forge.Inspect(t.Context(), numbers)
+	must(t, err)
+	equal(t, 100, len(found))
+	equal(t, []string{"build failed"}, checkLines(details[99].Checks))
+	equal(t, []string{"{outsider false false} a:1 resolved=false hello"}, commentLines(details[99].Comments))
+	// The list, the search, the numbers, four batches of details, and the authors' rights.
+	equal(t, "8\n", h.server.Do("requests"))
+}
