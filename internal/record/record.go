@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,6 +67,8 @@ type Step struct {
 	Prompt  string      `json:"prompt,omitempty"`
 	OK      bool        `json:"ok"`
 	Usage   steps.Usage `json:"usage,omitzero"`
+	// Answer is what the agent said last in a step with a prompt.
+	Answer string `json:"answer,omitempty"`
 }
 
 // Usage returns what the attempt spent.
@@ -216,6 +219,10 @@ func (w *Writer) Observe(e steps.Event) {
 	case steps.StepFinished:
 		w.step.OK = e.Result.OK()
 		w.step.Usage = e.Result.Usage
+		if w.step.Prompt != "" {
+			// Masking comes before cutting, because half a secret would not be recognised.
+			w.step.Answer = lastWords(w.mask.String(e.Result.Output))
+		}
 		w.append(line{Step: &w.step})
 		if !e.Result.OK() {
 			w.headf("%s failed: %v", e.Step, e.Result.Err)
@@ -224,6 +231,17 @@ func (w *Writer) Observe(e steps.Event) {
 		w.headf("%s", e.Message)
 	case steps.StepPlanned:
 	}
+}
+
+// lastWords returns the end of an answer. The answer of a script that stands for
+// an agent is all that it printed, and the log has that already.
+func lastWords(answer string) string {
+	const longest = 16 << 10
+	answer = strings.TrimSpace(answer)
+	if len(answer) <= longest {
+		return answer
+	}
+	return "…" + strings.ToValidUTF8(answer[len(answer)-longest:], "")
 }
 
 // KeepPatch stores what write writes as the attempt's patch, and returns its

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/lump/lump/steps"
 )
 
 func TestMask(t *testing.T) {
@@ -68,5 +70,32 @@ func TestReadsFormat1(t *testing.T) {
 	}
 	if killed.Outcome != "" || killed.Usage().USD != 0.25 || killed.Number != 2 {
 		t.Errorf("killed attempt: %+v", killed)
+	}
+}
+
+func TestRecordsTheAnswerOfEachTurn(t *testing.T) {
+	store := Open(t.TempDir(), "x", NewMask([]string{"A_TOKEN=s3cr3tvalue"}))
+	w, err := store.Begin("a", "lump/x/a", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	long := strings.Repeat("é", 1<<20) + " The end."
+	for _, step := range []struct{ prompt, output string }{{"Fix a.", "I used s3cr3tvalue.\n"}, {"", "ok"}, {"Again.", long}} {
+		w.Observe(steps.Event{Kind: steps.StepStarted, Prompt: step.prompt})
+		w.Observe(steps.Event{Kind: steps.StepFinished, Result: steps.Result{Output: step.output}})
+	}
+	if err := w.End(Ending{}); err != nil {
+		t.Fatal(err)
+	}
+	attempts, err := store.Attempts("a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := attempts[0].Steps
+	if got[0].Answer != "I used ***." || got[1].Answer != "" {
+		t.Errorf("the answers of a turn and of a script: %q, %q", got[0].Answer, got[1].Answer)
+	}
+	if cut := got[2].Answer; len(cut) > 20<<10 || !strings.HasPrefix(cut, "…é") || !strings.HasSuffix(cut, "The end.") {
+		t.Errorf("a long answer was kept as %d bytes", len(cut))
 	}
 }
