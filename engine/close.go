@@ -69,7 +69,7 @@ func (r *runner) closeBranches(ctx context.Context, s *snapshot, opts CloseOptio
 		return s, nil
 	}
 	if opts.Confirm != nil && (endsLump || len(branches) > 0) && !opts.Confirm(describeBranches(s, branches)) {
-		return s, nil
+		return nil, errCalledOff
 	}
 	if endsLump {
 		// Other clones must hear of this first, or they would open new branches meanwhile.

@@ -22,6 +22,8 @@ const (
 	BranchFinished    EventKind = "branchFinished"
 	PullRequestOpened EventKind = "pullRequestOpened"
 	BranchKeptUp      EventKind = "upkeep"
+	RepairsStarted    EventKind = "repairsStarted"
+	RepairsFinished   EventKind = "repairsFinished"
 	Note              EventKind = "note"
 	Warning           EventKind = "warning"
 	RunFinished       EventKind = "runFinished"
@@ -51,7 +53,7 @@ type Event struct {
 	URL     string      `json:"url,omitempty"`
 	Usage   steps.Usage `json:"usage,omitzero"`
 	Seconds float64     `json:"seconds,omitempty"`
-	// Total is how many contexts a run sets out to do.
+	// Total is how many contexts a run sets out to do, or how many branches to repair.
 	Total   int      `json:"total,omitempty"`
 	Summary *Summary `json:"summary,omitempty"`
 	// Upkeep is what was done to an open branch.

@@ -64,17 +64,17 @@ func (r *runner) merge(ctx context.Context, s *snapshot, standings []*upkeep.Sta
 	if len(ready) > 0 {
 		train := &mergeTrain{runner: r, engine: e, snapshot: s, method: cmp.Or(opts.Method, e.upkeep().Merge, MergeCommit), room: cmp.Or(opts.Selection.Limit, len(ready))}
 		err = train.run(ctx, standings, ready, opts.Confirm)
+		if errors.Is(err, errCalledOff) {
+			return nil, err
+		}
 		if train.merged > 0 {
 			// What was merged must be put in order, also after an error.
-			next, readErr := e.takeSnapshot(ctx, true)
+			next, readErr := r.fetchAgain(ctx)
 			if readErr != nil {
 				return nil, errors.Join(err, readErr)
 			}
 			next.pulls = s.pulls
 			s = next
-		}
-		if train.calledOff {
-			return s, nil
 		}
 	}
 	return s, errors.Join(err, r.deleteMerged(ctx, s))
@@ -82,6 +82,9 @@ func (r *runner) merge(ctx context.Context, s *snapshot, standings []*upkeep.Sta
 
 // run merges as many of the ready branches as pass together.
 func (t *mergeTrain) run(ctx context.Context, all, ready []*upkeep.Standing, confirm func([]OpenBranch) bool) error {
+	if err := t.engine.checkCanMerge(ctx); err != nil {
+		return err
+	}
 	start, err := t.afterQueue(ctx, all)
 	if err != nil {
 		return err
@@ -98,26 +101,30 @@ func (t *mergeTrain) run(ctx context.Context, all, ready []*upkeep.Standing, con
 		return nil
 	}
 	if confirm != nil && len(plan.cars) > 0 && !confirm(describeOpen(t.snapshot, standingsOf(plan.cars))) {
-		t.calledOff = true
-		return nil
+		return errCalledOff
 	}
 	if t.engine.lump.PullRequest == nil {
 		return t.mergeWithGit(ctx, plan)
 	}
+	t.waits = confirm != nil || t.engine.lump.Verify != nil
 	return t.mergeOnForge(ctx, plan)
+}
+
+// checkCanMerge refuses to merge with git from a fork.
+func (e *Engine) checkCanMerge(ctx context.Context) error {
+	if e.lump.PullRequest != nil {
+		return nil
+	}
+	remote, err := e.git.Remote(ctx, e.remote)
+	if err == nil && remote.PushesElsewhere() {
+		err = invalidf(`%s is pushed to another address than it is fetched from, so lump cannot merge with git; set "pullRequest"`, e.remote)
+	}
+	return err
 }
 
 // mergeWithGit pushes the base with all of the merges at once, and never by force.
 func (t *mergeTrain) mergeWithGit(ctx context.Context, plan mergePlan) error {
-	e := t.engine
-	remote, err := e.git.Remote(ctx, e.remote)
-	if err != nil {
-		return err
-	}
-	if remote.PushesElsewhere() {
-		return invalidf(`%s is pushed to another address than it is fetched from, so lump cannot merge with git; set "pullRequest"`, e.remote)
-	}
-	plan, err = t.sift(ctx, plan)
+	plan, err := t.sift(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -127,8 +134,7 @@ func (t *mergeTrain) mergeWithGit(ctx context.Context, plan mergePlan) error {
 		}
 	}
 	for _, car := range plan.cars {
-		t.merged++
-		t.report(car.standing, UpkeepMerge, "", nil)
+		t.countMerged(car)
 	}
 	t.reportLeft(plan)
 	return t.blameCulprits(ctx)
@@ -159,7 +165,7 @@ func (t *mergeTrain) mergeOnForge(ctx context.Context, plan mergePlan) error {
 	const mostRefusals = 3
 	for refusals := 0; ; {
 		var err error
-		if plan, err = t.sift(ctx, plan); err != nil {
+		if plan, err = t.siftReady(ctx, plan); err != nil {
 			return err
 		}
 		merged, refusal, err := t.askForMerges(ctx, plan.cars)
@@ -186,13 +192,63 @@ func (t *mergeTrain) mergeOnForge(ctx context.Context, plan mergePlan) error {
 	}
 }
 
+// siftReady is sift, for branches that must still be ready once it has ended.
+func (t *mergeTrain) siftReady(ctx context.Context, plan mergePlan) (mergePlan, error) {
+	for {
+		var err error
+		if plan, err = t.sift(ctx, plan); err != nil || !t.waits {
+			return plan, err
+		}
+		ready, err := t.stillReady(ctx, standingsOf(plan.cars))
+		if err != nil || len(ready) == len(plan.cars) {
+			return plan, err
+		}
+		rest := slices.Concat(ready, t.pardonCulprits(), plan.waiting())
+		if plan, err = t.extend(ctx, mergePlan{start: plan.start}, rest); err != nil {
+			return plan, err
+		}
+	}
+}
+
+// stillReady asks the forge about some branches again, and reports those that it leaves out.
+func (t *mergeTrain) stillReady(ctx context.Context, standings []*upkeep.Standing) ([]*upkeep.Standing, error) {
+	e, s := t.engine, t.snapshot
+	all := make([]upkeep.Facts, len(standings))
+	for i, standing := range standings {
+		all[i] = standing.Facts
+	}
+	if err := e.addForgeFacts(ctx, s, all); err != nil {
+		return nil, fmt.Errorf("no more was merged, because the checks and reviews cannot be read again: %w", err)
+	}
+	var ready []*upkeep.Standing
+	rules := e.upkeepRules(s)
+	for _, facts := range all {
+		switch now := upkeep.Assess(rules, facts); {
+		case now.State == upkeep.Ready:
+			ready = append(ready, now)
+		case facts.Pull.Head != facts.Branch.Tip.ID:
+			t.report(now, UpkeepLeave, pulls.ErrMoved.Error(), nil)
+		default:
+			t.report(now, UpkeepLeave, "it is no longer ready: "+now.Reason, nil)
+		}
+	}
+	return ready, nil
+}
+
+// countMerged reports a merge. With Lump.Repeat its contexts are to do again, but not in
+// this run: a script may have listed them from a checkout that lacks the merge.
+func (t *mergeTrain) countMerged(car mergeCar) {
+	t.merged++
+	t.runner.results.markTried(t.snapshot.lump.ContextsOn(car.standing.Facts.Branch))
+	t.report(car.standing, UpkeepMerge, "", nil)
+}
+
 // askForMerges returns how many of the cars the forge took, and its refusal of the next, if any.
 func (t *mergeTrain) askForMerges(ctx context.Context, cars []mergeCar) (taken int, refusal, _ error) {
 	for i, car := range cars {
 		switch err := t.askForMerge(ctx, car.standing); {
 		case err == nil:
-			t.merged++
-			t.report(car.standing, UpkeepMerge, "", nil)
+			t.countMerged(car)
 		case errors.Is(err, pulls.ErrQueued):
 			t.report(car.standing, UpkeepLeave, pulls.ErrQueued.Error(), nil)
 		case errors.Is(err, pulls.ErrMoved), errors.Is(err, pulls.ErrConflict), errors.Is(err, pulls.ErrBehind):
@@ -213,7 +269,7 @@ func (t *mergeTrain) askForMerge(ctx context.Context, standing *upkeep.Standing)
 	request := pulls.MergeRequest{Number: facts.Number, Head: facts.Branch.Tip.ID, Method: pulls.Method(t.method)}
 	if t.method == MergeSquash {
 		request.Title = facts.Pull.Title
-		if e.opts.ForgeKind != "gitlab" {
+		if !t.isOnGitLab() {
 			request.Title += fmt.Sprintf(" (#%d)", facts.Number)
 		}
 		request.Body = markerLines(facts.Branch)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,12 +25,13 @@ type mergeTrain struct {
 	method   MergeMethod
 	// room is how many more branches may be merged, and merged how many were.
 	room, merged int
-	calledOff    bool
+	// waits is set if a question or a verify comes between the survey and the merges.
+	waits bool
 	// startPasses is set once verify is known to pass without any of the branches.
 	startPasses bool
 	// eachBranch is set once verify is known to need the variables of one branch.
 	eachBranch bool
-	culprits    []culprit
+	culprits   []culprit
 }
 
 // mergePlan is a series of merges on top of a commit.
@@ -140,6 +142,11 @@ func (t *mergeTrain) mergeOnto(ctx context.Context, onto workspace.Commit, branc
 		Scratch: e.lump.PullRequest != nil,
 	}
 	switch {
+	case draft.Scratch && t.method == MergeRebase && !t.isOnGitLab():
+		// GitLab only moves the base forward, which keeps every commit.
+		if obstacle, err := t.lostInRebase(ctx, branch); obstacle != "" || err != nil {
+			return onto, obstacle, err
+		}
 	case draft.Scratch || t.method == MergeCommit:
 	case t.method == MergeRebase:
 		return t.rebaseOnto(ctx, onto, branch)
@@ -155,8 +162,30 @@ func (t *mergeTrain) mergeOnto(ctx context.Context, onto workspace.Commit, branc
 	return commit, "", err
 }
 
+func (t *mergeTrain) isOnGitLab() bool {
+	return cmp.Or(t.engine.opts.ForgeKind, t.engine.forge.kind()) == "gitlab"
+}
+
+// lostInRebase says what a forge's rebase would lose of a branch, or returns "". A rebase
+// leaves out merge commits, and with them any conflict or check that they put right.
+func (t *mergeTrain) lostInRebase(ctx context.Context, branch *workspace.Branch) (string, error) {
+	for _, commit := range branch.Commits {
+		if len(commit.Parents) < 2 {
+			continue
+		}
+		plain, err := t.engine.merger.Merge(ctx, commit.Parents[0], commit.Parents[1])
+		if err != nil {
+			return "", err
+		}
+		if plain.Tree != commit.Tree || len(plain.Conflicts) > 0 {
+			return fmt.Sprintf("a rebase would drop the edits of its merge commit %.10s; merge it with --method squash or merge", commit.ID), nil
+		}
+	}
+	return "", nil
+}
+
 func (t *mergeTrain) rebaseOnto(ctx context.Context, onto workspace.Commit, branch *workspace.Branch) (_ workspace.Commit, obstacle string, _ error) {
-	const otherwise = "; merge it with --method merge"
+	const otherwise = "; merge it with --method squash or merge"
 	tip := onto
 	for _, commit := range branch.Commits {
 		if !upkeep.IsLumps(commit) || len(commit.Parents) != 1 {

@@ -56,6 +56,7 @@ func completeRepair(ctx context.Context, p *pipeline) bool {
 		round := branch.round
 		round.Number = p.job.Repair.Plan.Used + 1
 		round.Problems = p.job.Repair.Plan.Fingerprint()
+		round.Note = upkeep.NoteSum(p.job.Repair.Plan.Note)
 		err := p.scheduler.publisher.appendLedger(uncut, p.snapshot, upkeep.Entry(p.job.Repair.Standing.Facts, upkeep.Repaired, round))
 		p.runner.results.deleteLater(p.job.LocalBranch(), branch.stored)
 		result := resultOfRepair(p.snapshot, p.job)

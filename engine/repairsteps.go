@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/assign"
@@ -93,16 +92,4 @@ func (e *Engine) filesOf(ctx context.Context, s *snapshot, job *assign.Job) ([][
 		files = append(files, byName[c.Name])
 	}
 	return files, nil
-}
-
-// chooseLead has a revision run with the hooks and variables of a context that its problems are about.
-func (e *Engine) chooseLead(ctx context.Context, s *snapshot, job *assign.Job) error {
-	if job.Kind != assign.Revise || len(job.Has) == 0 {
-		return nil
-	}
-	files, err := e.filesOf(ctx, s, job)
-	if i := slices.IndexFunc(files, job.Repair.Plan.Concerns); i >= 0 {
-		job.LeadWith(job.Members()[i])
-	}
-	return err
 }

@@ -35,8 +35,9 @@ type revision struct {
 func (w *branchWorker) revise(ctx context.Context, task *stackTask, head workspace.Commit) error {
 	e := w.engine
 	v := &revision{worker: w, engine: e, plan: w.job.Repair.Plan, head: head, start: head}
-	var err error
-	if v.files, err = e.filesOf(ctx, w.snapshot, w.job); err != nil {
+	v.readLogs(ctx)
+	err := v.chooseLead(ctx, task)
+	if err != nil {
 		return err
 	}
 	if v.plan.MergesBase {
@@ -60,8 +61,44 @@ func (w *branchWorker) revise(ctx context.Context, task *stackTask, head workspa
 		if err != nil {
 			return workspace.Commit{}, err
 		}
-		return v.record(context.WithoutCancel(ctx), task, made.tree)
+		return v.record(context.WithoutCancel(ctx), a, task, made.tree)
 	})
+	return nil
+}
+
+// readLogs gives the plan the logs of its failed checks.
+func (v *revision) readLogs(ctx context.Context) {
+	v.plan.Failed = slices.Clone(v.plan.Failed)
+	for i := range v.plan.Failed {
+		failure := &v.plan.Failed[i]
+		if failure.WithOthers || !v.plan.NeedsAgent {
+			continue
+		}
+		err := v.engine.forge.keep(func(keeper pulls.Keeper) (err error) {
+			failure.Log, err = keeper.Log(ctx, failure.Check)
+			return err
+		})
+		if err != nil && ctx.Err() == nil {
+			v.engine.warnf("%s: the agent gets no log of %s: %v", v.worker.job.Name, failure.Check.Name, err)
+		}
+	}
+}
+
+// chooseLead has the revision run with the hooks and variables of a context that its
+// problems are about. The job has no other worker, and no hook has run yet.
+func (v *revision) chooseLead(ctx context.Context, task *stackTask) (err error) {
+	w := v.worker
+	if v.files, err = v.engine.filesOf(ctx, w.snapshot, w.job); err != nil {
+		return err
+	}
+	lead := slices.IndexFunc(v.files, v.plan.Concerns)
+	if lead < 0 {
+		return nil
+	}
+	w.job = w.job.LedBy(w.job.Members()[lead])
+	w.runs = v.engine.runsOf(w.snapshot.base, w.job)
+	task.plan = w.job.Tasks[0]
+	v.files = slices.Concat(v.files[:lead], v.files[lead+1:], v.files[lead:lead+1])
 	return nil
 }
 
@@ -75,7 +112,7 @@ func (v *revision) work(ctx context.Context, a *attempt) error {
 		return err
 	}
 	generated := lump.generated(v.merged.Conflicts)
-	byHand := slices.DeleteFunc(slices.Clone(v.merged.Conflicts), func(path string) bool { return slices.Contains(generated, path) })
+	byHand := without(v.merged.Conflicts, generated)
 	if v.plan.NeedsAgent {
 		if err := v.askAgent(ctx, a, byHand); err != nil {
 			return err
@@ -102,12 +139,11 @@ func (v *revision) askAgent(ctx context.Context, a *attempt, conflicts []string)
 			return err
 		}
 	}
-	plan := v.withLogs(ctx, a.log)
-	tasks, err := v.originalTasks(ctx, plan)
+	tasks, err := v.originalTasks(ctx)
 	if err != nil {
 		return err
 	}
-	prompt := e.Mask(upkeep.Prompt(e.upkeepRules(w.snapshot), w.job.Repair.Standing, plan, tasks))
+	prompt := e.Mask(upkeep.Prompt(e.upkeepRules(w.snapshot), w.job.Repair.Standing, v.plan, tasks))
 	step, _ := e.repairStep()
 	step.Prompt = func(context.Context, *steps.Call) (string, error) { return prompt, nil }
 	result, err := a.run.Walk(ctx, step)
@@ -115,35 +151,15 @@ func (v *revision) askAgent(ctx context.Context, a *attempt, conflicts []string)
 	return err
 }
 
-// withLogs returns the plan with the logs of its failed checks.
-func (v *revision) withLogs(ctx context.Context, log *attemptLog) upkeep.Repair {
-	plan := v.plan
-	plan.Failed = slices.Clone(plan.Failed)
-	for i := range plan.Failed {
-		failure := &plan.Failed[i]
-		if failure.WithOthers {
-			continue
-		}
-		err := v.engine.forge.keep(func(keeper pulls.Keeper) (err error) {
-			failure.Log, err = keeper.Log(ctx, failure.Check)
-			return err
-		})
-		if err != nil && ctx.Err() == nil {
-			log.warn(fmt.Errorf("the agent gets no log of %s: %w", failure.Check.Name, err))
-		}
-	}
-	return plan
-}
-
 // originalTasks returns the prompts of the contexts that the problems are about. A
 // branch may hold hundreds, whose prompts would tell the agent nothing new.
-func (v *revision) originalTasks(ctx context.Context, plan upkeep.Repair) ([]upkeep.Task, error) {
+func (v *revision) originalTasks(ctx context.Context) ([]upkeep.Task, error) {
 	const most = 5
 	runs := v.worker.runs
 	var tasks []upkeep.Task
 	for i, c := range slices.Backward(runs.members) {
 		isLead := len(tasks) == 0
-		if len(tasks) == most || !isLead && len(runs.members) > most && !plan.Concerns(v.files[i]) {
+		if len(tasks) == most || !isLead && len(runs.members) > most && !v.plan.Concerns(v.files[i]) {
 			continue
 		}
 		planned, err := v.engine.previewSteps(ctx, runs.forMember(i))
@@ -177,20 +193,35 @@ func (v *revision) checkResolved(ctx context.Context, a *attempt, conflicts []st
 		return nil, err
 	}
 	changed := merging.Paths(changes)
-	unresolved, err := merger.WithMarkers(ctx, tree, changed, v.head.Tree, v.start.Tree)
-	if err == nil && len(conflicts) > 0 {
-		changes, err = merger.Differences(ctx, v.merged.Tree, tree)
-		touched := merging.Paths(changes)
-		for _, path := range conflicts {
-			if !slices.Contains(touched, path) && !slices.Contains(unresolved, path) {
-				unresolved = append(unresolved, path)
-			}
-		}
+	unresolved, err := merger.WithMarkers(ctx, merging.OuterMarkers, tree, without(changed, conflicts), v.head.Tree, v.start.Tree)
+	if err != nil {
+		return nil, err
 	}
+	left, err := v.conflictsLeft(ctx, tree, conflicts)
+	unresolved = append(unresolved, left...)
 	if err == nil && len(unresolved) > 0 {
 		err = fmt.Errorf("a conflict is left unresolved in %s", words.Few(unresolved))
 	}
 	return changed, err
+}
+
+// conflictsLeft returns those that a tree has with markers, or just as git left them.
+func (v *revision) conflictsLeft(ctx context.Context, tree string, conflicts []string) ([]string, error) {
+	if len(conflicts) == 0 {
+		return nil, nil
+	}
+	merger := v.engine.merger
+	changes, err := merger.Differences(ctx, v.merged.Tree, tree)
+	if err != nil {
+		return nil, err
+	}
+	untouched := without(conflicts, merging.Paths(changes))
+	marked, err := merger.WithMarkers(ctx, merging.AllMarkers, tree, without(conflicts, untouched), v.head.Tree, v.start.Tree)
+	return append(marked, untouched...), err
+}
+
+func without(paths, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return slices.Contains(unwanted, path) })
 }
 
 // runChecks runs those of the leading context, and then, each between its own setup
@@ -221,25 +252,25 @@ func (v *revision) runChecks(ctx context.Context, a *attempt, changed []string) 
 
 // record puts the revision's commit on the local branch. If the agent changed nothing,
 // it makes none, and returns one that is Empty.
-func (v *revision) record(ctx context.Context, task *stackTask, tree string) (workspace.Commit, error) {
+func (v *revision) record(ctx context.Context, a *attempt, task *stackTask, tree string) (workspace.Commit, error) {
 	e, w := v.engine, v.worker
 	var round upkeep.Round
 	if len(v.plan.Comments) > 0 {
 		round.Answers = upkeep.Answers(v.plan.Comments, v.said)
+	}
+	text := e.Mask(v.plan.CommitText(v.subject, w.snapshot.base.branch, w.job.Name))
+	if e.lump.GitHooks && tree != v.start.Tree {
+		hooked, err := a.commit(ctx, tree, workspace.Message{Text: text})
+		if err != nil {
+			return workspace.Commit{}, err
+		}
+		tree, text = hooked.Tree, hooked.Message()
 	}
 	if tree == v.start.Tree && len(v.merged.Conflicts) == 0 {
 		w.stack.addNoRevision(task, round)
 		return workspace.Commit{Empty: true}, nil
 	}
 
-	text := e.Mask(v.plan.CommitText(v.subject, w.snapshot.base.branch, w.job.Name))
-	if e.lump.GitHooks && tree != v.start.Tree {
-		hooked, err := w.space.Commit(ctx, tree, workspace.Message{Text: text}, true)
-		if err != nil {
-			return workspace.Commit{}, blameHooks(err)
-		}
-		tree, text = hooked.Tree, hooked.Message()
-	}
 	changes, err := e.merger.Differences(ctx, v.start.Tree, tree)
 	if err != nil {
 		return workspace.Commit{}, err

@@ -179,7 +179,7 @@ func (r *runner) look(ctx context.Context) (*snapshot, error) {
 // prepare plans the run, and refuses whatever would fail after an agent is paid.
 func (r *runner) prepare(ctx context.Context, s *snapshot) (*jobPlan, error) {
 	e := r.engine
-	plan, err := e.plan(ctx, s, r.selection, nil)
+	plan, err := e.plan(ctx, s, r.selection, r.results.triedContexts())
 	if err != nil || assign.Walks(plan.jobs) == 0 {
 		return plan, err
 	}

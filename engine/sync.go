@@ -33,8 +33,14 @@ func (e *Engine) Sync(ctx context.Context, opts SyncOptions) (*Summary, error) {
 		return e.refuseDisabled()
 	}
 	return e.upkeepCommand(ctx, "sync", RunOptions{Selection: opts.Selection}, opts.DryRun, func(r *runner, s *snapshot) (*snapshot, error) {
-		s, _, err := r.sync(ctx, s, opts)
-		return s, err
+		next, plan, err := r.sync(ctx, s, opts)
+		if err != nil || opts.DryRun || r.limits.isStopped(ctx) {
+			return next, err
+		}
+		if owed := plan.owedNote(next, opts.Note); len(owed) > 0 {
+			next, _, err = r.sync(ctx, next, SyncOptions{Selection: Selection{Branches: owed}, Note: opts.Note})
+		}
+		return next, err
 	})
 }
 
@@ -42,12 +48,31 @@ func (e *Engine) Sync(ctx context.Context, opts SyncOptions) (*Summary, error) {
 type syncPlan struct {
 	jobs     []*assign.Job
 	obsolete []*upkeep.Standing
-	// stuck need a person.
-	stuck []*upkeep.Standing
+	// left need a person, or are not given the user's note.
+	left []leftBranch
+	// all has every open branch, as it stood before the sync.
+	all []*upkeep.Standing
 }
 
-// sync returns a snapshot of its outcome, and the standings of the branches that it left as they were.
-func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snapshot, []*upkeep.Standing, error) {
+// owedNote returns the branches that have got only the commit of an earlier sync, which
+// knew nothing of the note. after is a snapshot of the plan's outcome.
+func (p *syncPlan) owedNote(after *snapshot, note string) []string {
+	var names []string
+	branches := after.lump.RemoteBranches()
+	for _, job := range p.jobs {
+		if note == "" || job.Kind != assign.PublishRevision {
+			continue
+		}
+		revision := job.Keep[len(job.Keep)-1]
+		if now := branches[job.Name]; now != nil && now.Tip.ID == revision.ID && !upkeep.FollowsNote(revision, note) {
+			names = append(names, job.Name)
+		}
+	}
+	return names
+}
+
+// sync returns a snapshot of its outcome, and the plan that it went by.
+func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snapshot, *syncPlan, error) {
 	e := r.engine
 	unpushed, err := e.unpushedRepairs(ctx, s)
 	if err != nil {
@@ -68,13 +93,13 @@ func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snap
 	if err != nil {
 		return nil, nil, err
 	}
-	plan := e.planSync(s, standings, selected, unpushed, opts.Selection.Limit)
-	for _, standing := range plan.stuck {
-		r.report(s, standing.Facts.Branch, UpkeepLeave, "it needs a person: "+standing.Reason, nil)
+	plan := e.planSync(s, standings, selected, unpushed, opts)
+	for _, left := range plan.left {
+		r.report(s, left.standing.Facts.Branch, UpkeepLeave, left.reason, nil)
 	}
 	if r.dryRun {
 		r.describeSync(s, plan, selected)
-		return s, standings, nil
+		return s, plan, nil
 	}
 
 	if err := r.dropStaleRepairs(ctx, s, unpushed); err != nil {
@@ -94,11 +119,11 @@ func (r *runner) sync(ctx context.Context, s *snapshot, opts SyncOptions) (*snap
 		}
 	}
 	if ctx.Err() != nil {
-		return s, nil, nil
+		return s, plan, nil
 	}
 	r.reply(ctx, s, selected)
 	r.retireObsolete(ctx, s)
-	return s, e.untouched(s, standings), nil
+	return s, plan, nil
 }
 
 // withRebasesAccepted lets a branch that a forge has only rebased be rebuilt or closed as lump's own.
@@ -138,8 +163,9 @@ func (e *Engine) reassess(ctx context.Context, s *snapshot, selected []*upkeep.S
 	return again, nil
 }
 
-func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushed map[string]*workspace.Branch, limit int) syncPlan {
-	var plan syncPlan
+func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushed map[string]*workspace.Branch, opts SyncOptions) *syncPlan {
+	plan := &syncPlan{all: all}
+	limit := opts.Selection.Limit
 	first := readFirstRuns(s.lump)
 	toUpdate := upkeep.NextToUpdate(all, s.base.commit.ID)
 	for _, standing := range selected {
@@ -155,7 +181,11 @@ func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushe
 		job := assign.RepairJob(s.lump, standing, repair, unpushed[assign.RepairBranch(e.lump.Name, branch)], first.context)
 		switch {
 		case job == nil && standing.State == upkeep.NeedsPerson:
-			plan.stuck = append(plan.stuck, standing)
+			plan.left = append(plan.left, leftBranch{standing, "it needs a person: " + standing.Reason})
+		case job == nil && standing.HasHadNote:
+			plan.left = append(plan.left, leftBranch{standing, "it has just had this note; give it in other words to ask again"})
+		case job == nil && opts.Note != "":
+			plan.left = append(plan.left, leftBranch{standing, "it cannot take a note: " + standing.Reason})
 		case job != nil && (limit == 0 || len(plan.jobs) < limit):
 			job.Repair.Given = first.given(job.Members(), e.lump.Given)
 			plan.jobs = append(plan.jobs, job)
@@ -172,7 +202,7 @@ func needsAgent(job *assign.Job) bool {
 }
 
 // describeSync reports what a sync would do.
-func (r *runner) describeSync(s *snapshot, plan syncPlan, selected []*upkeep.Standing) {
+func (r *runner) describeSync(s *snapshot, plan *syncPlan, selected []*upkeep.Standing) {
 	for _, job := range plan.jobs {
 		result := resultOfRepair(s, job)
 		result.Agent = needsAgent(job)
@@ -208,15 +238,12 @@ func (r *runner) runRepairs(ctx context.Context, s *snapshot, jobs []*assign.Job
 			}
 		}
 	}
-	for _, job := range jobs {
-		if err := e.chooseLead(ctx, s, job); err != nil {
-			return err
-		}
-	}
 	if len(jobs) > 0 {
 		if err := r.workspaces.take(ctx); err != nil {
 			return err
 		}
+		e.emit(Event{Kind: RepairsStarted, Total: len(jobs)})
+		defer e.emit(Event{Kind: RepairsFinished})
 	}
 	ctx, scheduler := r.startScheduler(ctx, limits.OpenBranches{})
 	defer scheduler.close()

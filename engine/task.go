@@ -26,7 +26,7 @@ func (w *branchWorker) runContext(task *stackTask) taskWork {
 		if err != nil {
 			return workspace.Commit{}, err
 		}
-		return w.recordEdit(context.WithoutCancel(ctx), task, made)
+		return w.recordEdit(context.WithoutCancel(ctx), a, task, made)
 	}
 }
 
@@ -117,30 +117,17 @@ func endingOf(result Status, marker workspace.Commit, err error) record.Ending {
 }
 
 // recordEdit makes the marker commit of an edit, and hands it to the stack.
-func (w *branchWorker) recordEdit(ctx context.Context, task *stackTask, made edit) (workspace.Commit, error) {
+func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTask, made edit) (workspace.Commit, error) {
 	message := workspace.Message{
 		Marker: w.engine.marker(task.plan.Context.Name),
 		Text:   made.message,
 		Redo:   w.job.RedoTrailer(task.plan),
 	}
-	withHooks := w.engine.lump.GitHooks
-	marker, err := w.space.Commit(ctx, made.tree, message, withHooks)
-	switch {
-	case err == nil:
-		return marker, w.stack.add(ctx, task, w.space, marker)
-	case withHooks:
-		return marker, blameHooks(err)
+	marker, err := a.commit(ctx, made.tree, message)
+	if err != nil {
+		return marker, err
 	}
-	return marker, err
-}
-
-// blameHooks takes the failure of a commit with hooks for their judgement of the edit,
-// and so for the context's own.
-func blameHooks(err error) error {
-	if errors.Is(err, workspace.ErrSigning) {
-		return err
-	}
-	return &steps.Error{Step: "commit", Err: err}
+	return marker, w.stack.add(ctx, task, w.space, marker)
 }
 
 // recordFailure keeps the edits of a context that made no marker, and decides whose

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/pulls"
+	"github.com/lump/lump/internal/upkeep"
 	"github.com/lump/lump/steps"
 )
 
@@ -126,12 +127,12 @@ func (r *runner) keepUp(ctx context.Context, s *snapshot) (*snapshot, error) {
 	e := r.engine
 	selection := r.selection
 	selection.Limit = 0
-	s, standings, err := r.sync(ctx, s, SyncOptions{Selection: selection})
+	s, plan, err := r.sync(ctx, s, SyncOptions{Selection: selection})
 	// One shard merges for all, since only then is each merge checked with the others.
 	if err == nil && e.upkeep().Merge != "" && selection.Shard <= 1 && !r.limits.wasCutShort(ctx) {
 		selection.Shard, selection.Shards = 0, 0
 		if e.mayMergeUnasked() {
-			s, err = r.merge(ctx, s, standings, MergeOptions{Selection: selection})
+			s, err = r.mergeAfter(ctx, s, plan, selection)
 		} else {
 			e.warnf(`nothing is merged: without "pullRequest" no one can approve or check a branch, so "upkeep" merges only with approvals: 0 and requireChecks: false`)
 		}
@@ -139,10 +140,53 @@ func (r *runner) keepUp(ctx context.Context, s *snapshot) (*snapshot, error) {
 	return s, errors.Join(err, r.workspaces.giveBack(context.WithoutCancel(ctx)))
 }
 
+// mergeAfter merges the ready ones of the branches that a sync has left as they were.
+func (r *runner) mergeAfter(ctx context.Context, s *snapshot, plan *syncPlan, selection Selection) (*snapshot, error) {
+	e := r.engine
+	standings := e.untouched(s, plan.all)
+	if len(plan.jobs) > 0 && len(standings) > 0 {
+		// Repairs can take hours, in which the base moves and reviewers change their minds.
+		var err error
+		if s, err = r.fetchAgain(ctx); err != nil {
+			return nil, err
+		}
+		if s, err = e.recordPulls(ctx, s, r.push); err != nil {
+			return nil, err
+		}
+		now, err := e.survey(ctx, s, nil)
+		if err != nil {
+			return nil, err
+		}
+		isUntouched := map[string]bool{}
+		for _, standing := range standings {
+			isUntouched[standing.Facts.Branch.Tip.ID] = true
+		}
+		standings = slices.DeleteFunc(now, func(standing *upkeep.Standing) bool { return !isUntouched[standing.Facts.Branch.Tip.ID] })
+	}
+	return r.merge(ctx, s, standings, MergeOptions{Selection: selection})
+}
+
+// fetchAgain takes a new snapshot in the middle of a run. It knows no pull requests.
+func (r *runner) fetchAgain(ctx context.Context) (*snapshot, error) {
+	e := r.engine
+	// A script may list the contexts from the checkout, which must not be on a branch of lump's then.
+	if err := r.workspaces.giveBack(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
+	s, err := e.takeSnapshot(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	return s, e.repo.Record(ctx, s.renames...)
+}
+
 func (e *Engine) mayMergeUnasked() bool {
 	settings := e.upkeep()
 	return e.lump.PullRequest != nil || settings.Approvals == 0 && !settings.RequireChecks
 }
+
+// errCalledOff is the user's no to a question before anything is done.
+var errCalledOff = errors.New("called off")
 
 // upkeepCommand runs one of the commands that look after open branches, from its lock to its summary.
 func (e *Engine) upkeepCommand(ctx context.Context, verb string, opts RunOptions, dryRun bool, work func(*runner, *snapshot) (*snapshot, error)) (*Summary, error) {
@@ -160,6 +204,9 @@ func (e *Engine) upkeepCommand(ctx context.Context, verb string, opts RunOptions
 		return nil, err
 	}
 	last, err := work(r, s)
+	if errors.Is(err, errCalledOff) {
+		return nil, context.Cause(ctx)
+	}
 	if err != nil {
 		return r.giveUp(ctx, s, err)
 	}

@@ -112,10 +112,12 @@ func (j *Job) planRebuild(lump *status.Lump, unpushed *workspace.Branch) {
 	}
 }
 
-// LeadWith makes a revision's task that of one of its contexts.
-func (j *Job) LeadWith(lead *status.Context) {
-	j.Has = slices.DeleteFunc(j.Members(), func(c *status.Context) bool { return c == lead })
-	j.Tasks = []Task{{Context: lead, Action: Amend}}
+// LedBy returns a revision whose task is that of another of its contexts, which is then its last member.
+func (j *Job) LedBy(lead *status.Context) *Job {
+	led := *j
+	led.Has = slices.DeleteFunc(j.Members(), func(c *status.Context) bool { return c == lead })
+	led.Tasks = []Task{{Context: lead, Action: Amend}}
+	return &led
 }
 
 // LocalBranch returns the name of the branch in this clone that gets the job's commits.

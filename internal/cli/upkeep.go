@@ -65,7 +65,7 @@ func (a *App) mergeCommand() *cli.Command {
 					Selection: sel,
 					Method:    engine.MergeMethod(c.String("method")),
 					DryRun:    c.Bool("dry-run"),
-					Confirm:   a.confirmBranches(c, "Merge %s?"),
+					Confirm:   a.confirmBranches(c, "Merge %s?", "merged"),
 				})
 			})
 		}),
@@ -96,7 +96,7 @@ func (a *App) closeCommand() *cli.Command {
 					Comment:      c.String("comment"),
 					KeepBranches: c.Bool("keep-branches"),
 					DryRun:       c.Bool("dry-run"),
-					Confirm:      a.confirmBranches(c, question),
+					Confirm:      a.confirmBranches(c, question, "closed"),
 				})
 			})
 		}),
@@ -127,7 +127,7 @@ func (a *App) keepUp(c *cli.Context, p *project.Project, load project.Loader, wo
 
 // confirmBranches returns the question before some branches are merged or closed, or nil
 // after --yes and where there is no one to ask. format takes their count.
-func (a *App) confirmBranches(c *cli.Context, format string) func([]engine.OpenBranch) bool {
+func (a *App) confirmBranches(c *cli.Context, format, done string) func([]engine.OpenBranch) bool {
 	const mostShown = 20
 	if !a.interactive() || c.Bool("yes") {
 		return nil
@@ -140,6 +140,10 @@ func (a *App) confirmBranches(c *cli.Context, format string) func([]engine.OpenB
 		if len(branches) > mostShown {
 			fmt.Fprintf(&b, "  and %d more\n", len(branches)-mostShown)
 		}
-		return a.askYesOrNo(c.Context, ui.Printable(b.String())+fmt.Sprintf(format, words.Count(len(branches), "branch")))
+		yes := a.askYesOrNo(c.Context, ui.Printable(b.String())+fmt.Sprintf(format, words.Count(len(branches), "branch")))
+		if !yes && !c.Bool("json") {
+			a.printf("Nothing was %s.\n", done)
+		}
+		return yes
 	}
 }

@@ -89,20 +89,28 @@ func stage(ctx context.Context, g git.Runner, changes []Change) error {
 	return g.WithPaths(lines).Run(ctx, "update-index", "-z", "--index-info")
 }
 
-// conflictMarker matches the lines that git puts around the sides of a conflict.
-const conflictMarker = "^(<{7}|>{7}|[|]{7})( |\r?$)|^={7}\r?$"
+// Markers is a pattern for lines that git puts in a file that conflicts.
+type Markers string
+
+// The patterns. The attribute conflict-marker-size makes the lines longer.
+const (
+	// OuterMarkers stand around the sides of a conflict.
+	OuterMarkers Markers = "^(<{7,}|>{7,}|[|]{7,})( |\r?$)"
+	// AllMarkers has the line between the sides too, which may as well underline a heading.
+	AllMarkers = OuterMarkers + "|^={7}\r?$"
+)
 
 // WithMarkers returns those of the paths that have conflict markers in a tree. A file
 // may hold such lines on purpose, so it counts only if it has more of them than it has
 // in each of the earlier trees.
-func (m *Merger) WithMarkers(ctx context.Context, tree string, paths []string, earlier ...string) ([]string, error) {
-	counts, err := m.countMarkers(ctx, tree, paths)
+func (m *Merger) WithMarkers(ctx context.Context, markers Markers, tree string, paths []string, earlier ...string) ([]string, error) {
+	counts, err := m.countMarkers(ctx, markers, tree, paths)
 	if err != nil || len(counts) == 0 {
 		return nil, err
 	}
 	marked := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return counts[path] == 0 })
 	for _, other := range earlier {
-		before, err := m.countMarkers(ctx, other, marked)
+		before, err := m.countMarkers(ctx, markers, other, marked)
 		if err != nil {
 			return nil, err
 		}
@@ -111,11 +119,11 @@ func (m *Merger) WithMarkers(ctx context.Context, tree string, paths []string, e
 	return marked, nil
 }
 
-func (m *Merger) countMarkers(ctx context.Context, tree string, paths []string) (map[string]int, error) {
+func (m *Merger) countMarkers(ctx context.Context, markers Markers, tree string, paths []string) (map[string]int, error) {
 	const pathsAtOnce = 200
 	counts := map[string]int{}
 	for some := range slices.Chunk(paths, pathsAtOnce) {
-		args := []string{"grep", "--count", "-z", "--text", "--no-color", "--no-recurse-submodules", "-E", conflictMarker, tree, "--"}
+		args := []string{"grep", "--count", "-z", "--text", "--no-color", "--no-recurse-submodules", "-E", string(markers), tree, "--"}
 		out, err := m.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, append(args, some...)...)
 		if err != nil && !git.ExitedWith(err, 1) {
 			return nil, err

@@ -118,7 +118,7 @@ func TestWithMarkersAllowsThoseThatAFileHad(t *testing.T) {
 		files{"heading": heading, "more": heading, "[glob]": "x\n"},
 		files{"heading": heading + "text\n", "more": heading + "=======\n", "[glob]": "<<<<<<< ours\r\n", "fine": "a <<<<<<< b\n"},
 	)
-	got, err := m.WithMarkers(t.Context(), trees[1], []string{"[glob]", "fine", "gone", "heading", "more"}, trees[0])
+	got, err := m.WithMarkers(t.Context(), AllMarkers, trees[1], []string{"[glob]", "fine", "gone", "heading", "more"}, trees[0])
 	if want := []string{"[glob]", "more"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}

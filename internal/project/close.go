@@ -24,7 +24,7 @@ func (p *Project) LoadForClose(ctx context.Context, ref, mode string, overrides 
 	settings := p.Settings
 	lump := &engine.Lump{
 		Name:         ref,
-		Contexts:     contexts.List(),
+		Contexts:     func(context.Context, contexts.Input) ([]contexts.Context, error) { return nil, nil },
 		BaseBranch:   cmp.Or(overrides.BaseBranch, settings.BaseBranch),
 		Remote:       settings.Remote,
 		BranchPrefix: settings.BranchPrefix,

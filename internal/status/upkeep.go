@@ -42,6 +42,15 @@ func (s *lumpState) addRenames(ledger []workspace.Entry, listed []Context) {
 	}
 }
 
+// HasRenamed reports whether a branch has a marker under a name that its context has lost since.
+func (l *Lump) HasRenamed(branch *workspace.Branch) bool {
+	return len(l.state.renamed) > 0 && slices.ContainsFunc(branch.Commits, func(commit workspace.Commit) bool {
+		return slices.ContainsFunc(commit.Markers, func(marker workspace.Marker) bool {
+			return marker.Lump == l.Name && l.state.renamed[l.state.short(marker.Context)] != ""
+		})
+	})
+}
+
 // EntriesByBranch returns the lump's ledger entries that name a branch, oldest first.
 func (l *Lump) EntriesByBranch() map[string][]workspace.Entry {
 	entries := map[string][]workspace.Entry{}

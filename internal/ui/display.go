@@ -78,6 +78,11 @@ func (d *Display) Observe(e engine.Event) {
 	switch e.Kind {
 	case engine.RunStarted:
 		d.runStarted(e)
+	case engine.RepairsStarted:
+		d.printf("%s: %s to repair", e.Lump, words.Count(e.Total, "branch"))
+		d.startLive(e.Total, engine.BranchKeptUp)
+	case engine.RepairsFinished:
+		d.Close()
 	case engine.ContextStarted:
 		if d.live == nil {
 			d.printf("%s: started%s", subject, attemptNote(e.Attempt))
@@ -118,8 +123,13 @@ func (d *Display) runStarted(e engine.Event) {
 		return
 	}
 	d.printf("%s: %s to run", e.Lump, words.Count(e.Total, "context"))
+	d.startLive(e.Total, engine.ContextFinished)
+}
+
+// startLive shows, on a terminal, a bar that is full after total events of a kind.
+func (d *Display) startLive(total int, counts engine.EventKind) {
 	if IsTerminal(d.opts.Progress) {
-		d.live = newLive(d.opts.Progress, e.Total)
+		d.live = newLive(d.opts.Progress, total, counts)
 		d.lines = d.live.progress
 	}
 }

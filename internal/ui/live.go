@@ -26,6 +26,8 @@ type live struct {
 	started  time.Time
 	rows     map[string]*mpb.Bar
 	height   int
+	// counts is the kind of event that moves the bar on.
+	counts engine.EventKind
 
 	// mu guards the fields below, which mpb reads from its own goroutines to draw them.
 	mu                  sync.Mutex
@@ -40,11 +42,12 @@ type activity struct {
 	started time.Time
 }
 
-func newLive(out io.Writer, total int) *live {
+func newLive(out io.Writer, total int, counts engine.EventKind) *live {
 	l := &live{
 		progress: mpb.New(mpb.WithOutput(out)),
 		started:  time.Now(),
 		rows:     map[string]*mpb.Bar{},
+		counts:   counts,
 		total:    total,
 		running:  map[string]*activity{},
 	}
@@ -93,17 +96,19 @@ func (l *live) observe(e engine.Event) {
 func (l *live) count(e engine.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if e.Kind == l.counts {
+		l.done++
+		if e.Status == engine.Failed || e.Upkeep != nil && e.Upkeep.Error != "" {
+			l.failed++
+		}
+		l.total = max(l.total, l.done)
+	}
 	switch a := l.running[e.Context]; {
 	case e.Kind == engine.ContextStarted:
 		l.running[e.Context] = &activity{attempt: e.Attempt, started: e.Time}
 	case e.Kind == engine.StepFinished:
 		l.usage = l.usage.Add(e.Usage)
 	case e.Kind == engine.ContextFinished:
-		l.done++
-		if e.Status == engine.Failed {
-			l.failed++
-		}
-		l.total = max(l.total, l.done)
 		delete(l.running, e.Context)
 	case a == nil:
 	case e.Kind == engine.StepStarted || e.Kind == engine.HookStarted:

@@ -21,16 +21,24 @@ const (
 const (
 	repairTrailer  = "Lump-Repair: "
 	answersTrailer = "Lump-Answers: "
+	noteTrailer    = "Lump-Note: "
 	treeTrailer    = "Lump-Tree: "
 )
 
 // CommitMessage adds the trailers of a repair to a text. answers are the IDs of the
 // comments that it deals with. Repo.Store fills in the tree.
 func CommitMessage(text string, maker Maker, answers []string) string {
+	return commitMessage(text, maker, answers, "")
+}
+
+func commitMessage(text string, maker Maker, answers []string, note string) string {
 	text = strings.ReplaceAll(workspace.Defuse(text), "\nLump-", "\n Lump-")
 	message := strings.TrimSpace(text) + "\n\n" + repairTrailer + string(maker) + "\n"
 	for _, id := range answers {
 		message += answersTrailer + id + "\n"
+	}
+	if note != "" {
+		message += noteTrailer + NoteSum(note) + "\n"
 	}
 	return message + treeTrailer + "\n"
 }
@@ -71,7 +79,20 @@ func (r Repair) CommitMessage(text string) string {
 	for _, comment := range r.Comments {
 		answers = append(answers, comment.ID)
 	}
-	return CommitMessage(text, ByAgent, answers)
+	return commitMessage(text, ByAgent, answers, r.Note)
+}
+
+// NoteSum stands for a note in git, which others can read. It is "" for no note.
+func NoteSum(note string) string {
+	if note == "" {
+		return ""
+	}
+	return checksum(strings.TrimSpace(note))
+}
+
+// FollowsNote reports whether a commit is a repair whose agent was given a note.
+func FollowsNote(commit workspace.Commit, note string) bool {
+	return slices.Contains(trailers(commit, noteTrailer), NoteSum(note))
 }
 
 func trailers(commit workspace.Commit, name string) []string {

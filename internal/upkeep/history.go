@@ -27,6 +27,8 @@ type Round struct {
 	Reran bool `json:"reran,omitempty"`
 	// Problems is Repair.Fingerprint.
 	Problems string `json:"problems,omitempty"`
+	// Note is the NoteSum of a round that changed nothing.
+	Note string `json:"note,omitempty"`
 	// Answers has, by a comment's ID, what the agent said about it.
 	Answers map[string]string `json:"answers,omitempty"`
 	// Files names, for people, those that it changed.
@@ -118,4 +120,15 @@ func (h *history) lastAt(head string) (pastRound, bool) {
 		}
 	}
 	return pastRound{}, false
+}
+
+// endsWithNote reports whether the branch's tip, or a round on it that changed nothing, followed a note.
+func (h *history) endsWithNote(branch *workspace.Branch, note string) bool {
+	if note == "" {
+		return false
+	}
+	if last, tried := h.lastAt(branch.Tip.ID); tried && last.Note == NoteSum(note) {
+		return true
+	}
+	return FollowsNote(branch.Commits[len(branch.Commits)-1], note)
 }

@@ -42,6 +42,9 @@ func Prompt(settings Settings, s *Standing, repair Repair, tasks []Task) string 
 			say("%s", markdown.Fenced(strings.Join(task.Scripts, "\n")))
 		}
 	}
+	if repair.MergesBase && s.Facts.Renamed {
+		say("%s has been merged in, and has renamed some of the files. A comment or a check may still use an old name.", settings.BaseBranch)
+	}
 	if conflicts := without(repair.Conflicts, s.Facts.Regenerated); len(conflicts) > 0 {
 		say("# Conflicts")
 		say("%s has been merged in, and these files conflict:", settings.BaseBranch)

@@ -70,7 +70,11 @@ func (r Repair) Concerns(paths []string) bool {
 // changed nothing about those is not asked again.
 func (r Repair) Fingerprint() string {
 	names := slices.Sorted(slices.Values(slices.Concat(r.Conflicts, CheckNames(r.Failed))))
-	sum := sha256.Sum256([]byte(strings.Join(names, "\x00")))
+	return checksum(strings.Join(names, "\x00"))
+}
+
+func checksum(text string) string {
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:6])
 }
 
@@ -98,14 +102,15 @@ func planRepair(settings Settings, s *Standing, past history) (_ Repair, stuck s
 	if settings.Reviews {
 		repair.Comments = s.Unanswered
 	}
-	if repair.Purpose() == "" {
+	hasProblems := len(problems(repair.Conflicts, repair.Failed, repair.Comments)) > 0
+	if !hasProblems && (repair.Note == "" || s.HasHadNote) {
 		return Repair{}, ""
 	}
 	repair.chooseMethod(settings, facts)
 	if last, tried := past.lastAt(facts.Branch.Tip.ID); tried {
 		repair.LastFailure = last.failure
 	}
-	if stuck := whyStuck(settings, facts, past, repair); stuck != "" {
+	if stuck := whyStuck(settings, s, past, repair); stuck != "" {
 		return Repair{}, stuck
 	}
 	return repair, ""
@@ -125,8 +130,9 @@ func (r *Repair) chooseMethod(settings Settings, facts Facts) {
 
 	canMerge := len(r.Conflicts) == len(facts.Outlook.Conflicts)
 	if canMerge {
-		// Newer code may be all that these need.
-		r.MergesBase = len(r.Conflicts) > 0 || slices.ContainsFunc(r.Failed, func(f Failure) bool { return f.WithOthers || f.Inherited })
+		needsNewerCode := slices.ContainsFunc(r.Failed, func(f Failure) bool { return f.WithOthers || f.Inherited })
+		// After a rename, the prompts, the scope and the checks name a file that only the base has.
+		r.MergesBase = len(r.Conflicts) > 0 || needsNewerCode || facts.Renamed
 	}
 	isOwnFault := func(f Failure) bool { return !f.Inherited || !canMerge }
 	r.NeedsAgent = hasInstructions || !scriptsSuffice || slices.ContainsFunc(r.Failed, isOwnFault)
@@ -136,7 +142,12 @@ func (r *Repair) chooseMethod(settings Settings, facts Facts) {
 	}
 }
 
-func whyStuck(settings Settings, facts Facts, past history, repair Repair) string {
+func whyStuck(settings Settings, s *Standing, past history, repair Repair) string {
+	if s.HasHadNote {
+		// The same note again buys no further round.
+		repair.Note = ""
+	}
+	facts := s.Facts
 	last, tried := past.lastAt(facts.Branch.Tip.ID)
 	wasRefused := tried && last.changedNothing() && last.Problems == repair.Fingerprint() && len(repair.Comments) == 0
 	switch {
@@ -144,6 +155,8 @@ func whyStuck(settings Settings, facts Facts, past history, repair Repair) strin
 		return repair.Purpose() + `, and the lump has no agent; set "command" under "upkeep"`
 	case repair.Method == Revise && len(repair.Conflicts) > 0 && len(facts.Protected) > 0:
 		return "it conflicts in " + words.Few(facts.Protected) + `, which "protect" forbids lump to change`
+	case repair.Method == Revise && len(repair.Conflicts) > 0 && len(facts.Unseen) > 0:
+		return "it conflicts in " + words.Few(facts.Unseen) + `, which "sparse" leaves out of the workspace`
 	case repair.Note != "":
 		// The user asks for this one.
 		return ""

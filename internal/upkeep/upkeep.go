@@ -58,9 +58,11 @@ type Settings struct {
 type Facts struct {
 	Branch  *workspace.Branch
 	Outlook merging.Outlook
-	// Regenerated are those of the conflicts that a script settles, and Protected
-	// those that no step may change.
-	Regenerated, Protected []string
+	// Regenerated are those of the conflicts that a script settles, Protected those
+	// that no step may change, and Unseen those that a sparse workspace lacks.
+	Regenerated, Protected, Unseen []string
+	// Renamed is set if the base has renamed the file of one of its contexts.
+	Renamed bool
 	// Unlisted is set if none of its contexts could run again.
 	Unlisted bool
 	// Ledger has the entries that name the branch, oldest first.
@@ -92,6 +94,8 @@ type Standing struct {
 	Unanswered []pulls.Comment
 	// Replies are owed for those that one has.
 	Replies []Reply
+	// HasHadNote is set if the last that happened to the branch is a turn with the user's note.
+	HasHadNote bool
 	// Repair is what a sync does about the branch.
 	Repair Repair
 }
@@ -99,7 +103,7 @@ type Standing struct {
 // Assess works out a branch's standing.
 func Assess(settings Settings, facts Facts) *Standing {
 	past := readHistory(facts)
-	s := &Standing{Facts: facts}
+	s := &Standing{Facts: facts, HasHadNote: past.endsWithNote(facts.Branch, settings.Note)}
 	var waits []string
 
 	checks := judgeChecks(settings, facts, past)
