@@ -39,7 +39,7 @@ func TestAnEscapeSequenceEndsWithItsLine(t *testing.T) {
 }
 
 func TestLiveLinesFitAnyWindow(t *testing.T) {
-	l := &live{total: 300, started: time.Now().Add(-time.Minute), running: map[string]*activity{}}
+	l := &live{counts: engine.ContextFinished, total: 300, started: time.Now().Add(-time.Minute), running: map[string]*activity{}}
 	l.count(engine.Event{Kind: engine.ContextStarted, Context: "src/a.go", Attempt: 2, Time: time.Now()})
 	l.count(engine.Event{Kind: engine.StepStarted, Context: "src/a.go", Step: "step 1 (日本語\n)", Command: "claude"})
 	l.count(engine.Event{Kind: engine.StepFinished, Usage: steps.Usage{USD: 1.5}})
@@ -56,6 +56,20 @@ func TestLiveLinesFitAnyWindow(t *testing.T) {
 		if width == 100 && (!strings.Contains(lines[0], "claude (attempt 2)") || !strings.HasSuffix(lines[1], "] 1/300  1 failed  $1.50  4h59m left")) {
 			t.Errorf("in a wide window: %q", lines)
 		}
+	}
+}
+
+func TestTheBarOfRepairsCountsBranches(t *testing.T) {
+	l := &live{counts: engine.BranchKeptUp, total: 2, running: map[string]*activity{}}
+	for _, name := range []string{"a", "b", "c"} {
+		l.count(engine.Event{Kind: engine.ContextFinished, Context: name})
+	}
+	l.count(engine.Event{Kind: engine.BranchKeptUp, Upkeep: &engine.UpkeepResult{}})
+	l.count(engine.Event{Kind: engine.BranchKeptUp, Upkeep: &engine.UpkeepResult{Error: "refused"}})
+	var out strings.Builder
+	_ = l.drawBar(&out, decor.Statistics{AvailableWidth: 80})
+	if !strings.HasSuffix(out.String(), "] 2/2  1 failed") {
+		t.Errorf("the bar is %q", out.String())
 	}
 }
 
