@@ -181,7 +181,7 @@ func (v *revision) originalTasks(ctx context.Context) ([]upkeep.Task, error) {
 }
 
 // checkResolved returns the paths that have changed since the start. It fails if any
-// has conflict markers, or if one of the conflicts is still as git left it.
+// has conflict markers, or if one of the conflicts is left.
 func (v *revision) checkResolved(ctx context.Context, a *attempt, conflicts []string) ([]string, error) {
 	merger := v.engine.merger
 	tree, err := a.space.Salvage(ctx)
@@ -205,7 +205,8 @@ func (v *revision) checkResolved(ctx context.Context, a *attempt, conflicts []st
 	return changed, err
 }
 
-// conflictsLeft returns those that a tree has with markers, or just as git left them.
+// conflictsLeft returns those that a tree has with markers, or just as git left them
+// although the agent did not choose to keep them so.
 func (v *revision) conflictsLeft(ctx context.Context, tree string, conflicts []string) ([]string, error) {
 	if len(conflicts) == 0 {
 		return nil, nil
@@ -215,7 +216,7 @@ func (v *revision) conflictsLeft(ctx context.Context, tree string, conflicts []s
 	if err != nil {
 		return nil, err
 	}
-	untouched := without(conflicts, merging.Paths(changes))
+	untouched := without(conflicts, slices.Concat(merging.Paths(changes), upkeep.Kept(v.said)))
 	marked, err := merger.WithMarkers(ctx, merging.AllMarkers, tree, without(conflicts, untouched), v.head.Tree, v.start.Tree)
 	return append(marked, untouched...), err
 }

@@ -269,7 +269,8 @@ func (r *runner) reply(ctx context.Context, s *snapshot, selected []*upkeep.Stan
 		}
 		var answered []string
 		var err error
-		for _, reply := range upkeep.Assess(rules, facts).Replies {
+		owed := upkeep.Assess(rules, facts).Replies
+		for _, reply := range owed {
 			err = e.forge.keep(func(keeper pulls.Keeper) error { return keeper.Reply(ctx, facts.Number, reply.To, reply.Body(e.Mask)) })
 			if err != nil {
 				break
@@ -280,7 +281,7 @@ func (r *runner) reply(ctx context.Context, s *snapshot, selected []*upkeep.Stan
 			err = cmp.Or(err, e.appendLedger(ctx, s, upkeep.Entry(facts, upkeep.Answered, answered)))
 		}
 		if len(answered) > 0 || err != nil && ctx.Err() == nil {
-			r.report(s, facts.Branch, UpkeepReply, words.Count(len(answered), "comment"), err)
+			r.report(s, facts.Branch, UpkeepReply, words.Count(len(owed), "comment"), err)
 		}
 	}
 }

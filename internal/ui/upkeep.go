@@ -162,6 +162,8 @@ func summarizeUpkeep(s *engine.Summary, opts Options) string {
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	switch {
+	case len(s.Upkeep) == 0 && s.Stopped != "":
+		say("%s: no branch was changed.", s.Lump)
 	case len(s.Upkeep) == 0:
 		say("%s: nothing to %s.", s.Lump, opts.Verb)
 	case s.DryRun:

@@ -50,7 +50,8 @@ func Prompt(settings Settings, s *Standing, repair Repair, tasks []Task) string 
 		say("%s has been merged in, and these files conflict:", settings.BaseBranch)
 		say("- %s", strings.Join(conflicts, "\n- "))
 		say("In each conflict the first side is this work, and the last is %s. Keep what both sides meant, and leave no conflict markers. "+
-			"A file without markers was deleted by one side, or is binary: delete it, or write the right version.", settings.BaseBranch)
+			"A file without markers was deleted by one side, or is binary: delete it, or write the right version. "+
+			`If it is right as it is, answer with a line "Keep: PATH".`, settings.BaseBranch)
 	}
 	for _, failure := range repair.Failed {
 		say("# The check %q failed", failure.Check.Name)
@@ -125,6 +126,19 @@ func visibleText(body string) string {
 		}
 		return r
 	}, codeOrHidden().ReplaceAllString(body, "$1")))
+}
+
+var keepLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?mi)^[ \t>*#-]*keep\\**:\\**[ \t]*`?(.+?)`?[ \t\r]*$")
+})
+
+// Kept returns the paths that an agent's last words call right as they are.
+func Kept(output string) []string {
+	var paths []string
+	for _, line := range keepLine().FindAllStringSubmatch(output, -1) {
+		paths = append(paths, line[1])
+	}
+	return paths
 }
 
 var answerLine = sync.OnceValue(func() *regexp.Regexp {

@@ -134,6 +134,10 @@ func Assess(settings Settings, facts Facts) *Standing {
 		s.State = ChecksFailed
 	case len(s.Unanswered) > 0:
 		s.State = ChangesRequested
+	case len(s.Replies) > 0:
+		// No sync would post them after a merge.
+		s.State = ChangesRequested
+		s.Reason = "lump has yet to reply to " + words.Count(len(s.Replies), "comment")
 	case len(waits) > 0:
 		s.State = Waiting
 		s.Reason = strings.Join(waits, "; ")
