@@ -25,7 +25,9 @@ func (e *Engine) hasPrePushHook(ctx context.Context) bool {
 
 // pushOf returns the push of a job's branch, once its pipeline has passed it.
 func (r *runner) pushOf(job *assign.Job, tip string) workspace.Push {
-	return workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook()}
+	push := workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook()}
+	push.UploadLFS = push.HookPassed && r.engine.lump.Sandbox != nil
+	return push
 }
 
 // runPrePushHook shows the hook the files of the branch that is about to be pushed.
@@ -65,13 +67,16 @@ func (e *Engine) prePushHook(push workspace.Push) steps.Hook {
 		if err != nil {
 			return err
 		}
+		var env []string
 		if call.Run.Sandbox != nil {
 			url = giturl.WithoutCredentials(url)
+			// The hook may call Git LFS, which has no credentials there. The push uploads for it.
+			env = []string{"GIT_LFS_SKIP_PUSH=1"}
 		}
 		noCommit := strings.Repeat("0", len(push.Commit))
 		input := fmt.Sprintf("refs/heads/%s %s refs/heads/%[1]s %[3]s\n", push.Branch, push.Commit, cmp.Or(push.Lease, noCommit))
 		// Like git, the shell also runs a script that has no "#!" line.
-		process := steps.Process{Argv: []string{"sh", "-c", `exec "$0" "$@"`, hook, e.remote, url}, Stdin: &input}
+		process := steps.Process{Argv: []string{"sh", "-c", `exec "$0" "$@"`, hook, e.remote, url}, Env: env, Stdin: &input}
 		if result, err := call.Exec(ctx, process); err != nil {
 			return fmt.Errorf("%w\n%s", err, strings.TrimSpace(result.Output+result.Stderr))
 		}

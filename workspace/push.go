@@ -18,6 +18,8 @@ type Push struct {
 	Lease string
 	// HookPassed says that the caller has run the pre-push hook, so git need not.
 	HookPassed bool
+	// UploadLFS sends the files of Git LFS first, which that hook could not do in a sandbox.
+	UploadLFS bool
 }
 
 // ErrRaced is the cause of a push that lost to another push of the same branch.
@@ -30,20 +32,29 @@ const pushBatch = 200
 // for each. One that the remote rejects does not hold back the others.
 func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error {
 	mirrors := r.pushedRef(remote, "")
-	refs := make([]refPush, len(pushes))
+	errs := make([]error, len(pushes))
+	var refs []refPush
+	// indexes has the place in pushes of each of refs.
+	var indexes []int
 	for i, p := range pushes {
-		refs[i] = refPush{
+		if p.UploadLFS {
+			errs[i] = r.uploadLFSObjects(ctx, remote, p.Commit)
+		}
+		if errs[i] != nil {
+			continue
+		}
+		indexes = append(indexes, i)
+		refs = append(refs, refPush{
 			ref:    branchRef("", p.Branch),
 			mirror: mirrors + p.Branch,
 			commit: p.Commit,
 			lease:  p.Lease,
 			noHook: p.HookPassed,
-		}
+		})
 	}
 	r.pushRefs(ctx, remote, refs, true)
-	errs := make([]error, len(refs))
 	for i, ref := range refs {
-		errs[i] = ref.err
+		errs[indexes[i]] = ref.err
 	}
 	return errs
 }

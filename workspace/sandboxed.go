@@ -75,12 +75,15 @@ func (r *Repo) wary(g git.Runner, box *sandbox.Sandbox) git.Runner {
 	g = g.WithConfig("core.hooksPath="+os.DevNull, "core.fsmonitor=false", "submodule.recurse=false")
 	for key, command := range r.config {
 		end := strings.LastIndexByte(key, '.')
-		driver, role := key[:end], key[end+1:]
-		isFilter := strings.HasPrefix(driver, "filter.") && slices.Contains([]string{"clean", "smudge", "process"}, role)
+		section, role := key[:end], key[end+1:]
+		isFilter := strings.HasPrefix(section, "filter.") && slices.Contains([]string{"clean", "smudge", "process"}, role)
 		switch {
+		case strings.HasPrefix(section, "hook.") && role == "command":
+			// A hook that the settings define runs wherever core.hooksPath points.
+			g = g.WithConfig(section + ".enabled=false")
 		case !isFilter || command == "" || selfContainedFilter().MatchString(command):
 		case box == nil:
-			g = g.WithConfig(key+"=", driver+".required=false")
+			g = g.WithConfig(key+"=", section+".required=false")
 		default:
 			g = g.WithConfig(key + "=" + filterInside(box, command, role != "process"))
 		}

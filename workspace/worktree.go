@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"crypto"
 	"errors"
@@ -265,10 +264,13 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 		return "", err
 	}
 	id, err := g.Output(ctx, "rev-parse", "--verify", "HEAD")
-	if err == nil && isSandboxed {
-		err = s.fetchFromSteps(ctx, "HEAD")
+	if err != nil || !isSandboxed {
+		return id, err
 	}
-	return id, err
+	if err := s.fetchFromSteps(ctx, "HEAD"); err != nil {
+		return "", err
+	}
+	return id, repo.adoptLFSObjects(steps.Dir())
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {
@@ -276,13 +278,4 @@ func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 		return false, err
 	}
 	return s.files.Advance(branch.To, exact), nil
-}
-
-// lfsStorage returns the folder in which Git LFS keeps the repository's objects.
-func (r *Repo) lfsStorage() string {
-	storage := cmp.Or(r.config["lfs.storage"], "lfs")
-	if filepath.IsAbs(storage) {
-		return storage
-	}
-	return filepath.Join(r.commonDir, storage)
 }

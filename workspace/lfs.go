@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// lfsStorage returns the folder in which Git LFS keeps the repository's objects.
+func (r *Repo) lfsStorage() string {
+	storage := cmp.Or(r.config["lfs.storage"], "lfs")
+	if filepath.IsAbs(storage) {
+		return storage
+	}
+	return filepath.Join(r.commonDir, storage)
+}
+
+// uploadLFSObjects sends the remote those that a commit needs and that it lacks.
+func (r *Repo) uploadLFSObjects(ctx context.Context, remote, commit string) error {
+	stored, _ := os.ReadDir(filepath.Join(r.lfsStorage(), "objects"))
+	if len(stored) == 0 || r.config["filter.lfs.clean"] == "" {
+		return nil
+	}
+	_, err := r.network(ctx, "lfs", "push", "--", remote, commit)
+	return err
+}
+
+// adoptLFSObjects copies those of a sandbox's git folder into the user's storage,
+// which a commit hook that stages a large file cannot write.
+func (r *Repo) adoptLFSObjects(gitDir string) error {
+	root, err := os.OpenRoot(gitDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	paths, _ := fs.Glob(root.FS(), "lfs/objects/*/*/*") // The pattern is sound.
+	for _, path := range paths {
+		info, err := root.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() || exists(filepath.Join(r.lfsStorage(), path[len("lfs/"):])) {
+			continue
+		}
+		object, err := root.Open(path)
+		if err == nil {
+			err = errors.Join(r.storeLFSObject(object), object.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("keep a file that a commit hook gave to Git LFS: %w", err)
+		}
+	}
+	return nil
+}
+
+// storeLFSObject names an object by its content, so that none can pass for another.
+func (r *Repo) storeLFSObject(content io.Reader) error {
+	temp := filepath.Join(r.lfsStorage(), "tmp")
+	if err := os.MkdirAll(temp, 0o777); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(temp, "")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(draft, hash), content)
+	if err := errors.Join(err, draft.Close()); err != nil {
+		return err
+	}
+	id := hex.EncodeToString(hash.Sum(nil))
+	folder := filepath.Join(r.lfsStorage(), "objects", id[:2], id[2:4])
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), filepath.Join(folder, id))
+}
