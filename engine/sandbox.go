@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/proxy"
 	"github.com/lump/lump/internal/record"
@@ -47,12 +49,26 @@ func (e *Engine) CheckSandbox(ctx context.Context) error {
 }
 
 // openSandboxes returns nil if the lump has no sandbox.
-func (e *Engine) openSandboxes() (*sandbox.Set, error) {
+func (e *Engine) openSandboxes(ctx context.Context) (*sandbox.Set, error) {
 	if e.lump.Sandbox == nil {
 		return nil, nil
 	}
+	e.warnOfCommittedHides(ctx)
 	policy, err := e.sandboxPolicy()
 	return sandbox.NewSet(policy), err
+}
+
+// warnOfCommittedHides says so if "hide" names files of the repository. Only the
+// checkout's copies are hidden, since a workspace and git's objects have them too.
+func (e *Engine) warnOfCommittedHides(ctx context.Context) {
+	for _, path := range e.lump.Sandbox.Hide {
+		if !filepath.IsLocal(path) || strings.HasPrefix(path, "~") {
+			continue
+		}
+		if files, _ := e.git.List(ctx, "ls-files", "-z", "--", ":(literal)"+path); len(files) > 0 {
+			e.warnf(`"sandbox.hide" has %s, but steps can read what is committed there, such as %s`, path, files[0])
+		}
+	}
 }
 
 func (e *Engine) sandboxPolicy() (sandbox.Policy, error) {

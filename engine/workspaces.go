@@ -62,7 +62,7 @@ func (e *Engine) openWorktrees(ctx context.Context, lock *workspace.Lock) (works
 		return nil, err
 	}
 	pool.Sparse = e.lump.sparseFolders()
-	if pool.Sandboxes, err = e.openSandboxes(); err != nil {
+	if pool.Sandboxes, err = e.openSandboxes(ctx); err != nil {
 		return nil, err
 	}
 	return &worktrees{engine: e, checkoutLock: lock, pool: pool}, nil

@@ -26,11 +26,11 @@ type Jail struct {
 
 // Command returns the command line that runs argv as the jail's first process. When
 // that ends, or the caller dies, the kernel ends all the others.
-func (j Jail) Command(argv ...string) []string {
-	return slices.Concat([]string{program}, j.args(), []string{"--"}, argv)
-}
-
-func (j Jail) args() []string {
+func (j Jail) Command(argv ...string) ([]string, error) {
+	files, err := newView(j.Rules)
+	if err != nil {
+		return nil, err
+	}
 	args := []string{
 		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--die-with-parent",
 		"--cap-drop", "ALL",
@@ -42,7 +42,7 @@ func (j Jail) args() []string {
 	if j.OwnNetwork {
 		args = append(args, "--unshare-net")
 	}
-	return append(args, newView(j.Rules).args()...)
+	return slices.Concat([]string{program}, args, files.args(), []string{"--"}, argv), nil
 }
 
 // Find says why this machine has no bubblewrap, if it has none.

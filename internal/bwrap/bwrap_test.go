@@ -3,6 +3,7 @@ package bwrap
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -46,14 +47,40 @@ func TestMounts(t *testing.T) {
 			"--bind /home /home --ro-bind /dev/null /home/key",
 		},
 		{
+			"a link is made only where the machine's own is out of sight",
+			[]Rule{rule(Hide, "home/keys"), {Path: dir + "/home/keys/to", Link: "/usr"}, {Path: dir + "/home/link", Link: "/usr"}},
+			"--tmpfs /home/keys --symlink /usr /home/keys/to --remount-ro /home/keys",
+		},
+		{
 			"a scratch folder shows only what is given back",
 			[]Rule{rule(Scratch, "home"), rule(Hide, "home/key"), rule(Read, "home/notes"), rule(Read, "home/missing")},
 			"--perms 1777 --tmpfs /home --ro-bind-try /home/notes /home/notes",
 		},
 	} {
-		if got := strings.ReplaceAll(strings.Join(newView(test.rules).args(), " "), dir, ""); got != test.want {
+		files, err := newView(test.rules)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.ReplaceAll(strings.Join(files.args(), " "), dir, ""); got != test.want {
 			t.Errorf("%s:\ngot  %s\nwant %s", test.name, got, test.want)
 		}
+	}
+}
+
+func TestAFileInACrowdedFolder(t *testing.T) {
+	dir := t.TempDir()
+	for i := range mostEntries + 1 {
+		if err := os.WriteFile(filepath.Join(dir, strconv.Itoa(i)), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	file := Rule{Path: filepath.Join(dir, "0"), Access: Hide}
+	_, err := newView([]Rule{file})
+	if err == nil || !strings.Contains(err.Error(), file.Path) || !strings.Contains(err.Error(), `"sandbox.hide"`) {
+		t.Errorf("got %v, want the file and the fix", err)
+	}
+	if _, err := newView([]Rule{file, {Path: dir, Access: Hide}}); err != nil {
+		t.Errorf("with the whole folder hidden: %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package bwrap
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -28,6 +29,8 @@ type Rule struct {
 	Access Access
 	// Source, if set, is the file or folder that is shown in the place of Path.
 	Source string
+	// Link, if set, makes Path a symbolic link with this target.
+	Link string
 }
 
 // view has the rule of each path. Where there is none, that of the nearest folder above holds.
@@ -45,17 +48,19 @@ func (m mount) showsHost() bool { return m.access == Read && m.source == "" && m
 
 func (m mount) isEmpty() bool { return m.access == Hide || m.access == Scratch }
 
-func newView(rules []Rule) view {
+func newView(rules []Rule) (view, error) {
 	v := view{}
 	for _, rule := range rules {
-		v[rule.Path] = mount{access: rule.Access, source: rule.Source}
+		v[rule.Path] = mount{access: rule.Access, source: rule.Source, link: rule.Link}
 	}
 	for _, path := range v.paths() {
 		if v[path].access == Hide && !isFolder(path) && v.above(path).showsHost() {
-			v.rebuild(filepath.Dir(path))
+			if err := v.rebuild(filepath.Dir(path)); err != nil {
+				return nil, fmt.Errorf("hide %s: %w", path, err)
+			}
 		}
 	}
-	return v
+	return v, nil
 }
 
 // paths puts a folder before all that is in it.
@@ -72,14 +77,21 @@ func (v view) above(path string) mount {
 	return mount{access: Read}
 }
 
+// mostEntries is the size of the largest folder that is rebuilt. The time of
+// bubblewrap's start grows with the square of its mounts, and it takes fewer than 3,000.
+const mostEntries = 1000
+
 // rebuild makes a folder of its entries one by one, so that a hidden file can be left out.
 //
 // A mount on top of the file would not do. The kernel drops it as soon as a program
 // outside replaces the file, as git does with its stored credentials after each push.
-func (v view) rebuild(folder string) {
+func (v view) rebuild(folder string) error {
 	entries, err := os.ReadDir(folder)
 	if err != nil || folder == "/" {
-		return
+		return nil
+	}
+	if len(entries) > mostEntries {
+		return fmt.Errorf(`its folder has more than %d entries; move the file, or name the whole folder in "sandbox.hide"`, mostEntries)
 	}
 	v[folder] = mount{access: Hide}
 	for _, entry := range entries {
@@ -93,6 +105,7 @@ func (v view) rebuild(folder string) {
 		}
 		v[path] = m
 	}
+	return nil
 }
 
 // args returns bubblewrap's arguments for the mounts, on top of a read-only root.
@@ -107,6 +120,8 @@ func (v view) args() []string {
 		}
 		switch {
 		case m.showsHost() && above.showsHost():
+		case m.link != "" && !above.isEmpty():
+			// The machine's own link is in sight.
 		case m.link != "":
 			args = append(args, "--symlink", m.link, path)
 		case m.access == Read && !exists(source):

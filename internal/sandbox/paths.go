@@ -112,7 +112,7 @@ func (p Policy) defaultRules() []bwrap.Rule {
 	}
 	temp := resolve("/tmp")
 	return slices.Concat(
-		rules(bwrap.Read, p.neededIn(append(runtime, temp))...),
+		p.neededIn(append(runtime, temp)),
 		rules(bwrap.Read, resolve(p.Root), resolve(p.LumpDir)),
 		rules(bwrap.Hide, runtime...),
 		rules(bwrap.Hide, credentials()...),
@@ -120,8 +120,8 @@ func (p Policy) defaultRules() []bwrap.Rule {
 	)
 }
 
-// neededIn returns what programs cannot do without, of all that lies in some emptied folders.
-func (p Policy) neededIn(emptied []string) []string {
+// neededIn gives back what programs cannot do without, of all that lies in some emptied folders.
+func (p Policy) neededIn(emptied []string) []bwrap.Rule {
 	needed := append(expand("$PATH"), expand("~")...)
 	if !p.LimitNetwork {
 		needed = append(needed, filepath.Dir(resolve("/etc/resolv.conf")))
@@ -129,9 +129,25 @@ func (p Policy) neededIn(emptied []string) []string {
 	for _, name := range []string{"$SSL_CERT_FILE", "$SSL_CERT_DIR", "$NODE_EXTRA_CA_CERTS"} {
 		needed = append(needed, expand(name)...)
 	}
-	return slices.DeleteFunc(needed, func(path string) bool {
-		return !slices.ContainsFunc(emptied, func(folder string) bool { return isBelow(path, folder) })
-	})
+	isEmptied := func(path string) bool {
+		return slices.ContainsFunc(emptied, func(folder string) bool { return isBelow(path, folder) })
+	}
+	var list []bwrap.Rule
+	for _, path := range needed {
+		if !isEmptied(path) {
+			continue
+		}
+		// Managers of versions, such as fnm, put a link on PATH. The programs behind
+		// it find their libraries only from the place where they really are.
+		target := resolve(path)
+		if target != path {
+			list = append(list, bwrap.Rule{Path: path, Link: target})
+		}
+		if isEmptied(target) {
+			list = append(list, bwrap.Rule{Path: target, Access: bwrap.Read})
+		}
+	}
+	return list
 }
 
 // credentials returns the places of credentials that this machine has. Those directly

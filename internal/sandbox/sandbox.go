@@ -42,9 +42,13 @@ func (s *Set) start(ctx context.Context, w Workspace) (*Sandbox, error) {
 		w.rules(),
 		[]bwrap.Rule{{Path: tempDir, Access: bwrap.Write}, {Path: server, Access: bwrap.Read, Source: program}},
 	)}
+	argv, err := jail.Command(server, spawner.ServeArg)
+	if err != nil {
+		return nil, err
+	}
 	box := &Sandbox{program: program, tempDir: tempDir, added: append(folderEnv(w.Caches), w.Env...)}
 	box.passed, box.withheld = s.policy.sift(proc.Environ())
-	box.spawner, err = spawner.Launch(ctx, jail.Command(server, spawner.ServeArg), tempDir+".socket")
+	box.spawner, err = spawner.Launch(ctx, argv, tempDir+".socket")
 	if failed, ok := errors.AsType[*spawner.LaunchError](err); ok {
 		return nil, bwrap.Explain(failed.Stderr)
 	}
