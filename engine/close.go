@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/upkeep"
@@ -109,6 +110,10 @@ func (e *Engine) branchesToClose(ctx context.Context, s *snapshot, opts CloseOpt
 	isSelected, err := e.branchTest(ctx, s, opts.Selection)
 	if err != nil {
 		return nil, err
+	}
+	// A slip of the pen would close the very branch that it was to spare.
+	if glob := assign.Selection(opts.Selection).IdleExclude(s.lump); glob != "" {
+		return nil, invalidf("--exclude %q matches no context, so nothing was closed; `lump list %s` shows their names", glob, e.lump.Name)
 	}
 	declined := slices.DeleteFunc(endedBranches(s, workspace.Declined), func(branch *workspace.Branch) bool { return !deletes(branch, opts) })
 	return slices.DeleteFunc(slices.Concat(s.lump.Open, declined), func(branch *workspace.Branch) bool { return !isSelected(branch) }), nil

@@ -35,6 +35,9 @@ func (e *Engine) Merge(ctx context.Context, opts MergeOptions) (*Summary, error)
 		}
 	}
 	return e.upkeepCommand(ctx, "merge", RunOptions{Selection: opts.Selection}, opts.DryRun, func(r *runner, s *snapshot) (*snapshot, error) {
+		if s.lump.IsEnded() {
+			return s, nil
+		}
 		standings, err := e.survey(ctx, s, nil)
 		if err != nil {
 			return nil, err
@@ -272,7 +275,10 @@ func (t *mergeTrain) askForMerge(ctx context.Context, standing *upkeep.Standing)
 		if !t.isOnGitLab() {
 			request.Title += fmt.Sprintf(" (#%d)", facts.Number)
 		}
-		request.Body = markerLines(facts.Branch)
+		var err error
+		if request.Body, err = e.squashBody(ctx, facts.Branch); err != nil {
+			return err
+		}
 	}
 	entry := endOfBranch(s, facts.Branch, workspace.Merged)
 	entry.Contexts = status.Names(s.lump.ContextsOn(facts.Branch))
@@ -286,13 +292,23 @@ func (t *mergeTrain) askForMerge(ctx context.Context, standing *upkeep.Standing)
 	return e.appendLedger(ctx, s, entry)
 }
 
-// markerLines returns what the message of a squash needs in order to stand for a branch's markers.
-func markerLines(branch *workspace.Branch) string {
+// squashBody returns what the message of a squash needs in order to stand for a branch:
+// its markers, and the names of the people who committed to it.
+func (e *Engine) squashBody(ctx context.Context, branch *workspace.Branch) (string, error) {
 	var lines strings.Builder
+	var byPeople []string
 	for _, commit := range branch.Commits {
 		for _, marker := range commit.Markers {
 			lines.WriteString(marker.String() + "\n")
 		}
+		if !upkeep.IsLumps(commit) && len(commit.Parents) == 1 {
+			byPeople = append(byPeople, commit.ID)
+		}
 	}
-	return lines.String()
+	if len(byPeople) == 0 {
+		return lines.String(), nil
+	}
+	credits, err := e.git.WithInput(strings.Join(byPeople, "\n")).List(ctx, "log", "-z", "--no-walk", "--no-show-signature", "--stdin", "--format=Co-authored-by: %an <%ae>")
+	slices.Sort(credits)
+	return lines.String() + "\n" + strings.Join(slices.Compact(credits), "\n") + "\n", err
 }

@@ -155,8 +155,12 @@ func (t *mergeTrain) mergeOnto(ctx context.Context, onto workspace.Commit, branc
 		if contexts := t.snapshot.lump.ContextsOn(branch); len(contexts) > 1 {
 			subject = e.lump.Name + ": " + words.Count(len(contexts), "context")
 		}
+		body, err := e.squashBody(ctx, branch)
+		if err != nil {
+			return onto, "", err
+		}
 		draft.Parents = draft.Parents[:1]
-		draft.Message = subject + "\n\n" + markerLines(branch)
+		draft.Message = subject + "\n\n" + body
 	}
 	commit, err := e.repo.Store(ctx, draft)
 	return commit, "", err

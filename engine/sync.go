@@ -33,6 +33,9 @@ func (e *Engine) Sync(ctx context.Context, opts SyncOptions) (*Summary, error) {
 		return e.refuseDisabled()
 	}
 	return e.upkeepCommand(ctx, "sync", RunOptions{Selection: opts.Selection}, opts.DryRun, func(r *runner, s *snapshot) (*snapshot, error) {
+		if s.lump.IsEnded() {
+			return s, nil
+		}
 		next, plan, err := r.sync(ctx, s, opts)
 		if err != nil || opts.DryRun || r.limits.isStopped(ctx) {
 			return next, err

@@ -30,6 +30,16 @@ func (sel Selection) excluded(lump *status.Lump) map[*status.Context]bool {
 	return excluded
 }
 
+// IdleExclude returns a glob of Exclude that matches no context, or "".
+func (sel Selection) IdleExclude(lump *status.Lump) string {
+	for _, pattern := range sel.Exclude {
+		if len(matchOne(lump, pattern)) == 0 {
+			return pattern
+		}
+	}
+	return ""
+}
+
 // narrower returns the test of Statuses, Branches, PullRequests and Exclude. It refuses
 // a status, a branch or a pull request that the lump cannot have, as that is a typing mistake.
 func (sel Selection) narrower(lump *status.Lump, states map[string]string) (func(*status.Context) bool, error) {
