@@ -98,7 +98,10 @@ func Run(script string) Source {
 		if !in.AtBase {
 			in.warnf("run: the script lists contexts from this checkout, which is not at the base commit")
 		}
-		output, err := outputOf(ctx, in, script)
+		output, stderr, err := outputOf(ctx, in, script)
+		if _, exited := errors.AsType[*proc.ExitError](err); exited {
+			err = explainExit(err, stderr)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("the script that lists the contexts failed: %w", err)
 		}
@@ -110,39 +113,39 @@ func Run(script string) Source {
 	}
 }
 
-func outputOf(ctx context.Context, in Input, script string) ([]byte, error) {
+func explainExit(err error, stderr []byte) error {
+	tail := &proc.Clip{Tail: 2000}
+	_, _ = tail.Write(stderr)
+	if said := strings.TrimSpace(tail.String()); said != "" {
+		return fmt.Errorf("%w\n%s", err, said)
+	}
+	return fmt.Errorf(`%w; if that only means "nothing found", as for grep, end the script with "|| true"`, err)
+}
+
+// outputOf runs a script. With a *proc.ExitError, it still returns what that printed.
+func outputOf(ctx context.Context, in Input, script string) (stdout, stderr []byte, err error) {
 	parsed, err := template.ParseScript(script)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	script, env, err := parsed.Expand(in.lookup(nil, in.builtIns()))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stdout := &listBuffer{stop: cancel}
-	stderr := &proc.Clip{Tail: 2000}
+	out, errOut := &listBuffer{stop: cancel}, &listBuffer{stop: cancel}
 	err = in.launcher(ctx).Run(ctx, proc.Cmd{
 		Script: script,
 		Dir:    in.Root,
 		Env:    slices.Concat(env, in.Env),
-		Stdout: stdout,
-		Stderr: stderr,
+		Stdout: out,
+		Stderr: errOut,
 	})
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, err
-	}
-	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
-		return nil, fmt.Errorf("%w\n%s", err, said)
-	}
-	if err != nil {
-		return nil, fmt.Errorf(`%w; if that only means "nothing found", as for grep, end the script with "|| true"`, err)
-	}
-	return bytes.Join(stdout.chunks, nil), nil
+	return bytes.Join(out.chunks, nil), bytes.Join(errOut.chunks, nil), err
 }
 
 // launcher returns the lump's launcher for a script. The engine copies its shell and

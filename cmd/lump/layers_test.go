@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"internal/worktree", "internal/audit"},
 	{"internal/stepgit", "internal/filescan"},
 	{"internal/githooks", "internal/merging"},
-	{"internal/git", "internal/rows", "internal/codeowners"},
+	{"internal/git", "internal/rows", "internal/findings", "internal/codeowners"},
 	{"internal/sandbox"},
 	{"internal/spawner", "internal/bwrap", "internal/proxy"},
 	{"internal/proc"},

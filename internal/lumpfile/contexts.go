@@ -15,7 +15,7 @@ import (
 )
 
 func sourceKeys() []string {
-	return []string{"paths", "files", "dirs", "list", "run", "getContextListFn", "contextMatchFn", "backlog"}
+	return []string{"paths", "files", "dirs", "list", "run", "findings", "getContextListFn", "contextMatchFn", "backlog"}
 }
 
 // A found is a source, with the variables of its contexts if they can be foreseen.
@@ -35,6 +35,7 @@ func (f *found) table() []key {
 		bind("dirs", f, globSource(contexts.Dirs, "DIR"), "Globs: a context for each folder."),
 		bind("list", f, listSource(), "Rows, or a .yaml, .json, .jsonl, .csv, .tsv or .txt file of them."),
 		bind("run", f, runSource(), "A script that prints rows: lines, JSON or JSON Lines."),
+		bind("findings", f, findingsSource(), "A script that runs a linter: a context for each file with findings."),
 		handle("getContextListFn", function(), "A function that returns the contexts.", func(fn *script.Func) { f.source = fn.ContextList }),
 		handle("contextMatchFn", function(), "A function that gives each path its context.", func(fn *script.Func) { f.source = fn.ContextMatch }),
 		bind("backlog", f, backlogSource(), "A folder with a context for each todo/NAME/desc.yml."),
@@ -184,6 +185,12 @@ func listSource() value[found] {
 func runSource() value[found] {
 	return convert(scoped(shellScript(), theLump), func(_ *reader, _ *document.Node, script string) found {
 		return found{source: contexts.Run(script)}
+	})
+}
+
+func findingsSource() value[found] {
+	return convert(scoped(shellScript(), theLump), func(_ *reader, _ *document.Node, script string) found {
+		return found{contexts.Findings(script), []string{"FILE", "FINDINGS"}}
 	})
 }
 
