@@ -40,12 +40,16 @@ func (p *Pool) startSandbox(ctx context.Context, dir, gitDir string) (*sandbox.S
 		return nil, err
 	}
 	r := p.repo
+	objects, err := r.objectFolders(ctx)
+	if err != nil {
+		return nil, err
+	}
 	steps := filepath.Join(gitDir, stepsFolder)
 	place := sandbox.Workspace{
 		Dir:    dir,
 		Caches: filepath.Join(p.dir, cachesFolder),
 		Write:  []string{steps, filepath.Join(gitDir, worktree.ClonesFolder)},
-		Read:   []string{filepath.Join(r.commonDir, "objects"), filepath.Join(r.commonDir, "hooks"), r.lfsStorage()},
+		Read:   append(objects, filepath.Join(r.commonDir, "hooks"), r.lfsStorage()),
 		Hide:   append([]string{r.commonDir}, template.CredentialFiles()...),
 		Env:    stepgit.SandboxEnv(steps),
 	}
@@ -62,6 +66,23 @@ func (p *Pool) startSandbox(ctx context.Context, dir, gitDir string) (*sandbox.S
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
 	return box, nil
+}
+
+// objectFolders returns the repository's own, and those that it borrows from, as after
+// `git clone --reference`.
+func (r *Repo) objectFolders(ctx context.Context) ([]string, error) {
+	own := filepath.Join(r.commonDir, "objects")
+	folders := []string{own}
+	if !exists(filepath.Join(own, "info", "alternates")) {
+		return folders, nil
+	}
+	counts, err := r.git.WithConfig("core.quotePath=false").Output(ctx, "count-objects", "-v")
+	for line := range strings.SplitSeq(counts, "\n") {
+		if folder, ok := strings.CutPrefix(line, "alternate: "); ok && filepath.IsAbs(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders, err
 }
 
 // wary returns lump's own git for a worktree whose files were written in a sandbox. It

@@ -27,7 +27,10 @@ type Mask struct {
 }
 
 var secretName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(_|$)|(^|_)(KEY|PAT|PASS|AUTH|COOKIE|DSN)$|_KEY_`)
+	return regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(_|$)` +
+		`|(^|_)(KEY|PAT|PASS|AUTH|COOKIE|DSN|JWT|WEBHOOK(_URL)?|CONNECTION_STRING)$|_KEY_` +
+		// These are MySQL's, GitLab's, and those of Bitwarden and 1Password.
+		`|^(MYSQL_PWD|DOCKER_AUTH_CONFIG|CI_JOB_JWT_V\d|BW_SESSION|OP_SESSION_.*)$`)
 })
 
 // NewMask returns the mask for NAME=value entries.

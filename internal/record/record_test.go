@@ -99,3 +99,17 @@ func TestRecordsTheAnswerOfEachTurn(t *testing.T) {
 		t.Errorf("a long answer was kept as %d bytes", len(cut))
 	}
 }
+
+func TestNamesThatLookSecret(t *testing.T) {
+	for _, name := range strings.Fields(`GH_TOKEN PGPASSWORD MYSQL_PWD CI_JOB_JWT CI_JOB_JWT_V2 DOCKER_AUTH_CONFIG BW_SESSION
+		OP_SESSION_me SLACK_WEBHOOK_URL AZURE_STORAGE_CONNECTION_STRING`) {
+		if !LooksSecret(name + "=x") {
+			t.Errorf("%s does not look secret", name)
+		}
+	}
+	for _, name := range strings.Fields("PWD OLDPWD DESKTOP_SESSION XDG_SESSION_ID MAX_TOKENS GIT_AUTHOR_NAME JWT_ISSUER") {
+		if LooksSecret(name + "=x") {
+			t.Errorf("%s looks secret", name)
+		}
+	}
+}
