@@ -111,12 +111,20 @@ func (e *Engine) branchesToClose(ctx context.Context, s *snapshot, opts CloseOpt
 	if err != nil {
 		return nil, err
 	}
-	// A slip of the pen would close the very branch that it was to spare.
-	if glob := assign.Selection(opts.Selection).IdleExclude(s.lump); glob != "" {
-		return nil, invalidf("--exclude %q matches no context, so nothing was closed; `lump list %s` shows their names", glob, e.lump.Name)
+	if err := e.checkExcludes(s, opts.Selection, "closed"); err != nil {
+		return nil, err
 	}
 	declined := slices.DeleteFunc(endedBranches(s, workspace.Declined), func(branch *workspace.Branch) bool { return !deletes(branch, opts) })
 	return slices.DeleteFunc(slices.Concat(s.lump.Open, declined), func(branch *workspace.Branch) bool { return !isSelected(branch) }), nil
+}
+
+// checkExcludes refuses an Exclude that matches nothing, before something that cannot be
+// undone. A slip of the pen would close or merge the very branch that it was to spare.
+func (e *Engine) checkExcludes(s *snapshot, sel Selection, done string) error {
+	if glob, found := assign.Selection(sel).IdleExclude(s.lump); found {
+		return invalidf("--exclude %q matches no context, so nothing was %s; `lump list %s` shows their names", glob, done, e.lump.Name)
+	}
+	return nil
 }
 
 func deletes(branch *workspace.Branch, opts CloseOptions) bool {

@@ -38,6 +38,9 @@ func (e *Engine) Merge(ctx context.Context, opts MergeOptions) (*Summary, error)
 		if s.lump.IsEnded() {
 			return s, nil
 		}
+		if err := e.checkExcludes(s, opts.Selection, "merged"); err != nil {
+			return nil, err
+		}
 		standings, err := e.survey(ctx, s, nil)
 		if err != nil {
 			return nil, err

@@ -90,7 +90,7 @@ func fetchError(remote string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot fetch from %s, so what is done there is unknown: %w\nfix the remote, or pass --no-fetch to go by the last fetch", remote, err)
+	return fmt.Errorf("cannot fetch from %s, so what is done there is unknown: %w\nfix the remote; a command that takes --no-fetch can go by the last fetch instead", remote, err)
 }
 
 // network runs a git command that talks to a remote. It may take minutes, so the

@@ -30,14 +30,14 @@ func (sel Selection) excluded(lump *status.Lump) map[*status.Context]bool {
 	return excluded
 }
 
-// IdleExclude returns a glob of Exclude that matches no context, or "".
-func (sel Selection) IdleExclude(lump *status.Lump) string {
+// IdleExclude returns a glob of Exclude that matches no context, if there is one.
+func (sel Selection) IdleExclude(lump *status.Lump) (string, bool) {
 	for _, pattern := range sel.Exclude {
 		if len(matchOne(lump, pattern)) == 0 {
-			return pattern
+			return pattern, true
 		}
 	}
-	return ""
+	return "", false
 }
 
 // narrower returns the test of Statuses, Branches, PullRequests and Exclude. It refuses
