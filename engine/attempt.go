@@ -64,6 +64,8 @@ func (a *attempt) execute(ctx context.Context, work func(context.Context) error)
 	if lump := &a.engine.lump; len(lump.Scope)+len(lump.Protect) > 0 {
 		a.run.Guard = a.files
 	}
+	ctx, a.log.cutShort = context.WithCancelCause(ctx)
+	defer a.log.cutShort(nil)
 	workErr := work(ctx)
 
 	// From here on an interrupt changes nothing: teardowns must run, and finished

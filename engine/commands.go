@@ -41,7 +41,7 @@ func (l *Lump) checkPrompts() error {
 			return fmt.Errorf(`%s has no command to go to; set "command" in the lump, or pass --command`, guard.NamePrompt(step))
 		}
 	}
-	if l.Budget.USD > 0 || l.Budget.Tokens > 0 {
+	if l.Budget.countsUSD() || l.Budget.Tokens > 0 {
 		return guard.CheckMetered(l.Steps)
 	}
 	return nil
@@ -57,7 +57,7 @@ func (e *Engine) command(ctx context.Context, name string) (steps.Definition, er
 		return def, err
 	}
 	switch budget := e.lump.Budget; {
-	case budget.USD > 0 && !def.ReportsUSD:
+	case budget.countsUSD() && !def.ReportsUSD:
 		err = fmt.Errorf("the command %q does not report its cost, so a budget in USD cannot hold; budget tokens or time instead", name)
 	case budget.Tokens > 0 && !def.ReportsTokens:
 		err = fmt.Errorf("the command %q does not report its tokens, so a budget in tokens cannot hold; budget time instead", name)

@@ -16,6 +16,7 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 		BaseCommit:      s.base.commit.ID,
 		Remote:          e.remote,
 		Workspace:       e.lump.Workspace,
+		Push:            e.lump.Push,
 		Disabled:        e.lump.Disabled,
 		Ended:           s.lump.IsEnded(),
 		AsOf:            lastEntryTime(s),
@@ -25,6 +26,10 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 		Contexts:        make([]Context, len(p.selected)),
 		Branches:        make([]Branch, len(p.jobs)),
 		Order:           e.order(),
+	}
+	_, plan.Spend = spendOf(s)
+	if len(plan.Spend) > 0 {
+		plan.Usage = plan.Spend[len(plan.Spend)-1].Usage
 	}
 	type placement struct {
 		branch string
@@ -46,6 +51,7 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 	}
 	for i, c := range p.selected {
 		described := e.describeContext(s, c)
+		described.Approved = p.approved[c]
 		if place, ok := placed[c]; ok {
 			described.Branch = place.branch
 			described.Runs = place.runs
@@ -65,6 +71,7 @@ func (e *Engine) describeContext(s *snapshot, c *status.Context) Context {
 		File:      c.File,
 		Group:     c.Group,
 		WaitsFor:  c.WaitsFor,
+		Outdated:  e.isOutdated(s, c),
 	}
 	for name, value := range c.Variables {
 		described.Variables[name] = template.Text(value)
@@ -96,6 +103,7 @@ func (e *Engine) order() []string {
 		stage(l.Teardown != nil, "  teardown"),
 		[]string{"  marker commit"},
 		stage(l.Verify != nil, "verify"),
+		stage(e.pushes() && l.Push == PushApproved, "wait for approval"),
 		stage(e.pushes(), "push"),
 		stage(e.usesForge(), "open the pull request"),
 		stage(l.PostTeardownWorkspace != nil, "postTeardownWorkspace"),

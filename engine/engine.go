@@ -141,6 +141,10 @@ func (l *Lump) validate() error {
 		return errors.New("\"sparse\" needs `workspace: worktree`, because lump does not change which files your checkout has")
 	case l.Sandbox != nil && l.Workspace != WorkspaceWorktree:
 		return errors.New("\"sandbox\" needs `workspace: worktree`, because steps in a sandbox cannot write your checkout")
+	case l.Push != "" && l.Push != PushAlways && l.Push != PushApproved:
+		return fmt.Errorf(`"push" is %q; use always or approved`, l.Push)
+	case l.Push == PushApproved && l.Workspace == WorkspaceInPlace:
+		return errors.New("`push: approved` means nothing with `workspace: inplace`, which commits on your branch and never pushes; remove one of them")
 	case !workspace.ValidBranch(l.BranchPrefix + "x"):
 		return fmt.Errorf(`no branch can start with %q; change "branchPrefix"`, l.BranchPrefix)
 	}

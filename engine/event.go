@@ -69,6 +69,8 @@ type Summary struct {
 	// Contexts are those that ran, and Branches those that were worked on.
 	Contexts []ContextResult `json:"contexts"`
 	Branches []BranchResult  `json:"branches"`
+	// Sample has, for a pilot, each of its contexts that has run, now or earlier.
+	Sample []ContextResult `json:"sample,omitempty"`
 	// Upkeep is what was done to open branches. With DryRun, it is what would be done.
 	Upkeep []UpkeepResult `json:"upkeep,omitempty"`
 	DryRun bool           `json:"dryRun,omitempty"`
@@ -78,6 +80,9 @@ type Summary struct {
 	Repeats int `json:"repeats,omitempty"`
 	// Counts is the status of the whole lump afterwards.
 	Counts map[Status]int `json:"counts"`
+	// Push is the lump's, and Unapproved counts the contexts that it holds back.
+	Push       PushPolicy `json:"push,omitempty"`
+	Unapproved int        `json:"unapproved,omitempty"`
 	// GaveUp counts the failed contexts that have had their attempts.
 	GaveUp int `json:"gaveUp,omitempty"`
 	// Stopped says why the run ended with work left, if it did.

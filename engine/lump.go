@@ -25,6 +25,10 @@ type Lump struct {
 	Contexts contexts.Source
 	Steps    []steps.Step
 
+	// Version, if not nil, returns one word that changes when the steps would do
+	// something else to a context, whose placeholders lookup gives. Each marker records it.
+	Version func(lookup func(name string) (string, bool)) string
+
 	// Command names the default command, and Commands finds one by name.
 	Command  string
 	Commands steps.Resolver
@@ -113,6 +117,8 @@ type Lump struct {
 	Verify steps.Hook
 	Budget Budget
 
+	// Push is PushAlways by default.
+	Push PushPolicy
 	// PullRequest, if not nil, opens one for each branch.
 	PullRequest *PullRequestSettings
 	// Upkeep, if not nil, has each run repair and merge open branches before it starts
@@ -148,7 +154,11 @@ type Budget struct {
 	USD    float64
 	Tokens int64
 	Time   time.Duration
+	// USDPerContext fails an attempt that has spent as much and wants another turn.
+	USDPerContext float64
 }
+
+func (b Budget) countsUSD() bool { return b.USD > 0 || b.USDPerContext > 0 }
 
 // PullRequestSettings shape a lump's pull requests. All texts are templates.
 type PullRequestSettings struct {

@@ -26,6 +26,8 @@ type pipeline struct {
 	worker *branchWorker
 	// idle are the other workers, if their teardown hook must wait for the push.
 	idle []*branchWorker
+	// approved is set once the branch is complete, if Lump.Push lets it go.
+	approved bool
 }
 
 func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job) *pipeline {
@@ -49,6 +51,7 @@ func (p *pipeline) run(ctx context.Context) {
 	p.prepare(ctx)
 	p.build(ctx)
 	if p.kind.complete(ctx, p) {
+		p.checkApproval(ctx)
 		p.verify(ctx)
 		p.runPrePushHook(ctx)
 		p.kind.publish(ctx, p)
@@ -139,7 +142,13 @@ func (p *pipeline) isReady(ctx context.Context) bool {
 
 // willPush reports whether the branch is pushed if it is ready.
 func (p *pipeline) willPush() bool {
-	return p.runner.push && (p.stack.state().hasEdits() || p.job.Lease != "")
+	return p.runner.push && p.approved && (p.stack.state().hasEdits() || p.job.Lease != "")
+}
+
+func (p *pipeline) checkApproval(ctx context.Context) {
+	approved, err := p.isApproved(context.WithoutCancel(ctx))
+	p.approved = approved
+	p.stack.fail(ctx, err)
 }
 
 // outcomeVerified is the outcome in the record of a branch's hooks once verify has passed.

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"time"
+
+	"github.com/lump/lump/steps"
 )
 
 // Selection narrows a plan or a run. The zero value takes all that is to do.
@@ -20,6 +22,8 @@ type Selection struct {
 	Cause  string
 	// Redo also takes contexts that are done.
 	Redo bool
+	// Outdated takes only the unmerged work that an earlier Lump.Version made, and redoes it.
+	Outdated bool
 	// Shard, from 1 to Shards, takes a share by a hash of the group, else of the name.
 	Shard, Shards int
 	// Statuses takes the contexts that have one of these, or whose open branch has
@@ -39,6 +43,7 @@ type Plan struct {
 	BaseCommit string        `json:"baseCommit"`
 	Remote     string        `json:"remote,omitempty"`
 	Workspace  WorkspaceKind `json:"workspace"`
+	Push       PushPolicy    `json:"push,omitempty"`
 	Disabled   bool          `json:"disabled,omitempty"`
 	// AsOf is the time of the latest ledger entry that the plan goes by.
 	AsOf time.Time `json:"asOf,omitzero"`
@@ -52,6 +57,10 @@ type Plan struct {
 	Branches []Branch `json:"branches,omitempty"`
 	// Open are the branches that wait for a merge. Only Status sets it.
 	Open []OpenBranch `json:"open,omitzero"`
+	// Usage is what all clones have spent on the lump, as far as the ledger tells.
+	Usage steps.Usage `json:"usage"`
+	// Spend has that total as it grew.
+	Spend []Spend `json:"-"`
 	// Ended is set once the lump was closed as a whole. Nothing runs until a reset.
 	Ended bool `json:"ended,omitempty"`
 	// Order lists what a run does for each branch; what it does for each context
@@ -78,6 +87,10 @@ type Context struct {
 	GaveUp      bool     `json:"gaveUp,omitempty"`
 	Failure     *Failure `json:"failure,omitempty"`
 	PullRequest string   `json:"pullRequest,omitempty"`
+	// Outdated is set if an earlier Lump.Version made its unmerged edits.
+	Outdated bool `json:"outdated,omitempty"`
+	// Approved is set if it is Committed, with edits that Approve was called for.
+	Approved bool `json:"approved,omitempty"`
 	// Commit has its marker.
 	Commit string `json:"commit,omitempty"`
 	// Since is when it reached its status, in Unix seconds, if git tells.

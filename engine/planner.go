@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/assign"
@@ -17,6 +18,8 @@ type jobPlan struct {
 	snapshot *snapshot
 	// selected are the contexts that the selection is about.
 	selected []*status.Context
+	// approved has those of them that are.
+	approved map[*status.Context]bool
 	jobs     []*assign.Job
 }
 
@@ -57,7 +60,8 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 			return nil, invalid(ctx, err)
 		}
 	}
-	return &jobPlan{snapshot: s, selected: selected, jobs: jobs}, nil
+	approved, err := e.approvedAmong(ctx, selected)
+	return &jobPlan{snapshot: s, selected: selected, approved: approved, jobs: jobs}, err
 }
 
 // filter returns the contexts that a selection is about, before any sample is drawn.
@@ -71,6 +75,9 @@ func (e *Engine) filter(ctx context.Context, s *snapshot, selection Selection) (
 		s = s.withStates(standings)
 	}
 	selected, err := sel.Filter(s.lump, s.states)
+	if sel.Outdated {
+		selected = slices.DeleteFunc(selected, func(c *status.Context) bool { return !e.isOutdated(s, c) })
+	}
 	return selected, invalid(ctx, err)
 }
 

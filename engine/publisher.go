@@ -92,12 +92,15 @@ func (p *publisher) appendLedger(ctx context.Context, s *snapshot, entries ...wo
 	if !slices.ContainsFunc(entries, hasSubject) {
 		return nil
 	}
-	err := p.engine.appendLedger(ctx, s, entries...)
+	defer p.noteLedgerGrew()
+	return p.engine.appendLedger(ctx, s, entries...)
+}
+
+func (p *publisher) noteLedgerGrew() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.ledgerGrew = true
 	p.signal()
-	return err
 }
 
 func (p *publisher) signal() {

@@ -126,6 +126,10 @@ func pushRedo(ctx context.Context, p *pipeline) {
 		return
 	}
 	p.scheduler.settle(p.job, true)
+	if err := confirmVersions(context.WithoutCancel(ctx), p); err != nil {
+		p.runner.limits.stop(err)
+		return
+	}
 	p.runner.results.deleteLater(p.job.Name, branch.stored)
 	if branch.failure != nil {
 		p.reportUnpushed(BranchPushed)
@@ -160,7 +164,7 @@ func (e *Engine) prepareRedo(ctx context.Context, s *snapshot, sel assign.Select
 	matched, _ := assign.Match(s.lump, sel.Contexts)
 	wanted := map[string]bool{}
 	for _, c := range matched {
-		if sel.Redo || c.HasFailed() {
+		if sel.Redo || sel.Outdated && e.isOutdated(s, c) || c.HasFailed() {
 			wanted[s.lump.BranchOf(c)] = true
 		}
 	}

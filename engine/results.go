@@ -184,6 +184,9 @@ func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 		return err
 	}
 	e.summarize(summary, s)
+	if err := e.reportSpendOfOthers(ctx, s, summary); err != nil {
+		e.warnf("other clones will not see what this run spent: %v", err)
+	}
 	return nil
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/limits"
+	"github.com/lump/lump/internal/status"
 )
 
 // RunOptions shape one run.
@@ -19,6 +21,11 @@ type RunOptions struct {
 	NoPush bool
 	// Confirm, if not nil, sees the plan before anything starts, and may call the run off.
 	Confirm func(*Plan) bool
+	// ConfirmKept, if not nil, sees a plan of the branches that earlier runs left unpushed
+	// and the selection does not name. If it returns false, the run leaves them alone.
+	ConfirmKept func(*Plan) bool
+	// Note is added to each prompt.
+	Note string
 	// MayStart, if not nil, is asked before each context. After an error nothing new
 	// starts; if it wraps ErrBudget, part-filled branches are still pushed.
 	MayStart func(context.Context) error
@@ -40,6 +47,9 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	if e.lump.Disabled {
 		return e.refuseDisabled()
 	}
+	if err := e.checkApprovable(); err != nil {
+		return nil, err
+	}
 	r, err := e.openRunner(ctx, opts, shardName(opts.Selection), "lump run "+e.lump.Name)
 	if err != nil {
 		return nil, err
@@ -60,6 +70,9 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	if err != nil {
 		return r.giveUp(ctx, s, err)
 	}
+	if plan, err = r.confirmKept(ctx, plan, opts.ConfirmKept); err != nil {
+		return r.giveUp(ctx, s, err)
+	}
 	if opts.Confirm != nil && !opts.Confirm(e.describe(plan, nil)) {
 		return r.giveUp(ctx, s, context.Cause(ctx))
 	}
@@ -68,7 +81,10 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 			return r.giveUp(ctx, s, err)
 		}
 	}
-	e.emit(Event{Kind: RunStarted, Total: assign.Walks(plan.jobs)})
+	if opts.Sample > 0 {
+		r.sample = status.Names(plan.selected)
+	}
+	e.emit(Event{Kind: RunStarted, Total: assign.Walks(slices.DeleteFunc(slices.Clone(plan.jobs), func(job *assign.Job) bool { return job.Waits }))})
 	last := r.runPasses(ctx, plan)
 	if ran, _ := r.results.all(); e.pushes() {
 		if err := e.rememberVariables(context.WithoutCancel(ctx), last, ran); err != nil {
@@ -89,6 +105,10 @@ func (r *runner) end(ctx context.Context, last *snapshot) (*Summary, error) {
 	last = r.finish(ctx, last)
 	summary := r.summary(last.base)
 	r.engine.summarize(summary, last)
+	summary.Unapproved = r.engine.countUnapproved(context.WithoutCancel(ctx), last)
+	if r.selection.Sample > 0 {
+		summary.Sample = r.engine.reviewSample(context.WithoutCancel(ctx), last, r.sample, summary.Contexts)
+	}
 	err := r.conclude(ctx, summary)
 	if last.lump.IsEnded() && summary.Stopped == "" {
 		summary.Stopped = fmt.Sprintf("the lump was closed with --all; `lump reset %s` lets it go on", r.engine.lump.Name)
@@ -120,6 +140,9 @@ func (r *runner) giveUp(ctx context.Context, s *snapshot, cause error) (*Summary
 // fail. It is for a caller that has the branches done elsewhere, with RunBranch.
 // It does not call opts.Confirm.
 func (e *Engine) Prepare(ctx context.Context, opts RunOptions) (*Plan, error) {
+	if e.lump.Push == PushApproved {
+		return nil, invalidf("`push: approved` keeps work in the clone that made it, where no one could review it; use `lump run`, or remove that key")
+	}
 	r, err := e.openRunner(ctx, opts, shardName(opts.Selection), "lump run "+e.lump.Name)
 	if err != nil {
 		return nil, err
@@ -197,6 +220,7 @@ func (r *runner) runPasses(ctx context.Context, plan *jobPlan) *snapshot {
 	open := limits.NewOpenBranches(r.engine.lump.MaxOpenBranches, len(first.lump.Open), r.selection.Sample > 0)
 	ctx, scheduler := r.startScheduler(ctx, open)
 	defer scheduler.close()
+	defer r.reportSpendRegularly(ctx, first, scheduler.publisher)()
 	if r.push && r.engine.usesForge() && !first.lump.IsEnded() {
 		scheduler.publisher.updateStalePulls(ctx, first)
 		hasPull := func(branch string) bool { return first.pulls[branch].URL != "" }
@@ -239,6 +263,7 @@ func (r *runner) finish(ctx context.Context, s *snapshot) *snapshot {
 		r.limits.stop(err)
 	}
 	r.deleteFinishedBranches(ctx)
+	r.reportSpend(ctx, s)
 	if r.push && !interrupted && !r.dryRun {
 		r.engine.pushLedger(ctx)
 	}

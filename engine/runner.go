@@ -17,8 +17,11 @@ type runner struct {
 	engine    *Engine
 	selection Selection
 	push      bool
+	note      string
 	// dryRun is set before anything starts, if the run is only to say what it would do.
-	dryRun   bool
+	dryRun bool
+	// sample names a pilot's contexts. It too is set before anything starts.
+	sample   []string
 	lumpLock *workspace.Lock
 	// hasPrePushHook asks git once, when the first branch is ready.
 	hasPrePushHook func() bool
@@ -58,6 +61,7 @@ func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing s
 		engine:         e,
 		selection:      opts.Selection,
 		push:           e.pushes() && !opts.NoPush && opts.Sample == 0,
+		note:           opts.Note,
 		lumpLock:       lock,
 		hasPrePushHook: sync.OnceValue(func() bool { return e.hasPrePushHook(context.WithoutCancel(ctx)) }),
 		workspaces:     spaces,
@@ -92,6 +96,7 @@ func (r *runner) summary(at base) *Summary {
 		Base:      at.branch,
 		Remote:    r.engine.remote,
 		Workspace: r.engine.lump.Workspace,
+		Push:      r.engine.lump.Push,
 		Contexts:  contexts,
 		Branches:  branches,
 		Usage:     r.limits.totalSpent(),

@@ -24,6 +24,7 @@ type stepHost struct {
 	engine  *Engine
 	tempDir string
 	spaces  workspaces
+	records *record.Store
 	// limits is told what each turn of an agent cost.
 	limits *runLimits
 	// streaks counts the blank turns of each command, and held waits for its verdicts.
@@ -38,7 +39,7 @@ type stepHost struct {
 }
 
 func (e *Engine) newStepHost(tempDir string, spaces workspaces, limits *runLimits) *stepHost {
-	return &stepHost{engine: e, tempDir: tempDir, spaces: spaces, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
+	return &stepHost{engine: e, tempDir: tempDir, spaces: spaces, records: e.records, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
 }
 
 // forbiddenSecrets leaves out short values, which may be in a file by chance.
@@ -94,11 +95,11 @@ func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace
 	if e.opts.Output {
 		echo = outputEvents{e, about}
 	}
-	writer, err := e.records.Begin(cmp.Or(about.Context, about.Branch), about.Branch, echo)
+	writer, err := h.records.Begin(cmp.Or(about.Context, about.Branch), about.Branch, echo)
 	if err != nil {
 		return nil, err
 	}
-	log := &attemptLog{host: h, writer: writer, about: about}
+	log := &attemptLog{host: h, writer: writer, about: about, cutShort: func(error) {}}
 	run.Commands = func(name string) (steps.Definition, error) { return log.command(ctx, name) }
 	run.Log = writer
 	run.Observe = log.observe
@@ -117,6 +118,8 @@ type attemptLog struct {
 	refused []string
 	// blankStreak is set while the latest turn of an agent was a blank one.
 	blankStreak *outage.Streak
+	// cutShort ends the attempt's work as a failure, even in a step that may fail.
+	cutShort context.CancelCauseFunc
 }
 
 var eventKinds = map[steps.EventKind]EventKind{

@@ -41,6 +41,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWor
 	c := task.plan.Context
 	event := Event{Context: c.Name, Branch: w.job.Name, Attempt: c.Evidence.Failures + 1}
 	run := w.runs.forTask(task.index)
+	run.Note = w.runner.note
 	log, err := w.begin(ctx, run, c, event)
 	if err != nil {
 		w.runner.limits.stop(err)
@@ -119,9 +120,10 @@ func endingOf(result Status, marker workspace.Commit, err error) record.Ending {
 // recordEdit makes the marker commit of an edit, and hands it to the stack.
 func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTask, made edit) (workspace.Commit, error) {
 	message := workspace.Message{
-		Marker: w.engine.marker(task.plan.Context.Name),
-		Text:   made.message,
-		Redo:   w.job.RedoTrailer(task.plan),
+		Marker:  w.engine.marker(task.plan.Context.Name),
+		Text:    made.message,
+		Redo:    w.job.RedoTrailer(task.plan),
+		Version: w.engine.versionOf(task.plan.Context),
 	}
 	marker, err := a.commit(ctx, made.tree, message)
 	if err != nil {

@@ -28,6 +28,10 @@ func (l *attemptLog) command(ctx context.Context, name string) (steps.Definition
 }
 
 func (c watchedCommand) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	if err := c.log.host.limits.limits.Budget.CheckAttempt(c.log.usage); err != nil && call.Prompt != "" {
+		c.log.cutShort(err)
+		return steps.Result{}, err
+	}
 	result, err := c.command.Run(ctx, call)
 	if result.Skipped || call.Prompt == "" {
 		return result, err
@@ -66,7 +70,7 @@ func (c watchedCommand) countBlank(command string, turn *outage.BlankTurn) error
 func (c watchedCommand) warnOfMissingUsage(command string, usage steps.Usage) {
 	host := c.log.host
 	budget := host.engine.lump.Budget
-	if budget.USD > 0 && usage.USD == 0 {
+	if budget.countsUSD() && usage.USD == 0 {
 		host.warnOnce(command + " reported no cost for a turn, so the budget in USD cannot hold; budget tokens or time too")
 	}
 	if budget.Tokens > 0 && usage.Tokens() == 0 {

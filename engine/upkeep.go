@@ -119,7 +119,7 @@ func (f *serialForge) keep(use func(pulls.Keeper) error) error {
 
 // keepsUp reports whether the run looks after open branches. A pilot and a redo do not.
 func (r *runner) keepsUp(s *snapshot) bool {
-	return r.engine.lump.Upkeep != nil && r.push && !r.selection.Redo && !s.lump.IsEnded()
+	return r.engine.lump.Upkeep != nil && r.push && !assign.Selection(r.selection).Redoes() && !s.lump.IsEnded()
 }
 
 // keepUp syncs and merges before a run's new work, and returns a snapshot of the outcome.

@@ -43,6 +43,8 @@ type Run struct {
 	// Command names the default command, and Commands finds one by name.
 	Command  string
 	Commands Resolver
+	// Note, if set, ends each prompt as a paragraph of its own.
+	Note string
 	// Env is added to each child's environment. Values may hold placeholders.
 	Env map[string]string
 	// Shell runs scripts: "bash -eo pipefail" by default, else "sh -e".

@@ -97,6 +97,9 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 		c.Prompt = prompt
+		if note := c.Run.Note; note != "" && prompt != "" {
+			c.Prompt = strings.TrimRight(prompt, "\n") + "\n\n" + note + "\n"
+		}
 		c.prompted = true
 		shown.DependsOnOutput = guessed
 	}

@@ -19,8 +19,9 @@ const (
 	// longestTrailer is what commit message linters commonly allow.
 	longestTrailer = 72
 
-	treeTrailer = "Lump-Tree: "
-	redoTrailer = "Lump-Redo: "
+	treeTrailer    = "Lump-Tree: "
+	redoTrailer    = "Lump-Redo: "
+	versionTrailer = "Lump-Version: "
 )
 
 func (m Marker) String() string { return markerStart + m.Lump + markerJoin + m.Context }
@@ -111,12 +112,14 @@ type Message struct {
 	// Redo marks work that replaces earlier work: it is RedoNew, or the tip of the
 	// remote branch that the push may overwrite.
 	Redo string
+	// Version, if set, is one word that stands for the steps which made the edits.
+	Version string
 }
 
 // RedoNew is Message.Redo for a redo that overwrites no branch.
 const RedoNew = "new"
 
-var defuseTrailers = strings.NewReplacer(treeTrailer, "Lump-Tree:\u00a0", redoTrailer, "Lump-Redo:\u00a0")
+var defuseTrailers = strings.NewReplacer(treeTrailer, "Lump-Tree:\u00a0", redoTrailer, "Lump-Redo:\u00a0", versionTrailer, "Lump-Version:\u00a0")
 
 var endsInTrailers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`) })
 
@@ -135,6 +138,9 @@ func (m Message) render(tree string) string {
 		text += m.Marker.Short().String() + "\n"
 	}
 	text += treeTrailer + tree + "\n"
+	if m.Version != "" {
+		text += versionTrailer + m.Version + "\n"
+	}
 	if m.Redo != "" {
 		text += redoTrailer + m.Redo + "\n"
 	}

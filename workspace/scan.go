@@ -74,8 +74,8 @@ type Commit struct {
 	Own bool
 	// Empty is set for an Own commit that changes nothing.
 	Empty bool
-	// Redo is Message.Redo.
-	Redo string
+	// Redo and Version are those of its Message.
+	Redo, Version string
 	// Purged is set for a commit of a local branch that was once on the remote's
 	// base branch, and was taken off it. Only Scan sets it.
 	Purged  bool
@@ -92,6 +92,7 @@ func parseCommit(id, tree string, parents []string, message string) Commit {
 	if len(c.Markers) == 1 {
 		c.Own = len(parents) == 1 && trailer(message, treeTrailer) == tree
 		c.Redo = trailer(message, redoTrailer)
+		c.Version = trailer(message, versionTrailer)
 	}
 	return c
 }

@@ -223,6 +223,10 @@ func (p *planner) reopen(c *status.Context) *Job {
 	if pushed == nil || !p.lump.IsOpen(pushed.Branch) || p.settings.InPlace {
 		return nil
 	}
+	// A redo that was cut off has taken the context off its local branch, and goes on there.
+	if i := slices.IndexFunc(p.jobs, func(job *Job) bool { return job.Lease == pushed.Branch.Tip.ID && job.Name == pushed.Branch.Name }); i >= 0 {
+		return p.jobs[i]
+	}
 	job := p.continueBranch(pushed.Branch, p.lump.ContextsOn(pushed.Branch))
 	job.Lease = pushed.Branch.Tip.ID
 	return job

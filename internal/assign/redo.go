@@ -9,8 +9,11 @@ import (
 	"github.com/lump/lump/workspace"
 )
 
+// Redoes reports whether the selection runs each of its contexts, whatever result that has.
+func (sel Selection) Redoes() bool { return sel.Redo || sel.Outdated }
+
 // MayRedo reports whether the selection can run a context that has a result.
-func (sel Selection) MayRedo() bool { return sel.Redo || sel.onlyFailed() }
+func (sel Selection) MayRedo() bool { return sel.Redoes() || sel.onlyFailed() }
 
 // Redoable returns the selected contexts without those that a redo must leave alone, and
 // a sentence for each reason. It keeps one that the user named, which is then redone if it

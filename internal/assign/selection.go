@@ -23,6 +23,7 @@ type Selection struct {
 	Failed        bool
 	Cause         string
 	Redo          bool
+	Outdated      bool
 	Shard, Shards int
 	Statuses      []string
 	Branches      []string
@@ -51,7 +52,7 @@ func (sel Selection) Filter(lump *status.Lump, states map[string]string) ([]*sta
 // have run so far, and whether there may be one. A sample and a redo would only
 // pick their contexts again.
 func (sel Selection) NextPass(ran int) (Selection, bool) {
-	if sel.Sample > 0 || sel.Redo {
+	if sel.Sample > 0 || sel.Redoes() {
 		return sel, false
 	}
 	if sel.Limit == 0 {
@@ -84,7 +85,7 @@ func (sel Selection) wouldRun(c *status.Context, maxAttempts int) bool {
 	switch {
 	case !c.Listed:
 		return false
-	case sel.Redo, sel.onlyFailed() && c.HasFailed():
+	case sel.Redoes(), sel.onlyFailed() && c.HasFailed():
 		return true
 	case c.GaveUp(maxAttempts):
 		return false
@@ -140,7 +141,7 @@ func (sel Selection) SamplePool(list []*status.Context) []*status.Context {
 	unpushed := []status.Status{status.ToDo, status.Failed, status.Committed, status.Unchanged}
 	var pool []*status.Context
 	for _, c := range list {
-		if c.Listed && len(c.WaitsFor) == 0 && (sel.Redo || slices.Contains(unpushed, c.Status)) {
+		if c.Listed && len(c.WaitsFor) == 0 && (sel.Redoes() || slices.Contains(unpushed, c.Status) || c.WasRejected()) {
 			pool = append(pool, c)
 		}
 	}
@@ -165,4 +166,17 @@ func Sample(pool []*status.Context, count int, sizes map[string]int) []*status.C
 		drawn[part[int(rank*float64(len(part)))]] = true
 	}
 	return slices.DeleteFunc(slices.Clone(pool), func(c *status.Context) bool { return !drawn[c] })
+}
+
+// Unnamed returns the jobs that hold unpushed edits of an earlier run, none of which the
+// selection is about. A limit is about the contexts that are to run, and about no others.
+func Unnamed(jobs []*Job, selected []*status.Context, sel Selection) []*Job {
+	named := make(map[*status.Context]bool, len(selected))
+	for _, c := range selected {
+		named[c] = sel.Limit == 0
+	}
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *Job) bool {
+		kept := slices.DeleteFunc(job.Members(), func(c *status.Context) bool { return c.Status != status.Committed })
+		return len(kept) == 0 || job.reruns() || slices.ContainsFunc(kept, func(c *status.Context) bool { return named[c] })
+	})
 }

@@ -9,6 +9,38 @@ import (
 	"github.com/lump/lump/internal/words"
 )
 
+// directoryFlag is there for the help. changeDirectory reads it, before any other flag's path counts.
+func directoryFlag() cli.Flag {
+	return &cli.StringFlag{Name: "C", Usage: "work as if started in `DIR`; it must come first", Action: func(c *cli.Context, _ string) error {
+		return usagef(c, "-C must come first")
+	}}
+}
+
+// changeDirectory follows each -C at the start of args, as git does, and returns the rest.
+func (a *App) changeDirectory(args []string) ([]string, error) {
+	for ; len(args) > 1 && args[0] == "-C"; args = args[2:] {
+		if args[1] == "" {
+			continue
+		}
+		if err := os.Chdir(args[1]); err != nil {
+			return nil, project.Invalid(fmt.Errorf("cannot go to the folder that -C names: %w", err))
+		}
+		a.directories = append(a.directories, args[1])
+	}
+	return args, nil
+}
+
+// drastic are the commands and flags that undo work or pay for it again.
+var drastic = []string{"reset", "close", "clean", "done", "merge", "--redo", "--all", "--force", "--reject", "--approve", "--yes"}
+
+// suggest is words.Suggest, but leads to a drastic word only from the same letters in another order or case.
+func suggest(word string, known []string) string {
+	letters := func(text string) string { return string(slices.Sorted(slices.Values([]rune(strings.ToLower(text))))) }
+	return words.Suggest(word, slices.DeleteFunc(known, func(candidate string) bool {
+		return slices.Contains(drastic, candidate) && letters(candidate) != letters(word)
+	}))
+}
+
 // flagsFirst moves a command's flags in front of its arguments. urfave/cli stops
 // reading flags at the first argument, so `lump run x --no-push` would push.
 func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []string {
@@ -63,11 +95,14 @@ func takesValue(flags []cli.Flag, arg string) bool {
 
 func onUsageError(c *cli.Context, err error, _ bool) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		if name == "C" {
+			return usagef(c, "-C must come first")
+		}
 		var known []string
 		for _, flag := range c.Command.Flags {
 			known = append(known, "--"+flag.Names()[0])
 		}
-		return usagef(c, "there is no flag --%s%s", name, words.Suggest("--"+name, known))
+		return usagef(c, "there is no flag --%s%s", name, suggest("--"+name, known))
 	}
 	text := strings.NewReplacer("flag -", "--", "flag needs an argument: -", "a value must follow --", ": parse error", "").Replace(err.Error())
 	return usagef(c, "%s", text)
@@ -85,7 +120,7 @@ func chooseCommand(c *cli.Context) error {
 	for _, command := range c.Command.VisibleCommands() {
 		known = append(known, command.Name)
 	}
-	return usagef(c, "there is no command %q%s", c.Args().First(), words.Suggest(c.Args().First(), known))
+	return usagef(c, "there is no command %q%s", c.Args().First(), suggest(c.Args().First(), known))
 }
 
 // NeedArgs checks that a command got from least to most arguments; most may be -1.

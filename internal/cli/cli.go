@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -27,6 +28,8 @@ type App struct {
 	Stopping string
 
 	actions *ui.Actions
+	// directories are the values of -C.
+	directories []string
 }
 
 // Main runs lump, and returns the exit code. Called by a link named lumbergh it is
@@ -53,13 +56,25 @@ func (a *App) lump() *cli.App {
 		Name:        "lump",
 		Usage:       "apply one change to many parts of a git repository",
 		Description: "A lump file names the contexts (files, modules, tickets) and the steps to take for each.\n\nExample:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
-		Commands: []*cli.Command{
-			a.runCommand(), a.planCommand(), a.statusCommand(), a.listCommand(), a.logsCommand(), a.reportCommand(),
-			a.syncCommand(), a.mergeCommand(), a.closeCommand(),
-			a.doneCommand(), a.resetCommand(), a.cleanCommand(), a.taskCommand(), a.workerCommand(),
-			a.initCommand(), a.newCommand(), a.doctorCommand(), a.demoCommand(), a.schemaCommand(), a.completionCommand(),
-		},
+		// The library sorts the stages by name, which their numbers keep in order.
+		Commands: slices.Concat(
+			stage("1. Set up", a.demoCommand(), a.initCommand(), a.newCommand(), a.doctorCommand()),
+			stage("2. Try it on a few", a.listCommand(), a.planCommand()),
+			stage("3. Run", a.runCommand(), a.workerCommand(), a.taskCommand()),
+			stage("4. See where it stands", a.statusCommand(), a.logsCommand(), a.reportCommand()),
+			stage("5. Get it merged", a.syncCommand(), a.mergeCommand(), a.closeCommand()),
+			stage("6. Correct and tidy up", a.doneCommand(), a.resetCommand(), a.cleanCommand()),
+			stage("7. For editors and shells", a.schemaCommand(), a.completionCommand()),
+		),
 	}
+}
+
+// stage puts commands under one heading of the help.
+func stage(name string, commands ...*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		command.Category = name
+	}
+	return commands
 }
 
 // program makes a program of one command.
@@ -90,6 +105,7 @@ func (a *App) Run(app *cli.App, args []string) int {
 func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 	app.Version = version()
 	app.HelpName = app.Name
+	app.Flags = append(app.Flags, directoryFlag())
 	app.Reader = a.Stdin
 	app.Writer = a.Stdout
 	app.ErrWriter = a.Stderr
@@ -110,7 +126,11 @@ func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
 	case len(args) > 1 && args[1] == manVerb:
 		return a.man(app)
 	}
-	err := app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args[1:])...))
+	args, err := a.changeDirectory(args[1:])
+	if err != nil {
+		return err
+	}
+	err = app.RunContext(ctx, append([]string{app.Name}, flagsFirst(app.Flags, app.Commands, args)...))
 	return cmp.Or(err, noSuchHelp)
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -9,6 +10,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
 )
 
 func changeFlags() []cli.Flag {
@@ -32,9 +34,47 @@ func (a *App) resetCommand() *cli.Command {
 		Usage:       "return committed, unchanged, failed and declined contexts to toDo",
 		ArgsUsage:   "LUMP [CONTEXT...]",
 		Description: "Edits that were not pushed are kept as patches.\n\nExample:\n   lump reset docs\n   lump reset docs src/a.ts",
-		Flags:       changeFlags(),
-		Action:      a.changeStatuses(1, (*engine.Engine).Reset, "reset", "none is committed, unchanged, failed or declined; `lump run --redo` replaces pushed work"),
+		Flags:       append(changeFlags(), BoolFlag("yes", "do not ask before declined contexts are to do again", "y")),
+		Action: func(c *cli.Context) error {
+			reset := (*engine.Engine).Reset
+			if a.interactive() && !c.Bool("yes") {
+				reset = a.resetAfterAsking
+			}
+			return a.changeStatuses(1, reset, "reset", "none is committed, unchanged, failed or declined; `lump run --redo` replaces pushed work")(c)
+		},
 	}
+}
+
+// resetAfterAsking revives work that a person declined only if it is named, or if the user agrees.
+func (a *App) resetAfterAsking(e *engine.Engine, ctx context.Context, patterns ...string) ([]string, error) {
+	if len(patterns) > 0 {
+		return e.Reset(ctx, patterns...)
+	}
+	plan, err := e.Status(ctx, engine.Selection{})
+	if err != nil {
+		return nil, err
+	}
+	var declined, others []string
+	for _, c := range plan.Contexts {
+		switch c.Status {
+		case engine.Declined:
+			declined = append(declined, c.Name)
+		case engine.Committed, engine.Unchanged, engine.Failed:
+			others = append(others, c.Name)
+		default:
+		}
+	}
+	question := fmt.Sprintf("Someone declined %s: %s.\nShould the next run do that work again?", words.Count(len(declined), "context"), words.Few(declined))
+	switch {
+	case len(declined) == 0 || a.askYesOrNo(ctx, question):
+		return e.Reset(ctx)
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case len(others) == 0:
+		a.printf("Nothing was reset.\n")
+		return nil, errCalledOff
+	}
+	return e.Reset(ctx, others...)
 }
 
 // A statusChange changes the contexts that match patterns, and returns their names.

@@ -38,6 +38,9 @@ func usagef(c *cli.Context, format string, args ...any) error {
 	return project.Invalid(errors.New(text))
 }
 
+// errCalledOff ends a command whose question the user has answered with no.
+var errCalledOff = errors.New("called off")
+
 // shownError is an error that the user has been told about.
 type shownError struct{ err error }
 
@@ -50,7 +53,7 @@ func Shown(err error) error { return shownError{err: err} }
 
 // exit prints an error, and returns its exit code.
 func (a *App) exit(ctx context.Context, err error) int {
-	if err == nil || isClosedStdout(err) {
+	if err == nil || errors.Is(err, errCalledOff) || isClosedStdout(err) {
 		return exitOK
 	}
 	if _, shown := errors.AsType[shownError](err); !shown {

@@ -75,6 +75,7 @@ func SelectorFlags() []cli.Flag {
 		BoolFlag("failed", "take only failed contexts, however often they were tried"),
 		&cli.StringFlag{Name: "cause", Usage: "take only the failures with this `ID` from status --failures"},
 		BoolFlag("redo", "take contexts that are done too, and replace their work"),
+		BoolFlag("outdated", "take only the unmerged work of an earlier version of the lump, and replace it"),
 		shardFlag(),
 	)
 }
@@ -121,6 +122,7 @@ func selection(c *cli.Context) (engine.Selection, error) {
 		Failed:       c.Bool("failed"),
 		Cause:        c.String("cause"),
 		Redo:         c.Bool("redo"),
+		Outdated:     c.Bool("outdated"),
 		Branches:     c.StringSlice("branch"),
 		PullRequests: c.IntSlice("pr"),
 		Exclude:      c.StringSlice("exclude"),

@@ -33,13 +33,14 @@ func (a *App) plan(c *cli.Context, p *project.Project) error {
 		Contexts: c.Bool("contexts"),
 		Prompts:  c.Bool("prompts") || c.Bool("plan"),
 		Branches: c.Bool("plan"),
-		Ref:      c.Args().First(),
+		Again:    a.Again(c),
+		Sample:   c.IsSet("sample"),
 	}
 	opts, err := RunOptions(c)
 	if err != nil {
 		return err
 	}
-	e, err := engineFor(c, p, view.Ref)
+	e, err := engineFor(c, p, c.Args().First())
 	if err != nil {
 		return err
 	}

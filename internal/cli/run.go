@@ -41,6 +41,9 @@ func (a *App) run(c *cli.Context, p *project.Project) error {
 		return err
 	}
 	options.Confirm = a.Confirmation(c)
+	if !options.NoPush && options.Sample == 0 {
+		options.ConfirmKept = a.keptConfirmation(c)
+	}
 	loaded, err := p.LoadForRun(c.Context, c.Args().First(), c.String("mode"), overrides)
 	if err != nil {
 		return err
@@ -62,7 +65,7 @@ func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, 
 		Progress: a.Stderr,
 		JSON:     c.Bool("json"),
 		Verbose:  verbose,
-		Ref:      ref,
+		Again:    a.Again(c),
 		Sample:   sel.Sample > 0,
 		Verb:     c.Command.Name,
 		DryRun:   c.Bool("dry-run"),

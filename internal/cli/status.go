@@ -60,7 +60,7 @@ func (a *App) status(c *cli.Context, p *project.Project) error {
 	case c.Bool("failures"):
 		return ui.WriteFailures(a.Stdout, plan, ref)
 	case c.Bool("branches"):
-		return ui.WriteBranches(a.Stdout, plan, ref)
+		return ui.WriteBranches(a.Stdout, plan, a.Again(c))
 	}
 	return ui.WriteStatus(a.Stdout, plan, ref)
 }
@@ -88,7 +88,7 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 				return err
 			}
 		case c.Bool("branches"):
-			if err := ui.WriteBranches(a.Stdout, plan, file.Name); err != nil {
+			if err := ui.WriteBranches(a.Stdout, plan, a.againFor(c, file.Name)); err != nil {
 				return err
 			}
 		default:

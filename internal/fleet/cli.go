@@ -131,7 +131,7 @@ func (p program) run(c *cli.Context) (err error) {
 		return err
 	}
 	req.options.Confirm = p.app.Confirmation(c)
-	display := ui.Options{JSON: c.Bool("json"), Ref: c.Args().First(), Sample: c.Int("sample") > 0, Runner: "lump-fleet"}
+	display := ui.Options{JSON: c.Bool("json"), Again: p.app.Again(c), Sample: c.Int("sample") > 0}
 	err = p.withClient(c, req.flags, display, func(fleet *client) error { return fleet.run(c.Context, req) })
 	if errors.Is(err, errCancelled) {
 		return lumpcli.Shown(lumpcli.ErrInterrupted)

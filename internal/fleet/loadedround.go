@@ -183,7 +183,7 @@ func (c *roundCache) load(ctx context.Context, round *loadedRound, a assignment)
 // engine sees only its own spend, so mayStart applies the real budget. The engine
 // still needs the units, to refuse a command that does not report them.
 func unreachable(actual engine.Budget) engine.Budget {
-	var budget engine.Budget
+	budget := engine.Budget{USDPerContext: actual.USDPerContext}
 	if actual.USD > 0 {
 		budget.USD = math.MaxFloat64
 	}

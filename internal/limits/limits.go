@@ -17,12 +17,23 @@ type Budget struct {
 	USD    float64
 	Tokens int64
 	Time   time.Duration
+	// USDPerContext limits one attempt at a context, and not the run.
+	USDPerContext float64
+}
+
+// rounding lets ten turns of $0.10 reach $1, which in binary they miss by a hair.
+const rounding = 1e-9
+
+// CheckAttempt returns why an attempt that has spent this much gets no more turns, or nil.
+func (b Budget) CheckAttempt(spent steps.Usage) error {
+	if b.USDPerContext == 0 || spent.USD < b.USDPerContext-rounding {
+		return nil
+	}
+	return fmt.Errorf(`the context has spent $%.2f, and "usdPerContext" is $%.2f`, spent.USD, b.USDPerContext)
 }
 
 // Check returns why nothing new may start after this spend and time, or nil.
 func (b Budget) Check(spent steps.Usage, elapsed time.Duration) *Stop {
-	// Ten turns of $0.10 must reach $1, which in binary they miss by a hair.
-	const rounding = 1e-9
 	var used string
 	switch {
 	case b.USD > 0 && spent.USD >= b.USD-rounding:

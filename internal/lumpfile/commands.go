@@ -22,6 +22,8 @@ type definition struct {
 	command steps.Definition
 	// uses are its placeholders, which matter only to a lump that names it.
 	uses []use
+	// inputs is nil for a preset or a module that no entry defines.
+	inputs *inputs
 }
 
 type commandDraft struct {
@@ -52,7 +54,8 @@ func commandDefinition() value[definition] {
 	full := object((*commandDraft).table)
 	line := commandLine()
 	return value[definition]{anyOf(line.shape, full.shape), func(r *reader, n *document.Node) (def definition) {
-		sub := *r
+		sub := *r.gathering(n)
+		def.inputs = sub.inputs
 		sub.scope.into = &def.uses
 		if n.Kind != document.Map {
 			def.command.Command = line.read(&sub, n)

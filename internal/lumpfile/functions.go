@@ -22,6 +22,7 @@ func function() value[*script.Func] {
 		}
 		f, err := r.loadFunction(n)
 		r.errs.Add(n.Pos, err)
+		r.addFunction(f)
 		return f
 	}}
 }

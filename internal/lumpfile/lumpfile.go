@@ -87,6 +87,7 @@ func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loa
 	if err := l.errs.Err(); err != nil {
 		return nil, err
 	}
+	l.lump.Version = l.version()
 	return &l.loaded, nil
 }
 
@@ -108,6 +109,8 @@ type loader struct {
 	named []*document.Node
 	// notChecks has the sources of the steps that say "check: false".
 	notChecks map[string]bool
+	// inputs has those of each of the decidingKeys.
+	inputs map[string]*inputs
 
 	// These are settings of the project and not of a lump.
 	mode     string
@@ -117,7 +120,7 @@ type loader struct {
 
 func (p *Project) newLoader(ctx context.Context, dir string) *loader {
 	lump := &engine.Lump{Dir: dir}
-	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx, notChecks: map[string]bool{}}
+	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx, notChecks: map[string]bool{}, inputs: map[string]*inputs{}}
 	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Host: l.host()}
 	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
 	lump.Commands = l.commands.resolve

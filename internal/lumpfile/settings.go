@@ -39,7 +39,7 @@ func (l *loader) settings(at place) []key {
 	} else {
 		own = misplaced(own, "belongs in a lump's own file")
 	}
-	return slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), own, project)
+	return l.gatheringInputs(slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), own, project))
 }
 
 // misplaced makes each key of a table a mistake.
@@ -129,6 +129,7 @@ func (l *loader) gitKeys(at place) []key {
 		bind("receipts", &lump.Receipts, boolean(), "Adds a file under .lump/done for each context, which survives any squash."),
 		bind("repeat", &lump.Repeat, boolean(), "Does a context again whenever the source lists it."),
 		bind("maxAttempts", &lump.MaxAttempts, count(), fmt.Sprintf("How often a failed context is tried without --failed: %d by default.", defaults.MaxAttempts)),
+		bind("push", &lump.Push, oneOf(engine.PushAlways, engine.PushApproved), `With "approved", a branch is pushed only once "lump review" has approved its edits.`),
 		bind("pullRequest", &lump.PullRequest, forBranch(pullRequest()), "Opens a pull request for each branch."),
 		bind("forge", &l.loaded.Forge, object(func(f *Forge) []key {
 			return []key{
@@ -151,6 +152,7 @@ func (l *loader) guardKeys() []key {
 		bind("budget", &lump.Budget, object(func(b *engine.Budget) []key {
 			return []key{
 				bind("usd", &b.USD, amount(), "US dollars, as the agents report them."),
+				bind("usdPerContext", &b.USDPerContext, amount(), "US dollars after which one attempt at a context gets no more turns, and fails."),
 				handle("tokens", count(), "Input and output tokens together.", func(n int) { b.Tokens = int64(n) }),
 				bind("time", &b.Time, duration(), "Time on the clock."),
 			}

@@ -156,7 +156,7 @@ func (r *reader) returnedSteps(ctx context.Context, n *document.Node) ([]steps.S
 		return nil, err
 	}
 	// The engine could not see these steps when it checked the budget before the run.
-	if budget := r.loader.lump.Budget; budget.USD > 0 || budget.Tokens > 0 {
+	if budget := r.loader.lump.Budget; budget.USD > 0 || budget.USDPerContext > 0 || budget.Tokens > 0 {
 		if err := guard.CheckMetered(list); err != nil {
 			return nil, fmt.Errorf("%w: %w", steps.ErrCannotRun, err)
 		}
@@ -184,6 +184,7 @@ func promptFile() value[steps.Step] {
 			r.errs.Add(n.Pos, err)
 			return steps.Step{}
 		}
+		r.addText(sameLineEnds(src.Text))
 		return promptText().read(r, &document.Node{Kind: document.Scalar, Text: src.Text, Pos: src.At(0)})
 	})
 }
@@ -195,6 +196,7 @@ func (r *reader) readPrompt(name string) (*document.Source, error) {
 
 // varyingPrompt reads a file whose path has placeholders.
 func (r *reader) varyingPrompt(path string) steps.PromptFunc {
+	r.addVarying(path)
 	return func(_ context.Context, call *steps.Call) (string, error) {
 		name, err := call.Expand(path)
 		if err != nil {

@@ -28,6 +28,8 @@ type reader struct {
 	scope   scope
 	// stepCount is how many steps have been read, with aliases expanded.
 	stepCount *int
+	// inputs, if not nil, gathers the texts that decide what the part being read does.
+	inputs *inputs
 }
 
 func (l *loader) reader(dir string) *reader {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -59,6 +60,7 @@ func (e *Engine) compile(from entry) (*program, error) {
 		AbsWorkingDir:  e.Root,
 		Outfile:        "bundle.js",
 		Bundle:         true,
+		Metafile:       true,
 		Format:         api.FormatESModule,
 		Platform:       api.PlatformNode,
 		Sourcemap:      api.SourceMapExternal,
@@ -81,6 +83,7 @@ func (e *Engine) compile(from entry) (*program, error) {
 	if err := e.buildErrors(p, result.Errors); err != nil {
 		return nil, err
 	}
+	p.files = e.ownFiles(result.Metafile)
 	var code string
 	for _, file := range result.OutputFiles {
 		if strings.HasSuffix(file.Path, ".map") {
@@ -93,6 +96,22 @@ func (e *Engine) compile(from entry) (*program, error) {
 		return nil, p.start(e).Errorf("the JavaScript engine cannot run this: %v", err)
 	}
 	return p, nil
+}
+
+// ownFiles returns the files that went into a bundle, less those of installed packages.
+func (e *Engine) ownFiles(metafile string) []string {
+	var meta struct{ Inputs map[string]struct{} }
+	// The bundler wrote it.
+	_ = json.Unmarshal([]byte(metafile), &meta)
+	var files []string
+	for _, name := range slices.Sorted(maps.Keys(meta.Inputs)) {
+		space, _, _ := strings.Cut(name, ":")
+		isFile := !slices.Contains([]string{builtInSpace, inlineSpace, missingSpace}, space)
+		if isFile && !slices.Contains(strings.Split(name, "/"), "node_modules") {
+			files = append(files, e.abs(name))
+		}
+	}
+	return files
 }
 
 // link compiles a program's code and makes it known to stack traces.

@@ -30,6 +30,17 @@ type Func struct {
 	value, owner *goja.Object
 }
 
+// Files returns the paths of the user's own files that hold the function's code.
+func (f *Func) Files() []string {
+	switch {
+	case f.executable != "":
+		return []string{f.executable}
+	case f.program != nil:
+		return f.program.files
+	}
+	return nil
+}
+
 func (f *Func) isModule() bool { return f.home == nil && f.path == nil && f.program.sourceMap != nil }
 
 // resolve returns the function in a runtime, and the object that it is a method of.

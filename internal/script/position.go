@@ -20,6 +20,8 @@ type program struct {
 	code      string
 	compiled  *goja.Program
 	sourceMap []byte // nil for an expression
+	// files are the paths of the user's own modules in it.
+	files []string
 
 	parseMap  sync.Once
 	consumer  *sourcemap.Consumer

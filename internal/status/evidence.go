@@ -22,6 +22,8 @@ type Evidence struct {
 	Pushed, Local *MarkerOnBranch
 	// Pending is a marker in this clone that is on no branch yet.
 	Pending *workspace.Commit
+	// Approved is the ID of the last patch that a person approved for it, or "".
+	Approved string
 
 	// name is the longest spelling seen. A marker may shorten a name to a hash.
 	name string
@@ -30,6 +32,8 @@ type Evidence struct {
 	// ledgerKnowsUnchanged is set once the ledger has said unchanged or reset. From
 	// then on an empty marker on the remote counts only while the ledger agrees.
 	ledgerKnowsUnchanged bool
+	// confirmed is the latest that the ledger has for its pushed marker.
+	confirmed VersionChange
 }
 
 // noEvidence stands for every context that git knows nothing of.

@@ -42,6 +42,11 @@ func (c *Context) IsCommittedAs(commit workspace.Commit) bool {
 	return c.Status == Committed && c.Evidence.Local != nil && c.Evidence.Local.Commit.ID == commit.ID
 }
 
+// WasRejected reports whether a person declined the context's edits before they were pushed.
+func (c *Context) WasRejected() bool {
+	return c.Status == Declined && isRejection(c.Evidence.Entry)
+}
+
 // GaveUp reports whether the context has failed as often as it may.
 func (c *Context) GaveUp(maxAttempts int) bool {
 	return c.Status == Failed && c.Evidence.Failures >= maxAttempts

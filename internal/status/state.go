@@ -50,6 +50,8 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool, listed []Cont
 	for i := range facts.Ledger {
 		if entry := &facts.Ledger[i]; entry.Lump == lump {
 			s.noteRedo(entry)
+			s.noteConfirmed(entry)
+			s.noteApproved(entry)
 			s.addEntry(entry, facts, repeat)
 		}
 	}
@@ -189,6 +191,9 @@ type head struct{ branch, commit string }
 // whether that is news. Two clones may each record that one was closed. The second
 // record must not undo what came between, such as a reset.
 func (s *lumpState) addEnd(entry *workspace.Entry) bool {
+	if isRejection(entry) {
+		return true
+	}
 	at := head{entry.Branch, entry.Head}
 	last := s.ends[at]
 	if entry.PullRequest != 0 {

@@ -21,10 +21,8 @@ type Options struct {
 	JSON              bool
 	// Verbose also shows each step and hook.
 	Verbose bool
-	// Ref is how the user named the lump, for the commands that are suggested.
-	Ref string
-	// Runner is the program that is suggested for the next run: lump by default.
-	Runner string
+	// Again is for the commands that are suggested.
+	Again Again
 	// Sample is set for a pilot, whose summary looks ahead with Jobs at once.
 	Sample bool
 	Jobs   int
@@ -154,14 +152,11 @@ func (d *Display) contextFinished(e engine.Event) {
 		d.details(e)
 		return
 	}
-	// More contexts may finish than were planned: one may run twice, and one that
-	// ends unchanged lets those that depend on it start.
 	place := ""
 	// Repairs come before a run has set out on its contexts.
 	if d.total > 0 {
 		d.done++
-		d.total = max(d.total, d.done)
-		place = fmt.Sprintf("[%d/%d] ", d.done, d.total)
+		place = "[" + progress(d.done, d.total) + "] "
 	}
 	if e.Status == engine.Failed {
 		d.tagged(ansi.Red, place+"failed", join(e.Context, e.Message))
@@ -173,6 +168,15 @@ func (d *Display) contextFinished(e engine.Event) {
 		cost += ", " + spend
 	}
 	d.tagged(ansi.Green, place+string(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
+}
+
+// progress returns "3/5", or "5/5 +1" once more contexts have finished than were planned:
+// one may run twice, and one that ends unchanged makes room for another.
+func progress(done, total int) string {
+	if done > total {
+		return fmt.Sprintf("%d/%[1]d +%d", total, done-total)
+	}
+	return fmt.Sprintf("%d/%d", done, total)
 }
 
 func (d *Display) branchFinished(e engine.Event) {

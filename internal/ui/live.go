@@ -101,7 +101,6 @@ func (l *live) count(e engine.Event) {
 		if e.Status == engine.Failed || e.Upkeep != nil && e.Upkeep.Error != "" {
 			l.failed++
 		}
-		l.total = max(l.total, l.done)
 	}
 	switch a := l.running[e.Context]; {
 	case e.Kind == engine.ContextStarted:
@@ -138,7 +137,7 @@ func (l *live) drawContext(w io.Writer, stats decor.Statistics, name string) err
 func (l *live) drawBar(w io.Writer, stats decor.Statistics) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	facts := []string{fmt.Sprintf("%d/%d", l.done, l.total)}
+	facts := []string{progress(l.done, l.total)}
 	if l.failed > 0 {
 		facts = append(facts, fmt.Sprintf("%d failed", l.failed))
 	}
@@ -152,7 +151,7 @@ func (l *live) drawBar(w io.Writer, stats decor.Statistics) error {
 	line := strings.Join(facts, "  ")
 	// In a narrow window the numbers matter more than the bar.
 	if cells := min(30, stats.AvailableWidth-len(line)-4); cells >= 5 {
-		full := cells * l.done / l.total
+		full := cells * min(l.done, l.total) / l.total
 		line = "[" + strings.Repeat("=", full) + strings.Repeat("-", cells-full) + "] " + line
 	}
 	_, err := io.WriteString(w, fit(line, stats.AvailableWidth))

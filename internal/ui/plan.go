@@ -16,8 +16,9 @@ import (
 // PlanView says which parts of a plan to show beside its summary.
 type PlanView struct {
 	Contexts, Prompts, Branches bool
-	// Ref is how the user named the lump.
-	Ref string
+	Again                       Again
+	// Sample is set for the plan of a pilot.
+	Sample bool
 }
 
 // buffered runs write on a buffer in front of out that is safe for a terminal.
@@ -142,13 +143,22 @@ func writeOutlook(w *bufio.Writer, p *engine.Plan, view PlanView) {
 	if waiting > 0 {
 		fmt.Fprintf(w, "With maxOpenBranches at %d and %d open, %d of the branches must wait.\n", p.MaxOpenBranches, p.OpenBranches, waiting)
 	}
+	fmt.Fprintf(w, "Next: %s\n", nextAfterPlan(p, view, runs))
+}
+
+func nextAfterPlan(p *engine.Plan, view PlanView, runs int) string {
 	const worthAPilot = 20
-	switch ref := words.Quote(view.Ref); {
-	case !view.Prompts && runs > 0:
-		fmt.Fprintf(w, "Next: lump plan %s --prompts, or lump run %s\n", ref, ref)
-	case runs > worthAPilot:
-		fmt.Fprintf(w, "Next: lump run %s --sample 10\n", ref)
-	default:
-		fmt.Fprintf(w, "Next: lump run %s\n", ref)
+	again := view.Again
+	selection := []string{again.Bounds, again.Selectors, again.Redo, again.Count}
+	run := again.command("run", selection...)
+	if !view.Sample {
+		run += pushNote(remoteOf(p.Remote, p.Workspace), p.Push == engine.PushApproved)
 	}
+	switch {
+	case !view.Prompts && runs > 0:
+		return again.command("plan", append([]string{"--prompts"}, selection...)...) + ", or " + run
+	case runs > worthAPilot && again.Count == "":
+		return again.command("run", append(selection, "--sample 10")...)
+	}
+	return run
 }

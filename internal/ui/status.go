@@ -35,7 +35,30 @@ func WriteStatus(out io.Writer, p *engine.Plan, ref string) error {
 		}
 		fmt.Fprintf(w, "%s, from %s: %s.\n", p.Lump, p.Base, Counts(p.Counts))
 		writeOpenLine(w, p)
+		writeTuning(w, p, ref)
 	})
+}
+
+// writeTuning tells what the lump has cost, and what waits for a person while it is tuned.
+func writeTuning(w io.Writer, p *engine.Plan, ref string) {
+	outdated, unapproved := 0, 0
+	for _, c := range p.Contexts {
+		if c.Outdated {
+			outdated++
+		}
+		if p.Push == engine.PushApproved && c.Status == engine.Committed && !c.Approved {
+			unapproved++
+		}
+	}
+	if outdated > 0 {
+		fmt.Fprintf(w, "Outdated: %s, from an earlier version of the lump; `lump run %s --outdated` redoes that work.\n", words.Count(outdated, "context"), words.Quote(ref))
+	}
+	if unapproved > 0 {
+		fmt.Fprintf(w, "Waiting for your approval: %s; see `lump review %s`.\n", words.Count(unapproved, "context"), words.Quote(ref))
+	}
+	if spend := Spend(p.Usage); spend != "" {
+		fmt.Fprintf(w, "Spent so far: %s.\n", spend)
+	}
 }
 
 // remark returns what there is to say about a context beside its status.
@@ -48,6 +71,12 @@ func remark(c engine.Context) string {
 		parts = append(parts, "waits for "+strings.Join(c.WaitsFor, ", "))
 	case c.Status != engine.ToDo && c.Branch != "":
 		parts = append(parts, c.Branch)
+	}
+	if c.Approved {
+		parts = append(parts, "approved")
+	}
+	if c.Outdated {
+		parts = append(parts, "outdated")
 	}
 	if c.PullRequest != "" {
 		parts = append(parts, c.PullRequest)

@@ -85,8 +85,11 @@ func summarize(s *engine.Summary, opts Options) string {
 	if s.GaveUp > 0 {
 		say("%s used up all attempts; only --failed runs those again.", words.Count(s.GaveUp, "failed context"))
 	}
-	if opts.Sample && len(s.Contexts) > 0 {
-		b.WriteString(forecast(s.Contexts, s.Counts[engine.ToDo]+s.Counts[engine.Blocked], opts.Jobs))
+	if s.Unapproved > 0 {
+		say("Waiting for your approval: %s.", words.Count(s.Unapproved, "context"))
+	}
+	if len(s.Sample) > 0 {
+		b.WriteString(forecast(s.Sample, s.Counts[engine.ToDo]+s.Counts[engine.Blocked], opts.Jobs))
 	}
 	say("Next: %s", nextCommand(s, opts, ran, branches[engine.Committed], len(failedBranches) > 0))
 	return b.String()
@@ -94,18 +97,21 @@ func summarize(s *engine.Summary, opts Options) string {
 
 // nextCommand returns what the user most likely wants to type after a run.
 func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, local []string, branchFailed bool) string {
-	ref := words.Quote(opts.Ref)
-	run := cmp.Or(opts.Runner, "lump") + " run "
+	again := opts.Again
+	pushes := pushNote(remoteOf(s.Remote, s.Workspace), s.Push == engine.PushApproved)
 	onlyFailuresLeft := s.GaveUp > 0 && len(s.Contexts) == 0
 	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0
 	canRunMore := s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches")
+	selectionHasMore := s.Stopped != "" || len(local) > 0 || again.Count != ""
 	switch {
 	case opts.Sample && ran[engine.Failed] > 0:
-		return fmt.Sprintf("lump status %s --failures; after a fix, lump reset %[1]s and run the sample again", ref)
+		return again.command("status", "--failures") + "; after a fix, run the sample again, and with --outdated to redo those that passed"
 	case ran[engine.Failed] > 0 || onlyFailuresLeft:
-		return "lump status " + ref + " --failures"
+		return again.command("status", "--failures")
+	case s.Unapproved > 0:
+		return again.command("review")
 	case opts.Sample:
-		return run + fmt.Sprintf("%s (keeps the sample and does the rest), or lump reset %s (drops it)", ref, ref)
+		return again.command("diff") + ", then " + again.command("run", again.Bounds, again.Selectors, again.Pace) + pushes
 	case s.Remote == "" && len(local) > 0 && !branchFailed:
 		for i, name := range local {
 			local[i] = words.Quote(name)
@@ -114,10 +120,20 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", words.Quote(s.Base), local[0])
 		}
 		return fmt.Sprintf("git switch %s && git merge %s", words.Quote(s.Base), strings.Join(local, " "))
+	case (branchFailed || canPushMore || canRunMore) && selectionHasMore:
+		return again.command("run", again.Bounds, again.Selectors, again.Count, again.Pace) + pushes
 	case branchFailed || canPushMore || canRunMore:
-		return run + ref
+		return again.command("run", again.Bounds, again.Pace) + pushes
 	case s.Counts[engine.BranchPushed] > 0:
-		return "review the branches; lump status " + ref + " --branches then says what each needs"
+		return "review the branches; " + again.command("status", "--branches") + " then says what each needs"
 	}
-	return "lump status " + ref
+	return again.command("status")
+}
+
+// remoteOf returns the remote that a run pushes to, or "".
+func remoteOf(remote string, workspace engine.WorkspaceKind) string {
+	if workspace == engine.WorkspaceInPlace {
+		return ""
+	}
+	return remote
 }

@@ -58,7 +58,7 @@ func writeOpenLine(w io.Writer, p *engine.Plan) {
 }
 
 // WriteBranches shows a row for each open branch.
-func WriteBranches(out io.Writer, p *engine.Plan, ref string) error {
+func WriteBranches(out io.Writer, p *engine.Plan, again Again) error {
 	return buffered(out, func(w *bufio.Writer) {
 		if len(p.Open) == 0 {
 			fmt.Fprintf(w, "%s: no branch is open.\n", p.Lump)
@@ -70,18 +70,18 @@ func WriteBranches(out io.Writer, p *engine.Plan, ref string) error {
 		}
 		_ = table.Flush()
 		writeOpenLine(w, p)
-		if next := nextForStates(countStates(p.Open), words.Quote(ref)); next != "" {
+		if next := nextForStates(countStates(p.Open), again, p.Remote); next != "" {
 			fmt.Fprintf(w, "Next: %s\n", next)
 		}
 	})
 }
 
-func nextForStates(counts map[engine.BranchState]int, ref string) string {
+func nextForStates(counts map[engine.BranchState]int, again Again, remote string) string {
 	switch {
 	case counts[engine.BranchReady] > 0:
-		return "lump merge " + ref
+		return again.command("merge", again.Bounds, again.Selectors) + pushNote(remote, false)
 	case counts[engine.BranchConflicted]+counts[engine.BranchChecksFailed]+counts[engine.BranchChangesRequested]+counts[engine.BranchObsolete] > 0:
-		return "lump sync " + ref
+		return again.command("sync", again.Bounds, again.Selectors) + pushNote(remote, false)
 	}
 	return ""
 }
@@ -184,12 +184,12 @@ func summarizeUpkeep(s *engine.Summary, opts Options) string {
 		return b.String()
 	}
 	say("Status: %s.", Counts(s.Counts))
-	ref := words.Quote(opts.Ref)
+	again := opts.Again
 	switch {
 	case s.Counts[engine.BranchPushed] > 0:
-		say("Next: lump status %s --branches", ref)
+		say("Next: %s", again.command("status", "--branches"))
 	case s.Counts[engine.ToDo] > 0 && s.Stopped == "":
-		say("Next: lump run %s", ref)
+		say("Next: %s", again.command("run", again.Bounds)+pushNote(s.Remote, s.Push == engine.PushApproved))
 	}
 	return b.String()
 }

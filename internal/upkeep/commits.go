@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
 
@@ -131,7 +132,7 @@ func PersonsCommit(branch *workspace.Branch) *workspace.Commit {
 // canRebuild reports whether running the steps could make all of a branch's edits again.
 func canRebuild(branch *workspace.Branch) bool {
 	return !slices.ContainsFunc(branch.Commits, func(commit workspace.Commit) bool {
-		isOwnMarker := commit.Own && commit.Markers[0].Lump == branch.Lump
+		isOwnMarker := commit.Own && commit.Markers[0].Lump == branch.Lump && commit.Version != status.ByHand
 		isCleanMerge := IsLumps(commit) && MakerOf(commit) == ByMerge
 		return !isOwnMarker && !isCleanMerge
 	})

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/lump/lump/internal/ui"
+	"github.com/lump/lump/internal/words"
+)
+
+// Again returns what a suggested command must repeat of this one, so that it means the same lump and the same work.
+func (a *App) Again(c *cli.Context) ui.Again { return a.againFor(c, c.Args().First()) }
+
+func (a *App) againFor(c *cli.Context, ref string) ui.Again {
+	var folder []string
+	for _, dir := range a.directories {
+		folder = append(folder, "-C", words.Quote(dir))
+	}
+	again := ui.Again{
+		Folder:    strings.Join(folder, " "),
+		Lump:      strings.TrimSpace(words.Quote(ref) + " " + given(c, "var", "command", "base", "discovery-branch", "workspace")),
+		Bounds:    given(c, "exclude", "shard", "repo"),
+		Selectors: given(c, "context", "status", "branch", "pr", "failed", "cause", "outdated"),
+		Redo:      given(c, "redo"),
+		Count:     given(c, "limit", "sample"),
+		Pace:      given(c, "jobs", "keep-going", "max-failures", "budget-usd", "mode"),
+	}
+	if c.App.Name == "lump-fleet" {
+		again.Runner = c.App.Name
+	}
+	return again
+}
+
+// given returns those of some flags that the user gave, as they would be typed again.
+func given(c *cli.Context, names ...string) string {
+	var typed []string
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		if !slices.Contains(names, name) || !c.IsSet(name) {
+			continue
+		}
+		values := []string{fmt.Sprint(c.Value(name))}
+		switch flag.(type) {
+		case *cli.BoolFlag:
+			if c.Bool(name) {
+				typed = append(typed, "--"+name)
+			}
+			continue
+		case *cli.StringSliceFlag:
+			values = c.StringSlice(name)
+		case *cli.IntSliceFlag:
+			values = strings.Fields(strings.Trim(fmt.Sprint(c.IntSlice(name)), "[]"))
+		}
+		for _, value := range values {
+			typed = append(typed, "--"+name, words.Quote(value))
+		}
+	}
+	return strings.Join(typed, " ")
+}
