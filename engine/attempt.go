@@ -31,6 +31,8 @@ type attempt struct {
 	mustChange bool
 	// commitMessage is a template.
 	commitMessage string
+	// completed is set if the edits that it began with have what Lump.Complete adds.
+	completed bool
 }
 
 // edit is what an attempt made, once it has passed the guards.
@@ -38,10 +40,11 @@ type edit struct {
 	tree string
 	// message is the user's commit message, or "".
 	message string
+	version string
 }
 
-// runContext walks the context's steps, and adds lump's bookkeeping to their edit.
-func (a *attempt) runContext(ctx context.Context) (edit, error) {
+// runContext does the context's work, and adds lump's bookkeeping to that edit.
+func (a *attempt) runContext(ctx context.Context, work func(context.Context) error) (edit, error) {
 	lump := &a.engine.lump
 	defer a.run.Close()
 	files, err := guard.NewFiles(a.space, lump.Scope, lump.Protect, a.run.Lookup)
@@ -51,7 +54,7 @@ func (a *attempt) runContext(ctx context.Context) (edit, error) {
 	a.files = files
 	a.mustChange = lump.RequireChanges
 	a.commitMessage = lump.CommitMessage
-	made, err := a.execute(ctx, func(ctx context.Context) error { return a.engine.walk(ctx, a.run) })
+	made, err := a.execute(ctx, work)
 	if err != nil {
 		return edit{}, err
 	}
@@ -92,7 +95,7 @@ func (a *attempt) execute(ctx context.Context, work func(context.Context) error)
 	if err := a.check(ctx, collected, required); err != nil {
 		return edit{}, inStep("guards", err)
 	}
-	return edit{tree: collected.Tree, message: a.engine.Mask(message)}, nil
+	return edit{tree: collected.Tree, message: a.engine.Mask(message), version: a.log.version}, nil
 }
 
 // inStep makes an error, unless it is nil, the context's own failure.
@@ -177,8 +180,10 @@ func (a *attempt) addBookkeeping(ctx context.Context, tree string) (string, erro
 	if tree == a.space.Head().Tree || lump.Complete == nil && !lump.Receipts {
 		return tree, nil
 	}
-	if err := a.run.Hook(ctx, "complete", lump.Complete); err != nil {
-		return "", err
+	if !a.completed {
+		if err := a.run.Hook(ctx, "complete", lump.Complete); err != nil {
+			return "", err
+		}
 	}
 	if lump.Receipts {
 		if err := a.space.WriteReceipt(a.engine.marker(a.run.Context.Name)); err != nil {

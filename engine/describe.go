@@ -68,6 +68,7 @@ func (e *Engine) describeContext(s *snapshot, c *status.Context) Context {
 		Status:    Status(c.Status),
 		Branch:    s.lump.BranchOf(c),
 		Variables: make(map[string]string, len(c.Variables)),
+		Unlisted:  !c.Listed,
 		File:      c.File,
 		Group:     c.Group,
 		WaitsFor:  c.WaitsFor,

@@ -38,6 +38,8 @@ func kindOf(job *assign.Job) jobKind {
 		return jobKind{startAtBranch, completeEarlierRedo, pushRedo}
 	case assign.InPlace:
 		return jobKind{startAtBase, storeBranch, reportInPlace}
+	case assign.Trial:
+		return jobKind{startAtBase, keepNothing, reportTrial}
 	case assign.Rebuild:
 		return jobKind{startAtBase, completeRepair, publishRepair}
 	case assign.Revise, assign.PublishRevision:

@@ -74,6 +74,8 @@ type Context struct {
 	Status Status `json:"status"`
 	// Branch is the one that it is on, or that a run would put it on.
 	Branch string `json:"branch,omitempty"`
+	// Unlisted is set if git has its marker, and the source no longer lists it.
+	Unlisted bool `json:"unlisted,omitempty"`
 	// Runs is set if a run would walk its steps.
 	Runs      bool              `json:"runs,omitempty"`
 	Variables map[string]string `json:"variables"`

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
+	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/steps"
 )
 
@@ -23,6 +25,15 @@ type Attempt struct {
 	Log string
 	// Commit is its marker commit. If it made none, Patch is the path of its edits, if any.
 	Commit, Patch string
+	// Answer is the agent's in its last turn, and Checks are the scripts that ran after that.
+	Answer string
+	Checks []CheckResult
+}
+
+// CheckResult is how a script ended. Its placeholders are as the lump has them.
+type CheckResult struct {
+	Script string
+	OK     bool
 }
 
 // Attempts returns the recorded attempts of a context or a branch, oldest first.
@@ -30,20 +41,47 @@ func (e *Engine) Attempts(name string) ([]Attempt, error) {
 	records, err := e.records.Attempts(name)
 	attempts := make([]Attempt, len(records))
 	for i, a := range records {
-		attempts[i] = Attempt{
-			Number:  a.Number,
-			Branch:  a.Branch,
-			Started: a.Started,
-			Ended:   a.Ended,
-			Outcome: a.Outcome,
-			Cause:   a.Cause,
-			Usage:   a.Usage(),
-			Log:     a.Log,
-			Commit:  a.Commit,
-			Patch:   a.Patch,
-		}
+		attempts[i] = describeAttempt(a)
 	}
 	return attempts, err
+}
+
+// LastAttempt returns the one that made a context's marker, or the last edits of one
+// that has Failed. It is zero if this clone has no record of that.
+func (e *Engine) LastAttempt(c Context) (Attempt, error) {
+	records, err := e.records.Attempts(c.Name)
+	slices.Reverse(records)
+	var last record.Attempt
+	if c.Status == Failed {
+		last, _ = lastKept(records)
+	} else if i := slices.IndexFunc(records, func(a record.Attempt) bool { return a.Commit != "" }); i >= 0 {
+		last = records[i]
+	}
+	return describeAttempt(last), err
+}
+
+func describeAttempt(a record.Attempt) Attempt {
+	attempt := Attempt{
+		Number:  a.Number,
+		Branch:  a.Branch,
+		Started: a.Started,
+		Ended:   a.Ended,
+		Outcome: a.Outcome,
+		Cause:   a.Cause,
+		Usage:   a.Usage(),
+		Log:     a.Log,
+		Commit:  a.Commit,
+		Patch:   a.Patch,
+	}
+	for _, step := range a.Steps {
+		if step.Prompt != "" {
+			attempt.Answer = step.Answer
+			attempt.Checks = nil
+		} else if step.Script != "" {
+			attempt.Checks = append(attempt.Checks, CheckResult{Script: step.Script, OK: step.OK})
+		}
+	}
+	return attempt
 }
 
 // Edits is what WritePatches writes of one attempt or context: the change of a

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lump/lump/internal/assign"
-	"github.com/lump/lump/internal/limits"
 	"github.com/lump/lump/internal/outage"
 	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/status"
@@ -157,7 +156,5 @@ func (r *runner) runRemainder(ctx context.Context, s *snapshot, branch string, r
 		return
 	}
 	// Whoever hands out the branches keeps to the cap on open ones.
-	ctx, scheduler := r.startScheduler(ctx, limits.OpenBranches{})
-	defer scheduler.close()
-	scheduler.run(ctx, s, []*assign.Job{rest.Job})
+	r.runAlone(ctx, s, rest.Job)
 }

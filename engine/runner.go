@@ -21,7 +21,9 @@ type runner struct {
 	// dryRun is set before anything starts, if the run is only to say what it would do.
 	dryRun bool
 	// sample names a pilot's contexts. It too is set before anything starts.
-	sample   []string
+	sample []string
+	// editor does the tasks that are by hand.
+	editor   Editor
 	lumpLock *workspace.Lock
 	// hasPrePushHook asks git once, when the first branch is ready.
 	hasPrePushHook func() bool

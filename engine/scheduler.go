@@ -32,6 +32,13 @@ func (r *runner) startScheduler(ctx context.Context, open limits.OpenBranches) (
 	return ctx, s
 }
 
+// runAlone runs jobs that no cap on open branches applies to.
+func (r *runner) runAlone(ctx context.Context, s *snapshot, jobs ...*assign.Job) {
+	ctx, scheduler := r.startScheduler(ctx, limits.OpenBranches{})
+	defer scheduler.close()
+	scheduler.run(ctx, s, jobs)
+}
+
 // close waits for the pushes.
 func (s *scheduler) close() {
 	s.publisher.close()

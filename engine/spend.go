@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/wait"
 	"github.com/lump/lump/steps"
 	"github.com/lump/lump/workspace"
 )

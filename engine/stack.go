@@ -221,6 +221,10 @@ func (s *markerStack) dropFailed(task *stackTask) {
 func (s *markerStack) add(ctx context.Context, task *stackTask, space *workspace.Workspace, marker workspace.Commit) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.job.Kind == assign.Trial {
+		s.markStackedLocked(ctx, task, marker)
+		return nil
+	}
 	if s.job.Repair != nil {
 		// A repair has one worker, so it is this task's turn.
 		if err := space.Advance(ctx, s.name, s.branch.stored, marker); err != nil {

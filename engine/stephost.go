@@ -114,6 +114,8 @@ type attemptLog struct {
 	about  Event
 
 	usage steps.Usage
+	// version is that of the lump which makes the edits, or status.ByHand.
+	version string
 	// refused lists the permissions that agents were denied.
 	refused []string
 	// blankStreak is set while the latest turn of an agent was a blank one.

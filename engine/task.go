@@ -22,7 +22,7 @@ type taskWork func(context.Context, *attempt) (workspace.Commit, error)
 // runContext is the taskWork of a context that walks its steps.
 func (w *branchWorker) runContext(task *stackTask) taskWork {
 	return func(ctx context.Context, a *attempt) (workspace.Commit, error) {
-		made, err := a.runContext(ctx)
+		made, err := a.runContext(ctx, func(ctx context.Context) error { return w.engine.walk(ctx, a.run) })
 		if err != nil {
 			return workspace.Commit{}, err
 		}
@@ -48,6 +48,7 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWor
 		w.stack.leaveOut(task)
 		return
 	}
+	log.version = w.engine.versionOf(c)
 	event.Kind = ContextStarted
 	w.engine.emit(event)
 
@@ -74,7 +75,9 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWor
 
 // finishTask ends the record of a task, and reports how it went.
 func (w *branchWorker) finishTask(log *attemptLog, event Event, marker workspace.Commit, cause error) {
-	if err := log.writer.End(endingOf(event.Status, marker, cause)); err != nil {
+	ending := endingOf(event.Status, marker, cause)
+	ending.Version = log.version
+	if err := log.writer.End(ending); err != nil {
 		w.engine.warnf("the record of %s is incomplete: %v", event.Context, err)
 	}
 
@@ -123,7 +126,7 @@ func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTa
 		Marker:  w.engine.marker(task.plan.Context.Name),
 		Text:    made.message,
 		Redo:    w.job.RedoTrailer(task.plan),
-		Version: w.engine.versionOf(task.plan.Context),
+		Version: made.version,
 	}
 	marker, err := a.commit(ctx, made.tree, message)
 	if err != nil {
@@ -185,6 +188,9 @@ func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause
 		return
 	}
 	w.runner.limits.chargeFailure()
+	if task.plan.ByHand || w.job.Kind == assign.Trial {
+		return
+	}
 	why := w.engine.explain(cause)
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
 	if task.plan.Action == assign.Rerun {

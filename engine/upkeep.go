@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/upkeep"

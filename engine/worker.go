@@ -73,7 +73,11 @@ func (w *branchWorker) do(ctx context.Context, task *stackTask, tip workspace.Co
 	if err := w.moveTo(ctx, tip); err != nil {
 		return err
 	}
-	w.doTask(ctx, task, w.runContext(task))
+	work := w.runContext
+	if task.plan.ByHand {
+		work = w.fixByHand
+	}
+	w.doTask(ctx, task, work(task))
 	return nil
 }
 

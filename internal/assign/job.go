@@ -34,6 +34,9 @@ const (
 	// OpenPull is for a branch that is pushed and may lack its pull request.
 	OpenPull Kind = "openPull"
 
+	// Trial does one context from the base commit, and keeps no branch.
+	Trial Kind = "trial"
+
 	// Rebuild puts the markers of an open branch on the base commit, and settles or
 	// runs again those that conflict.
 	Rebuild Kind = "rebuild"
@@ -95,6 +98,8 @@ type Task struct {
 	Replaces *workspace.Commit
 	// Marker is the one to stack.
 	Marker *workspace.Commit
+	// ByHand is set if a person takes the place of the steps.
+	ByHand bool
 }
 
 func newTask(c *status.Context, redo bool) Task {
@@ -125,7 +130,7 @@ func (j *Job) Members() []*status.Context { return slices.Concat(j.Has, j.Adds()
 
 // OpensBranch reports whether the job counts against the cap on open branches.
 func (j *Job) OpensBranch() bool {
-	return j.Lease == "" && j.Kind != InPlace
+	return j.Lease == "" && j.Kind != InPlace && j.Kind != Trial
 }
 
 // RedoTrailer returns workspace.Message.Redo for the marker of a task.

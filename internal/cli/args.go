@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/words"
 )
 

@@ -59,7 +59,7 @@ func (a *App) lump() *cli.App {
 		// The library sorts the stages by name, which their numbers keep in order.
 		Commands: slices.Concat(
 			stage("1. Set up", a.demoCommand(), a.initCommand(), a.newCommand(), a.doctorCommand()),
-			stage("2. Try it on a few", a.listCommand(), a.planCommand()),
+			stage("2. Try it on a few", a.listCommand(), a.planCommand(), a.diffCommand(), a.reviewCommand(), a.shellCommand(), a.tryCommand()),
 			stage("3. Run", a.runCommand(), a.workerCommand(), a.taskCommand()),
 			stage("4. See where it stands", a.statusCommand(), a.logsCommand(), a.reportCommand()),
 			stage("5. Get it merged", a.syncCommand(), a.mergeCommand(), a.closeCommand()),

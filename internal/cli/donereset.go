@@ -91,43 +91,31 @@ func (a *App) changeStatuses(least int, change statusChange, did, whyNone string
 		if err != nil {
 			return err
 		}
-		changed := []string{}
 		patterns := c.Args().Tail()
 		if isNarrowed {
-			patterns, err = selectedNames(c, e)
+			contexts, err := selected(c, e)
+			if err != nil || len(contexts) == 0 {
+				return a.showChanged(c, []string{}, err, did, whyNone)
+			}
+			patterns = namesOf(contexts)
 		}
-		if err == nil && (!isNarrowed || len(patterns) > 0) {
-			changed, err = change(e, c.Context, patterns...)
-		}
-		switch {
-		case err != nil:
-			return err
-		case c.Bool("json"):
-			return ui.WriteJSON(a.Stdout, map[string][]string{"contexts": changed})
-		case len(changed) == 0:
-			a.printf("No context was %s: %s.\n", did, whyNone)
-		}
-		for _, name := range changed {
-			a.printf("%s: %s\n", did, name)
-		}
-		return nil
+		changed, err := change(e, c.Context, patterns...)
+		return a.showChanged(c, changed, err, did, whyNone)
 	})
 }
 
-// selectedNames returns the contexts that a command's selectors, and its arguments if it has any, both mean.
-func selectedNames(c *cli.Context, e *engine.Engine) ([]string, error) {
-	sel, err := selection(c)
-	if err != nil {
-		return nil, err
+// showChanged lists the contexts that a command has changed, unless it failed.
+func (a *App) showChanged(c *cli.Context, changed []string, err error, did, whyNone string) error {
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return ui.WriteJSON(a.Stdout, map[string][]string{"contexts": changed})
+	case len(changed) == 0:
+		a.printf("No context was %s: %s.\n", did, whyNone)
 	}
-	sel.Contexts = append(sel.Contexts, c.Args().Tail()...)
-	plan, err := e.Status(c.Context, sel)
-	if err != nil {
-		return nil, err
+	for _, name := range changed {
+		a.printf("%s: %s\n", did, name)
 	}
-	names := make([]string, len(plan.Contexts))
-	for i, context := range plan.Contexts {
-		names[i] = context.Name
-	}
-	return names, nil
+	return nil
 }

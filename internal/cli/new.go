@@ -63,7 +63,8 @@ func (a *App) newLump(c *cli.Context, p *project.Project, name string) error {
 	var ask scaffold.AskFunc
 	if a.interactive() && !c.Bool("yes") {
 		ask = func(question, suggestion string) string {
-			return a.ask(c.Context, fmt.Sprintf("%s\n  [%s] ", question, strings.ReplaceAll(suggestion, "\n", " ")))
+			answer, _ := a.ask(c.Context, fmt.Sprintf("%s\n  [%s] ", question, strings.ReplaceAll(suggestion, "\n", " ")))
+			return answer
 		}
 	}
 	added, err := scaffold.Add(c.Context, p, scaffold.Lump{

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 )
@@ -40,13 +41,18 @@ func (a *App) inProject(least, most int, action func(*cli.Context, *project.Proj
 	}
 }
 
-// engineFor returns the engine of a lump, as the command's flags set it.
-func engineFor(c *cli.Context, p *project.Project, ref string) (*engine.Engine, error) {
+// load reads a lump, as the command's flags set it.
+func load(c *cli.Context, p *project.Project, ref string) (*lumpfile.Loaded, error) {
 	overrides, err := Overrides(c)
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := p.Load(c.Context, ref, overrides)
+	return p.Load(c.Context, ref, overrides)
+}
+
+// engineFor returns the engine of such a lump.
+func engineFor(c *cli.Context, p *project.Project, ref string) (*engine.Engine, error) {
+	loaded, err := load(c, p, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -104,7 +104,7 @@ func (a *App) closeCommand() *cli.Command {
 }
 
 // keepUp loads a lump, and shows the work of one of the commands on open branches.
-func (a *App) keepUp(c *cli.Context, p *project.Project, load project.Loader, work func(*engine.Engine, engine.Selection) (*engine.Summary, error)) error {
+func (a *App) keepUp(c *cli.Context, p *project.Project, loader project.Loader, work func(*engine.Engine, engine.Selection) (*engine.Summary, error)) error {
 	overrides, err := Overrides(c)
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (a *App) keepUp(c *cli.Context, p *project.Project, load project.Loader, wo
 		// Dedicated mode would reset the clone.
 		mode = lumpfile.ModeShared
 	}
-	loaded, err := load(c.Context, c.Args().First(), mode, overrides)
+	loaded, err := loader(c.Context, c.Args().First(), mode, overrides)
 	if err != nil {
 		return err
 	}

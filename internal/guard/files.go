@@ -133,12 +133,18 @@ func Union(each []*Files, also []string) *Files {
 		union.scope = append(union.scope, f.scope...)
 		union.protect = append(union.protect, f.protect...)
 	}
-	if len(union.scope) > 0 {
-		for _, file := range also {
-			union.scope = append(union.scope, globEscaper.Replace(file))
-		}
-	}
+	union.Allow(also)
 	return union
+}
+
+// Allow puts paths in scope.
+func (f *Files) Allow(paths []string) {
+	if len(f.scope) == 0 {
+		return
+	}
+	for _, file := range paths {
+		f.scope = append(f.scope, globEscaper.Replace(file))
+	}
 }
 
 // Protected returns those of the paths that "protect" forbids.

@@ -1,6 +1,7 @@
 package lumpfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -75,6 +76,7 @@ func commandDefinition() value[definition] {
 			def.command.Command = d.run
 		default:
 			var err error
+			d.agent.Model = cmp.Or(r.loader.model, d.agent.Model)
 			def.command, err = agent.New(d.agent)
 			r.errs.Add(n.Pos, err)
 		}

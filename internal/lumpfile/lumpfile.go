@@ -19,6 +19,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
+	"github.com/lump/lump/steps"
 )
 
 // MaxFileSize is the limit of a lump's file, and of a file of settings.
@@ -26,8 +27,10 @@ const MaxFileSize = 4 << 20
 
 // Overrides are the flags, which beat every file. A zero field changes nothing.
 type Overrides struct {
-	Variables  map[string]string
-	Command    string
+	Variables map[string]string
+	Command   string
+	// Model takes the place of every model that the lump names.
+	Model      string
 	BaseBranch string
 	// DiscoveryBranch chooses among those that the lump allows.
 	DiscoveryBranch string
@@ -47,6 +50,19 @@ type Loaded struct {
 	// DiscoveryBranches are the branches, or globs of them, on which the lump
 	// may list its contexts. With none, that is the base branch.
 	DiscoveryBranches BranchPatterns
+
+	// texts are those that decide what it does.
+	texts []string
+}
+
+// Mentions reports whether a word is anywhere in the lump's steps, prompts, commands or variables.
+func (l *Loaded) Mentions(word string) bool {
+	return slices.ContainsFunc(l.texts, func(text string) bool { return strings.Contains(text, word) })
+}
+
+// UsesDefaultCommand reports whether any prompt goes to the lump's "command".
+func (l *Loaded) UsesDefaultCommand() bool {
+	return slices.Contains(steps.Commands(l.Lump.Steps, steps.Inherited), steps.Inherited)
 }
 
 // Forge says where pull requests go, where the remote does not tell.
@@ -66,6 +82,7 @@ func Load(ctx context.Context, p *Project, nameOrPath string, flags Overrides) (
 func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loaded, error) {
 	l := p.newLoader(ctx, filepath.Dir(file.Path))
 	l.lump.Name = file.Name
+	l.model = flags.Model
 	l.loaded.Path = file.Path
 	l.loaded.Lumpcode = file.Lumpcode
 	r := l.reader(l.lump.Dir)
@@ -109,6 +126,8 @@ type loader struct {
 	named []*document.Node
 	// notChecks has the sources of the steps that say "check: false".
 	notChecks map[string]bool
+	// model is Overrides.Model.
+	model string
 	// inputs has those of each of the decidingKeys.
 	inputs map[string]*inputs
 
@@ -170,6 +189,9 @@ func (l *loader) override(flags Overrides) {
 		lump.Variables = variables
 		lump.Given = slices.Sorted(maps.Keys(flags.Variables))
 	}
+	if flags.Model != "" {
+		lump.Variables = withModel(lump.Variables, flags.Model)
+	}
 	if flags.Command != "" {
 		lump.Command = flags.Command
 		l.named = append(l.named, &document.Node{Text: flags.Command})
@@ -187,6 +209,13 @@ func (l *loader) override(flags Overrides) {
 	lump.Workspace = cmp.Or(flags.Workspace, lump.Workspace)
 	lump.Jobs = cmp.Or(flags.Jobs, lump.Jobs)
 	lump.Budget.USD = cmp.Or(flags.BudgetUSD, lump.Budget.USD)
+}
+
+func withModel(variables map[string]any, model string) map[string]any {
+	all := map[string]any{}
+	maps.Copy(all, variables)
+	all["model"] = model
+	return all
 }
 
 // finish checks what no single key can tell.

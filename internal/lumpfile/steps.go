@@ -125,6 +125,9 @@ func (r *reader) step(n *document.Node) steps.Step {
 		return d.step
 	}
 	sub.fields(n, "a step", d.table())
+	if _, named := d.step.Variables["model"]; named && r.loader.model != "" {
+		d.step.Variables = withModel(d.step.Variables, r.loader.model)
+	}
 	r.atMostOne(n, "command", "commandFn")
 	bodies := r.atMostOne(n, bodyKeys()...)
 	if bodies == 0 && len(*r.errs) == before && len(present(n, "command", "commandFn", "set", "postCommandExecFn")) == 0 {

@@ -150,6 +150,7 @@ func (l *loader) version() func(lookup func(string) (string, bool)) string {
 	}
 	all.texts = slices.Concat(all.texts, unsecret("variable", lump.Variables), unsecret("state", lump.State), unsecret("env", lump.Env))
 
+	l.loaded.texts = all.texts
 	common := digest(all.texts)
 	return func(lookup func(string) (string, bool)) string {
 		if len(all.varying) == 0 {

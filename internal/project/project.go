@@ -102,6 +102,14 @@ func (p *Project) Remote() string { return cmp.Or(p.Settings.Remote, defaults.Re
 // RemoteOf returns the name of a lump's remote, which need not exist.
 func RemoteOf(lump *engine.Lump) string { return cmp.Or(lump.Remote, defaults.Remote) }
 
+// RemoteIn returns the name of a lump's remote if a repository has it, or else "".
+func RemoteIn(repo *workspace.Repo, lump *engine.Lump) string {
+	if repo.RemoteURL(RemoteOf(lump)) == "" {
+		return ""
+	}
+	return RemoteOf(lump)
+}
+
 // List returns the files of the project's lumps, sorted by name.
 func (p *Project) List() ([]lumpfile.File, error) {
 	files, err := p.Settings.List()

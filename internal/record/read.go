@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 )
 
 // Attempts returns a subject's attempts, oldest first.
@@ -47,4 +48,10 @@ func read(stem string) (Attempt, error) {
 		attempt.Patch = stem + ".patch"
 	}
 	return *attempt, nil
+}
+
+// AddPatch gives an attempt that has ended a patch, and returns its path.
+func (a Attempt) AddPatch(text string) (string, error) {
+	path := strings.TrimSuffix(a.Log, ".log") + ".patch"
+	return path, os.WriteFile(path, []byte(text), 0o600)
 }

@@ -57,6 +57,8 @@ type Ending struct {
 	Cause   string    `json:"cause,omitempty"`
 	// Commit is the marker commit.
 	Commit string `json:"commit,omitempty"`
+	// Version is what that has, or would have had, as its workspace.Message.Version.
+	Version string `json:"version,omitempty"`
 }
 
 // Step is one command that an attempt ran.

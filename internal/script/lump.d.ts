@@ -174,6 +174,7 @@ declare module '@lumpcode/cli-types' {
     receipts?: boolean
     repeat?: boolean
     maxAttempts?: number
+    push?: 'always' | 'approved'
     pullRequest?: boolean | { title?: string; body?: string; draft?: boolean; labels?: string[]; reviewers?: string[] }
     forge?: { kind?: 'github' | 'gitlab' | 'gitea' | 'forgejo'; url?: string }
     setupFn?: string | SetupFn<V>
@@ -203,7 +204,7 @@ declare module '@lumpcode/cli-types' {
     sandbox?: boolean | { write?: string | string[]; hide?: string | string[]; env?: string | string[]; network?: 'all' | 'none' | string[] }
     requireChanges?: boolean
     verify?: CommandLine
-    budget?: { usd?: number; tokens?: number; time?: Duration }
+    budget?: { usd?: number; usdPerContext?: number; tokens?: number; time?: Duration }
   }
   export interface CommandModule<V = LumpVariables, SV = StepVariables> {
     command: CommandFn<V, SV>

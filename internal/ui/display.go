@@ -26,7 +26,7 @@ type Options struct {
 	// Sample is set for a pilot, whose summary looks ahead with Jobs at once.
 	Sample bool
 	Jobs   int
-	// Verb is the command's name, if that is sync, merge or close. With DryRun it changes nothing.
+	// Verb is the command's name, if that is not run. With DryRun it changes nothing.
 	Verb   string
 	DryRun bool
 }
@@ -167,7 +167,15 @@ func (d *Display) contextFinished(e engine.Event) {
 	if spend := Spend(e.Usage); spend != "" {
 		cost += ", " + spend
 	}
-	d.tagged(ansi.Green, place+string(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
+	d.tagged(ansi.Green, place+d.wordFor(e.Status), fmt.Sprintf("%s (%s)", e.Context, cost))
+}
+
+// wordFor does not say of a trial that it is committed.
+func (d *Display) wordFor(status engine.Status) string {
+	if d.opts.Verb == "try" && status == engine.Committed {
+		return "edited"
+	}
+	return string(status)
 }
 
 // progress returns "3/5", or "5/5 +1" once more contexts have finished than were planned:

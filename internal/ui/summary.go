@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +16,9 @@ const mostNames = 10
 func summarize(s *engine.Summary, opts Options) string {
 	if slices.Contains([]string{"sync", "merge", "close"}, opts.Verb) {
 		return summarizeUpkeep(s, opts)
+	}
+	if opts.Verb == "shell" {
+		return summarizeShell(s, opts)
 	}
 	var b strings.Builder
 	say := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
