@@ -88,7 +88,7 @@ func (w *branchWorker) fixByHand(task *stackTask) taskWork {
 		if err != nil {
 			return workspace.Commit{}, err
 		}
-		return w.recordEdit(context.WithoutCancel(ctx), task, made)
+		return w.recordEdit(context.WithoutCancel(ctx), a, task, made)
 	}
 }
 
