@@ -176,6 +176,9 @@ func (f *follower) conclude(ctx context.Context, state runState, cancelled bool)
 	if err := e.Summarize(ctx, summary); err != nil {
 		return err
 	}
+	if m.Selection.Sample > 0 {
+		summary.Sample = summary.Contexts
+	}
 
 	ending := state.ending(time.Now(), summary, m.Plan.MaxOpenBranches)
 	summary.Stopped = ending.Explanation()

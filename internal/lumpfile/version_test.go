@@ -44,7 +44,7 @@ func versionAfter(t *testing.T, from, to string) string {
 
 // Markers store the version, so another hash would make all unmerged work look outdated.
 func TestVersionIsStable(t *testing.T) {
-	if got, want := versionAfter(t, "", ""), "PIN"; got != want {
+	if got, want := versionAfter(t, "", ""), "903b46ad126b"; got != want {
 		t.Errorf("version %s, want %s", got, want)
 	}
 }
