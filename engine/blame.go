@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/lump/lump/internal/outage"
@@ -55,6 +56,12 @@ func (h *heldFailures) add(failure heldFailure) {
 	h.mu.Unlock()
 	// The verdict may have come while the attempt was torn down.
 	h.settleDecided()
+}
+
+func (h *heldFailures) allDecided() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !slices.ContainsFunc(h.list, func(f heldFailure) bool { return f.streak.Verdict() == outage.Undecided })
 }
 
 // settleDecided ends the attempts whose verdict is in.

@@ -113,15 +113,17 @@ func (p *publisher) updatePull(ctx context.Context, request pushRequest, pull Pu
 
 // updateStalePulls makes good the updates that failed in earlier runs, or were cut off.
 func (p *publisher) updateStalePulls(ctx context.Context, s *snapshot) {
-	isCurrent := func(branch string) bool {
-		pull, known := s.pulls[branch]
-		return !known || pulltext.HeadOf(pull.Body) == ""
+	for _, job := range stalePulls(s, p.runner.selection) {
+		p.updatePull(ctx, pushRequest{snapshot: s, job: job, commits: job.Keep}, s.pulls[job.Name])
 	}
-	for _, job := range assign.MissingPulls(s.lump, assign.Selection(p.runner.selection), isCurrent) {
-		pull, tip := s.pulls[job.Name], job.Keep[len(job.Keep)-1]
+}
+
+// stalePulls returns a job for each open branch whose pull request describes an earlier commit.
+func stalePulls(s *snapshot, sel Selection) []*assign.Job {
+	saysNoCommit := func(branch string) bool { return pulltext.HeadOf(s.pulls[branch].Body) == "" }
+	return slices.DeleteFunc(assign.MissingPulls(s.lump, assign.Selection(sel), saysNoCommit), func(job *assign.Job) bool {
+		tip := job.Keep[len(job.Keep)-1]
 		// What a description says of an earlier commit stays true below a person's.
-		if upkeep.IsLumps(tip) && pulltext.HeadOf(pull.Body) != tip.ID {
-			p.updatePull(ctx, pushRequest{snapshot: s, job: job, commits: job.Keep}, pull)
-		}
-	}
+		return !upkeep.IsLumps(tip) || pulltext.HeadOf(s.pulls[job.Name].Body) == tip.ID
+	})
 }

@@ -65,6 +65,8 @@ type Options struct {
 	// Other returns the lump that a dependency such as "other/context" names, or
 	// nil if there is none. Without it, such a dependency waits for its marker.
 	Other func(ctx context.Context, name string) (*Lump, error)
+	// Team, if not nil, makes each run part of a larger one.
+	Team *Team
 }
 
 // InvalidError is a mistake in the lump or in what was asked. Nothing has run.

@@ -31,11 +31,13 @@ const (
 
 // Event is something that happened. Only the fields that apply are set.
 type Event struct {
-	Kind    EventKind `json:"event"`
-	Time    time.Time `json:"time"`
-	Lump    string    `json:"lump"`
-	Branch  string    `json:"branch,omitempty"`
-	Context string    `json:"context,omitempty"`
+	Kind EventKind `json:"event"`
+	Time time.Time `json:"time"`
+	Lump string    `json:"lump"`
+	// Repo is for a caller that runs the lump in several repositories to fill in.
+	Repo    string `json:"repo,omitempty"`
+	Branch  string `json:"branch,omitempty"`
+	Context string `json:"context,omitempty"`
 	// Attempt counts from 1, and goes up with each failure since the last success.
 	Attempt int `json:"attempt,omitempty"`
 	// Step is the label of a step or hook, and Command the name of its command.

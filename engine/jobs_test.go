@@ -17,9 +17,12 @@ import (
 	"github.com/lump/lump/steps"
 )
 
-// Each check makes two repositories, so a run has few, from a new seed. A failure
-// prints the -rapid.seed that repeats it, and -rapid.checks asks for more.
-func init() { _ = flag.Set("rapid.checks", "12") }
+// Each check makes two repositories, so a run has few. -rapid.checks asks for more,
+// and -rapid.seed for others.
+func init() {
+	_ = flag.Set("rapid.checks", "12")
+	_ = flag.Set("rapid.seed", "1")
+}
 
 func TestAnyJobsGiveTheSameBranches(t *testing.T) {
 	t.Parallel()

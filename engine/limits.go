@@ -13,8 +13,9 @@ var diskFull = &limits.Stop{Reason: limits.DiskFull, Message: "the disk is full;
 
 // runLimits keeps the counts of one run, and applies the rules of package limits to them.
 type runLimits struct {
-	limits  limits.Limits
-	started time.Time
+	limits limits.Limits
+	// team has the counts that the limits go by, which may be those of more runs than this one.
+	team *Team
 	// ask is RunOptions.MayStart.
 	ask func(context.Context) error
 
@@ -27,7 +28,7 @@ type runLimits struct {
 
 // mayStart reports whether another context may start.
 func (l *runLimits) mayStart(ctx context.Context) bool {
-	l.stopAt(l.limits.Budget.Check(l.totalSpent(), time.Since(l.started)))
+	l.team.stopAt(l.limits.Budget.Check(l.team.totalSpent(), time.Since(l.team.started)))
 	if l.ask != nil && !l.isStopped(ctx) {
 		if err := l.ask(ctx); err != nil {
 			l.stop(err)
@@ -36,14 +37,12 @@ func (l *runLimits) mayStart(ctx context.Context) bool {
 	return !l.isStopped(ctx)
 }
 
-// stop lets running contexts finish, and starts no more.
-func (l *runLimits) stop(why error) { l.stopAt(limits.StopFor(why)) }
-
-// stopAt is stop for a limit, which is nil if it is not reached.
-func (l *runLimits) stopAt(limit *limits.Stop) {
+// stop lets running contexts finish, and starts no more in this repository. Team.Stop is
+// for a cause that every other would meet too.
+func (l *runLimits) stop(why error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.stopped = limits.Gravest(l.stopped, limit)
+	l.stopped = limits.Gravest(l.stopped, limits.StopFor(why))
 }
 
 func (l *runLimits) isStopped(ctx context.Context) bool {
@@ -58,7 +57,7 @@ func (l *runLimits) wasCutShort(ctx context.Context) bool {
 
 // hasTime reports whether the budget's time would outlast a wait.
 func (l *runLimits) hasTime(wait time.Duration) bool {
-	return l.limits.Budget.Check(steps.Usage{}, time.Since(l.started)+wait) == nil
+	return l.limits.Budget.Check(steps.Usage{}, time.Since(l.team.started)+wait) == nil
 }
 
 func (l *runLimits) stoppedOnlyByBudget() bool {
@@ -70,13 +69,13 @@ func (l *runLimits) stoppedOnlyByBudget() bool {
 // one of new work: that of a push, say.
 func (l *runLimits) countFailure() (total int) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.failures++
-	return l.failures
+	l.mu.Unlock()
+	return l.team.countFailure()
 }
 
 // chargeFailure counts a failure of new work, and stops the run if that is one too many.
-func (l *runLimits) chargeFailure() { l.stopAt(l.limits.Failures.Check(l.countFailure())) }
+func (l *runLimits) chargeFailure() { l.team.stopAt(l.limits.Failures.Check(l.countFailure())) }
 
 // holdBack notes that the cap on open branches has kept one from starting.
 func (l *runLimits) holdBack(limit int) {
@@ -86,6 +85,7 @@ func (l *runLimits) holdBack(limit int) {
 }
 
 func (l *runLimits) spend(usage steps.Usage) {
+	l.team.spend(usage)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.spent = l.spent.Add(usage)
@@ -98,9 +98,10 @@ func (l *runLimits) totalSpent() steps.Usage {
 }
 
 func (l *runLimits) ending() limits.Ending {
+	shared := l.team.ending().Stop
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return limits.Ending{Stop: l.stopped, Failures: l.failures, HeldBackAt: l.heldBackAt}
+	return limits.Ending{Stop: limits.Gravest(l.stopped, shared), Failures: l.failures, HeldBackAt: l.heldBackAt}
 }
 
 // openBranchLimit holds a run to Lump.MaxOpenBranches. A job takes a place before

@@ -279,6 +279,14 @@ func (t *mergeTrain) runHook(ctx context.Context, cars []mergeCar, at workspace.
 	if err := t.runner.workspaces.take(ctx); err != nil {
 		return err
 	}
+	// The hook counts as one of the jobs, which the runs in other repositories may be using.
+	busy := t.runner.limits.team.busy
+	select {
+	case busy <- struct{}{}:
+		defer func() { <-busy }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	if !t.eachBranch {
 		err := t.runHookFor(ctx, cars, at, label, hook)
 		if _, differs := errors.AsType[*template.UnknownError](err); !differs || len(cars) == 1 {

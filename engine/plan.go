@@ -11,7 +11,7 @@ import (
 type Selection struct {
 	// Contexts are names or globs.
 	Contexts []string
-	// Limit caps how many contexts run.
+	// Limit caps how many contexts run, and may be NoNewContexts.
 	Limit int
 	// Sample draws this many, the same each time, spread over folders and file
 	// sizes. A run of a sample keeps going, and does not push.

@@ -223,8 +223,7 @@ func (r *runner) runPasses(ctx context.Context, plan *jobPlan) *snapshot {
 	defer r.reportSpendRegularly(ctx, first, scheduler.publisher)()
 	if r.push && r.engine.usesForge() && !first.lump.IsEnded() {
 		scheduler.publisher.updateStalePulls(ctx, first)
-		hasPull := func(branch string) bool { return first.pulls[branch].URL != "" }
-		scheduler.run(ctx, first, assign.MissingPulls(first.lump, assign.Selection(r.selection), hasPull))
+		scheduler.run(ctx, first, missingPulls(first, r.selection))
 	}
 	for {
 		scheduler.run(ctx, plan.snapshot, plan.jobs)

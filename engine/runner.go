@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -41,8 +42,8 @@ func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing s
 			Budget:   limits.Budget(e.lump.Budget),
 			Failures: limits.NewFailures(opts.KeepGoing, opts.MaxFailures, opts.Sample > 0),
 		},
-		started: time.Now(),
-		ask:     opts.MayStart,
+		team: cmp.Or(e.opts.Team, NewTeam(e.lump.Jobs)),
+		ask:  opts.MayStart,
 	}
 	lock, err := e.lock(ctx, shard, doing)
 	if err != nil {
@@ -102,7 +103,7 @@ func (r *runner) summary(at base) *Summary {
 		Contexts:  contexts,
 		Branches:  branches,
 		Usage:     r.limits.totalSpent(),
-		Seconds:   time.Since(r.limits.started).Seconds(),
+		Seconds:   time.Since(r.limits.team.started).Seconds(),
 	}
 }
 

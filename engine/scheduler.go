@@ -14,7 +14,7 @@ type scheduler struct {
 	runner    *runner
 	publisher *publisher
 	open      *openBranchLimit
-	// busy has an element for each branch worker that is running.
+	// busy is that of the run's team.
 	busy chan struct{}
 	// abort ends the running contexts as Ctrl+C does, but lets the pushes go on.
 	abort context.CancelCauseFunc
@@ -26,7 +26,7 @@ func (r *runner) startScheduler(ctx context.Context, open limits.OpenBranches) (
 		runner:    r,
 		publisher: startPublisher(ctx, r),
 		open:      newOpenBranchLimit(open),
-		busy:      make(chan struct{}, r.engine.lump.Jobs),
+		busy:      r.limits.team.busy,
 	}
 	ctx, s.abort = context.WithCancelCause(ctx)
 	return ctx, s
@@ -50,6 +50,7 @@ func (s *scheduler) run(ctx context.Context, snapshot *snapshot, jobs []*assign.
 	var running sync.WaitGroup
 	defer func() {
 		running.Wait()
+		s.runner.limits.team.awaitVerdict(s.runner.steps.held.allDecided)
 		s.runner.steps.held.settleAll(s.runner.limits.wasCutShort(ctx))
 	}()
 	for _, job := range jobs {

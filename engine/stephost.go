@@ -30,8 +30,6 @@ type stepHost struct {
 	// streaks counts the blank turns of each command, and held waits for its verdicts.
 	streaks *outage.Streaks
 	held    heldFailures
-	// pause holds every context back while one waits out a rate limit.
-	pause steps.Pause
 	// secrets returns the values that no commit may add.
 	secrets func() []audit.Secret
 	// warned has the warnings that every workspace would give again.
@@ -39,7 +37,7 @@ type stepHost struct {
 }
 
 func (e *Engine) newStepHost(tempDir string, spaces workspaces, limits *runLimits) *stepHost {
-	return &stepHost{engine: e, tempDir: tempDir, spaces: spaces, records: e.records, limits: limits, streaks: new(outage.Streaks), secrets: sync.OnceValue(e.forbiddenSecrets)}
+	return &stepHost{engine: e, tempDir: tempDir, spaces: spaces, records: e.records, limits: limits, streaks: &limits.team.streaks, secrets: sync.OnceValue(e.forbiddenSecrets)}
 }
 
 // forbiddenSecrets leaves out short values, which may be in a file by chance.
@@ -81,7 +79,7 @@ func (h *stepHost) lend(ctx context.Context, run *steps.Run, space *workspace.Wo
 func (h *stepHost) connect(ctx context.Context, run *steps.Run, space *workspace.Workspace, about Event) (*attemptLog, error) {
 	e := h.engine
 	run.Workspace = space.Dir()
-	run.Pause = &h.pause
+	run.Pause = &h.limits.team.pause
 	run.TempDir = filepath.Join(h.tempDir, filepath.Base(run.Workspace))
 	run.Sandbox = h.spaces.sandboxOf(space)
 	if run.Sandbox != nil {

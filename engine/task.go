@@ -156,10 +156,12 @@ func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *
 		event.Message = "interrupted"
 		event.Output = ""
 	case diskIsFull:
-		w.runner.limits.stop(diskFull)
+		w.runner.limits.team.Stop(diskFull)
 	case errors.Is(cause, steps.ErrSignIn):
-		w.runner.limits.stop(cause)
+		w.runner.limits.team.Stop(cause)
 		w.scheduler.abort(cause)
+	case isAgentsFault(cause):
+		w.runner.limits.team.Stop(cause)
 	case !isContextsFault(cause):
 		w.runner.limits.stop(cause)
 	case w.hasUnsavedEdits && !w.space.Intact():
@@ -174,9 +176,13 @@ func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *
 
 func isContextsFault(cause error) bool {
 	_, inStep := errors.AsType[*steps.Error](cause)
+	return inStep && !isAgentsFault(cause) && !errors.Is(cause, workspace.ErrMoved)
+}
+
+func isAgentsFault(cause error) bool {
 	_, unavailable := errors.AsType[*steps.UnavailableError](cause)
 	_, down := errors.AsType[*outage.Error](cause)
-	return inStep && !unavailable && !down && !errors.Is(cause, workspace.ErrMoved)
+	return unavailable || down
 }
 
 func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause error) {

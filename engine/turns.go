@@ -43,7 +43,7 @@ func (c watchedCommand) Run(ctx context.Context, call *steps.Call) (steps.Result
 	if err == nil || result.Usage != (steps.Usage{}) || len(result.ToolCalls) > 0 {
 		c.log.blankStreak = nil
 		host.streaks.End(call.Command)
-		host.held.settleDecided()
+		host.passOnVerdict()
 	}
 	if err == nil && !result.Looped {
 		c.warnOfMissingUsage(call.Command, result.Usage)
@@ -62,9 +62,15 @@ func (c watchedCommand) countBlank(command string, turn *outage.BlankTurn) error
 	if down == nil {
 		return turn
 	}
-	host.limits.stop(down)
-	host.held.settleDecided()
+	host.limits.team.Stop(down)
+	host.passOnVerdict()
 	return down
+}
+
+// passOnVerdict ends the attempts that a turn has brought the verdict on, in every run of the team.
+func (h *stepHost) passOnVerdict() {
+	h.held.settleDecided()
+	h.limits.team.announceVerdict()
 }
 
 func (c watchedCommand) warnOfMissingUsage(command string, usage steps.Usage) {

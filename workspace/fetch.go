@@ -52,7 +52,7 @@ func (r *Repo) fetchWhole(ctx context.Context, remote string, specs []string) er
 	if missing == r.rememberedDefault(ctx, remote) {
 		// It was probably renamed, and pushing it back would be the wrong advice.
 		if listing, _ := r.online().ListRemote(ctx, remote); listing.Default != "" {
-			return git.DefaultMoved(remote, missing, listing.Default)
+			return &git.DefaultMovedError{Remote: remote, Remembered: missing, Now: listing.Default}
 		}
 	}
 	return fmt.Errorf("%s has no branch %q; push it with `git push %s %s`, or name another base with --base", remote, missing, remote, missing)

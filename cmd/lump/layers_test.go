@@ -15,6 +15,7 @@ var layers = [][]string{
 	{"internal/report", "internal/scaffold", "internal/doctor"},
 	{"internal/worker", "internal/task", "internal/ui"},
 	{"internal/project"},
+	{"internal/repos"},
 	{"internal/lumpfile"},
 	{"internal/script"},
 	{"internal/agent", "internal/forge"},

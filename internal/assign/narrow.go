@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -88,12 +89,11 @@ func (sel Selection) onBranches(lump *status.Lump) (map[*status.Context]bool, er
 		return nil, nil
 	}
 	on := map[*status.Context]bool{}
+	var missed []Selector
 	for _, pattern := range sel.Branches {
-		var names []string
 		found := false
 		for i := range lump.Facts.Branches {
 			branch := &lump.Facts.Branches[i]
-			names = append(names, branch.Name)
 			if matches, _ := doublestar.Match(pattern, branch.Name); !matches && pattern != branch.Name {
 				continue
 			}
@@ -105,11 +105,18 @@ func (sel Selection) onBranches(lump *status.Lump) (map[*status.Context]bool, er
 			}
 		}
 		if !found {
-			next := cmp.Or(words.Suggest(pattern, names), "; `lump status "+lump.Name+" --branches` shows them")
-			return nil, fmt.Errorf("no unmerged branch of %s matches %q%s", lump.Name, pattern, next)
+			missed = append(missed, Selector{OfBranch, pattern})
 		}
 	}
-	return on, nil
+	if len(missed) == 0 {
+		return on, nil
+	}
+	var names []string
+	for _, branch := range lump.Facts.Branches {
+		names = append(names, branch.Name)
+	}
+	next := cmp.Or(words.Suggest(missed[0].Text, names), "; `lump status "+lump.Name+" --branches` shows them")
+	return nil, &NoMatchError{missed, fmt.Sprintf("no unmerged branch of %s matches %q%s", lump.Name, missed[0].Text, next)}
 }
 
 // inPulls returns nil if the selection names no pull request.
@@ -125,10 +132,14 @@ func (sel Selection) inPulls(lump *status.Lump) (map[*status.Context]bool, error
 			known[entry.PullRequest] = true
 		}
 	}
+	var missed []Selector
 	for _, number := range sel.PullRequests {
 		if number < 1 || !known[number] {
-			return nil, fmt.Errorf("%s has no pull request %d; `lump status %[1]s --branches` shows the open ones", lump.Name, number)
+			missed = append(missed, Selector{OfPull, strconv.Itoa(number)})
 		}
+	}
+	if len(missed) > 0 {
+		return nil, &NoMatchError{missed, fmt.Sprintf("%s has no pull request %s; `lump status %[1]s --branches` shows the open ones", lump.Name, missed[0].Text)}
 	}
 	in := map[*status.Context]bool{}
 	for _, c := range lump.Contexts {

@@ -62,11 +62,14 @@ func (sel Selection) NextPass(ran int) (Selection, bool) {
 	return sel, sel.Limit > 0
 }
 
-func (sel Selection) inShard(c *status.Context) bool {
+func (sel Selection) inShard(c *status.Context) bool { return sel.InShard(cmp.Or(c.Group, c.Name)) }
+
+// InShard reports whether what has this name belongs to the selection's shard.
+func (sel Selection) InShard(name string) bool {
 	if sel.Shards <= 1 {
 		return true
 	}
-	sum := sha256.Sum256([]byte(cmp.Or(c.Group, c.Name)))
+	sum := sha256.Sum256([]byte(name))
 	return binary.BigEndian.Uint64(sum[:])%uint64(sel.Shards) == uint64(sel.Shard-1)
 }
 
@@ -101,15 +104,19 @@ func Match(lump *status.Lump, patterns []string) ([]*status.Context, error) {
 		return all, nil
 	}
 	matched := map[*status.Context]bool{}
+	var missed []Selector
 	for _, pattern := range patterns {
 		found := matchOne(lump, pattern)
 		if len(found) == 0 {
-			next := cmp.Or(words.Suggest(pattern, status.Names(all)), "; `lump list "+lump.Name+"` shows them")
-			return nil, fmt.Errorf("no context of %s matches %q%s", lump.Name, pattern, next)
+			missed = append(missed, Selector{OfContext, pattern})
 		}
 		for _, c := range found {
 			matched[c] = true
 		}
+	}
+	if len(missed) > 0 {
+		next := cmp.Or(words.Suggest(missed[0].Text, status.Names(all)), "; `lump list "+lump.Name+"` shows them")
+		return nil, &NoMatchError{missed, fmt.Sprintf("no context of %s matches %q%s", lump.Name, missed[0].Text, next)}
 	}
 	return slices.DeleteFunc(all, func(c *status.Context) bool { return !matched[c] }), nil
 }

@@ -29,7 +29,7 @@ type History struct {
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
-	// ResetFrom are the commits that HEAD was at before each `git reset`, if that is known.
+	// ResetFrom are the commits that HEAD was at before each reset or new commit, if that is known.
 	ResetFrom []string
 	// Tree is that of the context's commit, and Changed the paths in which it differs from Start.
 	Tree    string
@@ -56,8 +56,8 @@ func (h History) Check(ctx context.Context) error {
 	return h.checkNothingLeft(ctx)
 }
 
-// checkNothingCarried catches a switch to other work that a reset then hid. Unless it
-// is a hard one, a reset moves HEAD and leaves the files of the commit that it was at.
+// checkNothingCarried catches a switch to other work that a reset or an amend then hid.
+// Both move HEAD off a commit and keep its files.
 func (h History) checkNothingCarried(ctx context.Context, resetFrom string) error {
 	if resetFrom == h.Start {
 		return nil
@@ -74,7 +74,7 @@ func (h History) checkNothingCarried(ctx context.Context, resetFrom string) erro
 	}
 	carried := slices.DeleteFunc(slices.Clone(h.Changed), func(path string) bool { return slices.Contains(differs, path) })
 	if len(carried) > 0 {
-		return fmt.Errorf("a step switched to another commit and then reset, so the workspace has that commit's %s; have the steps stay on the commit that they are given",
+		return fmt.Errorf("a step switched to another commit and then reset or amended it, so the workspace has that commit's %s; have the steps stay on the commit that they are given",
 			words.Few(carried))
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/report"
 	"github.com/lump/lump/internal/ui"
 )
@@ -18,7 +19,7 @@ func (a *App) joinActions() {
 }
 
 // writeJobSummary adds the status of the lump, or of its shard, to the job's page.
-func (a *App) writeJobSummary(ctx context.Context, e *engine.Engine, ref string, sel engine.Selection) error {
+func (a *App) writeJobSummary(ctx context.Context, e project.Work, ref string, sel engine.Selection) error {
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if a.actions == nil || path == "" || ctx.Err() != nil {
 		return nil

@@ -136,7 +136,7 @@ func candidates(ctx context.Context, command *cli.Command, args []string, flag, 
 // lumpsOrContexts returns a lump's contexts, or with no lump the project's lumps. Whatever
 // goes wrong, there is just nothing to offer.
 func lumpsOrContexts(ctx context.Context, lump string) (names []string) {
-	p, err := project.Open(ctx, ".", project.Options{})
+	p, err := project.OpenAnywhere(ctx, ".", project.Options{})
 	if err != nil {
 		return nil
 	}

@@ -42,7 +42,7 @@ func (a *App) diff(c *cli.Context, p *project.Project) error {
 
 // selected returns the contexts that a command's selectors and arguments mean. With
 // statuses, it returns only those that have one of them.
-func selected(c *cli.Context, e *engine.Engine, statuses ...engine.Status) ([]engine.Context, error) {
+func selected(c *cli.Context, e project.Work, statuses ...engine.Status) ([]engine.Context, error) {
 	sel, err := selection(c)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func (a *App) doneCommand() *cli.Command {
 		ArgsUsage:   "LUMP CONTEXT...",
 		Description: "Example:\n   lump done docs src/a.ts 'src/legacy/**'",
 		Flags:       changeFlags(),
-		Action:      a.changeStatuses(2, (*engine.Engine).Done, "marked finished", "those are all finished already"),
+		Action:      a.changeStatuses(2, project.Work.Done, "marked finished", "those are all finished already"),
 	}
 }
 
@@ -36,7 +36,7 @@ func (a *App) resetCommand() *cli.Command {
 		Description: "Edits that were not pushed are kept as patches.\n\nExample:\n   lump reset docs\n   lump reset docs src/a.ts",
 		Flags:       append(changeFlags(), BoolFlag("yes", "do not ask before declined contexts are to do again", "y")),
 		Action: func(c *cli.Context) error {
-			reset := (*engine.Engine).Reset
+			reset := project.Work.Reset
 			if a.interactive() && !c.Bool("yes") {
 				reset = a.resetAfterAsking
 			}
@@ -46,7 +46,7 @@ func (a *App) resetCommand() *cli.Command {
 }
 
 // resetAfterAsking revives work that a person declined only if it is named, or if the user agrees.
-func (a *App) resetAfterAsking(e *engine.Engine, ctx context.Context, patterns ...string) ([]string, error) {
+func (a *App) resetAfterAsking(e project.Work, ctx context.Context, patterns ...string) ([]string, error) {
 	if len(patterns) > 0 {
 		return e.Reset(ctx, patterns...)
 	}
@@ -78,7 +78,7 @@ func (a *App) resetAfterAsking(e *engine.Engine, ctx context.Context, patterns .
 }
 
 // A statusChange changes the contexts that match patterns, and returns their names.
-type statusChange func(e *engine.Engine, ctx context.Context, patterns ...string) ([]string, error)
+type statusChange func(e project.Work, ctx context.Context, patterns ...string) ([]string, error)
 
 // changeStatuses returns the action of done or reset, which takes at least least arguments.
 func (a *App) changeStatuses(least int, change statusChange, did, whyNone string) cli.ActionFunc {

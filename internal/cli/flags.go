@@ -60,6 +60,7 @@ func narrowingFlags() []cli.Flag {
 func SettingFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringSliceFlag{Name: "var", Usage: "set a variable of the lump, as `NAME=VALUE`", KeepSpace: true},
+		&cli.StringSliceFlag{Name: "repo", Usage: "take only those of the lump's repositories that match `GLOB`"},
 		&cli.StringFlag{Name: "command", Usage: "send prompts to the command `NAME` by default"},
 		&cli.StringFlag{Name: "base", Usage: "start from `BRANCH`"},
 		&cli.StringFlag{Name: "discovery-branch", Usage: "read the lump from `BRANCH`, of those that it allows"},
@@ -98,6 +99,7 @@ func Overrides(c *cli.Context) (lumpfile.Overrides, error) {
 		Workspace:       engine.WorkspaceKind(c.String("workspace")),
 		Jobs:            c.Int("jobs"),
 		BudgetUSD:       c.Float64("budget-usd"),
+		Repos:           c.StringSlice("repo"),
 		Variables:       map[string]string{},
 	}
 	if c.IsSet("budget-usd") && !(o.BudgetUSD > 0) {

@@ -40,7 +40,10 @@ func (a *App) initCommand() *cli.Command {
 			if len(lumps) == 0 || c.NArg() > 0 {
 				return a.newLump(c, p, cmp.Or(c.Args().First(), "first"))
 			}
-			written, err := scaffold.Init(p.Repo.Root())
+			if err := p.NeedRepo(); err != nil {
+				return err
+			}
+			written, err := scaffold.Init(p.Root)
 			a.wrote(written)
 			a.printf("This project has lumps already: `lump list` shows them, and `lump new NAME` adds one.\n")
 			return err

@@ -44,30 +44,26 @@ func (a *App) plan(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	makePlan := e.Plan
-	if view.Prompts {
-		makePlan = e.Preview
-	}
-	plan, err := makePlan(c.Context, opts.Selection)
+	found, err := planOf(c, e, opts.Selection, view.Prompts)
 	if err != nil {
 		return err
 	}
 	if c.Bool("todo-only") {
-		plan.Contexts = slices.DeleteFunc(plan.Contexts, func(c engine.Context) bool { return !c.Runs })
+		found.edit(func(plan *engine.Plan) {
+			plan.Contexts = slices.DeleteFunc(plan.Contexts, func(c engine.Context) bool { return !c.Runs })
+		})
 	}
-	switch {
-	case !c.Bool("json"):
-		return ui.WritePlan(a.Stdout, plan, view)
-	case view.Branches:
-		return ui.WriteJSON(a.Stdout, plan)
+	if !c.Bool("json") {
+		return ui.WritePlan(a.Stdout, found.plan, view)
 	}
-	return ui.WriteJSON(a.Stdout, withoutBranches(plan))
+	if !view.Branches {
+		found.edit(dropBranches)
+	}
+	return ui.WriteJSON(a.Stdout, found.asJSON(nil))
 }
 
-// withoutBranches returns a plan less the parts that only --plan shows.
-func withoutBranches(plan *engine.Plan) *engine.Plan {
-	rest := *plan
-	rest.Branches = nil
-	rest.Order = nil
-	return &rest
+// dropBranches takes the parts out of a plan that only --plan shows.
+func dropBranches(plan *engine.Plan) {
+	plan.Branches = nil
+	plan.Order = nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -32,12 +33,12 @@ func (a *App) inProject(least, most int, action func(*cli.Context, *project.Proj
 		if err := NeedArgs(c, least, most); err != nil {
 			return err
 		}
-		p, err := project.Open(c.Context, ".", a.ProjectOptions())
+		p, err := project.OpenAnywhere(c.Context, ".", a.ProjectOptions())
 		if err != nil {
 			return err
 		}
 		defer p.Close()
-		return action(c, p)
+		return cmp.Or(action(c, p), p.Unreached())
 	}
 }
 
@@ -50,13 +51,13 @@ func load(c *cli.Context, p *project.Project, ref string) (*lumpfile.Loaded, err
 	return p.Load(c.Context, ref, overrides)
 }
 
-// engineFor returns the engine of such a lump.
-func engineFor(c *cli.Context, p *project.Project, ref string) (*engine.Engine, error) {
+// engineFor returns such a lump, ready to be asked and run.
+func engineFor(c *cli.Context, p *project.Project, ref string) (project.Work, error) {
 	loaded, err := load(c, p, ref)
 	if err != nil {
 		return nil, err
 	}
-	return p.Engine(loaded, engine.Options{NoFetch: c.Bool("no-fetch")})
+	return p.Work(c.Context, loaded, engine.Options{NoFetch: c.Bool("no-fetch")})
 }
 
 // namedOrAllLumps returns the lump that the command names, or else all of the project's.

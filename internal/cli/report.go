@@ -63,7 +63,9 @@ func (a *App) report(c *cli.Context, p *project.Project) error {
 	}
 	// HTML is of no use on a terminal, so it goes to a file even if none was named.
 	if format == "html" && path == "" && ui.IsTerminal(a.Stdout) {
-		path, err = r.DefaultPath(p.Repo.DataDir())
+		if path, err = p.DataDir(); err == nil {
+			path, err = r.DefaultPath(path)
+		}
 		if err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	e, err := p.Engine(loaded, engine.Options{NoFetch: c.Bool("no-fetch")})
+	e, err := p.Work(c.Context, loaded, engine.Options{NoFetch: c.Bool("no-fetch")})
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 		contexts = slices.DeleteFunc(contexts, func(c engine.Context) bool { return c.Approved })
 	}
 	err = r.goThrough(c.Context, contexts)
-	ui.WriteReviewTally(a.Stdout, r.tally, len(contexts), project.RemoteIn(p.Repo, loaded.Lump), loaded.Lump.Push, a.Again(c))
+	ui.WriteReviewTally(a.Stdout, r.tally, len(contexts), p.RemoteIn(loaded), loaded.Lump.Push, a.Again(c))
 	return err
 }
 
@@ -82,7 +82,7 @@ var errQuit = errors.New("quit")
 
 func (r *reviewer) goThrough(ctx context.Context, contexts []engine.Context) error {
 	// The review began with a fetch.
-	e, err := r.project.Engine(r.loaded, engine.Options{NoFetch: true})
+	e, err := r.project.Work(ctx, r.loaded, engine.Options{NoFetch: true})
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (r *reviewer) goThrough(ctx context.Context, contexts []engine.Context) err
 }
 
 // decide shows a context, again after each change to it, until the person is done with it.
-func (r *reviewer) decide(ctx context.Context, e *engine.Engine, c engine.Context, place, total int) error {
+func (r *reviewer) decide(ctx context.Context, e project.Work, c engine.Context, place, total int) error {
 	for c.Status == engine.Committed || c.Status == engine.Failed {
 		err := r.app.page(ctx, func(out io.Writer, forTerminal bool) error {
 			return ui.WriteForReview(ctx, out, e, c, place, total, forTerminal)
@@ -119,7 +119,7 @@ func (r *reviewer) decide(ctx context.Context, e *engine.Engine, c engine.Contex
 		case "note":
 			err = r.runAgain(ctx, c)
 		case "edit":
-			err = r.work(func(e *engine.Engine) (*engine.Summary, error) {
+			err = r.work(ctx, func(e project.Work) (*engine.Summary, error) {
 				return e.FixByHand(ctx, c.Name, r.app.editor(nil, false))
 			})
 		default:
@@ -169,7 +169,7 @@ func (r *reviewer) runAgain(ctx context.Context, c engine.Context) error {
 	if note == "" {
 		return nil
 	}
-	return r.work(func(e *engine.Engine) (*engine.Summary, error) {
+	return r.work(ctx, func(e project.Work) (*engine.Summary, error) {
 		return e.Run(ctx, engine.RunOptions{
 			Selection:   engine.Selection{Contexts: []string{c.Name}, Redo: true},
 			NoPush:      true,
@@ -180,10 +180,10 @@ func (r *reviewer) runAgain(ctx context.Context, c engine.Context) error {
 }
 
 // work shows the progress of a change to a context. Its failure does not end the review.
-func (r *reviewer) work(change func(*engine.Engine) (*engine.Summary, error)) error {
+func (r *reviewer) work(ctx context.Context, change func(project.Work) (*engine.Summary, error)) error {
 	display := ui.New(ui.Options{Results: io.Discard, Progress: r.app.Stderr})
 	defer display.Close()
-	e, err := r.project.Engine(r.loaded, engine.Options{Observe: display.Observe, NoFetch: true})
+	e, err := r.project.Work(ctx, r.loaded, engine.Options{Observe: display.Observe, NoFetch: true})
 	if err != nil {
 		return err
 	}

@@ -53,11 +53,11 @@ func (a *App) run(c *cli.Context, p *project.Project) error {
 
 // runLoaded runs a lump, and shows the run as the command's flags ask.
 func (a *App) runLoaded(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, options engine.RunOptions) error {
-	return a.show(c, p, loaded, options.Selection, func(e *engine.Engine) (*engine.Summary, error) { return e.Run(c.Context, options) })
+	return a.show(c, p, loaded, options.Selection, func(e project.Work) (*engine.Summary, error) { return e.Run(c.Context, options) })
 }
 
 // show has an engine do some work, and shows that as the command's flags ask.
-func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, sel engine.Selection, work func(*engine.Engine) (*engine.Summary, error)) error {
+func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, sel engine.Selection, work func(project.Work) (*engine.Summary, error)) error {
 	ref := c.Args().First()
 	verbose := c.Bool("verbose") || loaded.Verbose
 	display := ui.New(ui.Options{
@@ -76,7 +76,7 @@ func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, 
 		display.Observe(event)
 		a.actions.Observe(event)
 	}
-	e, err := p.Engine(loaded, engine.Options{Observe: observe, Output: verbose, NoFetch: c.Bool("no-fetch")})
+	e, err := p.Work(c.Context, loaded, engine.Options{Observe: observe, Output: verbose, NoFetch: c.Bool("no-fetch")})
 	if err != nil {
 		return err
 	}

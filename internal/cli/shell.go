@@ -38,7 +38,7 @@ func (a *App) shell(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	return a.show(c, p, loaded, engine.Selection{}, func(e *engine.Engine) (*engine.Summary, error) {
+	return a.show(c, p, loaded, engine.Selection{}, func(e project.Work) (*engine.Summary, error) {
 		return e.FixByHand(c.Context, c.Args().Get(1), a.editor(command, c.Bool("json")))
 	})
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 )
@@ -31,19 +30,13 @@ func (a *App) statusCommand() *cli.Command {
 	}
 }
 
-// statusReport is the JSON of one lump's status. The plan is embedded so that its
-// keys stand at the top level.
-type statusReport struct {
-	*engine.Plan
-	Failures []ui.FailureGroup `json:"failures,omitzero"`
-}
-
-func newStatusReport(c *cli.Context, plan *engine.Plan, ref string) statusReport {
-	report := statusReport{Plan: withoutBranches(plan)}
+// statusJSON returns what --json prints of one lump's status.
+func statusJSON(c *cli.Context, found standing, ref string) any {
+	found.edit(dropBranches)
 	if c.Bool("failures") {
-		report.Failures = ui.FailureGroups(plan, ref)
+		return found.asJSON(ui.FailureGroups(found.plan, ref))
 	}
-	return report
+	return found.asJSON(nil)
 }
 
 func (a *App) status(c *cli.Context, p *project.Project) error {
@@ -51,16 +44,19 @@ func (a *App) status(c *cli.Context, p *project.Project) error {
 		return a.statusOfAll(c, p)
 	}
 	ref := c.Args().First()
-	plan, err := readStatus(c, p, ref)
+	found, err := readStatus(c, p, ref)
+	plan := found.plan
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return ui.WriteJSON(a.Stdout, newStatusReport(c, plan, ref))
+		return ui.WriteJSON(a.Stdout, statusJSON(c, found, ref))
 	case c.Bool("failures"):
 		return ui.WriteFailures(a.Stdout, plan, ref)
 	case c.Bool("branches"):
 		return ui.WriteBranches(a.Stdout, plan, a.Again(c))
+	case found.overview != nil && (len(found.overview.Repos) != 1 || found.overview.Repos[0].Plan == nil):
+		return ui.WriteRepos(a.Stdout, found.overview, ref)
 	}
 	return ui.WriteStatus(a.Stdout, plan, ref)
 }
@@ -71,10 +67,11 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	reports := []statusReport{}
+	reports := []any{}
 	var firstFailure error
 	for _, file := range files {
-		plan, err := readStatus(c, p, file.Name)
+		found, err := readStatus(c, p, file.Name)
+		plan := found.plan
 		switch {
 		case err != nil && c.Err() != nil:
 			return err
@@ -82,7 +79,7 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 			a.printError(err)
 			firstFailure = cmp.Or(firstFailure, Shown(err))
 		case c.Bool("json"):
-			reports = append(reports, newStatusReport(c, plan, file.Name))
+			reports = append(reports, statusJSON(c, found, file.Name))
 		case c.Bool("failures"):
 			if err := ui.WriteFailures(a.Stdout, plan, file.Name); err != nil {
 				return err
@@ -96,7 +93,7 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 		}
 	}
 	if c.Bool("json") {
-		return cmp.Or(ui.WriteJSON(a.Stdout, map[string][]statusReport{"lumps": reports}), firstFailure)
+		return cmp.Or(ui.WriteJSON(a.Stdout, map[string][]any{"lumps": reports}), firstFailure)
 	}
 	if len(files) == 0 {
 		a.printf(noLumps)
@@ -104,16 +101,16 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 	return firstFailure
 }
 
-func readStatus(c *cli.Context, p *project.Project, ref string) (*engine.Plan, error) {
+func readStatus(c *cli.Context, p *project.Project, ref string) (standing, error) {
 	e, err := engineFor(c, p, ref)
 	if err != nil {
-		return nil, err
+		return standing{}, err
 	}
 	sel, err := selection(c)
 	if err != nil {
-		return nil, err
+		return standing{}, err
 	}
-	return e.Status(c.Context, sel)
+	return statusOf(c, e, sel)
 }
 
 func (a *App) listCommand() *cli.Command {
@@ -135,14 +132,15 @@ func (a *App) listCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := e.Plan(c.Context, sel)
+			found, err := planOf(c, e, sel, false)
 			if err != nil {
 				return err
 			}
 			if c.Bool("json") {
-				return ui.WriteJSON(a.Stdout, withoutBranches(plan))
+				found.edit(dropBranches)
+				return ui.WriteJSON(a.Stdout, found.asJSON(nil))
 			}
-			for _, context := range plan.Contexts {
+			for _, context := range found.plan.Contexts {
 				a.printf("%s\n", context.Name)
 			}
 			return nil
@@ -161,7 +159,7 @@ func (a *App) listLumps(c *cli.Context, p *project.Project) error {
 	}
 	rows := make([]row, len(files))
 	for i, file := range files {
-		path, _ := filepath.Rel(p.Repo.Root(), file.Path)
+		path, _ := filepath.Rel(p.Root, file.Path)
 		rows[i] = row{Name: file.Name, Path: cmp.Or(path, file.Path)}
 	}
 	if c.Bool("json") {

@@ -41,7 +41,7 @@ func (a *App) syncCommand() *cli.Command {
 			if c.IsSet("note") && strings.TrimSpace(c.String("note")) == "" {
 				return usagef(c, "--note is empty")
 			}
-			return a.keepUp(c, p, p.LoadForRun, func(e *engine.Engine, sel engine.Selection) (*engine.Summary, error) {
+			return a.keepUp(c, p, p.LoadForRun, func(e project.Work, sel engine.Selection) (*engine.Summary, error) {
 				return e.Sync(c.Context, engine.SyncOptions{Selection: sel, Note: c.String("note"), DryRun: c.Bool("dry-run")})
 			})
 		}),
@@ -60,7 +60,7 @@ func (a *App) mergeCommand() *cli.Command {
 			BoolFlag("yes", "do not ask first", "y"),
 		),
 		Action: a.inProject(1, 1, func(c *cli.Context, p *project.Project) error {
-			return a.keepUp(c, p, p.LoadForRun, func(e *engine.Engine, sel engine.Selection) (*engine.Summary, error) {
+			return a.keepUp(c, p, p.LoadForRun, func(e project.Work, sel engine.Selection) (*engine.Summary, error) {
 				return e.Merge(c.Context, engine.MergeOptions{
 					Selection: sel,
 					Method:    engine.MergeMethod(c.String("method")),
@@ -89,7 +89,7 @@ func (a *App) closeCommand() *cli.Command {
 			if c.Bool("all") {
 				question = "Close %s, and end the lump in every clone?"
 			}
-			return a.keepUp(c, p, p.LoadForClose, func(e *engine.Engine, sel engine.Selection) (*engine.Summary, error) {
+			return a.keepUp(c, p, p.LoadForClose, func(e project.Work, sel engine.Selection) (*engine.Summary, error) {
 				return e.Close(c.Context, engine.CloseOptions{
 					Selection:    sel,
 					All:          c.Bool("all"),
@@ -104,7 +104,7 @@ func (a *App) closeCommand() *cli.Command {
 }
 
 // keepUp loads a lump, and shows the work of one of the commands on open branches.
-func (a *App) keepUp(c *cli.Context, p *project.Project, loader project.Loader, work func(*engine.Engine, engine.Selection) (*engine.Summary, error)) error {
+func (a *App) keepUp(c *cli.Context, p *project.Project, loader project.Loader, work func(project.Work, engine.Selection) (*engine.Summary, error)) error {
 	overrides, err := Overrides(c)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (a *App) keepUp(c *cli.Context, p *project.Project, loader project.Loader, 
 	if err != nil {
 		return err
 	}
-	return a.show(c, p, loaded, sel, func(e *engine.Engine) (*engine.Summary, error) { return work(e, sel) })
+	return a.show(c, p, loaded, sel, func(e project.Work) (*engine.Summary, error) { return work(e, sel) })
 }
 
 // confirmBranches returns the question before some branches are merged or closed, or nil

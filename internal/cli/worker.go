@@ -75,12 +75,12 @@ func withWorker(action func(*cli.Context, worker.Control, worker.State) error) c
 		if err := NeedArgs(c, 0, 0); err != nil {
 			return err
 		}
-		repo, err := project.OpenRepo(c.Context, ".", project.Options{})
+		root, repo, err := project.OpenHome(c.Context, ".")
 		if err != nil {
 			return err
 		}
 		defer repo.Close()
-		control := worker.Control{Repo: repo}
+		control := worker.Control{Root: root, Repo: repo}
 		state, err := control.State()
 		if err != nil {
 			return err
@@ -97,7 +97,7 @@ func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.S
 		settings = state.Settings
 	}
 	settings = withWorkerFlags(c, settings)
-	if err := settings.Check(c.Context, control.Repo); err != nil {
+	if err := settings.Check(c.Context, control.Root); err != nil {
 		return err
 	}
 	program, err := os.Executable()
@@ -113,6 +113,7 @@ func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.S
 	}
 	if c.Bool("foreground") {
 		w := &worker.Worker{
+			Root:     control.Root,
 			Repo:     control.Repo,
 			Settings: settings,
 			Now:      c.Bool("now"),

@@ -15,6 +15,7 @@ import (
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/preflight"
 	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/repos"
 	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/internal/words"
@@ -43,8 +44,7 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 	d := &doctor{report: report, passed: map[string]bool{}}
 	repo, err := project.OpenRepo(ctx, dir, opts)
 	if err != nil {
-		d.fail("git", err)
-		d.checkAgents()
+		d.examineFolder(ctx, dir, opts, err)
 		return
 	}
 	defer repo.Close()
@@ -58,6 +58,40 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 	d.checkAgents()
 	d.checkLumps(ctx)
 	d.suggestSandbox(ctx)
+}
+
+// examineFolder is for a folder that is no repository, which is in order if it has lumps with "repos".
+func (d *doctor) examineFolder(ctx context.Context, dir string, opts project.Options, notRepo error) {
+	var err error
+	if d.project, err = project.OpenAnywhere(ctx, dir, opts); err == nil {
+		_, err = d.project.List()
+	}
+	if err != nil {
+		d.fail("git", notRepo)
+	}
+	d.checkAgents()
+	if err == nil {
+		d.checkLumps(ctx)
+	}
+}
+
+// checkRepos reads each of a lump's repositories. Whether one takes a push shows when a run gets to it.
+func (d *doctor) checkRepos(ctx context.Context, name string, loaded *lumpfile.Loaded) error {
+	set, err := repos.Open(ctx, loaded, repos.Options{Home: d.project.Root, Engine: engine.Options{
+		Observe: func(event engine.Event) {
+			d.note("lump "+name, strings.TrimPrefix(event.Repo+": "+event.Message, ": "))
+		},
+	}})
+	if err != nil {
+		return err
+	}
+	overview, err := set.Statuses(ctx, engine.Selection{})
+	if err != nil {
+		return err
+	}
+	found := words.Count(len(overview.All.Contexts), "context") + " in " + words.Count(len(overview.Repos), "repository")
+	d.conclude("lump "+name, set.Err(), found)
+	return nil
 }
 
 type doctor struct {
@@ -131,6 +165,9 @@ func (d *doctor) checkLump(ctx context.Context, name string) error {
 	loaded, err := d.project.Load(ctx, name, lumpfile.Overrides{})
 	if err != nil {
 		return err
+	}
+	if loaded.Repos != nil {
+		return d.checkRepos(ctx, name, loaded)
 	}
 	// A remote that does not answer, or a bad token, should be one finding, and not
 	// also fail the status.

@@ -40,6 +40,9 @@ func newClient(ctx context.Context, p *project.Project, ref string, flags lumpfi
 	if err != nil {
 		return nil, err
 	}
+	if loaded.Repos != nil {
+		return nil, invalidf("a fleet works in one repository, and the lump has \"repos\"; to share it among machines, give each its own `lump run %s --shard I/N`", ref)
+	}
 	remote := project.RemoteOf(loaded.Lump)
 	url := p.Repo.RemoteURL(remote)
 	if url == "" {

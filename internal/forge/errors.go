@@ -61,7 +61,10 @@ func (f *Forge) explain(action string, err error) error {
 // quote returns an error's text as one short line, without the token.
 func (f *Forge) quote(err error) string {
 	const maxSaid = 500
-	said := strings.ReplaceAll(err.Error(), f.token, "***")
+	said := err.Error()
+	if f.token != "" {
+		said = strings.ReplaceAll(said, f.token, "***")
+	}
 	said = strings.Join(strings.Fields(said), " ")
 	if len(said) > maxSaid {
 		said = strings.ToValidUTF8(said[:maxSaid], "") + "…"

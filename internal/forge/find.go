@@ -141,7 +141,7 @@ func (f *Forge) listPage(ctx context.Context, onlyOpen bool, number int) (pullPa
 		if _, missing := f.service.repository(ctx, f.address.path); missing != nil {
 			return page, err
 		}
-		if err := f.transport.sleep(ctx, time.Duration(try)*time.Second); err != nil {
+		if err := f.config.Servers.sleep(ctx, time.Duration(try)*time.Second); err != nil {
 			return page, err
 		}
 	}

@@ -24,6 +24,8 @@ type Config struct {
 	Dir, Remote string
 	// Kind and URL are the user's "forge" setting. Either may be empty.
 	Kind, URL string
+	// Servers is nil for a repository that is the only one.
+	Servers *Servers
 }
 
 // Kinds lists the values of Config.Kind.
@@ -31,8 +33,7 @@ func Kinds() []string { return []string{"github", "gitlab", "gitea", "forgejo"} 
 
 // Forge is an engine.Forge and a pulls.Keeper. It is not safe for concurrent use.
 type Forge struct {
-	config    Config
-	transport *transport
+	config Config
 
 	// These are set by locate. pushPath is "" unless git pushes to another repository.
 	address  address
@@ -56,6 +57,8 @@ type service interface {
 
 	// repository looks up any repository of the server.
 	repository(ctx context.Context, path string) (repository, error)
+	// repositories lists those of an organisation, a group or a user, with no Address.
+	repositories(ctx context.Context, owner string) ([]Listed, error)
 	// useFork says that the branches are in a fork. It comes before any call but repository.
 	useFork(*fork)
 	// create returns a pull request with a Number whenever one was opened.
@@ -108,7 +111,10 @@ func kindNamed(name string) kind {
 // New returns a repository's forge. Only the first call looks for the server and the
 // token, so that a command that never asks the forge works without either.
 func New(config Config) *Forge {
-	return &Forge{config: config, kindName: config.Kind, transport: newTransport()}
+	if config.Servers == nil {
+		config.Servers = NewServers()
+	}
+	return &Forge{config: config, kindName: config.Kind}
 }
 
 // Kind returns the kind of forge, which may take asking the server.
@@ -123,10 +129,7 @@ func (f *Forge) Kind(ctx context.Context) (_ string, err error) {
 		}
 	}
 	if f.kindName == "" {
-		f.kindName = kindByName(f.address)
-	}
-	if f.kindName == "" {
-		f.kindName, err = kindByAsking(ctx, f.transport.client(), f.address)
+		f.kindName, err = f.config.Servers.at(f.address).kind(ctx, f.address)
 	}
 	return f.kindName, err
 }
@@ -165,12 +168,12 @@ func (f *Forge) connect(ctx context.Context) error {
 		return err
 	}
 	f.kind = kindNamed(name)
-	f.token, f.tokenSource, err = f.kind.findToken(ctx, f.address)
+	server := f.config.Servers.at(f.address)
+	f.token, f.tokenSource, err = server.signIn(ctx, f.kind, f.address)
 	if err != nil {
 		return err
 	}
-	f.transport.pace = f.kind.pace
-	s, err := f.kind.connect(f.transport, f.address, f.token)
+	s, err := f.kind.connect(server.transport, f.address, f.token)
 	if err != nil {
 		return err
 	}

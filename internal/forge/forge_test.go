@@ -85,7 +85,7 @@ func newSite(t *testing.T, kind, repo string, fork ...string) *site {
 		pushURL = append(pushURL, "git@alias:"+path+".git")
 	}
 	s.forge = mustNew(t, kind, server.URL+"/"+repo+".git", pushURL...)
-	s.forge.transport.sleep = func(_ context.Context, d time.Duration) error {
+	s.forge.config.Servers.sleep = func(_ context.Context, d time.Duration) error {
 		if d > 0 {
 			s.waits = append(s.waits, d)
 		}

@@ -28,8 +28,11 @@ type gitHub struct {
 func connectGitHub(t *transport, a address, token string) (service, error) {
 	a = a.underFolder()
 	api := gitHubAPI(a)
-	c, err := github.NewClient(github.WithHTTPClient(t.client()), github.WithAuthToken(token),
-		github.WithURLs(&api, nil), github.WithDisableRateLimitCheck())
+	options := []github.ClientOptionsFunc{github.WithHTTPClient(t.client()), github.WithURLs(&api, nil), github.WithDisableRateLimitCheck()}
+	if token != "" {
+		options = append(options, github.WithAuthToken(token))
+	}
+	c, err := github.NewClient(options...)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func host(t *testing.T, kind string) *hosted {
 	t.Setenv(h.server.TokenVariable, h.server.Token)
 	h.forge = mustNew(t, h.server.Kind, h.server.URL)
 	if !h.isReal {
-		h.forge.transport.sleep = func(context.Context, time.Duration) error { return nil }
+		h.forge.config.Servers.sleep = func(context.Context, time.Duration) error { return nil }
 	}
 	// A run begins so, which waits until a real Gitea has noticed the first push.
 	_, err := h.forge.PullRequests(t.Context(), "")

@@ -28,9 +28,13 @@ func (a address) split() (owner, name string) {
 }
 
 func (a address) host() string {
+	host, _, _ := strings.Cut(a.hostAndPort(), ":")
+	return host
+}
+
+func (a address) hostAndPort() string {
 	_, rest, _ := strings.Cut(a.server, "://")
 	host, _, _ := strings.Cut(rest, "/")
-	host, _, _ = strings.Cut(host, ":")
 	return strings.ToLower(host)
 }
 

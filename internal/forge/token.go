@@ -15,14 +15,20 @@ import (
 var ErrNoToken = errors.New("no token")
 
 // findToken returns the token for a server, and where it is from, as in "the token
-// in GITEA_TOKEN".
-func (k kind) findToken(ctx context.Context, a address) (token, source string, err error) {
-	for _, variable := range k.variables {
+// in GITEA_TOKEN". The kind's own variables name no host, so they count only with isHome.
+func (k kind) findToken(ctx context.Context, a address, isHome bool) (token, source string, err error) {
+	variables := []string{a.tokenVariable()}
+	advised := variables[0]
+	if isHome {
+		variables = append(variables, k.variables...)
+		advised = k.variables[0]
+	}
+	for _, variable := range variables {
 		if token := strings.TrimSpace(os.Getenv(variable)); token != "" {
 			return token, "in " + variable, nil
 		}
 	}
-	missing := fmt.Errorf("%w for %s at %s; set %s to one with %s", ErrNoToken, k.title, a.server, k.variables[0], k.scope)
+	missing := fmt.Errorf("%w for %s at %s; set %s to one with %s", ErrNoToken, k.title, a.server, advised, k.scope)
 	if !k.hasGH {
 		return "", "", missing
 	}
@@ -30,6 +36,17 @@ func (k kind) findToken(ctx context.Context, a address) (token, source string, e
 		return token, "from `gh auth token`", nil
 	}
 	return "", "", fmt.Errorf("%w, or sign in with `gh auth login --hostname %s`", missing, a.host())
+}
+
+// tokenVariable returns the variable that holds a token for this server alone. A hyphen
+// becomes two underscores, so that a-b.example and a.b.example have different ones.
+func (a address) tokenVariable() string {
+	return "LUMP_TOKEN_" + strings.Map(func(c rune) rune {
+		if 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' {
+			return c
+		}
+		return '_'
+	}, strings.ToUpper(strings.ReplaceAll(a.hostAndPort(), "-", "__")))
 }
 
 // askGH returns the token that GitHub's own program has for a host. It returns "" if

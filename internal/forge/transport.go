@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"github.com/lump/lump/internal/wait"
 )
 
 const (
@@ -34,14 +32,14 @@ type transport struct {
 	lastWrite time.Time
 }
 
-func newTransport() *transport {
+func newTransport(sleep func(context.Context, time.Duration) error) *transport {
 	base := http.DefaultTransport
 	if standard, ok := base.(*http.Transport); ok {
 		standard = standard.Clone()
 		standard.ResponseHeaderTimeout = replyTimeout
 		base = standard
 	}
-	return &transport{base: base, sleep: wait.Sleep}
+	return &transport{base: base, sleep: sleep}
 }
 
 func (t *transport) client() *http.Client {

@@ -45,3 +45,21 @@ func IsTransient(err error) bool {
 	stderr := strings.ToLower(Stderr(err))
 	return slices.ContainsFunc(transientFaults, func(fault string) bool { return strings.Contains(stderr, fault) })
 }
+
+// writeDenials are parts of what servers say, in lower case, to a user whom they know and let only read.
+var writeDenials = []string{
+	"was archived", "is archived", "archived project", "read-only", "read only", "denied to ", "denied for writing",
+	"not allowed to push code", "not allowed to upload code", "write access to repository not granted",
+}
+
+// DeniesWriting reports whether a git command failed because its remote may only be read.
+func DeniesWriting(err error) bool {
+	for line := range strings.Lines(strings.ToLower(Stderr(err))) {
+		// Only the server's words count. Git's own may be about a disk of this machine.
+		isServers := strings.HasPrefix(line, "remote: ") || strings.HasPrefix(line, "error: ") && !strings.Contains(line, "file system")
+		if isServers && slices.ContainsFunc(writeDenials, func(denial string) bool { return strings.Contains(line, denial) }) {
+			return true
+		}
+	}
+	return false
+}

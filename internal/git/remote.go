@@ -65,12 +65,13 @@ func (g Runner) ListRemote(ctx context.Context, remote string, wanted ...string)
 	return listing, err
 }
 
-// DefaultMoved is the error for a clone that remembers another default branch than
-// its remote now has.
-func DefaultMoved(remote, remembered, now string) error {
-	return fmt.Errorf("the default branch of %[1]s is now %[3]q, and this clone still takes it for %[2]q\n"+
+// DefaultMovedError is a clone that remembers another default branch than its remote now has.
+type DefaultMovedError struct{ Remote, Remembered, Now string }
+
+func (e *DefaultMovedError) Error() string {
+	return fmt.Sprintf("the default branch of %[1]s is now %[3]q, and this clone still takes it for %[2]q\n"+
 		"follow it with `git fetch %[1]s %[3]s:refs/remotes/%[1]s/%[3]s && git remote set-head %[1]s %[3]s`, or name a base with --base or \"baseBranch\"",
-		remote, remembered, now)
+		e.Remote, e.Remembered, e.Now)
 }
 
 // ReportOfHome returns the part of the output of `git push --porcelain` that is about

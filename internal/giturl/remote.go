@@ -121,6 +121,16 @@ func Same(a, b string) bool {
 	return samePort && strings.EqualFold(first.Hostname(), second.Hostname()) && tidyPath(first.Path) == tidyPath(second.Path)
 }
 
+// Identity returns a repository's server and path, without the credentials, the protocol
+// and the ".git" that may differ from one spelling of its address to the next.
+func Identity(address string) string {
+	u, isURL := Parse(address)
+	if !isURL || u.Host == "" {
+		return path.Clean(strings.TrimPrefix(address, "file://"))
+	}
+	return strings.ToLower(u.Host) + tidyPath(u.Path)
+}
+
 func tidyPath(p string) string {
 	return strings.TrimSuffix(path.Clean(strings.TrimPrefix(p, "file://")), ".git")
 }

@@ -37,6 +37,8 @@ type Overrides struct {
 	Workspace       engine.WorkspaceKind
 	Jobs            int
 	BudgetUSD       float64
+	// Repos are globs that choose among the lump's.
+	Repos []string
 }
 
 // Loaded is a lump, and the settings that are not the engine's.
@@ -47,6 +49,8 @@ type Loaded struct {
 	Lumpcode bool
 	Forge    Forge
 	Verbose  bool
+	// Repos is nil for a lump that works on the project's own repository.
+	Repos *Repos
 	// DiscoveryBranches are the branches, or globs of them, on which the lump
 	// may list its contexts. With none, that is the base branch.
 	DiscoveryBranches BranchPatterns
@@ -98,7 +102,7 @@ func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loa
 	if flags.Command != "" {
 		root = without(root, "command")
 	}
-	l.readLayers(append(slices.Clone(p.layers), layer{root: root, reader: r, place: inLump}))
+	l.readLayers(append(p.layersFor(root), layer{root: root, reader: r, place: inLump}))
 	l.override(flags)
 	l.finish(root, flags)
 	if err := l.errs.Err(); err != nil {
@@ -228,7 +232,10 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 		}
 		l.errs.Addf(start, `%q cannot name a lump; set "name" to letters, digits, "_", "-" and "."`, lump.Name)
 	}
-	l.require(root, "contexts", `the lump has no "contexts"; add them, as in: contexts: {files: "src/**/*.go"}`)
+	l.finishRepos(root, flags)
+	if len(present(root, "repos")) == 0 {
+		l.require(root, "contexts", `the lump has no "contexts"; add them, as in: contexts: {files: "src/**/*.go"}`)
+	}
 	if root.Get("prompt") == nil {
 		l.require(root, "steps", `the lump has no "steps"; add them, or a "prompt"`)
 	} else if steps := root.Get("steps"); steps != nil {

@@ -47,6 +47,9 @@ type placeholders struct {
 	foreseen   bool
 	// ofSteps are the variables of any step, which a command may use.
 	ofSteps []string
+	// ofRepos are those of repositories. With hasLaterColumns, a file or a script may give more.
+	ofRepos         []string
+	hasLaterColumns bool
 }
 
 func builtInNames() []string {
@@ -121,9 +124,13 @@ func (l *loader) checkPlaceholders() {
 	variables := slices.Sorted(maps.Keys(lump.Variables))
 	general := slices.Concat(variables, builtInNames())
 	open := slices.DeleteFunc(p.uses, func(u use) bool {
-		return slices.Contains(variables, u.name) || u.isBuiltIn()
+		return slices.Contains(variables, u.name) || u.isBuiltIn() || u.name == RepoVariable && p.ofRepos != nil
 	})
+	general = append(general, p.ofRepos...)
 	for _, u := range open {
+		if p.hasLaterColumns || slices.Contains(p.ofRepos, u.name) {
+			continue
+		}
 		if u.need == theLump {
 			l.errs = append(l.errs, u.unknown(slices.Concat(variables, template.BuiltInNames())))
 		} else if p.foreseen && !slices.Contains(p.ofContexts, u.name) && u.name != "CONTEXT" {
@@ -133,12 +140,12 @@ func (l *loader) checkPlaceholders() {
 	if len(open) == 0 || lump.Contexts == nil {
 		return
 	}
-	if !p.foreseen {
+	if !p.foreseen || p.hasLaterColumns {
 		lump.Contexts = providing(lump.Contexts, open, general)
 	}
 	lump.Check = func(run *steps.Run, forBranch bool) error {
 		for _, u := range open {
-			if u.need == someContext || (u.need == everyBranch) != forBranch {
+			if u.need == someContext || u.need == theLump || (u.need == everyBranch) != forBranch {
 				continue
 			}
 			if _, ok := run.Lookup(u.name); ok {
@@ -166,8 +173,10 @@ func providing(source contexts.Source, uses []use, general []string) contexts.So
 				_, ok := c.Variables[u.name]
 				return ok
 			}
-			if u.name != "CONTEXT" && len(errs) <= document.MaxShown && !slices.ContainsFunc(list, has) {
-				errs = append(errs, u.unknown(slices.Concat(slices.Sorted(maps.Keys(list[0].Variables)), general)))
+			_, ofRepo := in.Variables[u.name]
+			if u.name != "CONTEXT" && !ofRepo && len(errs) <= document.MaxShown && !slices.ContainsFunc(list, has) {
+				columns := slices.DeleteFunc(slices.Sorted(maps.Keys(in.Variables)), func(name string) bool { return slices.Contains(general, name) })
+				errs = append(errs, u.unknown(slices.Concat(slices.Sorted(maps.Keys(list[0].Variables)), columns, general)))
 			}
 		}
 		return list, errs.Err()

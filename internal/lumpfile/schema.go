@@ -59,7 +59,8 @@ func objectOf(table func() []key, required ...string) *shape {
 // Schema returns the JSON Schema of a lump file, for editors.
 func Schema() []byte {
 	l := (&Project{}).newLoader(context.Background(), "")
-	s := objectOf(func() []key { return l.settings(inLump) }, "contexts")
+	s := objectOf(func() []key { return l.settings(inLump) })
+	s.AnyOf = []*shape{{Required: []string{"contexts"}}, {Required: []string{"repos"}}}
 	s.Schema = "http://json-schema.org/draft-07/schema#"
 	s.Title = "A lump"
 	s.Definitions = map[string]*shape{"step": anyOf(textShape(), objectOf(new(stepDraft).table))}

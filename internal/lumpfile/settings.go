@@ -53,6 +53,7 @@ func misplaced(table []key, why string) []key {
 func (l *loader) ownKeys() []key {
 	return []key{
 		bind("name", &l.lump.Name, text(), "The lump's name in markers and branches. By default, that of its file or folder."),
+		bind("repos", &l.loaded.Repos, l.reposSettings(), "The repositories to work on, in place of the lump's own."),
 		bind("contexts", &l.lump.Contexts, contextSource(), "The units of work: one source, and filters."),
 		bind("steps", &l.lump.Steps, stepList(), "What is done for each context."),
 		handle("prompt", promptText(), "A prompt as the lump's only step.", func(s steps.Step) { l.lump.Steps = []steps.Step{s} }),

@@ -81,7 +81,7 @@ func (r *remote) listWherePushed(ctx context.Context) (git.Listing, error) {
 func (r *remote) checkBase(ctx context.Context) Result {
 	listing, err := r.list(ctx)
 	if err == nil && listing.Default != "" && listing.Default != r.run.GuessedBase {
-		err = git.DefaultMoved(r.run.Remote, r.run.GuessedBase, listing.Default)
+		err = &git.DefaultMovedError{Remote: r.run.Remote, Remembered: r.run.GuessedBase, Now: listing.Default}
 	}
 	return Result{Err: err}
 }

@@ -22,7 +22,7 @@ func (p *Project) Clean(ctx context.Context, refs []string, overrides lumpfile.O
 		if err != nil {
 			return nil, err
 		}
-		e, err := p.Engine(loaded, opts)
+		e, err := p.Work(ctx, loaded, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -31,6 +31,9 @@ func (p *Project) Clean(ctx context.Context, refs []string, overrides lumpfile.O
 			return nil, err
 		}
 		branches = append(branches, deleted...)
+	}
+	if p.Repo == nil {
+		return &Cleaned{Branches: branches}, nil
 	}
 	worktrees, patches, err := engine.CleanWorktrees(ctx, p.Repo)
 	if err != nil {

@@ -18,7 +18,7 @@ type Loader func(ctx context.Context, ref, mode string, overrides lumpfile.Overr
 // project's settings stand in for it, and git alone says which contexts it has.
 func (p *Project) LoadForClose(ctx context.Context, ref, mode string, overrides lumpfile.Overrides) (*lumpfile.Loaded, error) {
 	_, notFound := p.Settings.Find(ref)
-	if !errors.Is(notFound, lumpfile.ErrNotFound) || engine.CheckName(ref) != nil {
+	if !errors.Is(notFound, lumpfile.ErrNotFound) || engine.CheckName(ref) != nil || p.Repo == nil {
 		return p.LoadForRun(ctx, ref, mode, overrides)
 	}
 	settings := p.Settings

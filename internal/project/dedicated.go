@@ -22,6 +22,8 @@ func (p *Project) IsDedicated(ctx context.Context, mode string) (bool, error) {
 		return false, nil
 	case chosen != lumpfile.ModeDedicated:
 		return false, invalidf("there is no mode %q; use shared or dedicated", chosen)
+	case p.notRepo != nil:
+		return false, p.notRepo
 	case mode != "":
 		return true, nil
 	}

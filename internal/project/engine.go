@@ -14,6 +14,9 @@ import (
 // Engine returns the engine of a lump in the project's own repository, where its
 // contexts may depend on those of the project's other lumps.
 func (p *Project) Engine(loaded *lumpfile.Loaded, opts engine.Options) (*engine.Engine, error) {
+	if loaded.Repos != nil {
+		return nil, invalidf(`this command works in one repository, and the lump has "repos"`)
+	}
 	if opts.Observe == nil {
 		opts.Observe = p.opts.Observe
 	}
@@ -43,6 +46,9 @@ func (p *Project) otherLump(ctx context.Context, name string) (*engine.Lump, err
 	other, err := lumpfile.LoadFile(ctx, p.Settings, file, lumpfile.Overrides{})
 	if err != nil {
 		return nil, Invalid(err)
+	}
+	if other.Repos != nil {
+		return nil, invalidf(`no context can depend on one of %s, which works on other repositories`, name)
 	}
 	return other.Lump, nil
 }
@@ -82,7 +88,7 @@ func StatusesIn(repo *workspace.Repo) lumpfile.StatusFunc {
 
 // Attempts returns this clone's records of a context or a branch, by the name as a
 // user types it. It fails if the lump has no such context.
-func Attempts(ctx context.Context, e *engine.Engine, name string) ([]engine.Attempt, error) {
+func Attempts(ctx context.Context, e Work, name string) ([]engine.Attempt, error) {
 	for _, spelling := range []string{name, contexts.EncodeName(name)} {
 		attempts, err := e.Attempts(spelling)
 		if err != nil || len(attempts) > 0 {

@@ -9,6 +9,7 @@ package project
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/defaults"
 	"github.com/lump/lump/internal/lumpfile"
+	"github.com/lump/lump/internal/repos"
 	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
@@ -33,11 +35,16 @@ type Options struct {
 
 // Project is a repository with its settings.
 type Project struct {
-	Repo *workspace.Repo
+	Root string
+	// Repo is nil only after OpenAnywhere, and notRepo then says why.
+	Repo    *workspace.Repo
+	notRepo error
 	// Settings are replaced whenever dedicated mode resets the clone.
 	Settings *lumpfile.Project
 
 	opts Options
+	// sets are the lumps with "repos" that Work has readied.
+	sets []*repos.Set
 }
 
 // Open opens the repository that holds dir, and reads its settings. Close the
@@ -68,13 +75,17 @@ func OpenRepo(ctx context.Context, dir string, opts Options) (*workspace.Repo, e
 
 // New reads the settings of a repository that is already open.
 func New(repo *workspace.Repo, opts Options) (*Project, error) {
+	return start(&Project{Root: repo.Root(), Repo: repo}, opts)
+}
+
+func start(p *Project, opts Options) (*Project, error) {
 	if opts.Console == nil {
 		opts.Console = io.Discard
 	}
 	if opts.Observe == nil {
 		opts.Observe = func(engine.Event) {}
 	}
-	p := &Project{Repo: repo, opts: opts}
+	p.opts = opts
 	if err := p.readSettings(); err != nil {
 		return nil, err
 	}
@@ -83,18 +94,24 @@ func New(repo *workspace.Repo, opts Options) (*Project, error) {
 
 // readSettings keeps the settings as they were if the new ones are broken.
 func (p *Project) readSettings() error {
-	settings, err := lumpfile.LoadProject(p.Repo.Root())
+	settings, err := lumpfile.LoadProject(p.Root)
 	if err != nil {
 		return Invalid(err)
 	}
 	settings.Console = p.opts.Console
-	settings.Statuses = StatusesIn(p.Repo)
+	if p.Repo != nil {
+		settings.Statuses = StatusesIn(p.Repo)
+	}
 	p.Settings = settings
 	return nil
 }
 
 // Close closes the repository.
-func (p *Project) Close() { p.Repo.Close() }
+func (p *Project) Close() {
+	if p.Repo != nil {
+		p.Repo.Close()
+	}
+}
 
 // Remote returns the name of the project's remote, which need not exist.
 func (p *Project) Remote() string { return cmp.Or(p.Settings.Remote, defaults.Remote) }
@@ -102,23 +119,29 @@ func (p *Project) Remote() string { return cmp.Or(p.Settings.Remote, defaults.Re
 // RemoteOf returns the name of a lump's remote, which need not exist.
 func RemoteOf(lump *engine.Lump) string { return cmp.Or(lump.Remote, defaults.Remote) }
 
-// RemoteIn returns the name of a lump's remote if a repository has it, or else "".
-func RemoteIn(repo *workspace.Repo, lump *engine.Lump) string {
-	if repo.RemoteURL(RemoteOf(lump)) == "" {
+// RemoteIn returns the name of a lump's remote if its repository has it, or else "".
+func (p *Project) RemoteIn(loaded *lumpfile.Loaded) string {
+	if loaded.Repos == nil && p.Repo.RemoteURL(RemoteOf(loaded.Lump)) == "" {
 		return ""
 	}
-	return RemoteOf(lump)
+	return RemoteOf(loaded.Lump)
 }
 
 // List returns the files of the project's lumps, sorted by name.
 func (p *Project) List() ([]lumpfile.File, error) {
 	files, err := p.Settings.List()
+	if len(files) == 0 && p.notRepo != nil {
+		return nil, p.notRepo
+	}
 	return files, Invalid(err)
 }
 
 // Load reads a lump by its name or path, from the checkout as it is.
 func (p *Project) Load(ctx context.Context, ref string, overrides lumpfile.Overrides) (*lumpfile.Loaded, error) {
 	loaded, err := lumpfile.Load(ctx, p.Settings, ref, overrides)
+	if p.notRepo != nil && (errors.Is(err, lumpfile.ErrNotFound) && !p.hasLumps() || err == nil && loaded.Repos == nil) {
+		return nil, p.notRepo
+	}
 	if err != nil {
 		return nil, Invalid(err)
 	}
@@ -133,6 +156,11 @@ func (p *Project) Load(ctx context.Context, ref string, overrides lumpfile.Overr
 			loaded.Lump.Name, words.Few(others))
 	}
 	return loaded, nil
+}
+
+func (p *Project) hasLumps() bool {
+	files, _ := p.Settings.List()
+	return len(files) > 0
 }
 
 func (p *Project) warnf(format string, args ...any) {

@@ -92,6 +92,9 @@ func (p *Project) lockCheckout(ctx context.Context, ref string) (*workspace.Lock
 // restoreCheckout undoes what a run that crashed did to the checkout, and reads
 // the settings again.
 func (p *Project) restoreCheckout(ctx context.Context, ref string) error {
+	if p.Repo == nil {
+		return nil
+	}
 	lock, err := p.lockCheckout(ctx, ref)
 	if err != nil {
 		return err

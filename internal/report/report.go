@@ -8,6 +8,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 )
@@ -26,7 +27,7 @@ type Report struct {
 	Seconds  float64     `json:"seconds"`
 	Usage    steps.Usage `json:"usage"`
 
-	engine *engine.Engine
+	engine project.Records
 }
 
 // entry is one context.
@@ -53,7 +54,7 @@ type attemptEntry struct {
 }
 
 // Gather adds the records to a status. ref is how the user named the lump.
-func Gather(e *engine.Engine, status *engine.Plan, ref string) (*Report, error) {
+func Gather(e project.Records, status *engine.Plan, ref string) (*Report, error) {
 	r := &Report{
 		Lump:     status.Lump,
 		Base:     status.Base,

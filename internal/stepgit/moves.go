@@ -17,7 +17,7 @@ type Moves struct {
 	Head string
 	// Refs has the branches, the remote-tracking ones, the stash and the left commits, by full name.
 	Refs map[string]string
-	// ResetFrom are the commits that HEAD was at before each `git reset`.
+	// ResetFrom are the commits that HEAD was at before each move that was no switch, such as a reset or an amend.
 	ResetFrom []string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
@@ -49,7 +49,7 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 }
 
 // readReflog returns the commits that HEAD has left. With GIT_REFLOG_ACTION set, as it
-// is for steps, a switch logs that alone, and a reset adds "updating HEAD".
+// is for steps, a switch logs that alone, and an amend looks like any other commit.
 func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
 	reflog, _ := plainfile.Read(f.path("logs/HEAD"))
 	for line := range strings.Lines(string(reflog)) {
@@ -59,7 +59,7 @@ func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
 		case strings.Trim(from, "0") == "" || strings.Trim(from, "0123456789abcdef") != "":
 		case strings.HasPrefix(message, "checkout: ") || !strings.Contains(message, ": "):
 			switchedFrom = append(switchedFrom, from)
-		case strings.HasPrefix(message, "reset: ") || strings.HasSuffix(message, ": updating HEAD\n"):
+		default:
 			resetFrom = append(resetFrom, from)
 		}
 	}

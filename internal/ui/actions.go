@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -37,6 +38,7 @@ func NewActions(stdout, stderr io.Writer) (_ *Actions, newStdout, newStderr io.W
 
 // Observe annotates the job with a run's failures and warnings.
 func (a *Actions) Observe(e engine.Event) {
+	e = withRepoInNames(e)
 	text := strings.TrimSpace(e.Message + "\n" + e.Output)
 	switch {
 	case e.Kind == engine.ContextFinished && e.Status == engine.Failed:
@@ -44,7 +46,7 @@ func (a *Actions) Observe(e engine.Event) {
 	case e.Kind == engine.BranchFinished && e.Message != "":
 		a.annotate("error", text, "title", fmt.Sprintf("%s: branch %s failed", e.Lump, e.Branch))
 	case e.Kind == engine.Warning:
-		a.annotate("warning", join(e.Context, text), "title", e.Lump)
+		a.annotate("warning", join(cmp.Or(e.Context, e.Repo), text), "title", e.Lump)
 	case e.Kind == engine.RunFinished && e.Summary.Stopped != "":
 		a.annotate("notice", e.Summary.Stopped, "title", e.Summary.Lump+" stopped")
 	}

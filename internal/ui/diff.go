@@ -15,6 +15,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/patch"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -27,7 +28,7 @@ type DiffView struct {
 }
 
 // WriteDiffs shows the edits of contexts.
-func WriteDiffs(ctx context.Context, out io.Writer, e *engine.Engine, contexts []engine.Context, view DiffView) error {
+func WriteDiffs(ctx context.Context, out io.Writer, e project.Records, contexts []engine.Context, view DiffView) error {
 	// One git process reads this many, and a pager need not wait for the rest.
 	const atOnce = 200
 	w := bufio.NewWriter(out)
@@ -60,7 +61,7 @@ func WriteDiffs(ctx context.Context, out io.Writer, e *engine.Engine, contexts [
 	return w.Flush()
 }
 
-func readPatches(ctx context.Context, e *engine.Engine, contexts []engine.Context) ([]string, error) {
+func readPatches(ctx context.Context, e project.Records, contexts []engine.Context) ([]string, error) {
 	texts := make([]strings.Builder, len(contexts))
 	edits := make([]engine.Edits, len(contexts))
 	for i, c := range contexts {

@@ -69,6 +69,7 @@ func (d *Display) Observe(e engine.Event) {
 		_ = WriteJSON(d.opts.Results, e)
 		return
 	}
+	e = withRepoInNames(e)
 	if d.live != nil {
 		d.live.observe(e)
 	}

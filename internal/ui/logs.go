@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/steps"
 )
 
@@ -32,7 +33,7 @@ func CopyLog(out io.Writer, attempt engine.Attempt) error {
 }
 
 // WriteAttempts shows the log and the patch of each attempt.
-func WriteAttempts(ctx context.Context, out io.Writer, e *engine.Engine, attempts []engine.Attempt) error {
+func WriteAttempts(ctx context.Context, out io.Writer, e project.Records, attempts []engine.Attempt) error {
 	safe := Safe(out)
 	for _, attempt := range attempts {
 		if err := writeAttempt(ctx, safe, e, attempt); err != nil {
@@ -42,7 +43,7 @@ func WriteAttempts(ctx context.Context, out io.Writer, e *engine.Engine, attempt
 	return safe.Close()
 }
 
-func writeAttempt(ctx context.Context, out io.Writer, e *engine.Engine, attempt engine.Attempt) error {
+func writeAttempt(ctx context.Context, out io.Writer, e project.Records, attempt engine.Attempt) error {
 	facts := []string{localTime(attempt.Started), Outcome(attempt)}
 	if !attempt.Ended.IsZero() {
 		facts = append(facts, Duration(attempt.Ended.Sub(attempt.Started).Seconds()))
@@ -81,7 +82,7 @@ type attemptJSON struct {
 }
 
 // WriteAttemptsJSON writes the attempts at the context name as one object.
-func WriteAttemptsJSON(ctx context.Context, out io.Writer, e *engine.Engine, name string, attempts []engine.Attempt) error {
+func WriteAttemptsJSON(ctx context.Context, out io.Writer, e project.Records, name string, attempts []engine.Attempt) error {
 	entries := make([]attemptJSON, len(attempts))
 	for i, attempt := range attempts {
 		var patch strings.Builder

@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/words"
 )
 
 // WriteForReview shows a context's edits, the agent's last words and the checks.
-func WriteForReview(ctx context.Context, out io.Writer, e *engine.Engine, c engine.Context, place, total int, forTerminal bool) error {
+func WriteForReview(ctx context.Context, out io.Writer, e project.Records, c engine.Context, place, total int, forTerminal bool) error {
 	attempt, err := e.LastAttempt(c)
 	if err != nil {
 		return err

@@ -55,7 +55,11 @@ type Tick struct {
 func (s State) id() string { return strconv.FormatInt(s.Started.UnixNano(), 10) }
 
 // Control reaches the worker of a repository from any process.
-type Control struct{ Repo *workspace.Repo }
+type Control struct {
+	// Root is the project's, and Repo has its locks and its data.
+	Root string
+	Repo *workspace.Repo
+}
 
 func (c Control) path(name string) string { return filepath.Join(c.Repo.DataDir(), "worker", name) }
 
@@ -119,7 +123,7 @@ func (c Control) Start(ctx context.Context, argv []string) (State, error) {
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), argv[0], argv[1:]...)
-	cmd.Dir = c.Repo.Root()
+	cmd.Dir = c.Root
 	cmd.Env = proc.Environ()
 	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

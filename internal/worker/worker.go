@@ -28,21 +28,23 @@ type Settings struct {
 	KeepGoing bool   `json:"keepGoing,omitempty"`
 }
 
-// Check refuses settings with which no tick could succeed in a repository.
-func (s Settings) Check(ctx context.Context, repo *workspace.Repo) error {
+// Check refuses settings with which no tick could succeed in the project at root.
+func (s Settings) Check(ctx context.Context, root string) error {
 	if _, err := s.Schedule(); err != nil {
 		return project.Invalid(err)
 	}
-	p, err := project.New(repo, project.Options{})
+	p, err := project.OpenAnywhere(ctx, root, project.Options{})
 	if err != nil {
 		return err
 	}
+	defer p.Close()
 	_, err = p.IsDedicated(ctx, s.Mode)
 	return err
 }
 
 // Worker is the scheduled loop.
 type Worker struct {
+	Root     string
 	Repo     *workspace.Repo
 	Settings Settings
 	// Now adds a tick at the start.
@@ -73,11 +75,11 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer lock.Release()
-	w.control = Control{Repo: w.Repo}
+	w.control = Control{Root: w.Root, Repo: w.Repo}
 	w.state = State{
 		Running:  true,
 		PID:      os.Getpid(),
-		Root:     w.Repo.Root(),
+		Root:     w.Root,
 		Started:  time.Now(),
 		Settings: w.Settings,
 		Next:     schedule.Next(time.Now()),
@@ -160,7 +162,7 @@ func (w *Worker) tick(ctx context.Context) {
 // listJobs opens the project anew, since its settings may have changed since the
 // last tick. With an error, the jobs that it found still run.
 func (w *Worker) listJobs(ctx context.Context) ([]project.Job, error) {
-	p, err := project.Open(ctx, w.Repo.Root(), project.Options{
+	p, err := project.OpenAnywhere(ctx, w.Root, project.Options{
 		Console: w.log,
 		Observe: func(event engine.Event) { _, _ = fmt.Fprintln(w.log, "warning:", event.Message) },
 	})
