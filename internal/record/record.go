@@ -33,7 +33,12 @@ type Store struct {
 
 // Open returns a lump's records in the repository's data folder. It writes nothing.
 func Open(dataDir, lump string, mask *Mask) *Store {
-	return &Store{dir: filepath.Join(dataDir, "records", formatFolder, lump), mask: mask}
+	dir := filepath.Join(dataDir, "records")
+	// A clone that moves links to its records, and the paths that lump prints must outlast the move.
+	if target, err := os.Readlink(dir); err == nil && filepath.IsAbs(target) {
+		dir = target
+	}
+	return &Store{dir: filepath.Join(dir, formatFolder, lump), mask: mask}
 }
 
 // Attempt is one try at a context, or one run of a branch's hooks.

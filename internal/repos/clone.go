@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -62,7 +61,7 @@ type clone struct {
 
 func (s store) cloneOf(r repository) clone {
 	identity := giturl.Identity(r.address)
-	key := fmt.Sprintf("%s-%.6x", workspace.Slug(path.Base(identity)), sha256.Sum256([]byte(identity)))
+	key := fmt.Sprintf("%s-%.6x", workspace.Slug(nameOf(r.address)), sha256.Sum256([]byte(identity)))
 	folder := filepath.Join(s.state, key)
 	return clone{repository: r, cached: filepath.Join(s.cache, key), working: filepath.Join(folder, "clone"), folder: folder}
 }
