@@ -121,8 +121,8 @@ func (e *Engine) branchesToClose(ctx context.Context, s *snapshot, opts CloseOpt
 // checkExcludes refuses an Exclude that matches nothing, before something that cannot be
 // undone. A slip of the pen would close or merge the very branch that it was to spare.
 func (e *Engine) checkExcludes(s *snapshot, sel Selection, done string) error {
-	if glob, found := assign.Selection(sel).IdleExclude(s.lump); found {
-		return invalidf("--exclude %q matches no context, so nothing was %s; `lump list %s` shows their names", glob, done, e.lump.Name)
+	if idle := assign.Selection(sel).IdleExcludes(s.lump); len(idle) > 0 {
+		return invalidf("--exclude %q matches no context, so nothing was %s; `lump list %s` shows their names", idle[0], done, e.lump.Name)
 	}
 	return nil
 }

@@ -20,6 +20,8 @@ type Outlook struct {
 	HasChores bool
 	// HasBranches is set if the remote has any branch of the lump, open or not.
 	HasBranches bool
+	// IdleExcludes are those of the selection that match nothing, which Merge and Close refuse.
+	IdleExcludes []string
 }
 
 // Look fetches, asks the forge and plans. It takes no lock and records nothing.
@@ -47,11 +49,12 @@ func (e *Engine) Look(ctx context.Context, sel Selection) (Outlook, error) {
 	summary := &Summary{Lump: e.lump.Name, Unapproved: e.countUnapproved(ctx, s)}
 	e.summarize(summary, s)
 	return Outlook{
-		Plan:        e.describe(plan, nil),
-		Kept:        e.describe(&kept, nil),
-		Summary:     summary,
-		HasChores:   hasChores,
-		HasBranches: len(s.lump.RemoteBranches()) > 0,
+		Plan:         e.describe(plan, nil),
+		Kept:         e.describe(&kept, nil),
+		Summary:      summary,
+		IdleExcludes: assign.Selection(sel).IdleExcludes(s.lump),
+		HasChores:    hasChores,
+		HasBranches:  len(s.lump.RemoteBranches()) > 0,
 	}, nil
 }
 

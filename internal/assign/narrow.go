@@ -31,14 +31,9 @@ func (sel Selection) excluded(lump *status.Lump) map[*status.Context]bool {
 	return excluded
 }
 
-// IdleExclude returns a glob of Exclude that matches no context, if there is one.
-func (sel Selection) IdleExclude(lump *status.Lump) (string, bool) {
-	for _, pattern := range sel.Exclude {
-		if len(matchOne(lump, pattern)) == 0 {
-			return pattern, true
-		}
-	}
-	return "", false
+// IdleExcludes returns the globs of Exclude that match no context.
+func (sel Selection) IdleExcludes(lump *status.Lump) []string {
+	return slices.DeleteFunc(slices.Clone(sel.Exclude), func(pattern string) bool { return len(matchOne(lump, pattern)) > 0 })
 }
 
 // narrower returns the test of Statuses, Branches, PullRequests and Exclude. It refuses

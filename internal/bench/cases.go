@@ -47,6 +47,8 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 	// With no overhead, 320 agents of 2 s each take this long in 32 jobs.
 	idealTime := func() measure { return measure{time: 20 * time.Second} }
 	stepAllowance := func() measure { return measure{time: 10 * time.Millisecond} }
+	someRepos, manyRepos := finishedRepos(200), finishedRepos(2000)
+	const idleRun = "lump -C home run x | grep 'nothing to do'"
 	const hundredTimes = `for i in {1..100}; do %s --version; done`
 
 	return []benchmark{
@@ -67,6 +69,8 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 		{"each context in 100,000 files, one branch", warm.eachContext("contextsPerBranch: all\n" + trivialStep), warm.gitStatus, 1.1, 0},
 		{"what the sandbox adds to a step", stepCost("sandbox: true\n"), stepAllowance, 1, 0},
 		{"the same, with no network", stepCost("sandbox: {network: none}\n"), stepAllowance, 1, 0},
+		{"nothing to do in 200 repositories, against a fetch in each", someRepos(idleRun), someRepos(fetchLoop), 1.5, 150},
+		{"nothing to do in 2,000 repositories against 200", manyRepos(idleRun), someRepos(idleRun), 12, 0},
 		{"320 agents that sleep 2 s, 32 jobs", agent(320, "sleep 2").run, idealTime, 1 / 0.9, 0},
 		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
 		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},

@@ -57,6 +57,7 @@ func main() {
 		"PATH":                filepath.Join(root, "bin") + ":" + os.Getenv("PATH"),
 		"HOME":                root,
 		"XDG_CACHE_HOME":      filepath.Join(root, "cache"),
+		"XDG_STATE_HOME":      filepath.Join(root, "state"),
 		"XDG_CONFIG_HOME":     root,
 		"GIT_CONFIG_NOSYSTEM": "1",
 	} {

@@ -30,18 +30,22 @@ func (a *App) initCommand() *cli.Command {
 		Name:        "init",
 		Usage:       "set up .lump in this repository, with a first lump",
 		ArgsUsage:   "[NAME]",
-		Description: "Run again, it only refreshes the schema and the types.\n\nExample:\n   lump init",
-		Flags:       newFlags(),
+		Description: "Run again, it only refreshes the schema and the types.\n\nExample:\n   lump init\n   lump init --skill",
+		Flags:       append(newFlags(), BoolFlag("skill", "also write a skill that teaches your coding agent to write, plan and pilot a lump")),
 		Action: a.inProject(0, 1, func(c *cli.Context, p *project.Project) error {
 			lumps, err := p.List()
 			if err != nil {
 				return err
 			}
+			if c.Bool("skill") {
+				written, err := scaffold.WriteSkill(p.Root)
+				a.wrote(written)
+				if err != nil {
+					return err
+				}
+			}
 			if len(lumps) == 0 || c.NArg() > 0 {
 				return a.newLump(c, p, cmp.Or(c.Args().First(), "first"))
-			}
-			if err := p.NeedRepo(); err != nil {
-				return err
 			}
 			written, err := scaffold.Init(p.Root)
 			a.wrote(written)

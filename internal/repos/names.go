@@ -48,6 +48,9 @@ func (s *Set) within(m *member, pattern string, isContext bool) (string, bool) {
 	return pattern, true
 }
 
+// ofExclusion is the kind of selector that --exclude is.
+const ofExclusion = "exclusion"
+
 // share is a selection as it applies to one repository.
 type share struct {
 	engine.Selection
@@ -71,7 +74,7 @@ func (s *Set) shareOf(m *member, sel engine.Selection) (share, bool) {
 	}
 	own.Contexts = narrow(assign.OfContext, sel.Contexts)
 	own.Branches = narrow(assign.OfBranch, sel.Branches)
-	own.Exclude = narrow("", sel.Exclude)
+	own.Exclude = narrow(ofExclusion, sel.Exclude)
 	for _, number := range sel.PullRequests {
 		text := strconv.Itoa(number)
 		own.asked[assign.Selector{Kind: assign.OfPull, Text: text}] = []string{text}
@@ -121,6 +124,24 @@ func (s *Set) checkMatched(sel engine.Selection, surveys []*survey) error {
 			return invalidf("no %s of %s matches %q in any repository; `lump list %[2]s` shows the contexts, and `lump status %[2]s --branches` the branches",
 				selector.Kind, s.loaded.Lump.Name, selector.Text)
 		}
+	}
+	return nil
+}
+
+// dropIdleExcludes leaves each repository only the exclusions that match there. It refuses
+// one that matches nowhere, since a slip would merge or close the branch that it was to spare.
+func (s *Set) dropIdleExcludes(sel engine.Selection, surveys []*survey) error {
+	idle := slices.Clone(sel.Exclude)
+	for _, found := range surveys {
+		own := &found.share
+		own.Exclude = slices.DeleteFunc(own.Exclude, func(pattern string) bool { return slices.Contains(found.IdleExcludes, pattern) })
+		for _, pattern := range own.Exclude {
+			typed := own.asked[assign.Selector{Kind: ofExclusion, Text: pattern}]
+			idle = slices.DeleteFunc(idle, func(glob string) bool { return slices.Contains(typed, glob) })
+		}
+	}
+	if len(idle) > 0 {
+		return invalidf("--exclude %q matches no context in any selected repository, so nothing was done; `lump list %s` shows their names", idle[0], s.loaded.Lump.Name)
 	}
 	return nil
 }

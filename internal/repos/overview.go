@@ -41,7 +41,7 @@ func (s *Set) Statuses(ctx context.Context, sel engine.Selection) (*Overview, er
 func (s *Set) Plans(ctx context.Context, sel engine.Selection, previews bool) (*Overview, error) {
 	surveys, err := s.surveyRun(ctx, sel)
 	if err == nil && previews {
-		_, err = s.replan(ctx, slices.DeleteFunc(slices.Clone(surveys), func(found *survey) bool { return walks(found.Plan) == 0 }), (*engine.Engine).Preview)
+		err = s.replan(ctx, slices.DeleteFunc(slices.Clone(surveys), func(found *survey) bool { return walks(found.Plan) == 0 }), (*engine.Engine).Preview)
 	}
 	if err != nil {
 		return nil, err

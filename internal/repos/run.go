@@ -36,7 +36,10 @@ func (s *Set) Run(ctx context.Context, opts engine.RunOptions) (*engine.Summary,
 	}
 	s.emit(engine.Event{Kind: engine.RunStarted, Total: total})
 	hasWork := func(found *survey) bool {
-		return opts.Sample > 0 || walks(found.Plan) > 0 || found.HasChores || found.member.holdsWork()
+		if opts.Sample > 0 {
+			return found.share.Sample > 0
+		}
+		return walks(found.Plan) > 0 || found.HasChores || found.member.holdsWork()
 	}
 	round.each(ctx, surveys, hasWork, func(e *engine.Engine, found *survey) (*engine.Summary, error) {
 		own := opts

@@ -125,16 +125,16 @@ func (s *Set) surveyRun(ctx context.Context, sel engine.Selection) ([]*survey, e
 	}
 	surveys, err := s.surveyAll(ctx, whole, (*engine.Engine).Look)
 	if err == nil && sel.Sample > 0 {
-		surveys, err = s.replan(ctx, shareSample(surveys, sel.Sample), (*engine.Engine).Plan)
+		err = s.replan(ctx, shareSample(surveys, sel.Sample), (*engine.Engine).Plan)
 	}
 	if err == nil && sel.Limit > 0 {
-		_, err = s.replan(ctx, shareLimit(surveys, sel.Limit), (*engine.Engine).Plan)
+		err = s.replan(ctx, shareLimit(surveys, sel.Limit), (*engine.Engine).Plan)
 	}
 	return slices.DeleteFunc(surveys, func(found *survey) bool { return found.member.isOut() }), err
 }
 
 // replan gives some surveys a new plan of their share, with no fetch.
-func (s *Set) replan(ctx context.Context, surveys []*survey, method func(*engine.Engine, context.Context, engine.Selection) (*engine.Plan, error)) ([]*survey, error) {
+func (s *Set) replan(ctx context.Context, surveys []*survey, method func(*engine.Engine, context.Context, engine.Selection) (*engine.Plan, error)) error {
 	errs := inParallel(surveys, func(found *survey) error {
 		return s.visit(ctx, found.member, call{}, func(e *engine.Engine) error {
 			plan, err := method(e, ctx, found.share.Selection)
@@ -144,12 +144,12 @@ func (s *Set) replan(ctx context.Context, surveys []*survey, method func(*engine
 			return err
 		})
 	})
-	return surveys, s.takeFailures(ctx, surveys, errs)
+	return s.takeFailures(ctx, surveys, errs)
 }
 
 // shareSample takes surveys whose plans have all that a sample may draw, and gives each its
 // part of one. It lines those contexts up, cuts the line into count equal parts, and
-// counts the middle of each. The repositories that get none have no plan afterwards.
+// counts the middle of each. It returns those that get any, and empties the plans of the rest.
 func shareSample(surveys []*survey, count int) (drawn []*survey) {
 	total := 0
 	for _, found := range surveys {
@@ -165,7 +165,11 @@ func shareSample(surveys []*survey, count int) (drawn []*survey) {
 		}
 		if found.share.Sample > 0 {
 			drawn = append(drawn, found)
+			continue
 		}
+		found.Plan.Contexts = []engine.Context{}
+		found.Plan.Branches = nil
+		clear(found.Plan.Counts)
 	}
 	return drawn
 }

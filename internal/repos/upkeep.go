@@ -15,6 +15,8 @@ type upkeep struct {
 	selection engine.Selection
 	dryRun    bool
 	confirm   func([]engine.OpenBranch) bool
+	// isFinal is set if it cannot be undone.
+	isFinal bool
 	// everywhere takes the repositories that have no branch too.
 	everywhere bool
 	// counted are the actions that the selection's Limit counts.
@@ -45,6 +47,7 @@ func (s *Set) Merge(ctx context.Context, opts engine.MergeOptions) (*engine.Summ
 		selection: opts.Selection,
 		dryRun:    opts.DryRun,
 		confirm:   opts.Confirm,
+		isFinal:   true,
 		counted:   []engine.UpkeepAction{engine.UpkeepMerge},
 		work: func(e *engine.Engine, sel engine.Selection, confirm func([]engine.OpenBranch) bool) (*engine.Summary, error) {
 			own := opts
@@ -69,6 +72,7 @@ func (s *Set) Close(ctx context.Context, opts engine.CloseOptions) (*engine.Summ
 		selection:  opts.Selection,
 		dryRun:     opts.DryRun,
 		confirm:    opts.Confirm,
+		isFinal:    true,
 		everywhere: opts.All,
 		work: func(e *engine.Engine, sel engine.Selection, confirm func([]engine.OpenBranch) bool) (*engine.Summary, error) {
 			if isNarrowed && !opts.All && len(sel.Statuses) == 0 {
@@ -91,6 +95,9 @@ func (s *Set) keepUp(ctx context.Context, u upkeep) (*engine.Summary, error) {
 	whole := u.selection
 	whole.Limit = 0
 	surveys, err := s.surveyAll(ctx, whole, (*engine.Engine).Look)
+	if err == nil && u.isFinal {
+		err = s.dropIdleExcludes(whole, surveys)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Added struct {
 // leaves empty is put to ask, unless that is nil, and is otherwise suggested. If
 // it fails after the lump is written, it returns both the lump and the error.
 func Add(ctx context.Context, p *project.Project, l Lump, ask AskFunc) (*Added, error) {
-	if err := checkNewName(p, l.Name); err != nil {
+	if err := cmp.Or(p.NeedRepo(), checkNewName(p, l.Name)); err != nil {
 		return nil, err
 	}
 	files, err := p.Repo.Tracked(ctx)

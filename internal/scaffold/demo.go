@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/workspace"
 )
 
@@ -44,4 +45,20 @@ func NewDemo(ctx context.Context) (*Demo, error) {
 		return nil, err
 	}
 	return demo, workspace.Create(ctx, demo.Project, demo.Remote)
+}
+
+// PushConflict changes main as a colleague would, so that one of the lump's branches no longer merges.
+func (d *Demo) PushConflict(ctx context.Context) error {
+	const changed = "#!/bin/sh\nset -e\necho \"deploying\"\n"
+	if err := write(filepath.Join(d.Project, "src", "deploy.sh"), changed); err != nil {
+		return err
+	}
+	g, err := git.New(d.Project)
+	if err != nil {
+		return err
+	}
+	if err := g.Run(ctx, "commit", "--quiet", "--all", "--message=Stop a deployment at the first error"); err != nil {
+		return err
+	}
+	return g.Run(ctx, "push", "--quiet")
 }

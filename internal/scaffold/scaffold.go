@@ -51,16 +51,23 @@ const settings = `# Settings for all lumps of this project. A lump's own file ov
 // that are new or changed. It never changes a file that is the user's to edit, and
 // refreshes those that lump generates.
 func Init(root string) ([]string, error) {
-	var written []string
-	for _, file := range []struct {
-		path, content string
-		generated     bool
-	}{
+	return writeAll(root, []sharedFile{
 		{path: ".lump/project.yaml", content: settings},
 		{path: ".lump/.gitignore", content: "/local.yaml\n/local.yml\n"},
 		{path: ".lump/lump.schema.json", content: string(lumpfile.Schema()), generated: true},
 		{path: ".lump/lump.d.ts", content: script.Types, generated: true},
-	} {
+	})
+}
+
+// sharedFile is one that belongs to no single lump. A generated one is not the user's to edit.
+type sharedFile struct {
+	path, content string
+	generated     bool
+}
+
+func writeAll(root string, files []sharedFile) ([]string, error) {
+	var written []string
+	for _, file := range files {
 		path := filepath.Join(root, file.path)
 		there, err := os.ReadFile(path)
 		if errors.Is(err, os.ErrNotExist) {

@@ -137,6 +137,8 @@ declare module '@lumpcode/cli-types' {
     getContextListFn?: string | GetContextListFn<V>
     contextMatchFn?: string | ContextMatchFn<V>
     contextOptionsFn?: string | ContextOptionsFn
+    /** Other repositories to work on, as in a YAML lump. */
+    repos?: object
     /** A source and filters, as in a YAML lump. */
     contexts?: object
     prompt?: string | Step<V, SV> | PromptFn<V, SV>
