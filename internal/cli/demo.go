@@ -34,6 +34,9 @@ func (a *App) demo(c *cli.Context) error {
 	if err := os.Setenv("XDG_CACHE_HOME", demo.Cache); err != nil {
 		return err
 	}
+	if err := os.Setenv("GIT_PAGER", "cat"); err != nil {
+		return err
+	}
 	if err := os.Chdir(demo.Project); err != nil {
 		return err
 	}
