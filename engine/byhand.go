@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -104,7 +103,10 @@ func (h *handFix) work(ctx context.Context) error {
 		return err
 	}
 	bench := Bench{Context: h.context.Name, Dir: a.space.Dir(), Checks: h.describe(checks)}
-	applied := h.applyLastEdits(ctx, &bench)
+	applied, err := h.applyLastEdits(ctx, &bench)
+	if err != nil {
+		return err
+	}
 	if err := h.edit(ctx, bench); err != nil {
 		return inStep("shell", err)
 	}
@@ -112,6 +114,7 @@ func (h *handFix) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	changed = without(changed, a.files.Exempt)
 	// Someone who only looks around must not finish the context.
 	if mayBeFlaky := applied && h.context.HasFailed() && len(checks) > 0; len(changed) == 0 && !mayBeFlaky {
 		return inStep("shell", errors.New("nothing was changed; if nothing needs to be, `lump done` marks the context as finished"))
@@ -140,68 +143,6 @@ func (h *handFix) edit(ctx context.Context, bench Bench) error {
 		a.log.version = status.ByHand
 	}
 	return errors.Join(editErr, err)
-}
-
-// applyLastEdits reports false if there are some, and they cannot be applied.
-func (h *handFix) applyLastEdits(ctx context.Context, bench *Bench) bool {
-	a := h.attempt
-	patch, version, err := h.lastEdits(ctx)
-	if err == nil && patch != "" {
-		bench.Edited, err = a.engine.merger.Apply(ctx, a.space.Dir(), a.space.Head().Tree, patch, ".lump/done/*")
-	}
-	if err != nil {
-		a.log.warn(fmt.Errorf("the last edits no longer apply, so you start without them; `lump logs` shows them: %w", err))
-		return false
-	}
-	a.log.version = version
-	if marker := h.marker(); marker != nil && !marker.Empty {
-		// The edits hold the source's bookkeeping already.
-		a.completed = true
-		if a.engine.lump.Complete != nil {
-			a.files.Allow(bench.Edited)
-		}
-	}
-	return true
-}
-
-// marker returns the context's unmerged one, or nil.
-func (h *handFix) marker() *workspace.Commit {
-	switch ev := h.context.Evidence; h.context.Status {
-	case status.Committed:
-		return ev.Unpushed()
-	case status.BranchPushed:
-		return ev.Pushed.Commit
-	default:
-		return nil
-	}
-}
-
-// lastEdits returns the patch of the last attempt, or else of the marker, and the version that made it.
-func (h *handFix) lastEdits(ctx context.Context) (patch, version string, err error) {
-	marker := h.marker()
-	kept, found := lastKept(h.earlier)
-	switch {
-	case found && (marker == nil || marker.Authored <= kept.Ended.Unix()):
-		content, err := os.ReadFile(kept.Patch)
-		return string(content), kept.Version, err
-	case marker == nil:
-		return "", "", nil
-	}
-	var text strings.Builder
-	err = h.attempt.engine.repo.Diff(ctx, &text, marker.Parents[0], marker.ID)
-	return text.String(), marker.Version, err
-}
-
-// lastKept returns the newest of the records that has a patch, unless an attempt has
-// since made a marker, or failed with no edits.
-func lastKept(newestFirst []record.Attempt) (record.Attempt, bool) {
-	for _, attempt := range newestFirst {
-		failedAtWork := attempt.Outcome == string(Failed) && attempt.Version != ""
-		if attempt.Patch != "" || attempt.Commit != "" || failedAtWork {
-			return attempt, attempt.Patch != ""
-		}
-	}
-	return record.Attempt{}, false
 }
 
 // checks returns the lump's checks. A lump of scripts alone may have marked none. Then the

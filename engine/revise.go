@@ -135,7 +135,7 @@ func (v *revision) work(ctx context.Context, a *attempt) error {
 func (v *revision) askAgent(ctx context.Context, a *attempt, conflicts []string) error {
 	e, w := v.engine, v.worker
 	if len(conflicts) > 0 {
-		if err := e.merger.Write(ctx, w.space.Dir(), v.start.Tree, v.merged.Tree, conflicts); err != nil {
+		if err := w.space.Write(ctx, v.start.Tree, v.merged.Tree, conflicts); err != nil {
 			return err
 		}
 	}

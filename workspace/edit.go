@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/merging"
 )
 
 // Loan says what a workspace is lent for.
@@ -142,4 +143,11 @@ func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
 // returns them. A file that Head lacks is removed.
 func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) ([]string, error) {
 	return w.site.restore(ctx, match)
+}
+
+// Write gives some files, which are as in the tree now, their content in another tree.
+// That may run git's filters, which then keep to the workspace's sandbox.
+func (w *Workspace) Write(ctx context.Context, now, wanted string, paths []string) error {
+	w.filesMatchHead = false
+	return merging.New(w.git).Write(ctx, w.dir, now, wanted, paths)
 }

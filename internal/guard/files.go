@@ -20,6 +20,8 @@ import (
 type Files struct {
 	scope, protect []string
 	workspace      *workspace.Workspace
+	// Exempt are paths that may change, whatever the globs say.
+	Exempt []string
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`)
@@ -64,7 +66,9 @@ func matches(globs []string, file string) bool {
 
 func (f *Files) outside(file string) bool { return len(f.scope) > 0 && !matches(f.scope, file) }
 
-func (f *Files) forbids(file string) bool { return f.outside(file) || matches(f.protect, file) }
+func (f *Files) forbids(file string) bool {
+	return (f.outside(file) || matches(f.protect, file)) && !slices.Contains(f.Exempt, file)
+}
 
 // Restore undoes the forbidden changes, and returns their paths.
 func (f *Files) Restore(ctx context.Context) ([]string, error) {
@@ -113,9 +117,11 @@ func (f *Files) Check(ctx context.Context, touched []string) error {
 func (f *Files) CheckPaths(changed []string) error {
 	var v Violation
 	for _, file := range changed {
-		if matches(f.protect, file) {
+		switch {
+		case !f.forbids(file):
+		case matches(f.protect, file):
 			v.protected = append(v.protected, file)
-		} else if f.outside(file) {
+		default:
 			v.outside = append(v.outside, file)
 		}
 	}
@@ -133,12 +139,12 @@ func Union(each []*Files, also []string) *Files {
 		union.scope = append(union.scope, f.scope...)
 		union.protect = append(union.protect, f.protect...)
 	}
-	union.Allow(also)
+	union.allow(also)
 	return union
 }
 
-// Allow puts paths in scope.
-func (f *Files) Allow(paths []string) {
+// allow puts paths in scope.
+func (f *Files) allow(paths []string) {
 	if len(f.scope) == 0 {
 		return
 	}

@@ -6,12 +6,11 @@ import (
 	"github.com/lump/lump/internal/git"
 )
 
-// Apply makes the edits of a patch in a folder that holds tree, and returns the paths that
-// it changed. Where the tree is not the one that the patch was made on, it merges. If that
-// fails, the folder stays as it is. Paths that match the glob except are left out.
-func (m *Merger) Apply(ctx context.Context, dir, tree, patch, except string) ([]string, error) {
-	var patched string
-	err := m.withIndex(func(g git.Runner) (err error) {
+// Apply returns a tree with the edits of a patch, and the paths that those change. Where the
+// tree is not the one that the patch was made on, it merges. Paths that match the glob
+// except are left out.
+func (m *Merger) Apply(ctx context.Context, tree, patch, except string) (patched string, paths []string, err error) {
+	err = m.withIndex(func(g git.Runner) (err error) {
 		if err := g.Run(ctx, "read-tree", "--no-sparse-checkout", tree); err != nil {
 			return err
 		}
@@ -22,12 +21,8 @@ func (m *Merger) Apply(ctx context.Context, dir, tree, patch, except string) ([]
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	changes, err := m.Differences(ctx, tree, patched)
-	if err != nil {
-		return nil, err
-	}
-	paths := Paths(changes)
-	return paths, m.Write(ctx, dir, tree, patched, paths)
+	return patched, Paths(changes), err
 }
