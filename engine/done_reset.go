@@ -142,7 +142,7 @@ func (e *Engine) tipWithout(ctx context.Context, s *snapshot, branch *workspace.
 	}
 	chain, err := e.restack(ctx, commitChain{tip: onto}, keep)
 	if err != nil {
-		return "", invalidf("cannot take only some contexts off %s: %w; reset that one too", branch.Name, err)
+		return "", invalidf("cannot take only some contexts off %s: %w; name that one too", branch.Name, err)
 	}
 	return chain.tip.ID, nil
 }

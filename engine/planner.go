@@ -44,7 +44,7 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 			return nil, err
 		}
 	}
-	toDo, notes := sel.Redoable(s.lump, selected)
+	toDo, notes := sel.Redoable(s.lump, selected, e.versionOf)
 	for _, note := range notes {
 		e.warnf("%s", note)
 	}

@@ -201,6 +201,7 @@ func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
 	if task.plan.Action == assign.Rerun {
 		entry.Outcome = status.RedoFailed
+		entry.Data = status.RedoFailedData(w.engine.versionOf(task.plan.Context))
 	}
 	if err := w.scheduler.publisher.appendLedger(ctx, w.snapshot, entry); err != nil {
 		w.runner.limits.stop(err)

@@ -57,7 +57,9 @@ func (e *Engine) Try(ctx context.Context, names ...string) ([]Trial, error) {
 	ending.Interrupted = context.Cause(ctx)
 	ending.WorkLeft = len(trials) < len(jobs)
 	if ending.Err() != nil {
-		err = errors.Join(&stoppedError{ending.Err(), e.Mask(ending.Explanation())}, err)
+		// Another trial starts from the beginning, and is paid for again.
+		why := strings.TrimSuffix(ending.Explanation(), "; run again to go on")
+		err = errors.Join(&stoppedError{ending.Err(), e.Mask(why)}, err)
 	}
 	return trials, err
 }

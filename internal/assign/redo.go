@@ -17,8 +17,8 @@ func (sel Selection) MayRedo() bool { return sel.Redoes() || sel.onlyFailed() }
 
 // Redoable returns the selected contexts without those that a redo must leave alone, and
 // a sentence for each reason. It keeps one that the user named, which is then redone if it
-// was declined, and refused if its branch is in a person's hands.
-func (sel Selection) Redoable(lump *status.Lump, selected []*status.Context) (kept []*status.Context, notes []string) {
+// was declined, and refused if its branch is in a person's hands. versionOf returns the lump's present one.
+func (sel Selection) Redoable(lump *status.Lump, selected []*status.Context, versionOf func(*status.Context) string) (kept []*status.Context, notes []string) {
 	if !sel.MayRedo() {
 		return selected, nil
 	}
@@ -35,6 +35,9 @@ func (sel Selection) Redoable(lump *status.Lump, selected []*status.Context) (ke
 	leftAlone := map[string][]string{}
 	for _, c := range selected {
 		reason := whyNotRedone(lump, c, local)
+		if reason == "" && sel.Outdated && !sel.Redo && !sel.onlyFailed() && c.RedoFailedWith(versionOf(c)) {
+			reason = "a redo with this version of the lump has failed; --failed tries that again"
+		}
 		if reason == "" || named[c] && c.Listed {
 			kept = append(kept, c)
 			continue

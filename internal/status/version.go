@@ -45,3 +45,18 @@ func (l *Lump) VersionOf(c *Context) string {
 		return ev.Pushed.Commit.Version
 	}
 }
+
+// RedoFailedData returns that of a RedoFailed entry, which names the version that was tried.
+func RedoFailedData(version string) string {
+	if version == "" {
+		return ""
+	}
+	data, _ := json.Marshal(map[string]string{"version": version}) // Text always has a JSON form.
+	return string(data)
+}
+
+// RedoFailedWith reports whether the context's last redo was by a version of the lump, and failed.
+func (c *Context) RedoFailedWith(version string) bool {
+	failed := c.Evidence.FailedRedo
+	return failed != nil && version != "" && failed.Data == RedoFailedData(version)
+}
