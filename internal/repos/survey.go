@@ -118,8 +118,11 @@ func isInvalid(err error) bool {
 
 // surveyRun is surveyAll for a run, whose limit or sample it shares out among the repositories.
 func (s *Set) surveyRun(ctx context.Context, sel engine.Selection) ([]*survey, error) {
+	// A selection with a limit or a sample has rules of its own, so the first look lifts them and does not drop them.
 	whole := sel
-	whole.Limit = 0
+	if sel.Limit > 0 {
+		whole.Limit = math.MaxInt
+	}
 	if sel.Sample > 0 {
 		whole.Sample = math.MaxInt
 	}
