@@ -15,8 +15,8 @@ type Landing struct {
 	// Age counts the commits after its latest marker. For a receipt alone it is -1.
 	Age      int
 	Reverted bool
-	// Commit has the latest marker, and Time is its time in Unix seconds. A
-	// receipt alone has neither.
+	// Commit has the latest marker. Time, in Unix seconds, is that of the merge that
+	// brought it in, or else its own. A receipt alone has neither.
 	Commit string
 	Time   int64
 }
@@ -154,13 +154,14 @@ func (h *history) landings() map[Marker]Landing {
 	// commit was reverted, the repeated marker does not make the work stand. So a
 	// marker whose latest change is a merge waits here for the one before.
 	inMerge := map[Marker]int{}
+	arrivals := h.arrivals()
 	for i := range h.changes {
 		c := &h.changes[i]
 		for _, m := range c.markers {
 			key := m.Short()
 			landing, seen := landings[key]
 			if !seen {
-				landings[key] = h.landing(m, c)
+				landings[key] = h.landing(m, c, arrivals[c.age])
 				if h.isMerge(c.age) {
 					inMerge[key] = c.age
 				}
@@ -180,9 +181,44 @@ func (h *history) landings() map[Marker]Landing {
 	return landings
 }
 
-func (h *history) landing(m Marker, c *change) Landing {
-	id, rest, _ := strings.Cut(h.commits[c.age], " ")
+func (h *history) landing(m Marker, c *change, arrival int) Landing {
+	id, _, _ := strings.Cut(h.commits[c.age], " ")
+	return Landing{Context: m.Context, Age: c.age, Reverted: h.isUndone(c), Commit: id, Time: h.timeOf(arrival)}
+}
+
+// timeOf returns when a commit was made, in Unix seconds.
+func (h *history) timeOf(age int) int64 {
+	_, rest, _ := strings.Cut(h.commits[age], " ")
 	stamp, _, _ := strings.Cut(rest, " ")
 	seconds, _ := strconv.ParseInt(stamp, 10, 64)
-	return Landing{Context: m.Context, Age: c.age, Reverted: h.isUndone(c), Commit: id, Time: seconds}
+	return seconds
+}
+
+// arrivals gives each commit, down to the oldest marker, the age of the commit with which it
+// came to the base branch: the oldest in the line of first parents that reaches it.
+func (h *history) arrivals() []int {
+	oldest := -1
+	for _, c := range h.changes {
+		if len(c.markers) > 0 {
+			oldest = c.age
+		}
+	}
+	arrivals := make([]int, oldest+1)
+	mainline := 0
+	// Children come before their parents, so one sweep is enough.
+	for age := range arrivals {
+		parents := h.parents(age)
+		if age == mainline {
+			arrivals[age] = age
+			if len(parents) > 0 {
+				mainline = parents[0]
+			}
+		}
+		for _, parent := range parents {
+			if parent >= 0 && parent <= oldest {
+				arrivals[parent] = max(arrivals[parent], arrivals[age])
+			}
+		}
+	}
+	return arrivals
 }

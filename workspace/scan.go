@@ -41,6 +41,18 @@ type Facts struct {
 	Pending []Commit
 	// Ledger is in order of time.
 	Ledger []Entry
+
+	// past has the base branch's commits, and nothing else of its history.
+	past *history
+}
+
+// TimeOf returns when a commit of the base branch was made, in Unix seconds, or 0 for any other.
+func (f *Facts) TimeOf(commit string) int64 {
+	age, onBase := f.Ages[commit]
+	if !onBase || f.past == nil {
+		return 0
+	}
+	return f.past.timeOf(age)
 }
 
 // Branch is a branch under the prefix.
@@ -134,6 +146,7 @@ func (r *Repo) Scan(ctx context.Context, q Query) (*Facts, error) {
 
 	facts.Landed = past.landings()
 	facts.Ages = past.ages
+	facts.past = &history{commits: past.commits}
 	facts.Reverted = map[string]bool{}
 	for _, id := range r.shallowEdge() {
 		_, onBase := past.ages[id]
@@ -162,6 +175,7 @@ func (r *Repo) ScanRefs(ctx context.Context, q Query, earlier *Facts) (*Facts, e
 		Ages:     earlier.Ages,
 		Reverted: earlier.Reverted,
 		Shallow:  earlier.Shallow,
+		past:     earlier.past,
 	}
 	if err := r.readRefs(ctx, q, facts); err != nil || len(facts.Branches)+len(facts.Pending) == 0 {
 		return facts, err

@@ -62,7 +62,7 @@ func (c *Context) Origin() (commit string, since int64) {
 		return ev.Unpushed().ID, ev.Unpushed().Time
 	case c.Status == BranchPushed:
 		return ev.Pushed.Commit.ID, ev.Pushed.Commit.Time
-	case ev.Landing.Commit != "" && (c.Status == Finished || c.Status == Reverted):
+	case ev.Landing.Time != 0 && (c.Status == Finished || c.Status == Reverted):
 		return ev.Landing.Commit, ev.Landing.Time
 	case ev.Entry != nil:
 		return "", ev.Entry.Time.Unix()

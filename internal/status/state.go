@@ -181,7 +181,7 @@ func (ev *Evidence) addSquash(name string, entry *workspace.Entry, facts *worksp
 		return
 	}
 	ev.Landed = true
-	ev.Landing = workspace.Landing{Context: name, Age: age, Reverted: facts.Reverted[entry.MergeCommit]}
+	ev.Landing = workspace.Landing{Context: name, Age: age, Reverted: facts.Reverted[entry.MergeCommit], Time: facts.TimeOf(entry.MergeCommit)}
 }
 
 // head is a branch at one of its commits.
