@@ -2,10 +2,10 @@ package engine
 
 import (
 	"errors"
-	"regexp"
+	"fmt"
 	"strings"
-	"sync"
 
+	"github.com/lump/lump/internal/errorline"
 	"github.com/lump/lump/steps"
 )
 
@@ -37,28 +37,20 @@ func (e *Engine) explain(err error) explanation {
 	x.output = e.Mask(x.output)
 	firstLine, moreLines, _ := strings.Cut(e.Mask(x.cause), "\n")
 	x.cause = firstLine
-	if line := mostTellingLine(moreLines + "\n" + x.output); line != "" {
+	if line := errorline.Find(moreLines + "\n" + x.output); line != "" {
 		x.cause = strings.TrimSuffix(firstLine, ":") + ": " + line
 	}
 	x.cause = strings.ToValidUTF8(x.cause[:min(len(x.cause), longestCause)], "")
 	return x
 }
 
-var errorWords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)error|fail|panic|cannot|not found|no such|undefined|expected|denied`)
-})
-
-// mostTellingLine returns the first line that speaks of an error, or else the last line.
-func mostTellingLine(text string) string {
-	last := ""
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if errorWords().MatchString(line) {
-			return line
-		}
-		if line != "" {
-			last = line
-		}
+// noteIdleAgent takes the failure of an attempt that left no edits. If a step failed after
+// the agent's turn, it adds that the agent changed nothing: the fault is then likelier to
+// be in the prompt than in the code.
+func (a *attempt) noteIdleAgent(cause error) {
+	failed, ok := errors.AsType[*steps.Error](cause)
+	editsWereUndone := a.files != nil && a.files.HasRestored()
+	if ok && strings.HasPrefix(failed.Step, "step ") && a.log.agentAnswered && !editsWereUndone {
+		failed.Err = fmt.Errorf("the agent changed nothing; %w", failed.Err)
 	}
-	return last
 }

@@ -116,6 +116,8 @@ type attemptLog struct {
 	version string
 	// refused lists the permissions that agents were denied.
 	refused []string
+	// inTurn is set during an agent's turn, and agentAnswered if the latest one ended well.
+	inTurn, agentAnswered bool
 	// blankStreak is set while the latest turn of an agent was a blank one.
 	blankStreak *outage.Streak
 	// cutShort ends the attempt's work as a failure, even in a step that may fail.
@@ -137,8 +139,14 @@ func (l *attemptLog) observe(from steps.Event) {
 	event.Step = from.Step
 	event.Command = from.Command
 	event.Message = from.Message
+	if from.Kind == steps.StepStarted {
+		l.inTurn = from.Prompt != ""
+	}
 	if from.Kind == steps.StepFinished {
 		result := from.Result
+		if l.inTurn {
+			l.agentAnswered = result.OK()
+		}
 		l.host.limits.spend(result.Usage)
 		l.usage = l.usage.Add(result.Usage)
 		l.refused = append(l.refused, result.Refused...)

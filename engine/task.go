@@ -52,11 +52,12 @@ func (w *branchWorker) doTask(ctx context.Context, task *stackTask, work taskWor
 	event.Kind = ContextStarted
 	w.engine.emit(event)
 
-	marker, err := work(ctx, w.newAttempt(run, log))
+	a := w.newAttempt(run, log)
+	marker, err := work(ctx, a)
 	err = log.withRefusals(run, err)
 	switch {
 	case err != nil:
-		event = w.recordFailure(ctx, task, log, err)
+		event = w.recordFailure(ctx, task, a, err)
 	case marker.Empty:
 		event.Status = Unchanged
 	default:
@@ -138,18 +139,21 @@ func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTa
 // recordFailure keeps the edits of a context that made no marker, and decides whose
 // fault that is. Only the context's own fault makes it Failed. Any other
 // leaves it ToDo, and stops the run.
-func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, log *attemptLog, cause error) Event {
+func (w *branchWorker) recordFailure(ctx context.Context, task *stackTask, a *attempt, cause error) Event {
 	interrupted := ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
-	why := w.engine.explain(cause)
 	diskIsFull := w.engine.repo.DiskFull(w.space.Dir(), w.runner.steps.tempDir) || errors.Is(cause, syscall.ENOSPC)
 
-	event := log.about
+	event := a.log.about
+	event.Patch = w.keepEdits(ctx, a.log)
+	if event.Patch == "" && !w.hasUnsavedEdits && isContextsFault(cause) {
+		a.noteIdleAgent(cause)
+	}
+	why := w.engine.explain(cause)
 	event.Status = ToDo
 	event.Step = why.step
 	event.Message = cause.Error()
 	event.Output = why.output
-	event.Patch = w.keepEdits(ctx, log)
 
 	switch {
 	case interrupted:

@@ -125,7 +125,7 @@ type Error struct {
 	// Step is a label such as "step 2.1 (test)" or "setup".
 	Step   string
 	Source string
-	// Output is the end of what the failed command printed.
+	// Output is the end of what the failed command printed, with the line that names the error.
 	Output string
 	Err    error
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/lump/lump/internal/errorline"
 	"github.com/lump/lump/internal/outage"
 )
 
@@ -274,11 +277,22 @@ func (c *Call) fail(err error, result Result) error {
 	if _, named := errors.AsType[*Error](err); named {
 		return err
 	}
-	failure := &Error{Step: c.Label(), Output: lastLines(result), Err: err}
+	failure := &Error{Step: c.Label(), Output: excerpt(result), Err: err}
 	if c.step != nil {
 		failure.Source = c.step.Source
 	}
 	return failure
+}
+
+// excerpt returns the last lines of what a command printed. If the line that names the
+// error is further up, as it is above a stack trace, that comes first.
+func excerpt(result Result) string {
+	end := lastLines(result)
+	line := errorline.Find(result.Output + "\n" + result.Stderr)
+	if strings.Contains(ansi.Strip(end), line) {
+		return end
+	}
+	return line + "\n…\n" + end
 }
 
 // lastLines returns the end of what a command printed, stderr last.

@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"internal/sandbox"},
 	{"internal/spawner", "internal/bwrap", "internal/proxy"},
 	{"internal/proc"},
-	{"internal/patch", "internal/compare", "internal/pulls", "internal/template", "internal/document", "internal/markdown"},
+	{"internal/patch", "internal/compare", "internal/errorline", "internal/pulls", "internal/template", "internal/document", "internal/markdown"},
 	{"internal/words", "internal/defaults", "internal/giturl", "internal/wait", "internal/outage", "internal/atomicfile", "internal/plainfile"},
 }
 

@@ -20,6 +20,7 @@ import (
 type Files struct {
 	scope, protect []string
 	workspace      *workspace.Workspace
+	hasRestored    bool
 	// Exempt are paths that may change, whatever the globs say.
 	Exempt []string
 }
@@ -77,12 +78,16 @@ func (f *Files) Restore(ctx context.Context) ([]string, error) {
 	for range 8 {
 		restored, err := f.workspace.Restore(ctx, f.forbids)
 		all = append(all, restored...)
+		f.hasRestored = f.hasRestored || len(restored) > 0
 		if err != nil || !slices.ContainsFunc(restored, func(file string) bool { return path.Base(file) == ".gitignore" }) {
 			return all, err
 		}
 	}
 	return all, nil
 }
+
+// HasRestored reports whether Restore has undone any change.
+func (f *Files) HasRestored() bool { return f.hasRestored }
 
 // Violation is a change that Files forbids.
 type Violation struct {
