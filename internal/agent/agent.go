@@ -33,6 +33,9 @@ type Preset struct {
 	start func(*launch) error
 	// read takes one event, and reports whether it knows its type. With none, the output is plain text.
 	read func(t *turn, kind string, line []byte) bool
+	// signs are the types of event by which a Transcript knows the program. One that
+	// ends in a dot stands for all types that start with it.
+	signs []string
 	// end, if not nil, sees the finished process.
 	end func(t *turn, l *launch, process steps.Result)
 }

@@ -27,6 +27,7 @@ func claude() Preset {
 			files:        []string{"~/.claude.json"},
 			services:     []service{anthropicService},
 		},
+		signs: []string{"system", "assistant"},
 		start: startClaude, read: readClaude,
 		end: func(t *turn, _ *launch, _ steps.Result) {
 			if !t.finished {

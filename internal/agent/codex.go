@@ -26,6 +26,7 @@ func codex() Preset {
 			homeVariable: "CODEX_HOME",
 			services:     []service{openAIService},
 		},
+		signs: []string{"thread.", "item."},
 		start: startCodex, read: readCodex,
 	}
 }

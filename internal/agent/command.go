@@ -17,6 +17,9 @@ type command struct {
 	config Config
 }
 
+// LostSession is in the note of the log after which a program starts again within one step.
+const LostSession = "has lost its session; starting another with the prompts so far"
+
 // Run takes one turn.
 func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
 	if strings.TrimSpace(call.Prompt) == "" {
@@ -30,7 +33,7 @@ func (c command) Run(ctx context.Context, call *steps.Call) (steps.Result, error
 	result, err := c.runOnce(ctx, call, chats, session, call.Prompt)
 	if session != "" && errors.Is(err, errSessionLost) {
 		// A program that is stopped while it saves can lose the session. The work is still in the workspace.
-		call.Notef("%s has lost its session; starting another with the prompts so far", c.preset.Name)
+		call.Notef("%s %s", c.preset.Name, LostSession)
 		return c.runOnce(ctx, call, chats, "", chats.recap(session, call.Prompt))
 	}
 	return result, err

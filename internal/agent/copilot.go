@@ -30,6 +30,7 @@ func copilot() Preset {
 			homeVariable: "COPILOT_HOME",
 			services:     []service{copilotService},
 		},
+		signs: []string{"session."},
 		start: startCopilot, read: readCopilot, end: endCopilot,
 	}
 }

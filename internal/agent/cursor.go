@@ -23,6 +23,8 @@ func cursor() Preset {
 			},
 			services: []service{cursorService},
 		},
+		// Its other events have the form of claude's.
+		signs: []string{"tool_call"},
 		start: startCursor, read: readCursor, end: endCursor,
 	}
 }

@@ -23,6 +23,7 @@ func gemini() Preset {
 			}},
 			services: []service{googleService},
 		},
+		signs: []string{"init"},
 		start: startGemini, read: readGemini, end: endGemini,
 	}
 }

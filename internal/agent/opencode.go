@@ -26,6 +26,7 @@ func opencode() Preset {
 			},
 			services: []service{opencodeService, anthropicService, openAIService, googleService, openRouterService},
 		},
+		signs: []string{"step_start"},
 		start: startOpencode, read: readOpencode,
 	}
 }

@@ -25,6 +25,8 @@ type turn struct {
 	preset    Preset
 	threshold int
 	stop      func() // ends the process
+	// transcript, if not nil, is told of each tool call.
+	transcript *Transcript
 
 	session  string
 	answer   string
@@ -90,6 +92,9 @@ func plain(value json.RawMessage) string {
 }
 
 func (t *turn) toolStarted(id, name, input string) {
+	if t.transcript != nil {
+		t.transcript.toolStarted(id, name, input)
+	}
 	t.calledTool = true
 	if t.pending == nil || len(t.pending) >= maxCalls {
 		t.pending = map[string]startedCall{}
@@ -102,6 +107,9 @@ func (t *turn) toolStarted(id, name, input string) {
 
 // toolFinished records a call, and cuts the turn when the agent goes in circles.
 func (t *turn) toolFinished(id, output string) {
+	if t.transcript != nil {
+		t.transcript.toolFinished(id, output)
+	}
 	started, ok := t.pending[excerpt(id)]
 	if !ok || t.looped {
 		return
