@@ -19,7 +19,7 @@ func (a *App) joinActions() {
 }
 
 // writeJobSummary adds the status of the lump, or of its shard, to the job's page.
-func (a *App) writeJobSummary(ctx context.Context, e project.Work, ref string, sel engine.Selection) error {
+func (a *App) writeJobSummary(ctx context.Context, e project.Work, again ui.Again, sel engine.Selection) error {
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if a.actions == nil || path == "" || ctx.Err() != nil {
 		return nil
@@ -30,7 +30,9 @@ func (a *App) writeJobSummary(ctx context.Context, e project.Work, ref string, s
 	if err != nil {
 		return err
 	}
-	r, err := report.Gather(e, status, ref)
+	// The summary is of more than the run selected, and so are its commands.
+	again.Selectors = ""
+	r, err := report.Gather(e, status, again)
 	if err != nil {
 		return err
 	}

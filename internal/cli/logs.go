@@ -13,8 +13,12 @@ func (a *App) logsCommand() *cli.Command {
 		Usage:       "show the prompts, output and patch of each attempt at a context",
 		ArgsUsage:   "LUMP CONTEXT",
 		Description: "A branch's name shows the output of its hooks.\n\nExample:\n   lump logs docs src/a.ts --last",
-		Flags:       append([]cli.Flag{BoolFlag("last", "show only the last attempt"), jsonFlag("print one object")}, SettingFlags()...),
-		Action:      a.inProject(2, 2, a.logs),
+		Flags: append([]cli.Flag{
+			BoolFlag("last", "show only the last attempt"),
+			BoolFlag("raw", "show an agent's events as it printed them, and not as a conversation"),
+			jsonFlag("print one object"),
+		}, SettingFlags()...),
+		Action: a.inProject(2, 2, a.logs),
 	}
 }
 
@@ -37,5 +41,5 @@ func (a *App) logs(c *cli.Context, p *project.Project) error {
 	if len(attempts) == 0 {
 		a.printf("This clone has no record of %s: it has not run, or ran elsewhere.\n", ui.Printable(name))
 	}
-	return ui.WriteAttempts(c.Context, a.Stdout, e, attempts)
+	return ui.WriteAttempts(c.Context, a.Stdout, e, attempts, c.Bool("raw"))
 }

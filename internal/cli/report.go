@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -19,10 +21,10 @@ func (a *App) reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "write a page on a lump's progress, failures and spend",
 		ArgsUsage: "LUMP",
-		Description: "With no --output, Markdown goes to stdout, and so does HTML unless that is a terminal.\n\n" +
+		Description: "With no --output, Markdown and JSON go to stdout, and so does HTML unless that is a terminal.\n\n" +
 			"Example:\n   lump report docs --output docs.html\n   lump report docs --format markdown",
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: html or markdown", Value: "html"},
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: html, markdown or json", Value: "html"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE`"},
 			noFetchFlag(),
 		}, SettingFlags()...),
@@ -32,13 +34,18 @@ func (a *App) reportCommand() *cli.Command {
 
 func (a *App) report(c *cli.Context, p *project.Project) error {
 	ref := c.Args().First()
-	format := c.String("format")
 	path := c.String("output")
-	if !c.IsSet("format") && filepath.Ext(path) == ".md" {
-		format = "markdown"
+	format := c.String("format")
+	if !c.IsSet("format") {
+		format = cmp.Or(map[string]string{".md": "markdown", ".json": "json"}[filepath.Ext(path)], format)
 	}
-	if format != "html" && format != "markdown" {
-		return usagef(c, "there is no format %q, only html and markdown", format)
+	write, known := map[string]func(*report.Report, io.Writer) error{
+		"html":     (*report.Report).WriteHTML,
+		"markdown": (*report.Report).WriteMarkdown,
+		"json":     (*report.Report).WriteJSON,
+	}[format]
+	if !known {
+		return usagef(c, "there is no format %q, only html, markdown and json", format)
 	}
 	e, err := engineFor(c, p, ref)
 	if err != nil {
@@ -48,17 +55,17 @@ func (a *App) report(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	r, err := report.Gather(e, status, ref)
+	r, err := report.Gather(e, status, a.Again(c))
 	if err != nil {
 		return err
 	}
-	var text bytes.Buffer
-	if format == "markdown" {
-		err = r.WriteMarkdown(&text)
-	} else {
-		err = r.WriteHTML(c.Context, &text)
+	if format == "html" {
+		if err := r.AddTexts(c.Context, e); err != nil {
+			return err
+		}
 	}
-	if err != nil {
+	var text bytes.Buffer
+	if err := write(r, &text); err != nil {
 		return err
 	}
 	// HTML is of no use on a terminal, so it goes to a file even if none was named.

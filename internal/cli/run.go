@@ -58,7 +58,6 @@ func (a *App) runLoaded(c *cli.Context, p *project.Project, loaded *lumpfile.Loa
 
 // show has an engine do some work, and shows that as the command's flags ask.
 func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, sel engine.Selection, work func(project.Work) (*engine.Summary, error)) error {
-	ref := c.Args().First()
 	verbose := c.Bool("verbose") || loaded.Verbose
 	display := ui.New(ui.Options{
 		Results:  a.Stdout,
@@ -84,7 +83,7 @@ func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, 
 	if summary == nil {
 		return err
 	}
-	if err := a.writeJobSummary(c.Context, e, ref, jobSummarySelection(sel)); err != nil {
+	if err := a.writeJobSummary(c.Context, e, a.Again(c), jobSummarySelection(sel)); err != nil {
 		_, _ = fmt.Fprintln(a.Stderr, "warning: cannot write the job summary:", ui.Printable(err.Error()))
 	}
 	if err != nil {

@@ -31,10 +31,10 @@ func (a *App) statusCommand() *cli.Command {
 }
 
 // statusJSON returns what --json prints of one lump's status.
-func statusJSON(c *cli.Context, found standing, ref string) any {
+func statusJSON(c *cli.Context, found standing, again ui.Again) any {
 	found.edit(dropBranches)
 	if c.Bool("failures") {
-		return found.asJSON(ui.FailureGroups(found.plan, ref))
+		return found.asJSON(ui.FailureGroups(found.plan, again))
 	}
 	return found.asJSON(nil)
 }
@@ -50,15 +50,15 @@ func (a *App) status(c *cli.Context, p *project.Project) error {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return ui.WriteJSON(a.Stdout, statusJSON(c, found, ref))
+		return ui.WriteJSON(a.Stdout, statusJSON(c, found, a.Again(c)))
 	case c.Bool("failures"):
-		return ui.WriteFailures(a.Stdout, plan, ref)
+		return ui.WriteFailures(a.Stdout, plan, a.Again(c))
 	case c.Bool("branches"):
 		return ui.WriteBranches(a.Stdout, plan, a.Again(c))
 	case found.overview != nil && (len(found.overview.Repos) != 1 || found.overview.Repos[0].Plan == nil):
-		return ui.WriteRepos(a.Stdout, found.overview, ref)
+		return ui.WriteRepos(a.Stdout, found.overview, a.Again(c))
 	}
-	return ui.WriteStatus(a.Stdout, plan, ref)
+	return ui.WriteStatus(a.Stdout, plan, a.Again(c))
 }
 
 // statusOfAll goes on past a lump that is broken, so that it does not hide the others.
@@ -79,9 +79,9 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 			a.printError(err)
 			firstFailure = cmp.Or(firstFailure, Shown(err))
 		case c.Bool("json"):
-			reports = append(reports, statusJSON(c, found, file.Name))
+			reports = append(reports, statusJSON(c, found, a.againFor(c, file.Name)))
 		case c.Bool("failures"):
-			if err := ui.WriteFailures(a.Stdout, plan, file.Name); err != nil {
+			if err := ui.WriteFailures(a.Stdout, plan, a.againFor(c, file.Name)); err != nil {
 				return err
 			}
 		case c.Bool("branches"):

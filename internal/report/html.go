@@ -1,9 +1,8 @@
 package report
 
 import (
-	"context"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -14,37 +13,42 @@ import (
 	"strings"
 )
 
-var (
-	//go:embed page.html
-	page string
-	//go:embed page.css
-	style string
-	//go:embed page.js
-	script string
-)
+//go:embed page
+var pageFiles embed.FS
+
+// scripts become one, in this order.
+var scripts = []string{"parts.js", "view.js", "charts.js", "summary.js", "map.js", "list.js", "start.js"}
+
+func pageText(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		// The files are part of the program, so they can be read.
+		data, _ := pageFiles.ReadFile("page/" + name)
+		text.Write(data)
+	}
+	return text.String()
+}
 
 // WriteHTML writes the report as one page that loads nothing else.
 //
 // Outside text reaches the page only as JSON, which the script puts into text
 // nodes. Should that ever slip, the page's policy lets no other script run.
-func (r *Report) WriteHTML(ctx context.Context, out io.Writer) error {
-	if err := r.readTexts(ctx); err != nil {
-		return err
-	}
+func (r *Report) WriteHTML(out io.Writer) error {
+	script := "\"use strict\";\n" + pageText(scripts...)
 	hash := sha256.Sum256([]byte(script))
-	filled := strings.NewReplacer(
+	fill := strings.NewReplacer(
 		"{{title}}", html.EscapeString(r.Lump),
 		"{{hash}}", base64.StdEncoding.EncodeToString(hash[:]),
-		"{{style}}", style,
+		"{{style}}", pageText("page.css"),
 		"{{script}}", script,
-	).Replace(page)
-	before, after, _ := strings.Cut(filled, "{{data}}")
+	)
+	before, after, _ := strings.Cut(pageText("page.html"), "{{data}}")
 	// The encoder escapes "<", so no text can end the element that holds it.
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%s%s%s", before, data, after)
+	_, err = fmt.Fprintf(out, "%s%s%s", fill.Replace(before), data, fill.Replace(after))
 	return err
 }
 

@@ -19,15 +19,14 @@ const mostRows = 20
 func (r *Report) WriteMarkdown(out io.Writer) error {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## lump %s\n\n%d of %s finished on %s.", markdown.Escape(r.Lump), r.Counts[engine.Finished], words.Count(len(r.Contexts), "context"), markdown.Escape(r.Base))
-	if r.Attempts > 0 {
-		fmt.Fprintf(&b, " This clone ran %s in %s", words.Count(r.Attempts, "attempt"), ui.Duration(r.Seconds))
-		if spend := ui.Spend(r.Usage); spend != "" {
-			fmt.Fprintf(&b, ", for %s", spend)
-		}
-		b.WriteString(".")
+	if spend := ui.Spend(r.Usage); spend != "" {
+		fmt.Fprintf(&b, " Spent so far: %s.", spend)
+	}
+	if r.Recorded.Attempts > 0 {
+		fmt.Fprintf(&b, " This clone ran %s in %s.", words.Count(r.Recorded.Attempts, "attempt"), ui.Duration(r.Recorded.Seconds))
 	}
 	b.WriteString("\n\n| status | contexts |\n|---|--:|\n")
-	for _, status := range slices.Backward(r.Statuses) {
+	for _, status := range slices.Backward(engine.Statuses()) {
 		if r.Counts[status] > 0 {
 			fmt.Fprintf(&b, "| %s | %d |\n", status, r.Counts[status])
 		}
@@ -37,7 +36,7 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 		b.WriteString("\n### Failures by cause\n\n| contexts | step | cause | example | run again |\n|--:|---|---|---|---|\n")
 	}
 	for _, g := range r.Failures[:min(len(r.Failures), mostRows)] {
-		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Kind), cell(g.Contexts[0]), cell(g.Command))
+		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Cause), cell(titleOf(g.Contexts[0])), cell(g.Command))
 	}
 	more(&b, len(r.Failures))
 
@@ -50,11 +49,23 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 		}
 	}
 	if len(open) > 0 {
-		fmt.Fprintf(&b, "\n### Waiting for review\n\n- %s\n", strings.Join(open[:min(len(open), mostRows)], "\n- "))
+		fmt.Fprintf(&b, "\n### Waiting for review\n\n%s- %s\n", r.stateCounts(), strings.Join(open[:min(len(open), mostRows)], "\n- "))
 	}
 	more(&b, len(open))
 	_, err := io.WriteString(out, b.String())
 	return err
+}
+
+// stateCounts returns a paragraph on the open branches, or "" if the plan has not surveyed them.
+func (r *Report) stateCounts() string {
+	counts := map[engine.BranchState]int{}
+	for _, branch := range r.Open {
+		counts[branch.State]++
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	return ui.StateCounts(counts) + ".\n\n"
 }
 
 func cell(text string) string { return markdown.Escape(ui.Printable(text)) }

@@ -1,153 +1,110 @@
-// Package report shows where a lump stands to people who are not at its terminal:
-// as one self-contained HTML page, or as a Markdown summary. Start at Gather.
+// Package report shows where a lump stands to people who are not at its terminal: as
+// one self-contained HTML page, as a Markdown summary, or as JSON.
+//
+// A Report is plain data, and the three formats need nothing else. Start at New, which
+// makes one from a plan. Gather also adds what only this clone has recorded.
 package report
 
 import (
-	"context"
+	"io"
+	"net/url"
 	"time"
 
 	"github.com/lump/lump/engine"
-	"github.com/lump/lump/internal/proc"
-	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 )
 
-// Report is a lump's status with this clone's records.
+// Report is where a lump stands. Its times are in Unix seconds, as those of a plan are.
 type Report struct {
 	Lump     string                `json:"lump"`
 	Base     string                `json:"base"`
 	Made     int64                 `json:"made"`
-	Statuses []engine.Status       `json:"statuses"`
 	Counts   map[engine.Status]int `json:"counts"`
+	Contexts []Context             `json:"contexts"`
 	Failures []ui.FailureGroup     `json:"failures"`
-	Contexts []entry               `json:"contexts"`
-	// Attempts, Seconds and Usage add up all that is recorded.
+	Open     []engine.OpenBranch   `json:"open"`
+	// Next has the command that moves on the open branches in a state, if there is one.
+	Next map[engine.BranchState]string `json:"next"`
+	// Usage is what all clones have spent, and Spend has that total as it grew.
+	Usage steps.Usage `json:"usage"`
+	Spend []Spend     `json:"spend"`
+	// Recorded adds up the attempts of the contexts.
+	Recorded Totals `json:"recorded"`
+}
+
+// Spend is what had been spent by some time.
+type Spend struct {
+	Time  int64       `json:"time"`
+	Usage steps.Usage `json:"usage"`
+}
+
+// Totals is what some attempts took.
+type Totals struct {
 	Attempts int         `json:"attempts"`
 	Seconds  float64     `json:"seconds"`
 	Usage    steps.Usage `json:"usage"`
-
-	engine project.Records
 }
 
-// entry is one context.
-type entry struct {
+// Context is one context. Unlike a plan's, it names a Branch only if it is on that.
+type Context struct {
 	// Context is embedded so that its keys stand beside the others in JSON.
 	engine.Context
-	Usage    steps.Usage    `json:"usage"`
-	Attempts []attemptEntry `json:"tries,omitempty"`
-	// Diff is that of its marker commit, where no attempt here made that.
+	// Title is its name without percent-encoding.
+	Title string `json:"title"`
+	// Commands are those that a person may want to type for it.
+	Commands []string `json:"commands,omitempty"`
+	// Usage adds up that of the Tries.
+	Usage steps.Usage `json:"usage"`
+	Tries []Try       `json:"tries,omitempty"`
+	// Diff is that of its marker commit, where none of the Tries made that.
 	Diff string `json:"diff,omitempty"`
 }
 
-// attemptEntry is one attempt at a context.
-type attemptEntry struct {
-	Number  int         `json:"number"`
-	Started int64       `json:"started"`
-	Seconds float64     `json:"seconds"`
-	Outcome string      `json:"outcome"`
-	Usage   steps.Usage `json:"usage"`
-	Log     string      `json:"log"`
-	Diff    string      `json:"diff"`
-
-	attempt engine.Attempt
-}
-
-// Gather adds the records to a status. ref is how the user named the lump.
-func Gather(e project.Records, status *engine.Plan, ref string) (*Report, error) {
+// New returns the report of a plan. Its commands repeat the flags of again.
+func New(plan *engine.Plan, again ui.Again, now time.Time) *Report {
 	r := &Report{
-		Lump:     status.Lump,
-		Base:     status.Base,
-		Made:     time.Now().Unix(),
-		Statuses: engine.Statuses(),
-		Counts:   status.Counts,
-		Failures: ui.FailureGroups(status, ref),
-		Contexts: make([]entry, 0, len(status.Contexts)),
-		engine:   e,
+		Lump:     plan.Lump,
+		Base:     plan.Base,
+		Made:     now.Unix(),
+		Counts:   plan.Counts,
+		Contexts: make([]Context, len(plan.Contexts)),
+		Failures: ui.FailureGroups(plan, again),
+		Open:     append([]engine.OpenBranch{}, plan.Open...),
+		Next:     map[engine.BranchState]string{},
+		Usage:    plan.Usage,
+		Spend:    make([]Spend, len(plan.Spend)),
 	}
-	for _, c := range status.Contexts {
-		attempts, err := e.Attempts(c.Name)
-		if err != nil {
-			return nil, err
-		}
-		for name, value := range c.Variables {
-			c.Variables[name] = e.Mask(value)
-		}
-		r.add(c, attempts)
+	for i, spend := range plan.Spend {
+		r.Spend[i] = Spend{Time: spend.Time.Unix(), Usage: spend.Usage}
 	}
-	return r, nil
+	for _, branch := range plan.Open {
+		if command := again.ForBranches(branch.State); command != "" {
+			r.Next[branch.State] = command
+		}
+	}
+
+	onlyPlanned := map[string]bool{}
+	for _, branch := range plan.Branches {
+		for _, name := range branch.Contexts {
+			onlyPlanned[name] = true
+		}
+	}
+	for i, c := range plan.Contexts {
+		if onlyPlanned[c.Name] && c.Status != engine.BranchPushed {
+			c.Branch = ""
+		}
+		r.Contexts[i] = Context{Context: c, Title: titleOf(c.Name), Commands: again.ForContext(c)}
+	}
+	return r
 }
 
-// add appends a context, and counts its attempts in the totals.
-func (r *Report) add(c engine.Context, attempts []engine.Attempt) {
-	added := entry{Context: c}
-	for _, attempt := range attempts {
-		shown := attemptEntry{
-			Number:  attempt.Number,
-			Started: attempt.Started.Unix(),
-			Outcome: ui.Outcome(attempt),
-			Usage:   attempt.Usage,
-			attempt: attempt,
-		}
-		if !attempt.Ended.IsZero() {
-			shown.Seconds = attempt.Ended.Sub(attempt.Started).Seconds()
-		}
-		added.Attempts = append(added.Attempts, shown)
-		added.Usage = added.Usage.Add(attempt.Usage)
-		r.Seconds += shown.Seconds
-		// "lump reset" leaves a record too, but ran nothing.
-		if attempt.Outcome != "reset" {
-			r.Attempts++
-		}
+func titleOf(name string) string {
+	if plain, err := url.PathUnescape(name); err == nil {
+		return ui.Printable(plain)
 	}
-	r.Contexts = append(r.Contexts, added)
-	r.Usage = r.Usage.Add(added.Usage)
+	return name
 }
 
-// committedElsewhere reports whether the context has a marker commit that its last
-// attempt in this clone did not make.
-func (e *entry) committedElsewhere() bool {
-	committedHere := len(e.Attempts) > 0 && e.Attempts[len(e.Attempts)-1].attempt.Commit != ""
-	return e.Commit != "" && !committedHere
-}
-
-// The page holds about textBudget bytes of logs and diffs, shared out evenly, so
-// that a browser opens it at once whatever the number of contexts.
-const (
-	textBudget = 32 << 20
-	leastText  = 1 << 10
-	mostText   = 256 << 10
-)
-
-// readTexts fills in the logs and diffs, each cut to its head and tail.
-func (r *Report) readTexts(ctx context.Context) error {
-	// Each attempt has a log and a diff, and each context may have one more diff.
-	texts := 2*r.Attempts + len(r.Contexts) + 1
-	half := min(mostText, max(leastText, textBudget/texts)) / 2
-	var edits []engine.Edits
-	diffs := map[*string]*proc.Clip{}
-	addDiff := func(into *string, commit, patch string) {
-		diffs[into] = &proc.Clip{Head: half, Tail: half}
-		edits = append(edits, engine.Edits{Commit: commit, Patch: patch, To: diffs[into]})
-	}
-	for i := range r.Contexts {
-		c := &r.Contexts[i]
-		for j := range c.Attempts {
-			shown := &c.Attempts[j]
-			log := &proc.Clip{Head: half, Tail: half}
-			if err := ui.CopyLog(log, shown.attempt); err != nil {
-				return err
-			}
-			shown.Log = ui.Printable(log.String())
-			addDiff(&shown.Diff, shown.attempt.Commit, shown.attempt.Patch)
-		}
-		if c.committedElsewhere() {
-			addDiff(&c.Diff, c.Commit, "")
-		}
-	}
-	err := r.engine.WritePatches(ctx, edits...)
-	for into, diff := range diffs {
-		*into = ui.Printable(diff.String())
-	}
-	return err
-}
+// WriteJSON writes the report as one object.
+func (r *Report) WriteJSON(out io.Writer) error { return ui.WriteJSON(out, r) }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/words"
 )
 
 // Again has the parts of a command line that a suggested command repeats, each quoted for a shell.
@@ -28,6 +31,46 @@ func (a Again) command(verb string, more ...string) string {
 	}
 	all := slices.Concat([]string{program, a.Folder, verb, a.Lump}, more)
 	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), " ")
+}
+
+// ForContext returns the commands that show a context's work, and that let a person mend it.
+func (a Again) ForContext(c engine.Context) []string {
+	var verbs []string
+	switch c.Status {
+	case engine.Failed:
+		verbs = []string{"logs", "diff", "shell"}
+	case engine.Committed, engine.BranchPushed:
+		verbs = []string{"logs", "diff"}
+	default:
+	}
+	var commands []string
+	for _, verb := range verbs {
+		// For shell, what follows "--" is a command, so a name cannot stand there.
+		if verb != "shell" || !strings.HasPrefix(c.Name, "-") {
+			commands = append(commands, a.command(verb, nameArgument(c.Name)))
+		}
+	}
+	return commands
+}
+
+// ForBranches returns the command that moves on the open branches in a state, or "" if they wait for others.
+func (a Again) ForBranches(state engine.BranchState) string {
+	switch state {
+	case engine.BranchReady:
+		return a.command("merge", a.Bounds)
+	case engine.BranchWaiting, engine.BranchNeedsPerson:
+		return ""
+	default:
+		return a.command("sync", a.Bounds, "--status", string(state))
+	}
+}
+
+// nameArgument returns a context's name as a shell takes it, and never as a flag.
+func nameArgument(name string) string {
+	if strings.HasPrefix(name, "-") {
+		return "-- " + words.Quote(name)
+	}
+	return words.Quote(name)
 }
 
 // pushNote returns what ends a line that suggests a run, for a lump that pushes to a remote or, with "", to none.

@@ -18,8 +18,8 @@ import (
 // Outcome says how an attempt ended, also if its record does not.
 func Outcome(attempt engine.Attempt) string { return cmp.Or(attempt.Outcome, "running, or killed") }
 
-// CopyLog writes an attempt's log to out. A log that was deleted counts as empty.
-func CopyLog(out io.Writer, attempt engine.Attempt) error {
+// readLog hands an attempt's log to read. A log that was deleted counts as empty.
+func readLog(attempt engine.Attempt, read func(io.Reader) error) error {
 	log, err := os.Open(attempt.Log)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -28,22 +28,27 @@ func CopyLog(out io.Writer, attempt engine.Attempt) error {
 		return err
 	}
 	defer log.Close()
-	_, err = io.Copy(out, log)
-	return err
+	return read(log)
 }
 
-// WriteAttempts shows the log and the patch of each attempt.
-func WriteAttempts(ctx context.Context, out io.Writer, e project.Records, attempts []engine.Attempt) error {
+// RetellLog writes an attempt's log, with the events of each agent's turn as a conversation.
+func RetellLog(out io.Writer, attempt engine.Attempt, mask func(string) string) error {
+	return readLog(attempt, func(log io.Reader) error { return retell(out, log, mask) })
+}
+
+// WriteAttempts shows the log and the patch of each attempt. With raw, an agent's
+// events are as it printed them.
+func WriteAttempts(ctx context.Context, out io.Writer, e project.Records, attempts []engine.Attempt, raw bool) error {
 	safe := Safe(out)
 	for _, attempt := range attempts {
-		if err := writeAttempt(ctx, safe, e, attempt); err != nil {
+		if err := writeAttempt(ctx, safe, e, attempt, raw); err != nil {
 			return err
 		}
 	}
 	return safe.Close()
 }
 
-func writeAttempt(ctx context.Context, out io.Writer, e project.Records, attempt engine.Attempt) error {
+func writeAttempt(ctx context.Context, out io.Writer, e project.Records, attempt engine.Attempt, raw bool) error {
 	facts := []string{localTime(attempt.Started), Outcome(attempt)}
 	if !attempt.Ended.IsZero() {
 		facts = append(facts, Duration(attempt.Ended.Sub(attempt.Started).Seconds()))
@@ -52,15 +57,36 @@ func writeAttempt(ctx context.Context, out io.Writer, e project.Records, attempt
 		facts = append(facts, spend)
 	}
 	_, _ = fmt.Fprintf(out, "##### attempt %d: %s\n", attempt.Number, strings.Join(facts, ", "))
-	if err := CopyLog(out, attempt); err != nil {
+	err := readLog(attempt, func(log io.Reader) error {
+		if !raw {
+			return retell(out, log, e.Mask)
+		}
+		_, err := io.Copy(out, log)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	_, _ = fmt.Fprintln(out, "\n=== patch")
+	_, _ = io.WriteString(out, lackOfEdits(attempt))
 	if err := e.WritePatches(ctx, engine.Edits{Commit: attempt.Commit, Patch: attempt.Patch, To: out}); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(out)
+	_, err = fmt.Fprintln(out)
 	return err
+}
+
+// lackOfEdits returns a line to stand for an attempt's empty patch, or "".
+func lackOfEdits(attempt engine.Attempt) string {
+	switch status := engine.Status(attempt.Outcome); {
+	case status == engine.Unchanged && attempt.Answer != "":
+		return "The agent changed nothing.\n"
+	case status == engine.Unchanged:
+		return "The steps changed nothing.\n"
+	case status == engine.Failed && attempt.Patch == "":
+		return "The attempt left no edits.\n"
+	}
+	return ""
 }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -13,7 +13,7 @@ import (
 )
 
 // WriteRepos shows a row for each of a lump's repositories, and then the counts of all.
-func WriteRepos(out io.Writer, overview *repos.Overview, ref string) error {
+func WriteRepos(out io.Writer, overview *repos.Overview, again Again) error {
 	return buffered(out, func(w *bufio.Writer) {
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		for _, row := range overview.Repos {
@@ -21,8 +21,8 @@ func WriteRepos(out io.Writer, overview *repos.Overview, ref string) error {
 		}
 		_ = table.Flush() // The buffer keeps the error.
 		fmt.Fprintf(w, "%s, in %s: %s.\n", overview.Lump, words.Count(len(overview.Repos), "repository"), Counts(overview.Counts))
-		writeOpenLine(w, overview.All)
-		writeTuning(w, overview.All, ref)
+		writeOpenLine(w, overview.All, again)
+		writeTuning(w, overview.All, again)
 	})
 }
 

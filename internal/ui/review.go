@@ -99,7 +99,7 @@ func summarizeShell(s *engine.Summary, opts Options) string {
 	c, again := s.Contexts[0], opts.Again
 	switch {
 	case c.Status == engine.Failed:
-		return fmt.Sprintf("%s: nothing was committed, and any edits are kept.\nNext: %s\n", c.Name, again.command("shell", dashSafe(c.Name)))
+		return fmt.Sprintf("%s: nothing was committed, and any edits are kept.\nNext: %s\n", c.Name, again.command("shell", nameArgument(c.Name)))
 	case c.Status == engine.Unchanged:
 		return fmt.Sprintf("%s passes its checks with no change.\n", c.Name)
 	case s.Workspace == engine.WorkspaceInPlace:
@@ -108,9 +108,9 @@ func summarizeShell(s *engine.Summary, opts Options) string {
 	next := again.command("run", "--context", c.Name) + pushNote(s.Remote, false)
 	switch {
 	case len(s.Branches) > 0 && s.Branches[0].Error != "":
-		next = again.command("shell", dashSafe(c.Name)) + ", since its branch met the error above"
+		next = again.command("shell", nameArgument(c.Name)) + ", since its branch met the error above"
 	case s.Push == engine.PushApproved:
-		next = again.command("review", dashSafe(c.Name))
+		next = again.command("review", nameArgument(c.Name))
 	}
 	return fmt.Sprintf("%s is committed, in this clone only.\nNext: %s\n", c.Name, next)
 }

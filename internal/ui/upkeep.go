@@ -48,12 +48,12 @@ func countStates(open []engine.OpenBranch) map[engine.BranchState]int {
 }
 
 // writeOpenLine sums up the open branches, if there are any.
-func writeOpenLine(w io.Writer, p *engine.Plan) {
+func writeOpenLine(w io.Writer, p *engine.Plan, again Again) {
 	if len(p.Open) > 0 {
 		fmt.Fprintf(w, "Open branches: %s.\n", StateCounts(countStates(p.Open)))
 	}
 	if p.Ended {
-		fmt.Fprintf(w, "The lump was closed with --all, so nothing runs until `lump reset %s`.\n", p.Lump)
+		fmt.Fprintf(w, "The lump was closed with --all, so nothing runs until `%s`.\n", again.command("reset"))
 	}
 }
 
@@ -69,7 +69,7 @@ func WriteBranches(out io.Writer, p *engine.Plan, again Again) error {
 			fmt.Fprintln(table, Printable(strings.Join(slices.DeleteFunc(row, func(cell string) bool { return cell == "" }), "\t")))
 		}
 		_ = table.Flush()
-		writeOpenLine(w, p)
+		writeOpenLine(w, p, again)
 		if next := nextForStates(countStates(p.Open), again, p.Remote); next != "" {
 			fmt.Fprintf(w, "Next: %s\n", next)
 		}
