@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"os"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
-	"github.com/lump/lump/internal/report"
 	"github.com/lump/lump/internal/ui"
 )
 
@@ -19,20 +19,21 @@ func (a *App) joinActions() {
 }
 
 // writeJobSummary adds the status of the lump, or of its shard, to the job's page.
-func (a *App) writeJobSummary(ctx context.Context, e project.Work, again ui.Again, sel engine.Selection) error {
+func (a *App) writeJobSummary(c *cli.Context, e project.Work, sel engine.Selection) error {
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
-	if a.actions == nil || path == "" || ctx.Err() != nil {
+	if a.actions == nil || path == "" || c.Err() != nil {
 		return nil
 	}
 	// The run has just fetched and recorded its pull requests, so a plan, which asks
 	// neither the remote nor the forge, is up to date.
-	status, err := e.Plan(ctx, engine.Selection{Shard: sel.Shard, Shards: sel.Shards})
+	found, err := planOf(c, e, engine.Selection{Shard: sel.Shard, Shards: sel.Shards}, false)
 	if err != nil {
 		return err
 	}
 	// The summary is of more than the run selected, and so are its commands.
+	again := a.Again(c)
 	again.Selectors = ""
-	r, err := report.Gather(e, status, again)
+	r, err := found.report(e, again)
 	if err != nil {
 		return err
 	}

@@ -51,11 +51,11 @@ func (a *App) report(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	status, err := e.Status(c.Context, engine.Selection{})
+	found, err := statusOf(c, e, engine.Selection{})
 	if err != nil {
 		return err
 	}
-	r, err := report.Gather(e, status, a.Again(c))
+	r, err := found.report(e, a.Again(c))
 	if err != nil {
 		return err
 	}

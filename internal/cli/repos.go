@@ -5,6 +5,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/report"
 	"github.com/lump/lump/internal/repos"
 	"github.com/lump/lump/internal/ui"
 )
@@ -41,6 +42,20 @@ func standingIn(overview *repos.Overview, err error) (standing, error) {
 		return standing{}, err
 	}
 	return standing{plan: overview.All, overview: overview}, nil
+}
+
+// report returns the report of the plan, with what this machine has recorded.
+func (s standing) report(records project.Records, again ui.Again) (*report.Report, error) {
+	r, err := report.Gather(records, s.plan, again)
+	if err != nil || s.overview == nil {
+		return r, err
+	}
+	for _, row := range s.overview.Repos {
+		if row.IsLeftOut() {
+			r.LeftOut = append(r.LeftOut, row)
+		}
+	}
+	return r, nil
 }
 
 // edit changes the plan, and that of each repository.

@@ -83,7 +83,7 @@ func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, 
 	if summary == nil {
 		return err
 	}
-	if err := a.writeJobSummary(c.Context, e, a.Again(c), jobSummarySelection(sel)); err != nil {
+	if err := a.writeJobSummary(c, e, jobSummarySelection(sel)); err != nil {
 		_, _ = fmt.Fprintln(a.Stderr, "warning: cannot write the job summary:", ui.Printable(err.Error()))
 	}
 	if err != nil {

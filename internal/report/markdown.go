@@ -25,6 +25,15 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 	if r.Recorded.Attempts > 0 {
 		fmt.Fprintf(&b, " This clone ran %s in %s.", words.Count(r.Recorded.Attempts, "attempt"), ui.Duration(r.Recorded.Seconds))
 	}
+	if len(r.LeftOut) > 0 {
+		b.WriteString("\n\nThese repositories are not counted:\n")
+	}
+	for _, row := range r.LeftOut[:min(len(r.LeftOut), mostRows)] {
+		fmt.Fprintf(&b, "\n- %s: %s", cell(row.Repo), cell(ui.WhyLeftOut(row)))
+	}
+	if len(r.LeftOut) > mostRows {
+		fmt.Fprintf(&b, "\n- and %d more", len(r.LeftOut)-mostRows)
+	}
 	b.WriteString("\n\n| status | contexts |\n|---|--:|\n")
 	for _, status := range slices.Backward(engine.Statuses()) {
 		if r.Counts[status] > 0 {

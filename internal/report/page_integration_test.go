@@ -14,6 +14,7 @@ import (
 	"github.com/lump/lump/contexts"
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/report"
+	"github.com/lump/lump/internal/repos"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 )
@@ -54,7 +55,9 @@ func migration() *report.Report {
 		plan.Usage = steps.Usage{USD: 60 * float64(week+1)}
 		plan.Spend = append(plan.Spend, engine.Spend{Time: start.AddDate(0, 0, 7*week), Usage: plan.Usage})
 	}
-	return report.New(plan, ui.Again{Lump: "dates --base main"}, start.AddDate(0, 1, 0))
+	r := report.New(plan, ui.Again{Lump: "dates --base main"}, start.AddDate(0, 1, 0))
+	r.LeftOut = []repos.Row{{Repo: "billing", Skipped: "archived"}, {Repo: "search", Error: "cannot clone it"}}
+	return r
 }
 
 func TestPageInChromium(t *testing.T) {
@@ -122,6 +125,7 @@ func viewsAreInTheAddress(b browser) {
 
 func wordsArePlain(b browser) {
 	b.wants(`text("#key dt")`, "Finished 41|Unchanged 41|Pushed 41|Committed 41|Declined 41|Reverted 41|Failed 41|Blocked 41|To do 42")
+	b.wants(`text("#leftOut:not([hidden]) .branch > *")`, "search|cannot clone it|billing|Skipped, since it is archived")
 	b.wants(`all("#key dd").filter((dd) => dd.innerText).length`, "9")
 	b.eval(`all("summary").slice(0, 18).forEach((summary) => summary.click())`)
 	// A command has the name that lump takes, so only there may it be encoded.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/repos"
 	"github.com/lump/lump/internal/ui"
 	"github.com/lump/lump/steps"
 )
@@ -31,6 +32,8 @@ type Report struct {
 	Spend []Spend     `json:"spend"`
 	// Recorded adds up the attempts of the contexts.
 	Recorded Totals `json:"recorded"`
+	// LeftOut are those of a lump's "repos" whose contexts are in no count.
+	LeftOut []repos.Row `json:"leftOut,omitempty"`
 }
 
 // Spend is what had been spent by some time.

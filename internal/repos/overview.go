@@ -28,6 +28,9 @@ type Row struct {
 	*engine.Plan
 }
 
+// IsLeftOut reports whether the repository was skipped or met an error.
+func (r Row) IsLeftOut() bool { return r.Skipped != "" || r.Error != "" }
+
 // Statuses is Status, with a row for each repository.
 func (s *Set) Statuses(ctx context.Context, sel engine.Selection) (*Overview, error) {
 	surveys, err := s.surveyAll(ctx, sel, planned((*engine.Engine).Status))

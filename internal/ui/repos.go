@@ -28,15 +28,22 @@ func WriteRepos(out io.Writer, overview *repos.Overview, again Again) error {
 
 func describeRepo(row repos.Row) string {
 	switch {
-	case row.Error != "":
-		first, _, _ := strings.Cut(row.Error, "\n")
-		return "error: " + Printable(first)
-	case row.Skipped != "":
-		return "skipped: " + row.Skipped
+	case row.IsLeftOut():
+		return WhyLeftOut(row)
 	case len(row.Contexts) == 1:
-		return string(row.Contexts[0].Status) + remark(row.Contexts[0])
+		// The remarks of all rows stand in one column.
+		return string(row.Contexts[0].Status) + strings.Replace(remark(row.Contexts[0]), "  ", "\t", 1)
 	}
 	return Counts(row.Counts)
+}
+
+// WhyLeftOut says in one line why a repository has no plan.
+func WhyLeftOut(row repos.Row) string {
+	if row.Error == "" {
+		return "skipped: " + row.Skipped
+	}
+	first, _, _ := strings.Cut(row.Error, "\n")
+	return "error: " + Printable(first)
 }
 
 // withRepoInNames returns an event as a person reads it, which has no column for the repository.

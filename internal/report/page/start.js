@@ -17,6 +17,7 @@ function drawView() {
 drawHeader();
 drawProgress(timeSpan());
 drawSpend(timeSpan());
+drawLeftOut();
 drawBranches();
 drawFailures();
 makeFilters();

@@ -1,4 +1,5 @@
-// The sections that no filter changes: the key, the open branches and the failures.
+// The sections that no filter changes: the key, the repositories that are left out, the open
+// branches and the failures.
 
 function drawHeader() {
   const finished = `${number(report.counts.finished ?? 0)} of ${count(report.contexts.length, "context")} finished`;
@@ -7,6 +8,14 @@ function drawHeader() {
   byId("key").append(...statuses.map((status) => el("div", {},
     el("dt", {}, dot(status), listLink({ status }, `${statusWords[status].name} ${number(report.counts[status])}`)),
     el("dd", {}, statusWords[status].meaning))));
+}
+
+function drawLeftOut() {
+  if (!report.leftOut) return;
+  const item = (row) => el("div", { className: "branch" }, el("span", { className: "name" }, row.repo), hint(row.error ?? `Skipped, since it is ${row.skipped}`));
+  const errorsFirst = report.leftOut.toSorted((a, b) => Boolean(b.error) - Boolean(a.error));
+  byId("leftOut").hidden = false;
+  byId("leftOut").append(el("div", {}, ...firstFew(errorsFirst, 5, item)));
 }
 
 function group(title, link, ...children) {
