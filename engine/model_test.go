@@ -131,6 +131,10 @@ func (m *model) record(clone int, name string, outcome workspace.Outcome) {
 	m.ledger = append(m.ledger, &modelEntry{context: name, outcome: outcome, clone: clone})
 }
 
+func (m *model) hasUnpushedEntries(clone int) bool {
+	return slices.ContainsFunc(m.ledger, func(entry *modelEntry) bool { return entry.clone == clone && !entry.pushed })
+}
+
 func (m *model) pushLedger(clone int) {
 	for _, entry := range m.ledger {
 		entry.pushed = entry.pushed || entry.clone == clone

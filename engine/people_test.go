@@ -131,9 +131,11 @@ func (w *world) run(t *rapid.T) {
 	opts := engine.RunOptions{KeepGoing: true, NoPush: rapid.IntRange(0, 2).Draw(t, "noPush") == 2}
 	opts.Limit = rapid.IntRange(0, 2).Draw(t, "limit")
 	failing := drawFrom(t, "failing", append([]string{"", "", ""}, modelContexts...))
-	doneMeanwhile := failing != "" && rapid.Bool().Draw(t, "doneMeanwhile")
-
 	m := w.model
+	// Done pushes the other clone's whole ledger. A run need not clear a failure that
+	// appears after its start, and the model does not tell those from the others.
+	doneMeanwhile := failing != "" && !m.hasUnpushedEntries(1-clone) && rapid.Bool().Draw(t, "doneMeanwhile")
+
 	m.runBegins(clone)
 	due := m.withStatus(clone, engine.ToDo)
 	var ran []string
