@@ -20,7 +20,7 @@ func (e *Engine) findBase(ctx context.Context, name string, fetch bool) (base, e
 			// lacks is an error, and a pattern that matches nothing is not.
 			wanted += "*"
 		}
-		if err := e.repo.Fetch(ctx, e.remote, e.scanPrefix(), wanted); err != nil {
+		if err := e.repo.Fetch(ctx, e.remote, e.fetchPrefix(), wanted); err != nil {
 			return base{}, err
 		}
 	}

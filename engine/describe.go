@@ -20,7 +20,7 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 		Disabled:        e.lump.Disabled,
 		Ended:           s.lump.IsEnded(),
 		AsOf:            lastEntryTime(s),
-		OpenBranches:    len(s.lump.Open),
+		OpenBranches:    e.countOpen(s),
 		MaxOpenBranches: e.lump.MaxOpenBranches,
 		Counts:          countStatuses(p.selected),
 		Contexts:        make([]Context, len(p.selected)),
@@ -55,8 +55,8 @@ func (e *Engine) describe(p *jobPlan, previews map[*status.Context][]Step) *Plan
 		if place, ok := placed[c]; ok {
 			described.Branch = place.branch
 			described.Runs = place.runs
-			described.Steps = previews[c]
 		}
+		described.Steps = previews[c]
 		plan.Contexts[i] = described
 	}
 	return plan

@@ -201,4 +201,4 @@ func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock
 
 func (e *Engine) inPlace() bool { return e.lump.Workspace == WorkspaceInPlace }
 
-func (e *Engine) pushes() bool { return e.remote != "" && !e.inPlace() }
+func (e *Engine) pushes() bool { return e.remote != "" && !e.inPlace() && !e.lump.NoPush }

@@ -78,6 +78,10 @@ type Lump struct {
 	// UnprefixedBranches leaves what Branch returns without BranchPrefix. All
 	// branches are then scanned for markers.
 	UnprefixedBranches bool
+	// HandmadeBranches also counts what people have pushed. A marker on any of the
+	// remote's branches makes its context BranchPushed, though lump leaves such a branch
+	// alone. One with no marker counts against MaxOpenBranches if it is named as the lump's.
+	HandmadeBranches bool
 	// UnlistedDependencies lets a dependency that is not a context block its
 	// dependents until its marker exists. Otherwise it is an error.
 	UnlistedDependencies bool
@@ -92,6 +96,8 @@ type Lump struct {
 	Repeat bool
 	// MaxAttempts is how often a failed context is tried unasked: 3 by default.
 	MaxAttempts int
+	// NoPush leaves the branches of every run committed.
+	NoPush bool
 	// Disabled plans but does not run.
 	Disabled bool
 

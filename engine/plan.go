@@ -139,14 +139,15 @@ func (e *Engine) Plan(ctx context.Context, sel Selection) (*Plan, error) {
 	return e.describe(p, nil), nil
 }
 
-// Preview is Plan with the steps of each context that would run. It calls setup,
-// condition, prompt and step functions, and starts no command.
+// Preview is Plan with the steps of each context that would run, and of each blocked
+// one that sel.Contexts takes. It calls setup, condition, prompt and step functions,
+// and starts no command.
 func (e *Engine) Preview(ctx context.Context, sel Selection) (*Plan, error) {
 	p, err := e.planOffline(ctx, sel)
 	if err != nil {
 		return nil, err
 	}
-	previews, err := e.preview(ctx, p)
+	previews, err := e.preview(ctx, p, len(sel.Contexts) > 0)
 	if err != nil {
 		return nil, err
 	}

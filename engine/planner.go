@@ -48,7 +48,7 @@ func (e *Engine) plan(ctx context.Context, s *snapshot, selection Selection, tri
 	for _, note := range notes {
 		e.warnf("%s", note)
 	}
-	jobs, err := assign.Jobs(s.lump, e.branchSettings(ctx, s.base), assign.Request{Selection: sel, Selected: toDo, Tried: tried})
+	jobs, err := assign.Jobs(s.lump, e.branchSettings(ctx, s.base), assign.Request{Selection: sel, Selected: toDo, Tried: tried, Unmarked: e.countUnmarked(s)})
 	if err != nil {
 		return nil, invalid(ctx, err)
 	}

@@ -3,15 +3,22 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/steps"
 )
 
-// preview returns the steps of each context that a plan would run.
-func (e *Engine) preview(ctx context.Context, p *jobPlan) (map[*status.Context][]Step, error) {
+// preview returns the steps of each context that a plan would run. With blockedToo, it
+// adds those of the selected contexts that wait for another.
+func (e *Engine) preview(ctx context.Context, p *jobPlan, blockedToo bool) (map[*status.Context][]Step, error) {
 	previews := map[*status.Context][]Step{}
-	for _, job := range p.jobs {
+	jobs := p.jobs
+	if blockedToo {
+		jobs = slices.Concat(jobs, assign.Blocked(p.selected, p.jobs))
+	}
+	for _, job := range jobs {
 		runs := e.runsOf(p.snapshot.base, job)
 		for i, task := range job.Tasks {
 			if !task.Walks() {

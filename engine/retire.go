@@ -42,7 +42,7 @@ func endedBranches(s *snapshot, outcome workspace.Outcome) []*workspace.Branch {
 	var ended []*workspace.Branch
 	for i := range s.lump.Facts.Branches {
 		branch := &s.lump.Facts.Branches[i]
-		if end := s.lump.EndOf(branch); branch.Remote && end != nil && end.Outcome == outcome {
+		if end := s.lump.EndOf(branch); branch.Remote && !branch.Foreign && end != nil && end.Outcome == outcome {
 			ended = append(ended, branch)
 		}
 	}
@@ -121,7 +121,7 @@ func (e *Engine) mergedBranches(ctx context.Context, s *snapshot) ([]*workspace.
 	for i := range s.lump.Facts.Branches {
 		branch := &s.lump.Facts.Branches[i]
 		isUnlanded := func(c *status.Context) bool { return !c.Evidence.Landed }
-		if !branch.Remote || s.lump.IsOpen(branch) || !e.isOwn(branch) || slices.ContainsFunc(s.lump.ContextsOn(branch), isUnlanded) {
+		if !branch.Remote || branch.Foreign || s.lump.IsOpen(branch) || !e.isOwn(branch) || slices.ContainsFunc(s.lump.ContextsOn(branch), isUnlanded) {
 			continue
 		}
 		landed = append(landed, branch)

@@ -217,7 +217,7 @@ func (r *runner) prepare(ctx context.Context, s *snapshot) (*jobPlan, error) {
 // returns the last snapshot that it went by.
 func (r *runner) runPasses(ctx context.Context, plan *jobPlan) *snapshot {
 	first := plan.snapshot
-	open := limits.NewOpenBranches(r.engine.lump.MaxOpenBranches, len(first.lump.Open), r.selection.Sample > 0)
+	open := limits.NewOpenBranches(r.engine.lump.MaxOpenBranches, r.engine.countOpen(first), r.selection.Sample > 0)
 	ctx, scheduler := r.startScheduler(ctx, open)
 	defer scheduler.close()
 	defer r.reportSpendRegularly(ctx, first, scheduler.publisher)()

@@ -90,6 +90,11 @@ func (r *runner) deleteFinishedBranches(ctx context.Context) {
 func (r *runner) summary(at base) *Summary {
 	contexts, branches := r.results.all()
 	upkeep, repeats := r.results.upkeepAndRepeats()
+	remote := r.engine.remote
+	if r.engine.lump.NoPush {
+		// No later run pushes either, so the summary is that of a repository without one.
+		remote = ""
+	}
 	return &Summary{
 		Upkeep:    upkeep,
 		Repeats:   repeats,
@@ -97,7 +102,7 @@ func (r *runner) summary(at base) *Summary {
 		DryRun:    r.dryRun,
 		Lump:      r.engine.lump.Name,
 		Base:      at.branch,
-		Remote:    r.engine.remote,
+		Remote:    remote,
 		Workspace: r.engine.lump.Workspace,
 		Push:      r.engine.lump.Push,
 		Contexts:  contexts,

@@ -123,12 +123,14 @@ func (e *Engine) scan(ctx context.Context, at base, useTree func(*workspace.Tree
 		Prefix:     e.scanPrefix(),
 		BaseBranch: at.branch,
 		Base:       at.commit,
+		AllRemote:  e.lump.HandmadeBranches,
 		UseTree:    useTree,
 	})
 	if err != nil {
 		return nil, err
 	}
 	facts.Branches = slices.DeleteFunc(facts.Branches, func(b workspace.Branch) bool { return strings.HasPrefix(b.Name, assign.RepairPrefix) })
+	e.markHandmade(facts)
 	if e.opts.BaseCommit != "" {
 		// Other clones share the plan, and cannot see what only this one has.
 		facts.Branches = slices.DeleteFunc(facts.Branches, func(b workspace.Branch) bool { return !b.Remote })

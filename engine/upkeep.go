@@ -192,7 +192,7 @@ var errCalledOff = errors.New("called off")
 // upkeepCommand runs one of the commands that look after open branches, from its lock to its summary.
 func (e *Engine) upkeepCommand(ctx context.Context, verb string, opts RunOptions, dryRun bool, work func(*runner, *snapshot) (*snapshot, error)) (*Summary, error) {
 	if !e.pushes() {
-		return nil, invalidf("`lump %s` works on pushed branches, and this lump pushes none: it needs a remote, and a workspace other than inplace", verb)
+		return nil, invalidf("`lump %s` works on pushed branches, and this lump pushes none: it needs a remote, a workspace other than inplace, and no skipCommitAndPush", verb)
 	}
 	r, err := e.openRunner(ctx, opts, shardName(opts.Selection), "lump "+verb+" "+e.lump.Name)
 	if err != nil {

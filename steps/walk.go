@@ -124,6 +124,12 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 		shown.Script = script.String()
 	}
 	if c.Run.Preview {
+		if f, ok := command.(foreseeable); ok && !c.prompted && c.Command == "" {
+			// A function that fails here may work in a run, so the plan only shows less.
+			line, guessed, _ := evaluate(ctx, c, f.CommandLine)
+			shown.Script = line
+			shown.DependsOnOutput = guessed
+		}
 		shown.MayAddSteps = c.step.PostCommand != nil
 		c.shown = true
 		c.Run.emit(c.event(StepPlanned, shown))
@@ -132,6 +138,11 @@ func (c *Call) leaf(ctx context.Context) (Result, error) {
 	}
 	result, err := c.turn(ctx, command, shown)
 	return c.excuse(ctx, result, err)
+}
+
+// foreseeable is a command that can tell a plan what it would start.
+type foreseeable interface {
+	CommandLine(context.Context, *Call) (string, error)
 }
 
 // turn runs the command, again after each pause for an unavailable model.

@@ -21,6 +21,8 @@ type Query struct {
 	Prefix     string
 	BaseBranch string
 	Base       Commit
+	// AllRemote adds the remote's branches outside Prefix, as Foreign ones.
+	AllRemote bool
 	// UseTree, if not nil, gets the base commit's files while its history is still being read.
 	UseTree func(*Tree) error
 }
@@ -70,6 +72,7 @@ type Branch struct {
 	ForkAge int
 	// CheckedOut and Foreign show that a local branch is in a person's hands. A
 	// foreign one is their copy of the remote's, or, with no prefix, any that they made.
+	// A remote branch is Foreign if a person pushed it under a name of their own.
 	CheckedOut, Foreign bool
 }
 
@@ -204,6 +207,9 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 		branchRef("", folder), ledgerPrefix, remoteLedgerPrefix, pendingPrefix,
 	}
 	pushed := r.pushedRef(q.Remote, "")
+	if q.AllRemote {
+		folder = ""
+	}
 	if q.Remote != "" {
 		args = append(args, pushed+folder)
 	}
@@ -226,13 +232,14 @@ func (r *Repo) readRefs(ctx context.Context, q Query, facts *Facts) error {
 			if !local {
 				name = strings.TrimPrefix(ref, pushed)
 			}
-			if strings.HasPrefix(name, q.Prefix) && name != q.BaseBranch && name != "HEAD" {
+			hasPrefix := strings.HasPrefix(name, q.Prefix)
+			if (hasPrefix || q.AllRemote && !local) && name != q.BaseBranch && name != "HEAD" {
 				tip.Markers = ParseMarkers(message)
 				facts.Branches = append(facts.Branches, Branch{
 					Name:       name,
 					Remote:     !local,
 					Tip:        tip,
-					Foreign:    local && r.foreign(ctx, name, q.Prefix),
+					Foreign:    !hasPrefix || local && r.foreign(ctx, name, q.Prefix),
 					CheckedOut: len(fields) > 3,
 				})
 			}

@@ -29,6 +29,8 @@ type Preset struct {
 	endpoint    endpointSupport
 	needs       needs
 	usd, tokens bool // what the program reports
+	// permissions are the keys of agentPermissions that it reads.
+	permissions []string
 	// start fills in the command line of a turn.
 	start func(*launch) error
 	// read takes one event, and reports whether it knows its type. With none, the output is plain text.
@@ -86,6 +88,8 @@ type Config struct {
 	Endpoint string
 	// Wrap is a program and its arguments that start the preset's own. They may hold placeholders.
 	Wrap []string
+	// Lumpcode, if not nil, runs the preset as Lumpcode does.
+	Lumpcode *Lumpcode
 }
 
 // New returns the command that a Config describes.

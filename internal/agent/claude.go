@@ -27,8 +27,9 @@ func claude() Preset {
 			files:        []string{"~/.claude.json"},
 			services:     []service{anthropicService},
 		},
-		signs: []string{"system", "assistant"},
-		start: startClaude, read: readClaude,
+		permissions: []string{"addDirs", "allowedTools", "bare", "disallowedTools", "permissionMode"},
+		signs:       []string{"system", "assistant"},
+		start:       startClaude, read: readClaude,
 		end: func(t *turn, _ *launch, _ steps.Result) {
 			if !t.finished {
 				t.usage = t.replyUsage
@@ -40,7 +41,9 @@ func claude() Preset {
 func startClaude(l *launch) error {
 	l.add("-p", "--output-format=stream-json", "--verbose")
 	l.option("--permission-mode", cmp.Or(text(l.permissions["permissionMode"]), "acceptEdits"), "--dangerously-skip-permissions")
-	if l.permissions["allowedTools"] == nil {
+	if l.asLumpcode {
+		l.add("--disallowedTools=Bash(git commit *)", "--disallowedTools=Bash(git push *)")
+	} else if l.permissions["allowedTools"] == nil {
 		l.option("--allowedTools", "Bash", "--allowed-tools")
 	}
 	l.each("--allowedTools", "allowedTools")

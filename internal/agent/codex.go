@@ -26,8 +26,9 @@ func codex() Preset {
 			homeVariable: "CODEX_HOME",
 			services:     []service{openAIService},
 		},
-		signs: []string{"thread.", "item."},
-		start: startCodex, read: readCodex,
+		permissions: []string{"addDirs", "dangerouslyBypassApprovalsAndSandbox", "sandbox"},
+		signs:       []string{"thread.", "item."},
+		start:       startCodex, read: readCodex,
 	}
 }
 

@@ -30,8 +30,9 @@ func copilot() Preset {
 			homeVariable: "COPILOT_HOME",
 			services:     []service{copilotService},
 		},
-		signs: []string{"session."},
-		start: startCopilot, read: readCopilot, end: endCopilot,
+		permissions: []string{"denyShell", "writablePaths"},
+		signs:       []string{"session."},
+		start:       startCopilot, read: readCopilot, end: endCopilot,
 	}
 }
 
@@ -56,6 +57,9 @@ func startCopilot(l *launch) error {
 			path = filepath.Join(l.call.Run.Workspace, path)
 		}
 		l.add("--allow-tool=write(" + path + ")")
+	}
+	if l.asLumpcode {
+		l.add("--deny-tool=shell(git commit)", "--deny-tool=shell(git push)")
 	}
 	for _, rule := range texts(l.permissions["denyShell"]) {
 		if !strings.HasPrefix(rule, "shell(") {

@@ -23,6 +23,7 @@ func cursor() Preset {
 			},
 			services: []service{cursorService},
 		},
+		permissions: []string{"cursorConfigDir"},
 		// Its other events have the form of claude's.
 		signs: []string{"tool_call"},
 		start: startCursor, read: readCursor, end: endCursor,
@@ -31,6 +32,10 @@ func cursor() Preset {
 
 func startCursor(l *launch) error {
 	l.add("--print", "--output-format=stream-json", "--force")
+	if l.asLumpcode {
+		l.add("--trust")
+		l.option("--sandbox", "enabled")
+	}
 	l.option("--model", l.model)
 	l.option("--resume", l.session)
 	l.add(l.args...)

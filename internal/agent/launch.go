@@ -25,6 +25,7 @@ type launch struct {
 	model, endpoint, session string
 	args                     []string // the user's
 	permissions              map[string]any
+	asLumpcode               bool
 	inherited                []string // the step's environment
 
 	argv, env []string
@@ -32,10 +33,14 @@ type launch struct {
 	usageFile string
 }
 
-// permissionKeys are those of all presets, since one lump may use several.
-var permissionKeys = []string{
-	"addDirs", "agent", "allowedTools", "auto", "bare", "cursorConfigDir", "dangerouslyBypassApprovalsAndSandbox",
-	"denyShell", "disallowedTools", "permissionMode", "sandbox", "writablePaths",
+// permissionKeys returns those of all presets, since one lump may use several.
+func permissionKeys() []string {
+	var keys []string
+	for _, p := range Presets() {
+		keys = append(keys, p.permissions...)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 func (c command) launch(call *steps.Call, chats *chats, session string) (_ *launch, err error) {
@@ -61,6 +66,11 @@ func (c command) launch(call *steps.Call, chats *chats, session string) (_ *laun
 	if err != nil {
 		return nil, err
 	}
+	if c.config.Lumpcode != nil {
+		if err := c.config.Lumpcode.apply(l, c.preset); err != nil {
+			return nil, err
+		}
+	}
 	l.argv, err = expandAll(call, c.config.Wrap)
 	if err != nil {
 		return nil, err
@@ -82,11 +92,16 @@ func expandAll(call *steps.Call, texts []string) (expanded []string, err error) 
 	return expanded, nil
 }
 
-func permissions(call *steps.Call) (map[string]any, error) {
-	value := call.Variables["agentPermissions"]
-	if value == nil {
-		value = call.Run.Variables["agentPermissions"]
+// variable returns that of the step, or else that of the lump.
+func variable(call *steps.Call, name string) any {
+	if value := call.Variables[name]; value != nil {
+		return value
 	}
+	return call.Run.Variables[name]
+}
+
+func permissions(call *steps.Call) (map[string]any, error) {
+	value := variable(call, "agentPermissions")
 	set, ok := value.(map[string]any)
 	if !ok && value != nil {
 		return nil, errors.New("agentPermissions must be a mapping, such as {permissionMode: plan}")
@@ -94,8 +109,8 @@ func permissions(call *steps.Call) (map[string]any, error) {
 	// Ignoring a misspelt key would leave the agent without a restriction that the
 	// user believes it has.
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if !slices.Contains(permissionKeys, key) {
-			return nil, fmt.Errorf("agentPermissions has the unknown key %q; the keys are %s", key, strings.Join(permissionKeys, ", "))
+		if !slices.Contains(permissionKeys(), key) {
+			return nil, fmt.Errorf("agentPermissions has the unknown key %q; the keys are %s", key, strings.Join(permissionKeys(), ", "))
 		}
 	}
 	return set, nil

@@ -13,6 +13,8 @@ func TestCommandLines(t *testing.T) {
 	type vars = map[string]any
 	allow := func(set vars) vars { return vars{"agentPermissions": set} }
 	const endpoint = "http://127.0.0.1:1/v1"
+	lumpcode := &Lumpcode{Warn: func(message string) { t.Error(message) }}
+	extra := func(args ...any) vars { return vars{"extraArgs": args} }
 	for _, tc := range []struct {
 		config       Config
 		lump, step   vars
@@ -39,6 +41,11 @@ func TestCommandLines(t *testing.T) {
 			want: "--allow-tool=write(/src) --deny-tool=shell(git:*)", absent: "--allow-all-tools",
 		},
 		{config: Config{Agent: "cursor"}, lump: allow(vars{"cursorConfigDir": "/c"}), want: "--print --force CURSOR_CONFIG_DIR=/c"},
+		{config: Config{Agent: "claude"}, lump: extra("--mine"), want: "-p", absent: "--mine"},
+		{config: Config{Agent: "claude", Lumpcode: lumpcode}, want: "--disallowedTools=Bash(git commit push", absent: "--allowedTools"},
+		{config: Config{Agent: "claude", Lumpcode: lumpcode}, lump: extra("--lumps"), step: extra("--steps", "{AS_IS}"), want: "--steps\n{AS_IS}", absent: "--lumps"},
+		{config: Config{Agent: "copilot", Lumpcode: lumpcode}, want: "--deny-tool=shell(git commit) push)"},
+		{config: Config{Agent: "cursor", Lumpcode: lumpcode}, want: "--trust --sandbox=enabled"},
 		{config: Config{Agent: "aider", Model: "m", Endpoint: endpoint}, want: "--no-auto-commits --model=openai/m OPENAI_API_BASE=" + endpoint},
 	} {
 		f := newFixture(t, tc.config, "exit 1")
@@ -53,6 +60,17 @@ func TestCommandLines(t *testing.T) {
 		if tc.absent != "" && strings.Contains(args, tc.absent) {
 			t.Errorf("%+v: %q in:\n%s", tc.config, tc.absent, args)
 		}
+	}
+}
+
+func TestLumpcodeVariablesWithNoEffect(t *testing.T) {
+	var warned []string
+	warn := func(message string) { warned = append(warned, strings.Fields(message)[0]) }
+	f := newFixture(t, Config{Agent: "claude", Lumpcode: &Lumpcode{Warn: warn}}, "exit 1")
+	f.run.Variables = map[string]any{"outputDetail": "quiet", "newChat": true, "agentPermissions": map[string]any{"denyShell": "rm", "bare": true}}
+	f.mustWalk(steps.Step{Prompt: steps.Text("Do it."), ContinueOnError: new(true)})
+	if got := strings.Join(warned, " "); got != "agentPermissions.denyShell newChat outputDetail" {
+		t.Errorf("warned of %s", got)
 	}
 }
 

@@ -26,8 +26,9 @@ func opencode() Preset {
 			},
 			services: []service{opencodeService, anthropicService, openAIService, googleService, openRouterService},
 		},
-		signs: []string{"step_start"},
-		start: startOpencode, read: readOpencode,
+		permissions: []string{"agent", "auto"},
+		signs:       []string{"step_start"},
+		start:       startOpencode, read: readOpencode,
 	}
 }
 

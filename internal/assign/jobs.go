@@ -34,6 +34,8 @@ type Settings struct {
 
 // Request is what a plan is asked for.
 type Request struct {
+	// Unmarked counts the branches without a marker that take a place under the cap.
+	Unmarked  int
 	Selection Selection
 	// Selected are the contexts that the selection is about.
 	Selected []*status.Context
@@ -81,6 +83,24 @@ func MissingPulls(lump *status.Lump, sel Selection, hasPull func(branch string) 
 		}
 	}
 	return jobs
+}
+
+// Blocked returns a job for each blocked context that none of the jobs has. It has no
+// branch, and serves only to show what the context will do.
+func Blocked(selected []*status.Context, jobs []*Job) []*Job {
+	isPlanned := map[*status.Context]bool{}
+	for _, job := range jobs {
+		for _, task := range job.Tasks {
+			isPlanned[task.Context] = true
+		}
+	}
+	var blocked []*Job
+	for _, c := range selected {
+		if c.Status == status.Blocked && !isPlanned[c] {
+			blocked = append(blocked, &Job{Kind: Create, Group: c.Group, Tasks: []Task{newTask(c, false)}})
+		}
+	}
+	return blocked
 }
 
 // planner is the state of one call of Jobs.
@@ -311,7 +331,7 @@ func (p *planner) alternateGroups() {
 }
 
 func (p *planner) markWaiting() {
-	open := limits.NewOpenBranches(p.settings.MaxOpenBranches, len(p.lump.Open), p.request.Selection.Sample > 0)
+	open := limits.NewOpenBranches(p.settings.MaxOpenBranches, len(p.lump.Open)+p.request.Unmarked, p.request.Selection.Sample > 0)
 	for _, job := range p.jobs {
 		if job.OpensBranch() {
 			job.Waits = !open.HasRoom()

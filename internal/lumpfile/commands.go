@@ -77,6 +77,7 @@ func commandDefinition() value[definition] {
 		default:
 			var err error
 			d.agent.Model = cmp.Or(r.loader.model, d.agent.Model)
+			d.agent.Lumpcode = r.loader.commands.lumpcode
 			def.command, err = agent.New(d.agent)
 			r.errs.Add(n.Pos, err)
 		}
@@ -100,6 +101,8 @@ func commandName() value[string] {
 type commands struct {
 	root, dir string
 	scripts   *script.Engine
+	// lumpcode is nil unless the lump is Lumpcode's.
+	lumpcode *agent.Lumpcode
 
 	// mu guards defined once the lump is loaded, when its jobs add to it at once.
 	mu      sync.Mutex
@@ -126,9 +129,9 @@ func (c *commands) find(ctx context.Context, name string) (def steps.Definition,
 		return known.command, nil
 	}
 	if path := c.moduleOf(name); path != "" {
-		def, err = c.fromModule(ctx, path)
+		def, err = c.fromModule(ctx, name, path)
 	} else if _, ok := agent.Find(name); ok {
-		def, err = agent.New(agent.Config{Agent: name})
+		def, err = agent.New(agent.Config{Agent: name, Lumpcode: c.lumpcode})
 	} else {
 		err = c.unknown(name)
 	}
@@ -160,7 +163,7 @@ func (c *commands) moduleOf(name string) string {
 	return ""
 }
 
-func (c *commands) fromModule(ctx context.Context, path string) (def steps.Definition, err error) {
+func (c *commands) fromModule(ctx context.Context, name, path string) (def steps.Definition, err error) {
 	exports, err := c.scripts.Import(ctx, path)
 	if err != nil {
 		return def, err
@@ -173,8 +176,16 @@ func (c *commands) fromModule(ctx context.Context, path string) (def steps.Defin
 		return def, exports.Pos.Errorf(`a command's module must export a function named "command"`)
 	}
 	def.Command = command
+	stateKeys := []string{strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + "Setup"}
+	if c.lumpcode != nil {
+		// Lumpcode goes by the name as it is written, which may be a path.
+		stateKeys = append(stateKeys, name+"Setup")
+		for _, unused := range present(exports, "createSession", "presentOutput") {
+			c.lumpcode.Warn(fmt.Sprintf("%s: lump does not call the export %q", unused.Pos, unused.Text))
+		}
+	}
 	if setup := script.FuncOf(exports.Get("setup")); setup != nil {
-		def.Setup = setup.Setup(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + "Setup")
+		def.Setup = setup.Setup(stateKeys...)
 	}
 	if teardown := script.FuncOf(exports.Get("teardown")); teardown != nil {
 		def.Teardown = teardown.Teardown

@@ -32,6 +32,7 @@ type StatusQuery struct {
 	Remote             string
 	BranchPrefix       string
 	UnprefixedBranches bool
+	HandmadeBranches   bool
 }
 
 // StatusFunc returns those contexts of a lump that git has a record of.
@@ -111,6 +112,7 @@ func (l *loader) contextStatus(ctx context.Context, _ *steps.Call, args *documen
 		Remote:             l.lump.Remote,
 		BranchPrefix:       l.lump.BranchPrefix,
 		UnprefixedBranches: l.lump.UnprefixedBranches,
+		HandmadeBranches:   l.lump.HandmadeBranches,
 	}
 	known := map[StatusQuery]map[string]engine.Status{}
 	if d, err := discoveryOf(ctx); err == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/rows"
 	"github.com/lump/lump/internal/script"
@@ -24,9 +25,8 @@ type spelling struct {
 	adapt func(r *reader, ours string, n *document.Node) (string, *document.Node)
 }
 
-// unimplementedKey gathers the keys of Lumpcode that lump lacks. No file can
-// spell it.
-const unimplementedKey = "\x00unimplemented"
+// only returns the key in lump of a setting that only Lumpcode has. No file can spell it.
+func only(theirs string) string { return "\x00" + theirs }
 
 // spellings is the one table of Lumpcode's keys, for configs, steps and settings.
 func spellings() (config, step, settings []spelling) {
@@ -34,9 +34,23 @@ func spellings() (config, step, settings []spelling) {
 		{theirs: "$schema"},
 		{theirs: "maximumNumberOfConcurrentBranches", ours: "maxOpenBranches"},
 		{theirs: "keepHistory"},
-		{theirs: "writeTranscripts"},
+		{"writeTranscripts", "", func(r *reader, ours string, n *document.Node) (string, *document.Node) {
+			if n.Value() == false {
+				return only("writeTranscripts"), n
+			}
+			return ours, n
+		}},
 	}
+	timeout := spelling{"timeoutMillis", "timeout", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+		return ours, scalar(n.Text+"ms", n.Pos)
+	}}
+	workflow := spelling{"workflow", "", func(r *reader, ours string, n *document.Node) (string, *document.Node) {
+		r.errs.Addf(n.Pos, `"workflow" belongs to an interface that Lumpcode 0.10 lacks, and lump does not implement it; write the work as "steps"`)
+		return ours, n
+	}}
 	config = append([]spelling{
+		timeout,
+		workflow,
 		{"contextListJson", "contexts.list", contextListJSON},
 		{theirs: "getContextListFn", ours: "contexts.getContextListFn"},
 		{theirs: "contextMatchFn", ours: "contexts.contextMatchFn"},
@@ -50,7 +64,7 @@ func spellings() (config, step, settings []spelling) {
 		{"command", "command", configCommand},
 		{theirs: "numberOfContextsPerBranch", ours: "contextsPerBranch"},
 		{theirs: "discoveryBranches", ours: "discoveryBranch"},
-		{theirs: "skipCommitAndPush", ours: unimplementedKey},
+		{theirs: "skipCommitAndPush", ours: only("skipCommitAndPush")},
 	}, common...)
 	step = []spelling{
 		{"promptTemplate", "prompt", promptTemplate},
@@ -60,9 +74,8 @@ func spellings() (config, step, settings []spelling) {
 			}
 			return ours, n
 		}},
-		{"timeoutMillis", "timeout", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
-			return ours, scalar(n.Text+"ms", n.Pos)
-		}},
+		timeout,
+		workflow,
 	}
 	settings = append([]spelling{
 		{theirs: "projectName"},
@@ -72,10 +85,15 @@ func spellings() (config, step, settings []spelling) {
 		{"workspaceStrategy", "workspace", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
 			return ours, scalar(strings.Replace(n.Text, "checkout", "branch", 1), n.Pos)
 		}},
-		{theirs: "refreshCommand", ours: unimplementedKey},
-		{theirs: "disabled", ours: unimplementedKey},
-		{theirs: "maxParallelRun", ours: unimplementedKey},
-		{theirs: "logRetention", ours: unimplementedKey},
+		{theirs: "refreshCommand", ours: only("refreshCommand")},
+		{theirs: "disabled", ours: only("disabled")},
+		{theirs: "maxParallelRun", ours: only("maxParallelRun")},
+		{"logRetention", only("logRetention"), func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
+			if keepsAll := n.Value() == false || textOf(n, "maxAgeDays") == "0"; keepsAll {
+				return "", n
+			}
+			return ours, n
+		}},
 	}, common...)
 	return config, step, settings
 }
@@ -103,13 +121,8 @@ func (r *reader) respell(n *document.Node, table []spelling) *document.Node {
 				ours, value = table[i].adapt(r, ours, value)
 			}
 		}
-		// A feature that lump lacks is no problem if the config switches it off.
-		switchedOff := ours == unimplementedKey && value.Value() == false
-		if ours == "" || switchedOff {
+		if ours == "" {
 			continue
-		}
-		if ours == unimplementedKey {
-			ours += "." + p.Key.Text
 		}
 		if other, ok := givenBy[ours]; ok {
 			if other != "primaryBranch" && other != "projectBaseBranch" {
@@ -148,31 +161,91 @@ func (r *reader) settingsFromLumpcode(n *document.Node) *document.Node {
 // fromLumpcode respells a config.
 func (r *reader) fromLumpcode(n *document.Node) *document.Node {
 	table, _, _ := spellings()
+	hasWorkflow := n.Get("workflow") != nil
 	n = r.respell(n, table)
-	if own := n.Get("contexts"); own != nil && own.Get("paths") == nil {
-		// Lumpcode calls contextOptionsFn only for path templates, and otherwise ignores it.
-		*own = *without(own, "contextOptionsFn")
+	if hasWorkflow && n.Get("steps") == nil {
+		// The workflow is refused, and that steps are missing would be no news.
+		n.Pairs = append(n.Pairs, mapping("steps", &document.Node{Kind: document.List}).Pairs...)
 	}
-	r.refuseUnimplemented(n)
-	for _, layer := range r.loader.project.layers {
-		r.refuseUnimplemented(layer.root)
+	if own := n.Get("contexts"); own.Get("contextOptionsFn") != nil && own.Get("paths") == nil {
+		r.warnf(own.Get("contextOptionsFn").Pos, `"contextOptionsFn" has no effect, since it is only for the path templates of "contextListJson"`)
+		*own = *without(own, "contextOptionsFn")
 	}
 	if n.Get("contexts") == nil {
 		r.errs.Addf(n.Pos, `the config needs "contextListJson", "getContextListFn" or "contextMatchFn"`)
 		n.Pairs = append(n.Pairs, mapping("contexts", &document.Node{Kind: document.List}).Pairs...)
 	}
-	return without(n, unimplementedKey)
+	return n
 }
 
-func (r *reader) refuseUnimplemented(n *document.Node) {
-	for _, p := range cmp.Or(n.Get(unimplementedKey), &document.Node{}).Pairs {
-		r.errs.Addf(p.Key.Pos, "lump does not implement Lumpcode's %q; remove it", p.Key.Text)
+// lumpcodeKeys is the table of the settings that only Lumpcode has.
+func (l *loader) lumpcodeKeys() []key {
+	noEffect := func(name, why string) key {
+		return key{name: only(name), read: func(r *reader, n *document.Node) {
+			// The settings are read for YAML lumps too, which make no such promise.
+			if l.loaded.Lumpcode {
+				r.warnf(n.Pos, "%q has no effect, since %s", name, why)
+			}
+		}}
 	}
+	return []key{
+		lumpcodeKey("skipCommitAndPush", boolean(), func(skip bool) {
+			// Lumpcode then records nothing, so a context runs again each time.
+			l.lump.NoPush = skip
+			l.lump.Repeat = l.lump.Repeat || skip
+		}),
+		lumpcodeKey("disabled", boolean(), func(paused bool) { l.worker.Disabled = paused }),
+		lumpcodeKey("refreshCommand", anyText(), func(script string) { l.worker.RefreshCommand = script }),
+		lumpcodeKey("maxParallelRun", count(), func(most int) { l.worker.MaxParallelRun = most }),
+		noEffect("logRetention", "lump does not delete logs by their age"),
+		noEffect("writeTranscripts", "lump always keeps logs, in the git folder"),
+	}
+}
+
+func lumpcodeKey[V any](name string, v value[V], use func(V)) key {
+	return key{name: only(name), read: func(r *reader, n *document.Node) {
+		// Whatever its type, a setting may be switched off with false.
+		if n.Value() == false {
+			return
+		}
+		r.key = name
+		use(v.read(r, n))
+	}}
+}
+
+// branchCap is the most open branches. In Lumpcode's files, 0 pauses the lump.
+func branchCap() value[int] {
+	return value[int]{count().shape, func(r *reader, n *document.Node) int {
+		if r.lumpcode && n.Text == "0" {
+			r.loader.paused = n
+			return 0
+		}
+		return count().read(r, n)
+	}}
+}
+
+// followLumpcode has the lump's commands behave as they do in Lumpcode.
+func (l *loader) followLumpcode() {
+	l.scripts.QuietStdin = true
+	l.commands.lumpcode = &agent.Lumpcode{Warn: l.warn}
+}
+
+// stepsAfterCommand reads what a postCommandExecFn returned. Lumpcode passes over a
+// number or a boolean, which an arrow function that only assigns gives by accident.
+func (r *reader) stepsAfterCommand(ctx context.Context, n *document.Node) ([]steps.Step, error) {
+	if !r.lumpcode || n.Kind != document.Scalar || !n.Plain {
+		return r.returnedSteps(ctx, n)
+	}
+	if n.Value() != false {
+		r.warnf(n.Pos, "postCommandExecFn returned a value that is no step, which has no effect")
+	}
+	return nil, nil
 }
 
 func (l *loader) finishLumpcode(root *document.Node, flags Overrides) {
 	lump := l.lump
 	lump.UnlistedDependencies = true
+	lump.HandmadeBranches = true
 	lump.UnprefixedBranches = root.Get("branchFn") != nil
 	if root.Get("baseBranch") == nil && flags.BaseBranch == "" {
 		lump.BaseBranch = cmp.Or(lump.DiscoveryBranch, lump.BaseBranch)
@@ -190,7 +263,12 @@ func (r *reader) stepFromLumpcode(n *document.Node) *document.Node {
 		return mapping(promptTemplate(r, "prompt", n))
 	case document.Map:
 		_, table, _ := spellings()
-		return r.respell(n, table)
+		step := r.respell(n, table)
+		if r.lumpcode && r.loader.lump.Command != "" && len(present(step, append(bodyKeys(), "command", "commandFn", "set")...)) == 0 {
+			// In Lumpcode every step runs a command, with an empty prompt if it has none.
+			step.Pairs = append(step.Pairs, mapping("prompt", scalar("", n.Pos)).Pairs...)
+		}
+		return step
 	default:
 		return n
 	}
@@ -247,6 +325,9 @@ func contextListJSON(r *reader, ours string, n *document.Node) (string, *documen
 			return ours, &document.Node{Kind: document.List}
 		}
 		n = templates
+	}
+	if n.Kind == document.Map && len(n.Pairs) == 0 {
+		return ours, &document.Node{Kind: document.List, Pos: n.Pos}
 	}
 	if n.Kind == document.Map {
 		return "contexts.paths", n

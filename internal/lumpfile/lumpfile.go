@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/document"
@@ -89,6 +90,9 @@ func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loa
 	l.model = flags.Model
 	l.loaded.Path = file.Path
 	l.loaded.Lumpcode = file.Lumpcode
+	if file.Lumpcode {
+		l.followLumpcode()
+	}
 	r := l.reader(l.lump.Dir)
 	root := r.open(file.Path)
 	if root == nil {
@@ -97,6 +101,7 @@ func LoadFile(ctx context.Context, p *Project, file File, flags Overrides) (*Loa
 	if file.Lumpcode {
 		r.javascript = true
 		r.lenient = true
+		r.lumpcode = true
 		root = r.fromLumpcode(root)
 	}
 	if flags.Command != "" {
@@ -135,19 +140,31 @@ type loader struct {
 	// inputs has those of each of the decidingKeys.
 	inputs map[string]*inputs
 
+	// warned has the warnings so far as its keys. Functions add to it during a run.
+	warned sync.Map
+	// paused is set by a cap of 0 on open branches.
+	paused *document.Node
+
 	// These are settings of the project and not of a lump.
 	mode     string
 	task     Task
+	worker   Worker
 	branches []string // its discoveryBranches
 }
 
 func (p *Project) newLoader(ctx context.Context, dir string) *loader {
 	lump := &engine.Lump{Dir: dir}
 	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx, notChecks: map[string]bool{}, inputs: map[string]*inputs{}}
-	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Host: l.host()}
+	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Warn: l.warn, Host: l.host()}
 	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
 	lump.Commands = l.commands.resolve
 	return l
+}
+
+func (l *loader) warn(message string) {
+	if _, again := l.warned.LoadOrStore(message, true); !again && l.project.Warn != nil {
+		l.project.Warn(message)
+	}
 }
 
 // open parses a file of settings, and returns nil if there is nothing to read in it.
@@ -260,6 +277,10 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	// Lumpcode runs all contexts in one process, so its modules may keep state from
 	// one context to the next. With one job, they get one interpreter here too.
 	l.scripts.Shared = l.loaded.Lumpcode && lump.Jobs <= 1
+	if l.paused != nil {
+		lump.Disabled = true
+		l.reader("").warnf(l.paused.Pos, `"maximumNumberOfConcurrentBranches" is 0, which disables the lump`)
+	}
 	if l.loaded.Lumpcode {
 		l.finishLumpcode(root, flags)
 	}

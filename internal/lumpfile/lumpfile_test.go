@@ -239,23 +239,6 @@ func TestLumpcodePathTemplates(t *testing.T) {
 	}
 }
 
-func TestLumpcodeKeysThatLumpLacksAreRefused(t *testing.T) {
-	_, err := load(t, Overrides{}, ".lumpcode/local.json", `{"maxParallelRun": 2, "disabled": false}`,
-		".lumpcode/lumps/l/config.ts", "export default {\n  contextListJson: [],\n  skipCommitAndPush: true,\n  steps: [{ promptTemplate: 'x', retries: 2 }],\n}")
-	errs, _ := errors.AsType[document.Errors](err)
-	var got []string
-	for _, e := range errs {
-		got = append(got, e.Pos.String()+": "+e.Message)
-	}
-	if diff := cmp.Diff([]string{
-		`.lumpcode/local.json:1:2: lump does not implement Lumpcode's "maxParallelRun"; remove it`,
-		`.lumpcode/lumps/l/config.ts:3:3: lump does not implement Lumpcode's "skipCommitAndPush"; remove it`,
-		`.lumpcode/lumps/l/config.ts:4:34: unknown key "retries" in a step`,
-	}, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func FuzzLumpFile(f *testing.F) {
 	for _, text := range documentedLumps(f) {
 		f.Add(text)

@@ -28,6 +28,9 @@ type Project struct {
 	Root string
 	// Console gets what functions print where no context has a log: stderr at first.
 	Console io.Writer
+	// Warn hears, once for each loading of a lump, of each setting that has no effect.
+	// At first it prints to Console. Any goroutine may call it.
+	Warn func(message string)
 	// Statuses answers functions that ask for a context's status. It is nil at first.
 	Statuses StatusFunc
 
@@ -47,6 +50,7 @@ type Project struct {
 	// Commands finds the project's commands, its modules, and the presets.
 	Commands steps.Resolver
 	Task     Task
+	Worker   Worker
 
 	layers []layer
 }
@@ -58,6 +62,16 @@ type Task struct {
 	Preamble          *string
 	Command, Escalate string
 	Timeout           time.Duration
+}
+
+// Worker is those of Lumpcode's settings that concern only the worker.
+type Worker struct {
+	// Disabled pauses it.
+	Disabled bool
+	// RefreshCommand is a script that prepares a dedicated clone's checkout.
+	RefreshCommand string
+	// MaxParallelRun is how many lumps may run at once, or 0.
+	MaxParallelRun int
 }
 
 // A layer is one file's settings.
@@ -81,6 +95,7 @@ func LoadProject(root string) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{Root: root, Console: os.Stderr}
+	p.Warn = func(message string) { _, _ = fmt.Fprintln(p.Console, "warning:", message) }
 	l := p.newLoader(context.Background(), filepath.Join(root, ".lump"))
 	for _, name := range SharedSettings() {
 		l.addLayer(name, inProject)
@@ -98,6 +113,7 @@ func LoadProject(root string) (*Project, error) {
 	p.Mode = cmp.Or(l.mode, ModeShared)
 	p.DiscoveryBranches = l.branches
 	p.Task = l.task
+	p.Worker = l.worker
 	p.Sandboxed = l.lump.Sandbox != nil
 	p.Forge = l.loaded.Forge
 	p.BaseBranch = l.lump.BaseBranch
@@ -137,6 +153,7 @@ func (l *loader) addLayer(name string, at place) {
 	}
 	r := l.reader(filepath.Dir(path))
 	if strings.HasSuffix(path, ".json") {
+		r.lumpcode = true
 		settings = r.settingsFromLumpcode(settings)
 	}
 	l.project.layers = append(l.project.layers, layer{root: settings, reader: r, place: at})

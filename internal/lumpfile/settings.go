@@ -39,7 +39,7 @@ func (l *loader) settings(at place) []key {
 	} else {
 		own = misplaced(own, "belongs in a lump's own file")
 	}
-	return l.gatheringInputs(slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), own, project))
+	return l.gatheringInputs(slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), l.lumpcodeKeys(), own, project))
 }
 
 // misplaced makes each key of a table a mistake.
@@ -73,9 +73,6 @@ func (l *loader) projectKeys() []key {
 				bind("timeout", &t.Timeout, duration(), "The time-out of one turn."),
 			}
 		}), `The settings of "lump task".`),
-		// Lumpcode's keys that lump lacks are refused when a Lumpcode lump is loaded.
-		// They mean nothing to a YAML lump, so here they are accepted.
-		{name: unimplementedKey, read: func(*reader, *document.Node) {}},
 	}
 }
 
@@ -120,7 +117,7 @@ func (l *loader) gitKeys(at place) []key {
 		bind("workspace", &lump.Workspace, oneOf(engine.WorkspaceWorktree, engine.WorkspaceBranch, engine.WorkspaceInPlace), "Where steps run."),
 		bind("mode", &l.mode, mode, "Whether lump owns this clone. Only local.yaml may say dedicated."),
 		bind("contextsPerBranch", &lump.ContextsPerBranch, orWord(count(), "all", engine.All), "How many contexts share a branch."),
-		bind("maxOpenBranches", &lump.MaxOpenBranches, count(), "The most unmerged branches at a time."),
+		bind("maxOpenBranches", &lump.MaxOpenBranches, branchCap(), "The most unmerged branches at a time."),
 		bind("groupBy", &lump.GroupBy, templated(text()), "Contexts for which this differs never share a branch."),
 		bind("branchPrefix", &lump.BranchPrefix, text(), fmt.Sprintf("What each branch's name starts with: %q by default.", defaults.BranchPrefix)),
 		handle("branch", forBranch(templated(text())), "The branch's name, as a template.", func(name string) { lump.Branch = steps.Text(name) }),
@@ -201,7 +198,7 @@ type hooks struct {
 
 func (h *hooks) keys() []key {
 	return []key{
-		handle("setupFn", function(), "Runs before each context's steps, and may return {contextRunState}.", func(f *script.Func) { h.setup.fn = f.Setup("") }),
+		handle("setupFn", function(), "Runs before each context's steps, and may return {contextRunState}.", func(f *script.Func) { h.setup.fn = f.Setup() }),
 		bind("setupCommand", &h.setup.command, hookCommand(), "Runs before each context's steps."),
 		handle("teardownFn", function(), "Runs after each context's steps, even if they failed.", func(f *script.Func) { h.teardown.fn = f.Teardown }),
 		bind("teardownCommand", &h.teardown.command, hookCommand(), "Runs after each context's steps, even if they failed."),

@@ -56,7 +56,7 @@ func (d *stepDraft) table() []key {
 			}
 		}),
 		{"postCommandExecFn", "A function that runs after the command, and may return more steps.", function().shape, func(r *reader, n *document.Node) {
-			s.PostCommand = function().read(r, n).PostCommand(r.returnedSteps)
+			s.PostCommand = function().read(r, n).PostCommand(r.stepsAfterCommand)
 		}},
 	}
 }

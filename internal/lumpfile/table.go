@@ -2,6 +2,7 @@ package lumpfile
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -22,6 +23,8 @@ type reader struct {
 	// javascript allows Lumpcode's spellings of a step. lenient leaves an unknown
 	// placeholder in a template as text, as Lumpcode does.
 	javascript, lenient bool
+	// lumpcode is set for a file that Lumpcode reads too.
+	lumpcode bool
 	// running is set while reading steps that a function returned during a run.
 	// Other goroutines use the loader then, so it must not be changed.
 	running bool
@@ -105,6 +108,11 @@ func (r *reader) fields(n *document.Node, where string, table []key) {
 			k.read(&sub, v)
 		}
 	}
+}
+
+// warnf tells the user of something in a file that has no effect.
+func (r *reader) warnf(at document.Pos, format string, args ...any) {
+	r.loader.warn(at.String() + ": " + fmt.Sprintf(format, args...))
 }
 
 // wrong reports a value of the wrong type.

@@ -74,6 +74,7 @@ func StatusesIn(repo *workspace.Repo) lumpfile.StatusFunc {
 			Remote:             query.Remote,
 			BranchPrefix:       query.BranchPrefix,
 			UnprefixedBranches: query.UnprefixedBranches,
+			HandmadeBranches:   query.HandmadeBranches,
 		}, engine.Options{})
 		if err != nil {
 			return nil, err

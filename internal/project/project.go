@@ -99,6 +99,7 @@ func (p *Project) readSettings() error {
 		return Invalid(err)
 	}
 	settings.Console = p.opts.Console
+	settings.Warn = func(message string) { p.warnf("%s", message) }
 	if p.Repo != nil {
 		settings.Statuses = StatusesIn(p.Repo)
 	}

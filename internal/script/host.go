@@ -48,6 +48,8 @@ func (h *host) function(name string) any {
 		return h.vm.engine.Root
 	case "print":
 		return func(text string) { _, _ = io.WriteString(h.vm.console(), text) } // A full disk must not fail a function.
+	case "warn":
+		return h.vm.engine.warn
 	case "system":
 		return h.system
 	case "setTimer":

@@ -155,6 +155,8 @@ declare module '@lumpcode/cli-types' {
     jobs?: number
     disabled?: boolean | string | DisabledFn
     verbose?: boolean
+    timeoutMillis?: number
+    skipCommitAndPush?: boolean
     keepHistory?: boolean
     writeTranscripts?: boolean
     baseBranch?: string | BaseBranchFn

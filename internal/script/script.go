@@ -41,6 +41,10 @@ type Engine struct {
 	// Shared gives all contexts one JavaScript runtime, so that a module's
 	// variables last from one to the next. Otherwise each has its own.
 	Shared bool
+	// QuietStdin leaves a command's stdin empty if one of its arguments holds the prompt.
+	QuietStdin bool
+	// Warn, if not nil, hears of what a function asks for and does not get.
+	Warn func(message string)
 	// Host holds further functions for the built-in packages. Each takes and
 	// returns JSON data.
 	Host map[string]HostFunc
@@ -139,6 +143,12 @@ func (e *Engine) exports(ctx context.Context, p *program) (*document.Node, error
 		return nil, err
 	}
 	return n, nil
+}
+
+func (e *Engine) warn(message string) {
+	if e.Warn != nil {
+		e.Warn(message)
+	}
 }
 
 func (e *Engine) maxMemory() float64 { return cmp.Or(e.memoryLimit, defaultMemoryLimit) }

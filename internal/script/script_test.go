@@ -136,7 +136,7 @@ func TestStateIsOneObject(t *testing.T) {
 	}
 	run := newRun(t, e)
 	run.State.Set("first", "go")
-	if err := run.Hook(t.Context(), "setup", FuncOf(exports.Get("setup")).Setup("")); err != nil {
+	if err := run.Hook(t.Context(), "setup", FuncOf(exports.Get("setup")).Setup()); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := prompt(t.Context(), run, exports.Get("write")); err == nil {
@@ -230,7 +230,7 @@ func TestPlanStopsASetupThatWrites(t *testing.T) {
 		run := newRun(t, e)
 		run.Preview = true
 		run.Log = &log
-		err = run.Hook(t.Context(), "setup", FuncOf(exports.Get("default")).Setup(""))
+		err = run.Hook(t.Context(), "setup", FuncOf(exports.Get("default")).Setup())
 		if _, statErr := os.Stat(filepath.Join(e.Root, "x")); err != nil || statErr == nil || log.Len() > 0 {
 			t.Errorf("%s: error %v, file %v, log %q", effect, err, statErr, log.String())
 		}

@@ -3,12 +3,15 @@ package script
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
 
 	"github.com/lump/lump/internal/document"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/steps"
 )
 
@@ -91,8 +94,39 @@ func (f *Func) RunWith(ctx context.Context, call *steps.Call, args Args) (steps.
 	if !ok {
 		return steps.Result{ExitCode: -1}, nil, f.wrong(described, "nothing, or {executable, args, env} with a string, a list of strings and a mapping of strings")
 	}
+	if f.engine.QuietStdin && holdsPrompt(p.Argv[1:], call.Prompt) {
+		p.Stdin = new("")
+	}
 	result, err := call.Exec(ctx, p)
 	return result, described, err
+}
+
+// holdsPrompt reports whether one of a command's arguments passes the prompt. A short
+// prompt may be part of an argument by chance, so it must be all of it, or a flag's value.
+func holdsPrompt(args []string, prompt string) bool {
+	const tooLongForChance = 20
+	prompt = strings.TrimSpace(prompt)
+	return prompt != "" && slices.ContainsFunc(args, func(arg string) bool {
+		if len(prompt) >= tooLongForChance {
+			return strings.Contains(arg, prompt)
+		}
+		flag, value, _ := strings.Cut(arg, "=")
+		return strings.TrimSpace(arg) == prompt || strings.HasPrefix(flag, "-") && strings.TrimSpace(value) == prompt
+	})
+}
+
+// CommandLine tells a plan what the function, as a commandFn, would start. It is
+// stopped at its first write or child.
+func (f *Func) CommandLine(ctx context.Context, call *steps.Call) (string, error) {
+	described, err := f.invoke(ctx, invocation{call: call, pure: true})
+	if err != nil {
+		return "", err
+	}
+	p, _ := processOf(described)
+	for i, word := range p.Argv {
+		p.Argv[i] = words.Quote(word)
+	}
+	return strings.Join(p.Argv, " "), nil
 }
 
 func processOf(n *document.Node) (p steps.Process, ok bool) {
@@ -144,6 +178,11 @@ func (f *Func) Workspace(ctx context.Context, call *steps.Call) error {
 	if err != nil {
 		return err
 	}
+	for _, p := range result.Pairs {
+		if p.Key.Text != "command" {
+			f.engine.warn(fmt.Sprintf("%s: the function returned the key %q, which has no effect; it may return {command: SCRIPT}", f.pos, p.Key.Text))
+		}
+	}
 	script := result.Get("command")
 	if script == nil || script.Text == "" {
 		return nil
@@ -154,8 +193,8 @@ func (f *Func) Workspace(ctx context.Context, call *steps.Call) error {
 }
 
 // Setup is the function as a setup. The contextRunState that it returns becomes
-// the state, or with a key, that key of the state.
-func (f *Func) Setup(key string) steps.Hook {
+// the state, or with keys, each of those keys of the state.
+func (f *Func) Setup(keys ...string) steps.Hook {
 	const want = "nothing, or {contextRunState: {…}}"
 	keep := func(s *session, result goja.Value) goja.Value {
 		object, ok := result.(*goja.Object)
@@ -165,8 +204,10 @@ func (f *Func) Setup(key string) steps.Hook {
 		value := object.Get("contextRunState")
 		state, isObject := value.(*goja.Object)
 		switch {
-		case key != "":
-			s.vm.define(s.state(), key, value)
+		case len(keys) > 0:
+			for _, key := range keys {
+				s.vm.define(s.state(), key, value)
+			}
 		case isObject && state.ClassName() == "Object":
 			s.adopt(state)
 		default:
@@ -183,8 +224,10 @@ func (f *Func) Setup(key string) steps.Hook {
 		// an executable's JSON, or has the wrong shape.
 		switch state := result.Get("contextRunState"); {
 		case result.Kind == document.Null, result.Kind == document.Map && len(result.Pairs) == 0:
-		case state != nil && key != "":
-			call.Run.State.Set(key, state.Value())
+		case state != nil && len(keys) > 0:
+			for _, key := range keys {
+				call.Run.State.Set(key, state.Value())
+			}
 		case state != nil && (state.Kind == document.Map || state.Kind == document.Null):
 			for _, p := range state.Pairs {
 				call.Run.State.Set(p.Key.Text, p.Value.Value())

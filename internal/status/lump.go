@@ -237,6 +237,18 @@ func (l *Lump) OnRemote(commit workspace.Commit) bool { return l.state.onRemote[
 // IsOpen reports whether a remote branch waits for a merge.
 func (l *Lump) IsOpen(branch *workspace.Branch) bool { return slices.Contains(l.Open, branch) }
 
+// CountUnmarked counts the remote's unmerged branches under a prefix that have no
+// marker of the lump, as after a reviewer has reworded their commits.
+func (l *Lump) CountUnmarked(prefix string) int {
+	count := 0
+	for name, branch := range l.RemoteBranches() {
+		if strings.HasPrefix(name, prefix) && len(branch.Commits) > 0 && !l.state.hasMarkerOn(branch) && l.EndOf(branch) == nil {
+			count++
+		}
+	}
+	return count
+}
+
 // ContextsOf returns the contexts that have a marker in a commit of a branch.
 func (l *Lump) ContextsOf(commit workspace.Commit) []*Context {
 	var list []*Context

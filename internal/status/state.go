@@ -56,6 +56,7 @@ func deriveState(facts *workspace.Facts, lump string, repeat bool, listed []Cont
 		}
 	}
 	s.addRemoteBranches(facts, repeat)
+	s.addForeignBranches(facts)
 	for i := range facts.Branches {
 		if branch := &facts.Branches[i]; !branch.Remote && s.hasMarkerOn(branch) {
 			s.addLocalBranch(branch)
@@ -242,7 +243,7 @@ func (s *lumpState) addRemoteBranches(facts *workspace.Facts, repeat bool) {
 	var unclosed []*workspace.Branch
 	for i := range facts.Branches {
 		branch := &facts.Branches[i]
-		if !branch.Remote {
+		if !branch.Remote || branch.Foreign {
 			continue
 		}
 		isClosed := false
@@ -258,6 +259,20 @@ func (s *lumpState) addRemoteBranches(facts *workspace.Facts, repeat bool) {
 	for _, branch := range unclosed {
 		if s.isOpen(branch, repeat) {
 			s.open = append(s.open, branch)
+		}
+	}
+}
+
+// addForeignBranches counts the markers that people have pushed on branches of their
+// own. Such a branch is never open, so nothing rewrites, merges or deletes it.
+func (s *lumpState) addForeignBranches(facts *workspace.Facts) {
+	for i := range facts.Branches {
+		if branch := &facts.Branches[i]; branch.Remote && branch.Foreign {
+			s.unmergedMarkers(branch, func(ev *Evidence, marker *MarkerOnBranch) {
+				if ev.Pushed == nil && !ev.wasReset(marker.Commit) {
+					ev.Pushed = marker
+				}
+			})
 		}
 	}
 }

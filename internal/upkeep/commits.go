@@ -148,3 +148,8 @@ func isAgentEdit(commit workspace.Commit) bool {
 func placeOf(branch *workspace.Branch, id string) int {
 	return slices.IndexFunc(branch.Commits, func(commit workspace.Commit) bool { return commit.ID == id })
 }
+
+// BeganAsLumps reports whether lump wrote a commit, even if it has been amended or rebased since.
+func BeganAsLumps(commit workspace.Commit) bool {
+	return commit.Own || strings.Contains(commit.Message(), "\n"+treeTrailer)
+}
