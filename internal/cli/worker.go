@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -171,7 +172,11 @@ func currentWork(state worker.State) string {
 	if state.Current == nil {
 		return "a tick"
 	}
-	return state.Current.String()
+	names := []string{state.Current.String()}
+	for _, job := range state.AlsoCurrent {
+		names = append(names, job.String())
+	}
+	return strings.Join(names, " and ")
 }
 
 func (a *App) workerStatus(c *cli.Context, _ worker.Control, state worker.State) error {

@@ -21,7 +21,13 @@ func (a *App) jobCommand() *cli.Command {
 	return &cli.Command{
 		Name:   jobVerb,
 		Hidden: true,
-		Flags:  []cli.Flag{modeFlag(), BoolFlag("keep-going", ""), &cli.StringFlag{Name: "discovery-branch"}},
+		Flags: []cli.Flag{
+			modeFlag(),
+			BoolFlag("keep-going", ""),
+			&cli.StringFlag{Name: "discovery-branch"},
+			BoolFlag("prepared", ""),
+			BoolFlag("beside-others", ""),
+		},
 		Action: func(c *cli.Context) error {
 			// Stdin and stdout connect the job to the worker, so all else goes to stderr.
 			return worker.Serve(a.Stdin, a.Stdout, func() (worker.Outcome, string) { return unattended(a.Stderr).jobOutcome(c) })
@@ -34,6 +40,7 @@ func jobArgv(program string, settings worker.Settings, job project.Job) []string
 	return slices.Concat(
 		[]string{program, "worker", jobVerb},
 		runArgs(settings),
+		[]string{fmt.Sprint("--prepared=", job.Prepared), fmt.Sprint("--beside-others=", job.BesideOthers)},
 		[]string{"--discovery-branch=" + job.Branch, "--", job.Lump},
 	)
 }
@@ -54,6 +61,9 @@ func (a *App) jobOutcome(c *cli.Context) (outcome worker.Outcome, reason string)
 	if skip, ok := errors.AsType[*project.SkipError](err); ok {
 		return worker.Skipped, skip.Reason
 	}
+	if errors.Is(err, project.ErrNeedsCheckout) {
+		return worker.Postponed, err.Error()
+	}
 	switch a.exit(c.Context, err) {
 	case exitOK:
 		return worker.OK, ""
@@ -66,7 +76,12 @@ func (a *App) jobOutcome(c *cli.Context) (outcome worker.Outcome, reason string)
 }
 
 func (a *App) runJob(c *cli.Context, p *project.Project) error {
-	job := project.Job{Lump: c.Args().First(), Branch: c.String("discovery-branch")}
+	job := project.Job{
+		Lump:         c.Args().First(),
+		Branch:       c.String("discovery-branch"),
+		Prepared:     c.Bool("prepared"),
+		BesideOthers: c.Bool("beside-others"),
+	}
 	loaded, err := p.LoadJob(c.Context, job, c.String("mode"))
 	if err != nil {
 		return err

@@ -179,7 +179,7 @@ func (r *reader) fromLumpcode(n *document.Node) *document.Node {
 }
 
 // lumpcodeKeys is the table of the settings that only Lumpcode has.
-func (l *loader) lumpcodeKeys() []key {
+func (l *loader) lumpcodeKeys(at place) []key {
 	noEffect := func(name, why string) key {
 		return key{name: only(name), read: func(r *reader, n *document.Node) {
 			// The settings are read for YAML lumps too, which make no such promise.
@@ -188,13 +188,18 @@ func (l *loader) lumpcodeKeys() []key {
 			}
 		}}
 	}
+	disabled := lumpcodeKey("disabled", boolean(), func(paused bool) { l.worker.Disabled = paused })
+	if at != inLocal {
+		// A paused worker does not fetch, so it would never see the pause lifted.
+		disabled = noEffect("disabled", "only local.json can pause the worker")
+	}
 	return []key{
 		lumpcodeKey("skipCommitAndPush", boolean(), func(skip bool) {
 			// Lumpcode then records nothing, so a context runs again each time.
 			l.lump.NoPush = skip
 			l.lump.Repeat = l.lump.Repeat || skip
 		}),
-		lumpcodeKey("disabled", boolean(), func(paused bool) { l.worker.Disabled = paused }),
+		disabled,
 		lumpcodeKey("refreshCommand", anyText(), func(script string) { l.worker.RefreshCommand = script }),
 		lumpcodeKey("maxParallelRun", count(), func(most int) { l.worker.MaxParallelRun = most }),
 		noEffect("logRetention", "lump does not delete logs by their age"),

@@ -39,7 +39,7 @@ func (l *loader) settings(at place) []key {
 	} else {
 		own = misplaced(own, "belongs in a lump's own file")
 	}
-	return l.gatheringInputs(slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), l.lumpcodeKeys(), own, project))
+	return l.gatheringInputs(slices.Concat(l.stepKeys(), l.gitKeys(at), l.hooks.keys(), l.guardKeys(), l.upkeepKeys(), l.lumpcodeKeys(at), own, project))
 }
 
 // misplaced makes each key of a table a mistake.

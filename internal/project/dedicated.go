@@ -120,6 +120,9 @@ func (p *Project) resetTo(ctx context.Context, branch string) error {
 	if err := p.Repo.Fetch(ctx, p.Remote(), cmp.Or(p.Settings.BranchPrefix, defaults.BranchPrefix), branch); err != nil {
 		return err
 	}
+	if err := p.forgetPreparation(); err != nil {
+		return err
+	}
 	// If the branch's settings are broken, Dedicate puts the checkout back, since a
 	// clone that cannot read its settings could never fetch their repair.
 	before := p.Settings

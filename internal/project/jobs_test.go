@@ -64,7 +64,7 @@ func TestRunAndWorkerObeyOneAllowlist(t *testing.T) {
 	}, branches...)
 
 	jobs, err := p.Jobs(t.Context(), lumpfile.ModeDedicated)
-	if got, want := fmt.Sprint(jobs), "[x on main x on lump/by-name x on team/dev]"; err != nil || got != want {
+	if got, want := fmt.Sprint(jobs.Jobs), "[x on main x on lump/by-name x on team/dev]"; err != nil || got != want {
 		t.Errorf("the jobs are %s, want %s; error: %v", got, want, err)
 	}
 	for branch, want := range allowed {

@@ -35,10 +35,12 @@ type State struct {
 	Started  time.Time `json:"started,omitzero"`
 	Settings Settings  `json:"settings,omitzero"`
 	Next     time.Time `json:"next,omitzero"`
-	// Tick is the one under way, and Current the job that it is at.
-	Tick    *Tick        `json:"tick,omitempty"`
-	Current *project.Job `json:"current,omitempty"`
-	Last    *Tick        `json:"lastTick,omitempty"`
+	// Tick is the one under way, and Current the job that it is at. With
+	// maxParallelRun, AlsoCurrent has those that began later and run beside it.
+	Tick        *Tick         `json:"tick,omitempty"`
+	Current     *project.Job  `json:"current,omitempty"`
+	AlsoCurrent []project.Job `json:"alsoCurrent,omitempty"`
+	Last        *Tick         `json:"lastTick,omitempty"`
 }
 
 // Tick is one round of the lumps.

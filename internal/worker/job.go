@@ -27,6 +27,8 @@ const (
 	Failed      Outcome = "failed"
 	Interrupted Outcome = "interrupted"
 	Crashed     Outcome = "crashed"
+	// Postponed is never the last word: the job runs again once it can run alone.
+	Postponed Outcome = "postponed"
 )
 
 // Result is a job with its outcome.
@@ -50,6 +52,11 @@ func (w *Worker) run(ctx context.Context, job project.Job) Result {
 	cmd.Env = append(proc.Environ(), proc.Tag())
 	cmd.Stdout = &reply
 	cmd.Stderr = w.log
+	if job.BesideOthers {
+		lines := &labelledLines{to: w.log, label: "[" + job.Lump + "] "}
+		defer lines.flush()
+		cmd.Stderr = lines
+	}
 	cmd.WaitDelay = time.Second
 	// The worker passes a Ctrl+C on to the job. If the terminal sent it one too, the
 	// job would count two and skip its teardowns, so it gets a session of its own.

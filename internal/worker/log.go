@@ -10,14 +10,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
 func (c Control) logPath() string { return c.path("worker.log") }
 
 // logWriter starts each line with the time. It drops errors, since a run is
-// worth more than its log. It takes one write at a time.
+// worth more than its log.
 type logWriter struct {
+	mu      sync.Mutex
 	file    io.WriteCloser
 	echo    io.Writer
 	midLine bool
@@ -28,6 +30,13 @@ func openLog(path string, echo io.Writer) *logWriter {
 }
 
 func (l *logWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.write(p)
+	return len(p), nil
+}
+
+func (l *logWriter) write(p []byte) {
 	var text []byte
 	for line := range bytes.Lines(p) {
 		if !l.midLine {
@@ -38,18 +47,44 @@ func (l *logWriter) Write(p []byte) (int, error) {
 	}
 	_, _ = l.file.Write(text)
 	_, _ = l.echo.Write(text)
-	return len(p), nil
 }
 
 // printf logs a line of the worker's own.
 func (l *logWriter) printf(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.midLine {
-		_, _ = io.WriteString(l, "\n")
+		l.write([]byte("\n"))
 	}
-	_, _ = fmt.Fprintf(l, "worker: "+format+"\n", args...)
+	l.write(fmt.Appendf(nil, "worker: "+format+"\n", args...))
 }
 
 func (l *logWriter) close() { _ = l.file.Close() }
+
+// labelledLines passes on whole lines with a label, so that several jobs can share the log.
+type labelledLines struct {
+	to      io.Writer
+	label   string
+	pending []byte
+}
+
+func (l *labelledLines) Write(p []byte) (int, error) {
+	const longestLine = 64 << 10
+	for part := range bytes.Lines(p) {
+		l.pending = append(l.pending, part...)
+		if bytes.HasSuffix(part, []byte("\n")) || len(l.pending) > longestLine {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *labelledLines) flush() {
+	if len(l.pending) > 0 {
+		_, _ = fmt.Fprintf(l.to, "%s%s\n", l.label, bytes.TrimSuffix(l.pending, []byte("\n")))
+		l.pending = l.pending[:0]
+	}
+}
 
 // Logs writes the log's last lines and then, with follow, all that is added until
 // ctx ends. Its error is os.ErrNotExist if no worker has run.

@@ -1,7 +1,7 @@
-// Package worker runs a project's lumps on a schedule, one at a time.
+// Package worker runs a project's lumps on a schedule.
 //
 // Each lump runs in a process of its own, so that a crash costs only that lump,
-// and nothing is remembered from one tick to the next. Other processes read the
+// and each tick reads the project afresh. Other processes read the
 // worker's state from a file, and write another to ask it to stop. They send no
 // signal, since a stored process id may by now be another program's.
 // Start at Worker.Run, and at Control for the rest.
@@ -9,12 +9,10 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"time"
 
-	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
 	"github.com/lump/lump/internal/wait"
 	"github.com/lump/lump/workspace"
@@ -128,49 +126,6 @@ func (w *Worker) Run(ctx context.Context) error {
 
 func (w *Worker) stopping(ctx context.Context) bool {
 	return ctx.Err() != nil || w.control.request(w.state.id()) != ""
-}
-
-func (w *Worker) tick(ctx context.Context) {
-	tick := &Tick{Started: time.Now(), Results: []Result{}}
-	w.state.Tick = tick
-	w.state.Next = time.Time{}
-	w.publish()
-	jobs, err := w.listJobs(ctx)
-	if err != nil && ctx.Err() == nil {
-		tick.Error = err.Error()
-		w.log.printf("cannot list the lumps: %v", err)
-	} else if err == nil && len(jobs) == 0 {
-		w.log.printf("there are no lumps")
-	}
-	for _, job := range jobs {
-		if w.stopping(ctx) {
-			break
-		}
-		w.state.Current = &job
-		w.publish()
-		w.log.printf("running %s", job)
-		result := w.run(ctx, job)
-		w.log.printf("%s", result)
-		w.state.Current = nil
-		tick.Results = append(tick.Results, result)
-	}
-	tick.Ended = time.Now()
-	w.state.Tick = nil
-	w.state.Last = tick
-}
-
-// listJobs opens the project anew, since its settings may have changed since the
-// last tick. With an error, the jobs that it found still run.
-func (w *Worker) listJobs(ctx context.Context) ([]project.Job, error) {
-	p, err := project.OpenAnywhere(ctx, w.Root, project.Options{
-		Console: w.log,
-		Observe: func(event engine.Event) { _, _ = fmt.Fprintln(w.log, "warning:", event.Message) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	return p.Jobs(ctx, w.Settings.Mode)
 }
 
 // publish saves the state for other processes. A failure does not stop the worker,
