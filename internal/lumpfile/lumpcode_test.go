@@ -42,6 +42,35 @@ func TestLumpcodeKeysAreFollowedWarnedOfOrRefused(t *testing.T) {
 	}
 }
 
+func TestRecipeKeysAreFollowedWarnedOfOrRefused(t *testing.T) {
+	const prelude = `import * as r from '@lumpcode/recipes'
+		const base = { configUrl: import.meta.url, command: 'claude-code' }
+		const staged = (stage) => r.backlog({ ...base, stages: { a: stage }, resolveItem: () => ({ stage: 'a' }) })
+		const loop = (options) => ({ command: 'claude-code', contextListJson: {}, steps: r.retryUntilGreen({ steps: ['p'], ...options }) })
+		export default `
+	for _, tc := range []struct{ config, warning, refusal string }{
+		{config: "staged({ steps: ['p'], completion: 'moveToDone' })"},
+		{config: "staged({ completion: 'moveToDone' })"},
+		{config: "staged({ steps: ['p'], model: 'm' })", warning: `config.ts:3:31: the stage "a": "model" has no effect`},
+		{config: "staged({ steps: ['p'], completion: 'done' })", warning: `"completion" is "done"`},
+		{config: "staged({ step: ['p'], completion: 'moveToDone' })", refusal: `no "steps", and the unknown key "step"`},
+		{config: "staged({ steps: ['p'], workflow() {} })", refusal: `"workflow" belongs to an interface`},
+		{config: "staged(['p'])", refusal: "must be an object"},
+		{config: "loop({ pushOnValidationFailure: false })"},
+		{config: "loop({ pushOnValidationFailure: true })", warning: "never pushes work whose check has failed"},
+		{config: "loop({ check: 'make' })", refusal: `"check" belongs to an interface`},
+		{config: "loop({ validate: 'make' })", refusal: `unknown key "validate"`},
+		{config: "r.featureBacklog({ ...base, promptFns: { implement() {} } })", warning: `promptFns: "implement" has no effect`},
+		{config: "r.featureBacklog({ ...base, prompts: {} })", refusal: `unknown key "prompts"`},
+		{config: "r.abstractionBacklog({ ...base, steps: ['p'] })", warning: "the stages of the backlog have no effect"},
+		{config: "r.abstractionFinder({ ...base, steps: ['p'], customPrompt: 'q' })", warning: `"customPrompt" has no effect`},
+		{config: "r.abstractionFinder({ ...base, postTeardownWorkspaceFn: r.openPrPostTeardown({ provider: 'github', draft: true }) })", warning: `"draft" has no effect`},
+	} {
+		_, warnings, err := loadConfig(t, prelude+tc.config)
+		checkSaid(t, tc.config, warnings, err, tc.warning, tc.refusal)
+	}
+}
+
 // checkSaid wants no warning or just one, and no mistake or just one.
 func checkSaid(t *testing.T, about string, warnings []string, err error, warning, refusal string) {
 	t.Helper()

@@ -36,6 +36,8 @@ type Cmd struct {
 	// Background exempts a child that nothing waits for, such as a server, from
 	// the launcher's time-out.
 	Background bool
+	// Started, if not nil, gets the id of the process, which is also that of its group.
+	Started func(pid int)
 }
 
 // A Child is a command that a Launcher has made ready to start.
@@ -48,7 +50,9 @@ type Child struct {
 // ExitError reports a child that failed by itself. As in a shell, Code is 127
 // for a missing program, 126 for one that cannot start, and 128+N for signal N.
 type ExitError struct {
-	Code   int
+	Code int
+	// Signal is the one that ended it, or 0.
+	Signal syscall.Signal
 	reason string
 }
 
@@ -101,6 +105,9 @@ func (child *Child) Run(ctx context.Context) error {
 	}
 
 	pid := process.ID
+	if c.Started != nil {
+		c.Started(pid)
+	}
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(ended)
@@ -153,7 +160,7 @@ func startError(name string, err error) error {
 func exitError(status syscall.WaitStatus) error {
 	switch code := ExitCode(status); {
 	case status.Signaled():
-		return &ExitError{Code: code, reason: "ended by signal: " + status.Signal().String()}
+		return &ExitError{Code: code, Signal: status.Signal(), reason: "ended by signal: " + status.Signal().String()}
 	case code != 0:
 		return &ExitError{Code: code}
 	}

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,17 +19,6 @@ import (
 
 	"github.com/lump/lump/internal/document"
 )
-
-//go:embed lib
-var lib embed.FS
-
-// builtIn maps what a module may import to its file in lib.
-var builtIn = map[string]string{
-	"fs": "fs.js", "fs/promises": "fs-promises.js", "path": "path.js", "path/posix": "path.js", "os": "os.js", "url": "url.js",
-	"child_process": "child-process.js", "process": "process.js", "util": "util.js", "buffer": "buffer.js", "js-yaml": "js-yaml.js",
-	"@lumpcode/cli-types": "cli-types.js", "@lumpcode/cli-utils": "cli-utils.js", "@lumpcode/core": "core.js",
-	"@lumpcode/recipes": "recipes.js", "lump:loops": "recipes-loops.js", "lump:backlog": "recipes-backlog.js", "lump:stages": "recipes-stages.js",
-}
 
 // The namespaces of what is not a file on disk.
 const (
@@ -142,19 +130,21 @@ func (e *Engine) link(p *program, code string) error {
 }
 
 func (e *Engine) buildErrors(p *program, messages []api.Message) error {
-	missing := regexp.MustCompile(`^No matching export in "` + builtInSpace + `:(.+)" for import "(.+)"|^Import "(.+)" will always be undefined because .* "` + builtInSpace + `:(.+)"`)
 	var errs document.Errors
+	needsNode := false
 	for _, message := range messages {
-		at, text := p.start(e), message.Text
+		at := p.start(e)
 		if l := message.Location; l != nil {
 			if pos, ok := p.original(e, l.File, l.Line, l.Column); ok {
 				at = pos
 			}
 		}
-		if m := missing.FindStringSubmatch(text); m != nil {
-			text = fmt.Sprintf("lump does not implement %q of %q", m[2]+m[3], m[1]+m[4])
-		}
+		text, inNode := explainImport(message)
+		needsNode = needsNode || inNode
 		errs.Addf(at, "%s", text)
+	}
+	if needsNode && len(errs) > 0 {
+		return fmt.Errorf("%w\n%s", errs.Err(), underNode)
 	}
 	return errs.Err()
 }
@@ -168,7 +158,7 @@ func (p *program) plugin(build api.PluginBuild) {
 		return api.OnLoadResult{Contents: new(string(code))}, err
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: missingSpace}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-		return api.OnLoadResult{Contents: new("throw new Error(" + jsString(unsupported(args.Path)) + ")")}, nil
+		return api.OnLoadResult{Contents: new("throw new Error(" + jsString(missingModule(args)) + ")")}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: inlineSpace}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
 		code := p.entry.inline.Text
@@ -178,35 +168,6 @@ func (p *program) plugin(build api.PluginBuild) {
 		return api.OnLoadResult{Contents: &code, Loader: api.LoaderTS, ResolveDir: filepath.Dir(p.entry.path)}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: `\.[cm]?[jt]s$`, Namespace: "file"}, loadFile)
-}
-
-// resolve finds a package: built in, or in node_modules.
-func (p *program) resolve(build api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
-	name := strings.TrimPrefix(args.Path, "node:")
-	switch {
-	case args.PluginData != nil:
-		return api.OnResolveResult{}, nil
-	case name == "lump:entry" && p.entry.inline != nil:
-		return api.OnResolveResult{Path: "code", Namespace: inlineSpace}, nil
-	case name == "lump:entry":
-		return api.OnResolveResult{Path: p.entry.path}, nil
-	case builtIn[name] != "":
-		return api.OnResolveResult{Path: name, Namespace: builtInSpace}, nil
-	}
-	found := build.Resolve(args.Path, api.ResolveOptions{Importer: args.Importer, ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: true})
-	switch {
-	case len(found.Errors) == 0 && !found.External:
-		return api.OnResolveResult{Path: found.Path}, nil
-	case args.Kind == api.ResolveJSImportStatement:
-		return api.OnResolveResult{}, errors.New(unsupported(args.Path))
-	}
-	// A package may require an optional module inside a try block. So a missing one
-	// becomes a module that throws when it is loaded, and is no error yet.
-	return api.OnResolveResult{Path: args.Path, Namespace: missingSpace}, nil
-}
-
-func unsupported(name string) string {
-	return fmt.Sprintf("cannot import %q: it is not in node_modules, and of Node's modules lump has only fs, fs/promises, path, os, url, util, buffer, process and child_process", name)
 }
 
 // loadFile reads a module. In a bundle, import.meta.url, __dirname and __filename

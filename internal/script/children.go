@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os/exec"
+	"fmt"
+	"io"
 	"slices"
+	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/dop251/goja"
+	"golang.org/x/sys/unix"
 
 	"github.com/lump/lump/internal/proc"
 )
@@ -16,32 +20,43 @@ import (
 // A request is a child as lib/child-process.js describes it. goja matches
 // the fields by name.
 type request struct {
-	Argv, Env  []string
-	Dir, Input string
-	Millis     float64
-	// Inherit sends the output to the log.
-	Inherit bool
+	Argv, Env []string
+	Dir       string
+	Input     []byte
+	Millis    float64
+	// Stdout and Stderr are each "pipe", "ignore", or "inherit" for the log.
+	Stdout, Stderr string
 	// Awaited makes the function's end wait for the child.
 	Awaited bool
 }
 
+// A child is a request that is ready to start.
+type child struct {
+	*proc.Child
+	timeout time.Duration
+	// started is closed once pid is set, or the child has failed to start and pid stays 0.
+	started chan struct{}
+	pid     int
+}
+
 var errChildTimeout = errors.New("ETIMEDOUT")
 
-// command prepares a child, and returns the function that runs it to its end.
-func (h *host) command(r request, background bool, stdout, stderr *bytes.Buffer) func(context.Context) Args {
+// prepare readies a child whose pipes lead to stdout and stderr.
+func (h *host) prepare(r request, background bool, stdout, stderr io.Writer) *child {
 	now := h.vm.now
+	c := &child{timeout: time.Duration(r.Millis * float64(time.Millisecond)), started: make(chan struct{})}
 	cmd := proc.Cmd{
 		Argv:       r.Argv,
 		Dir:        h.vm.engine.abs(r.Dir),
 		Env:        withoutInherited(r.Env),
-		Stdin:      r.Input,
-		Stdout:     capped{stdout},
-		Stderr:     capped{stderr},
+		Stdin:      string(r.Input),
+		Stdout:     h.stream(r.Stdout, stdout),
+		Stderr:     h.stream(r.Stderr, stderr),
 		Background: background,
-	}
-	if r.Inherit {
-		cmd.Stdout = h.vm.console()
-		cmd.Stderr = h.vm.console()
+		Started: func(pid int) {
+			c.pid = pid
+			close(c.started)
+		},
 	}
 	if now.call != nil {
 		if h.vm.previewing() && now.pure {
@@ -50,30 +65,52 @@ func (h *host) command(r request, background bool, stdout, stderr *bytes.Buffer)
 		h.vm.outside(now.call.ReadsOutput)
 		cmd.Group = &now.session.background
 	}
-	var child *proc.Child
 	var err error
-	h.vm.outside(func() { child, err = proc.LauncherOf(now.ctx).Prepare(cmd) })
+	h.vm.outside(func() { c.Child, err = proc.LauncherOf(now.ctx).Prepare(cmd) })
 	h.vm.check(err)
-	return func(ctx context.Context) Args {
-		if r.Millis > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(r.Millis*float64(time.Millisecond)), errChildTimeout)
-			defer cancel()
-		}
-		err := child.Run(ctx)
-		exit, exited := errors.AsType[*proc.ExitError](err)
-		switch {
-		case err == nil:
-			return Args{"status": 0}
-		case exited && exit.Code == 127 && isMissing(r.Argv[0]):
-			return Args{"status": nil, "code": "ENOENT"}
-		case exited:
-			return Args{"status": exit.Code}
-		case errors.Is(err, context.Canceled):
-			return Args{"status": nil, "signal": "SIGTERM"}
-		}
-		return Args{"status": nil, "signal": "SIGTERM", "code": err.Error()}
+	return c
+}
+
+func (h *host) stream(kind string, pipe io.Writer) io.Writer {
+	switch kind {
+	case "inherit":
+		return h.vm.console()
+	case "ignore":
+		return io.Discard
 	}
+	return &capped{to: pipe}
+}
+
+// run runs the child, and tells how it ended in Node's terms.
+func (c *child) run(ctx context.Context) Args {
+	if c.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, errChildTimeout)
+		defer cancel()
+	}
+	err := c.Run(ctx)
+	if c.pid == 0 {
+		close(c.started)
+	}
+	end := Args{"pid": c.pid, "status": nil, "signal": nil}
+	switch exit, exited := errors.AsType[*proc.ExitError](err); {
+	case err == nil:
+		end["status"] = 0
+	case exited && c.pid == 0 && exit.Code == 127:
+		end["code"] = "ENOENT"
+	case exited && c.pid == 0:
+		end["code"] = "EACCES"
+	case exited && exit.Signal != 0:
+		end["signal"] = unix.SignalName(exit.Signal)
+	case exited:
+		end["status"] = exit.Code
+	case errors.Is(err, context.Canceled):
+		end["signal"] = "SIGTERM"
+	default:
+		end["signal"] = "SIGTERM"
+		end["code"] = err.Error()
+	}
+	return end
 }
 
 // withoutInherited drops the entries that lump's own environment has too. Node's
@@ -83,57 +120,55 @@ func withoutInherited(env []string) []string {
 	return slices.DeleteFunc(env, func(entry string) bool { return slices.Contains(inherited, entry) })
 }
 
-func isMissing(program string) bool {
-	_, err := exec.LookPath(program)
-	return err != nil
-}
-
-func (h *host) outcome(end Args, stdout, stderr *bytes.Buffer) goja.Value {
-	end["stdout"] = h.vm.rt.ToValue(h.vm.rt.NewArrayBuffer(stdout.Bytes()))
-	end["stderr"] = h.vm.rt.ToValue(h.vm.rt.NewArrayBuffer(stderr.Bytes()))
-	return h.vm.toJS(end)
-}
-
 func (h *host) spawnSync(r request) goja.Value {
+	v := h.vm
 	var stdout, stderr bytes.Buffer
-	run := h.command(r, false, &stdout, &stderr)
+	c := h.prepare(r, false, &stdout, &stderr)
 	var end Args
-	h.vm.outside(func() { end = run(h.vm.now.ctx) })
-	return h.outcome(end, &stdout, &stderr)
+	v.outside(func() { end = c.run(v.now.ctx) })
+	end["stdout"] = v.rt.ToValue(v.rt.NewArrayBuffer(stdout.Bytes()))
+	end["stderr"] = v.rt.ToValue(v.rt.NewArrayBuffer(stderr.Bytes()))
+	return v.toJS(end)
 }
 
-// spawn starts a child, calls done at its end, and returns the function that
-// kills it. In a run the child may outlive the function, but not the context.
-func (h *host) spawn(r request, done goja.Callable) func() {
-	var stdout, stderr bytes.Buffer
-	parent := h.vm.now.ctx
-	start := func(f func()) { go f() }
-	if s := h.vm.now.session; s != nil {
-		parent, start = s.ctx, s.children.Go
-	} else {
-		r.Awaited = true
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(bytes.Clone(p))
+	return len(p), nil
+}
+
+// spawn starts a child, calls receive with each piece of its output and done at its end,
+// and returns {pid, stop}. In a run the child may outlive the function, but not the context.
+func (h *host) spawn(r request, receive, done goja.Callable) goja.Value {
+	v := h.vm
+	awaited := r.Awaited || v.now.session == nil
+	var deliver func(task func())
+	pipe := func(name string) writerFunc {
+		return func(piece []byte) {
+			deliver(func() { must(receive(goja.Undefined(), v.toJS(name), v.rt.ToValue(v.rt.NewArrayBuffer(piece)))) })
+		}
 	}
-	run := h.command(r, !r.Awaited, &stdout, &stderr)
-	ctx, cancel := context.WithCancelCause(parent)
-	l := &h.vm.loop
-	l.started = append(l.started, cancel)
-	l.children++
-	if r.Awaited {
-		l.awaited++
-	}
-	start(func() {
-		defer cancel(nil)
-		end := run(ctx)
-		orphaned := parent.Err() != nil || errors.Is(context.Cause(ctx), errFunctionFailed)
-		l.post(func() {
-			l.children--
-			if r.Awaited {
-				l.awaited--
-			}
-			if !orphaned {
-				must(done(goja.Undefined(), h.outcome(end, &stdout, &stderr)))
-			}
-		})
+	c := h.prepare(r, !awaited, pipe("stdout"), pipe("stderr"))
+	stop := v.inBackground(awaited, func(ctx context.Context, toLoop func(task func())) {
+		deliver = toLoop
+		end := c.run(ctx)
+		deliver(func() { must(done(goja.Undefined(), v.toJS(end))) })
 	})
-	return func() { cancel(nil) }
+	v.outside(func() { <-c.started })
+	return v.toJS(Args{"pid": c.pid, "stop": v.rt.ToValue(stop)})
+}
+
+// kill sends a signal, which is a name or a number.
+func (h *host) kill(pid int, signal string) {
+	number := unix.SignalNum(signal)
+	if digits, err := strconv.Atoi(signal); err == nil {
+		number = syscall.Signal(digits)
+	} else if number == 0 {
+		h.vm.check(fmt.Errorf("there is no signal %q", signal))
+	}
+	if h.vm.previewing() && number != 0 {
+		h.vm.stopPreview()
+	}
+	h.vm.check(unix.Kill(pid, number))
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/dop251/goja"
 	"golang.org/x/sys/unix"
@@ -36,7 +37,7 @@ func (h *host) fileFunction(name string) any {
 	case "readFile":
 		return func(path string) goja.ArrayBuffer {
 			data, err := os.ReadFile(h.pathToRead(path))
-			h.vm.check(err)
+			h.checkPath("open", path, err)
 			return h.vm.rt.NewArrayBuffer(data)
 		}
 	case "writeFile":
@@ -44,15 +45,11 @@ func (h *host) fileFunction(name string) any {
 	case "stat":
 		return h.stat
 	case "access":
-		return func(path string, mode uint32) {
-			if err := unix.Access(h.pathToRead(path), mode); err != nil {
-				h.vm.check(&fs.PathError{Op: "access", Path: path, Err: err})
-			}
-		}
+		return func(path string, mode uint32) { h.checkPath("access", path, unix.Access(h.pathToRead(path), mode)) }
 	case "readdir":
 		return func(path string) goja.Value {
 			entries, err := os.ReadDir(h.pathToRead(path))
-			h.vm.check(err)
+			h.checkPath("scandir", path, err)
 			list := make([]any, len(entries))
 			for i, entry := range entries {
 				list[i] = Args{"name": entry.Name(), "kind": kind(entry.Type())}
@@ -64,25 +61,33 @@ func (h *host) fileFunction(name string) any {
 	case "readlink":
 		return func(path string) string { return h.checked(os.Readlink(h.pathToRead(path))) }
 	case "mkdir":
-		return func(path string) { h.vm.check(os.Mkdir(h.pathToWrite(path), 0o777)) }
+		return func(path string, mode uint32) { h.vm.check(os.Mkdir(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
 	case "mkdirAll":
-		return func(path string) { h.vm.check(os.MkdirAll(h.pathToWrite(path), 0o777)) }
-	case "mkdtemp":
-		return func(prefix string) string {
-			return h.checked(os.MkdirTemp(filepath.Split(h.pathToWrite(prefix + "*"))))
-		}
-	case "remove":
-		return func(path string) { h.vm.check(os.Remove(h.pathToWrite(path))) }
+		return func(path string, mode uint32) { h.vm.check(os.MkdirAll(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
+	case "unlink":
+		return func(path string) { h.checkPath("unlink", path, unix.Unlink(h.pathToWrite(path))) }
+	case "rmdir":
+		return func(path string) { h.checkPath("rmdir", path, unix.Rmdir(h.pathToWrite(path))) }
 	case "removeAll":
 		return func(path string) { h.vm.check(os.RemoveAll(h.pathToWrite(path))) }
 	case "rename":
-		return func(from, to string) { h.vm.check(os.Rename(h.pathToWrite(from), h.pathToWrite(to))) }
+		return func(from, to string) {
+			h.checkPath("rename", from, unix.Rename(h.pathToWrite(from), h.pathToWrite(to)))
+		}
 	case "symlink":
 		return func(target, path string) { h.vm.check(os.Symlink(target, h.pathToWrite(path))) }
 	case "chmod":
-		return func(path string, mode uint32) { h.vm.check(os.Chmod(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
+		return func(path string, mode uint32) { h.checkPath("chmod", path, unix.Chmod(h.pathToWrite(path), mode)) }
 	}
 	return nil
+}
+
+// checkPath throws an error that names a path as the function wrote it.
+func (h *host) checkPath(call, path string, err error) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = &fs.PathError{Op: call, Path: path, Err: errno}
+	}
+	h.vm.check(err)
 }
 
 func (h *host) checked(text string, err error) string {
@@ -99,19 +104,34 @@ func (h *host) writeFile(path string, data []byte, appending, exclusive bool, mo
 		flags |= os.O_EXCL
 	}
 	f, err := os.OpenFile(h.pathToWrite(path), flags, fs.FileMode(mode).Perm())
-	h.vm.check(err)
+	h.checkPath("open", path, err)
 	_, err = f.Write(data)
 	h.vm.check(errors.Join(err, f.Close()))
 }
 
 func (h *host) stat(path string, follow bool) goja.Value {
-	stat := os.Lstat
+	call, stat := "lstat", unix.Lstat
 	if follow {
-		stat = os.Stat
+		call, stat = "stat", unix.Stat
 	}
-	info, err := stat(h.pathToRead(path))
-	h.vm.check(err)
-	return h.vm.toJS(Args{"kind": kind(info.Mode()), "size": info.Size(), "mode": int(info.Mode().Perm()), "mtimeMs": info.ModTime().UnixMilli()})
+	var info unix.Stat_t
+	h.checkPath(call, path, stat(h.pathToRead(path), &info))
+	millis := func(t unix.Timespec) float64 { return float64(t.Nano()) / 1e6 }
+	return h.vm.toJS(Args{
+		"dev":     info.Dev,
+		"ino":     info.Ino,
+		"mode":    info.Mode,
+		"nlink":   info.Nlink,
+		"uid":     info.Uid,
+		"gid":     info.Gid,
+		"rdev":    info.Rdev,
+		"size":    info.Size,
+		"blksize": info.Blksize,
+		"blocks":  info.Blocks,
+		"atimeMs": millis(info.Atim),
+		"mtimeMs": millis(info.Mtim),
+		"ctimeMs": millis(info.Ctim),
+	})
 }
 
 func kind(mode fs.FileMode) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -146,11 +147,11 @@ func (f *Func) exec(ctx context.Context, in invocation) (*document.Node, error) 
 	var stderr string
 	if in.call != nil {
 		var result steps.Result
-		result, err = in.call.Exec(ctx, steps.Process{Argv: argv, Stdin: &stdin, Stdout: capped{&stdout}, InPreview: !in.pure})
+		result, err = in.call.Exec(ctx, steps.Process{Argv: argv, Stdin: &stdin, Stdout: &capped{to: &stdout}, InPreview: !in.pure})
 		stderr = result.Stderr
 	} else {
 		clip := &proc.Clip{Tail: 2000}
-		cmd := proc.Cmd{Argv: argv, Dir: f.engine.Root, Stdin: stdin, Stdout: capped{&stdout}, Stderr: clip}
+		cmd := proc.Cmd{Argv: argv, Dir: f.engine.Root, Stdin: stdin, Stdout: &capped{to: &stdout}, Stderr: clip}
 		err = proc.LauncherOf(ctx).Run(ctx, cmd)
 		stderr = clip.String()
 	}
@@ -168,17 +169,21 @@ func (f *Func) exec(ctx context.Context, in invocation) (*document.Node, error) 
 	return document.ParseJSON(src)
 }
 
-// maxOutput is the most that is kept of what a function's child prints.
+// maxOutput is the most that is kept of what a function's child prints, or a server sends it.
 const maxOutput = 256 << 20
 
-// capped keeps memory bounded when a child prints without end.
-type capped struct{ buffer *bytes.Buffer }
+// capped keeps memory bounded when there is output without end.
+type capped struct {
+	to      io.Writer
+	written int
+}
 
-func (c capped) Write(p []byte) (int, error) {
-	if c.buffer.Len()+len(p) > maxOutput {
-		return 0, fmt.Errorf("it printed more than the limit of %d MiB", maxOutput>>20)
+func (c *capped) Write(p []byte) (int, error) {
+	c.written += len(p)
+	if c.written > maxOutput {
+		return 0, fmt.Errorf("the output is past the limit of %d MiB", maxOutput>>20)
 	}
-	return c.buffer.Write(p)
+	return c.to.Write(p)
 }
 
 // wrong reports a result of the wrong shape.

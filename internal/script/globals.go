@@ -1,62 +1,149 @@
 package script
 
 import (
-	"net/url"
-	"strings"
+	"bytes"
+	"fmt"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
 	nodebuffer "github.com/dop251/goja_nodejs/buffer"
-	nodeurl "github.com/dop251/goja_nodejs/url"
+	whatwg "github.com/nlnwa/whatwg-url/url"
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
 )
 
-var (
-	globalsProgram = libProgram("globals.js")
-	limitsProgram  = libProgram("limits.js")
-)
+// libPrograms has the compiled scripts of lib by their names, for all runtimes.
+var libPrograms sync.Map
 
-// libProgram compiles a file of lib on first use, once for all runtimes.
-func libProgram(file string) func() *goja.Program {
-	return sync.OnceValue(func() *goja.Program {
-		code, _ := lib.ReadFile("lib/" + file) // It is embedded.
-		return goja.MustCompile(file, string(code), true)
+// runLib runs one of the scripts of lib, each of which is a function of the host.
+func (v *vm) runLib(file string) goja.Value {
+	compiled, ok := libPrograms.Load(file)
+	if !ok {
+		compiled = goja.MustCompile(file, string(must(lib.ReadFile("lib/"+file))), true)
+		libPrograms.Store(file, compiled)
+	}
+	return v.apply(must(v.rt.RunProgram(compiled.(*goja.Program))), v.host)
+}
+
+// loadGlobal returns the exports of lib/global-NAME.js, which it runs once.
+func (h *host) loadGlobal(name string) goja.Value {
+	file := "global-" + name + ".js"
+	if h.made[file] == nil {
+		h.made[file] = h.vm.runLib(file)
+	}
+	return h.made[file]
+}
+
+// textFunction returns the host function behind Buffer, URL or localeCompare, or nil.
+func (h *host) textFunction(name string) any {
+	switch name {
+	case "bufferLibrary":
+		return h.bufferLibrary
+	case "indexOf":
+		return bytes.Index
+	case "lastIndexOf":
+		return bytes.LastIndex
+	case "compare":
+		return bytes.Compare
+	case "lengthOfWholeCharacters":
+		return lengthOfWholeCharacters
+	case "parseURL":
+		return func(text string) goja.Value { return h.partsOfURL(whatwg.Parse(text)) }
+	case "resolveURL":
+		return h.resolveURL
+	case "editURL":
+		return h.editURL
+	case "collate":
+		return h.collate
+	}
+	return nil
+}
+
+func (h *host) bufferLibrary() goja.Value {
+	exports := h.vm.rt.NewObject()
+	module := h.vm.rt.NewObject()
+	h.vm.define(module, "exports", exports)
+	nodebuffer.Require(h.vm.rt, module)
+	return exports
+}
+
+// lengthOfWholeCharacters returns the length of UTF-8 less a last character that is cut short.
+func lengthOfWholeCharacters(text []byte) int {
+	for start := max(0, len(text)-utf8.UTFMax+1); start < len(text); start++ {
+		if !utf8.FullRune(text[start:]) {
+			return start
+		}
+	}
+	return len(text)
+}
+
+// partsOfURL gives null for a URL that could not be parsed.
+func (h *host) partsOfURL(u *whatwg.Url, err error) goja.Value {
+	if err != nil {
+		return goja.Null()
+	}
+	return h.vm.toJS(Args{
+		"href":     u.Href(false),
+		"protocol": u.Protocol(),
+		"username": u.Username(),
+		"password": u.Password(),
+		"host":     u.Host(),
+		"hostname": u.Hostname(),
+		"port":     u.Port(),
+		"pathname": u.Pathname(),
+		"search":   u.Search(),
+		"hash":     u.Hash(),
 	})
 }
 
-// A nodeGlobal is a module of goja_nodejs, and the file of lib that adds what it lacks.
-type nodeGlobal struct {
-	require func(runtime *goja.Runtime, module *goja.Object)
-	extend  func() *goja.Program
-}
-
-var nodeGlobals = map[string]nodeGlobal{
-	"Buffer": {nodebuffer.Require, libProgram("global-buffer.js")},
-	"URL":    {nodeurl.Require, libProgram("global-url.js")},
-}
-
-// loadGlobal returns the exports of one of nodeGlobals.
-func (h *host) loadGlobal(name string) goja.Value {
-	v := h.vm
-	key := "module " + name
-	if h.made[key] == nil {
-		exports := v.rt.NewObject()
-		module := v.rt.NewObject()
-		v.define(module, "exports", exports)
-		nodeGlobals[name].require(v.rt, module)
-		extend := must(v.rt.RunProgram(nodeGlobals[name].extend()))
-		h.made[key] = v.apply(extend, exports, v.host)
-	}
-	return h.made[key]
-}
-
-// resolveURL returns the href and the pathname of a URL, which may be relative to base.
 func (h *host) resolveURL(text, base string) goja.Value {
-	// One bare space makes net/url escape the whole path afresh, which turns %2F into "/".
-	reference, err := url.Parse(strings.ReplaceAll(text, " ", "%20"))
-	from, baseErr := url.Parse(base)
-	if err != nil || baseErr != nil || !reference.IsAbs() && !from.IsAbs() {
-		panic(h.vm.rt.NewTypeError("Invalid URL: %s", text))
+	from, err := whatwg.Parse(base)
+	if err != nil {
+		return goja.Null()
 	}
-	resolved := from.ResolveReference(reference)
-	return h.vm.toJS(Args{"href": resolved.String(), "pathname": resolved.EscapedPath()})
+	return h.partsOfURL(from.Parse(text))
+}
+
+var urlSetters = map[string]func(*whatwg.Url, string){
+	"protocol": (*whatwg.Url).SetProtocol,
+	"username": (*whatwg.Url).SetUsername,
+	"password": (*whatwg.Url).SetPassword,
+	"host":     (*whatwg.Url).SetHost,
+	"hostname": (*whatwg.Url).SetHostname,
+	"port":     (*whatwg.Url).SetPort,
+	"pathname": (*whatwg.Url).SetPathname,
+	"search":   (*whatwg.Url).SetSearch,
+	"hash":     (*whatwg.Url).SetHash,
+}
+
+func (h *host) editURL(href, part, value string) goja.Value {
+	u, err := whatwg.Parse(href)
+	h.vm.check(err)
+	urlSetters[part](u, value)
+	return h.partsOfURL(u, nil)
+}
+
+// A collation is the locale and the sensitivity of a localeCompare.
+type collation struct{ locale, sensitivity string }
+
+var sensitivities = map[string][]collate.Option{
+	"base":    {collate.Loose},
+	"accent":  {collate.IgnoreCase},
+	"variant": nil,
+}
+
+// collate compares two texts. A sort does that often, so it keeps each collator.
+func (h *host) collate(a, b, locale, sensitivity string) int {
+	wanted := collation{locale, sensitivity}
+	if h.collators[wanted] == nil {
+		tag, err := language.Parse(locale)
+		h.vm.check(err)
+		options, known := sensitivities[sensitivity]
+		if !known {
+			h.vm.check(fmt.Errorf("lump does not implement the sensitivity %q of localeCompare", sensitivity))
+		}
+		h.collators[wanted] = collate.New(tag, options...)
+	}
+	return h.collators[wanted].CompareString(a, b)
 }

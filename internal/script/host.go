@@ -1,21 +1,22 @@
 package script
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"os/user"
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/dop251/goja"
-	"github.com/goccy/go-yaml"
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/collate"
 
-	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/steps"
 )
@@ -23,8 +24,15 @@ import (
 // host is the object through which the files of lib reach Go. Its functions are
 // wrapped on first use, so that a runtime is cheap to start.
 type host struct {
-	vm   *vm
-	made map[string]goja.Value
+	vm        *vm
+	made      map[string]goja.Value
+	collators map[collation]*collate.Collator
+}
+
+var processStart = time.Now()
+
+func newHost(v *vm) *host {
+	return &host{vm: v, made: map[string]goja.Value{}, collators: map[collation]*collate.Collator{}}
 }
 
 func (h *host) Set(string, goja.Value) bool { return false }
@@ -33,9 +41,6 @@ func (h *host) Has(string) bool             { return true }
 func (h *host) Keys() []string              { return nil }
 
 func (h *host) Get(name string) goja.Value {
-	if h.made == nil {
-		h.made = map[string]goja.Value{}
-	}
 	if h.made[name] == nil {
 		h.made[name] = h.vm.rt.ToValue(h.function(name))
 	}
@@ -49,7 +54,7 @@ func (h *host) function(name string) any {
 	case "print":
 		return func(text string) { _, _ = io.WriteString(h.vm.console(), text) } // A full disk must not fail a function.
 	case "warn":
-		return h.vm.engine.warn
+		return h.warn
 	case "system":
 		return h.system
 	case "setTimer":
@@ -58,12 +63,14 @@ func (h *host) function(name string) any {
 		return h.vm.loop.clearTimer
 	case "loadGlobal":
 		return h.loadGlobal
-	case "resolveURL":
-		return h.resolveURL
-	case "indexOf":
-		return bytes.Index
-	case "lastIndexOf":
-		return bytes.LastIndex
+	case "user":
+		return h.user
+	case "uptime":
+		return func() float64 { return time.Since(processStart).Seconds() * 1000 }
+	case "fetch":
+		return h.fetch
+	case "kill":
+		return h.kill
 	case "loadYAML":
 		return h.loadYAML
 	case "dumpYAML":
@@ -87,24 +94,30 @@ func (h *host) function(name string) any {
 			return h.vm.toJS(result)
 		}
 	}
-	return h.fileFunction(name)
+	return cmp.Or(h.fileFunction(name), h.textFunction(name), h.cryptoFunction(name))
 }
 
-// check throws an error into JavaScript, with Node's code for one of the system.
+// check throws an error into JavaScript.
 func (v *vm) check(err error) {
-	if err == nil {
-		return
+	if err != nil {
+		panic(v.errorValue(err))
 	}
+}
+
+// errorValue makes an Error, with Node's code if it is one of the system.
+func (v *vm) errorValue(err error) *goja.Object {
 	thrown := must(v.rt.New(v.rt.Get("Error"), v.rt.ToValue(err.Error())))
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		code := unix.ErrnoName(errno)
 		v.define(thrown, "code", code)
+		v.define(thrown, "errno", -int(errno))
 		if failed, ok := errors.AsType[*fs.PathError](err); ok {
 			v.define(thrown, "path", failed.Path)
+			v.define(thrown, "syscall", failed.Op)
 			v.define(thrown, "message", fmt.Sprintf("%s: %v, %s '%s'", code, errno, failed.Op, failed.Path))
 		}
 	}
-	panic(thrown)
+	return thrown
 }
 
 // stopPreview ends a function that is about to do what a plan must not. It interrupts
@@ -140,48 +153,21 @@ func (h *host) system() goja.Value {
 		"platform": runtime.GOOS,
 		"arch":     strings.Replace(runtime.GOARCH, "amd64", "x64", 1),
 		"pid":      os.Getpid(),
-		"tmpdir":   os.TempDir(),
 		"hostname": hostname,
 		"cpus":     runtime.NumCPU(),
 	})
 }
 
-func (h *host) loadYAML(text, name string) goja.Value {
-	src, err := document.Decode(name, []byte(text))
+func (h *host) user() goja.Value {
+	me, err := user.Current()
 	h.vm.check(err)
-	root, err := document.ParseYAML(src)
-	if root == nil {
-		h.vm.check(err)
-	}
-	// ParseYAML also objects to some legal YAML that is a likely slip in a lump file,
-	// and then returns the tree too. js-yaml accepts such text, so this does.
-	return h.nodeToJS(root)
+	return h.vm.toJS(Args{"uid": os.Getuid(), "gid": os.Getgid(), "username": me.Username, "homedir": me.HomeDir})
 }
 
-// nodeToJS keeps the order of keys, which Node.Value loses.
-func (h *host) nodeToJS(n *document.Node) goja.Value {
-	switch n.Kind {
-	case document.Map:
-		object := h.vm.rt.NewObject()
-		for _, p := range n.Pairs {
-			h.vm.define(object, p.Key.Text, h.nodeToJS(p.Value))
-		}
-		return object
-	case document.List:
-		items := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			items[i] = h.nodeToJS(item)
-		}
-		return h.vm.rt.NewArray(items...)
-	default:
-		return h.vm.toJS(n.Value())
+// warn tells of a key or an option that has no effect, with the user's line that passed it if there is one.
+func (h *host) warn(message string) {
+	if pos, ok := h.vm.engine.locateStack(frames(h.vm.rt.CaptureCallStack(0, nil))); ok {
+		message = pos.String() + ": " + message
 	}
-}
-
-func (h *host) dumpYAML(jsonText string) string {
-	var value any
-	h.vm.check(yaml.UnmarshalWithOptions([]byte(jsonText), &value, yaml.UseOrderedMap()))
-	out, err := yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true))
-	h.vm.check(err)
-	return string(out)
+	h.vm.engine.warn(message)
 }

@@ -1,9 +1,13 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,11 +29,19 @@ type loop struct {
 	tasks []func()
 
 	// The rest belongs to the goroutine that runs the function.
-	timers   map[int64]*time.Timer
+	timers   map[int64]timer
 	lastID   int64
-	children int                       // that still run
+	children int                       // and requests that still run
 	awaited  int                       // those of them that the function's end waits for
-	started  []context.CancelCauseFunc // of the children of the running function
+	started  []context.CancelCauseFunc // of those of the running function
+	// unhandled are the promises of the running function that have failed unnoticed.
+	unhandled []*goja.Promise
+}
+
+type timer struct {
+	*time.Timer
+	due      time.Time
+	callback goja.Callable
 }
 
 // post queues a task from any goroutine.
@@ -78,6 +90,59 @@ func (l *loop) settle(failed bool) {
 		}
 	}
 	l.started = nil
+	l.unhandled = nil
+}
+
+// inBackground runs work on a goroutine of its own, and returns the function that
+// cancels it. work gets back into JavaScript by giving deliver a task. It ends at the
+// latest with the context's run, and if it is awaited, the function's end waits for it.
+func (v *vm) inBackground(awaited bool, work func(ctx context.Context, deliver func(task func()))) (stop func()) {
+	parent := v.now.ctx
+	start := func(f func()) { go f() }
+	if s := v.now.session; s != nil {
+		parent, start = s.ctx, s.children.Go
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	l := &v.loop
+	l.started = append(l.started, cancel)
+	l.children++
+	if awaited {
+		l.awaited++
+	}
+	deliver := func(task func()) {
+		l.post(func() {
+			if orphaned := parent.Err() != nil || errors.Is(context.Cause(ctx), errFunctionFailed); !orphaned {
+				task()
+			}
+		})
+	}
+	start(func() {
+		work(ctx, deliver)
+		l.post(func() {
+			cancel(nil)
+			l.children--
+			if awaited {
+				l.awaited--
+			}
+		})
+	})
+	return func() { cancel(nil) }
+}
+
+func (l *loop) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionReject {
+		l.unhandled = append(l.unhandled, promise)
+	} else if i := slices.Index(l.unhandled, promise); i >= 0 {
+		l.unhandled = slices.Delete(l.unhandled, i, i+1)
+	}
+}
+
+// warnOfRejections tells of the errors that a function has not awaited. Node.js would end there.
+func (v *vm) warnOfRejections() {
+	for _, promise := range v.loop.unhandled {
+		message, stack := v.thrown(promise.Result())
+		v.engine.warn(fmt.Sprintf(`%s: a promise failed, and nothing waited for it; is an "await" missing? %s`, v.locate(stack), message))
+	}
 }
 
 func (v *vm) await(promise *goja.Promise) goja.Value {
@@ -95,24 +160,32 @@ func (v *vm) await(promise *goja.Promise) goja.Value {
 
 func (l *loop) setTimer(callback goja.Callable, millis float64) int64 {
 	if l.timers == nil {
-		l.timers = map[int64]*time.Timer{}
+		l.timers = map[int64]timer{}
 	}
 	l.lastID++
-	id := l.lastID
-	l.timers[id] = time.AfterFunc(time.Duration(min(millis, 1<<31)*float64(time.Millisecond)), func() {
-		l.post(func() {
-			if l.timers[id] != nil {
-				delete(l.timers, id)
-				must(callback(goja.Undefined()))
-			}
-		})
+	delay := time.Duration(millis * float64(time.Millisecond))
+	due := time.Now().Add(delay)
+	l.timers[l.lastID] = timer{time.AfterFunc(delay, func() { l.post(l.runDueTimers) }), due, callback}
+	return l.lastID
+}
+
+// runDueTimers goes by their times. Go's timers that end together wake in any order.
+func (l *loop) runDueTimers() {
+	now := time.Now()
+	ids := slices.SortedFunc(maps.Keys(l.timers), func(a, b int64) int {
+		return cmp.Or(l.timers[a].due.Compare(l.timers[b].due), cmp.Compare(a, b))
 	})
-	return id
+	for _, id := range ids {
+		if t, isSet := l.timers[id]; isSet && !t.due.After(now) {
+			l.clearTimer(id)
+			must(t.callback(goja.Undefined()))
+		}
+	}
 }
 
 func (l *loop) clearTimer(id int64) {
-	if timer := l.timers[id]; timer != nil {
-		timer.Stop()
+	if t, isSet := l.timers[id]; isSet {
+		t.Stop()
 		delete(l.timers, id)
 	}
 }

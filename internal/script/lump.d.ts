@@ -239,7 +239,7 @@ declare module '@lumpcode/cli-types' {
 }
 
 declare module '@lumpcode/cli-utils' {
-  import type { Context } from '@lumpcode/cli-types'
+  import type { Context, LumpJsConfig, LumpJsConfigSteps } from '@lumpcode/cli-types'
   export * from '@lumpcode/cli-types'
 
   export type ContextStatus = 'toDo' | 'branchPushed' | 'finished'
@@ -252,6 +252,7 @@ declare module '@lumpcode/cli-utils' {
   export function getContextStatuses(query: StatusQuery & { contextNames: string[] }): Promise<Map<string, ContextStatus>>
   /** Gives an empty list if the file does not exist. */
   export function readYamlList<T = any>(path: string): Promise<T[]>
+  export function normalizeSteps(input: { prompt?: LumpJsConfig['prompt']; jsSteps?: LumpJsConfig['steps'] }): LumpJsConfigSteps
   export function getGitCommitMessage(input: { lumpName: string; contextName: string }): string
   export function getLumpCommitPrefixForLump(input: { lumpName: string }): string
   export function makeGitCommitMessageFnFromLumpName(lumpName: string): (input: { context: Context }) => string
@@ -290,9 +291,13 @@ declare module '@lumpcode/recipes' {
     validationCommandFn?: ValidationCommandFn
     isValidationCommandResultOk?: (input: lump.PostCommandExecFnInput & { currentIteration: number }) => boolean
     maxIterations?: number
+    /** lump never pushes work whose check has failed. */
+    pushOnValidationFailure?: false
   }
   export function retryUntilGreen(options: LoopOptions & { steps: lump.Steps; fixSteps?: RoundSteps }): lump.Step[]
   export function getRecursiveSteps(options: LoopOptions & { getFirstSteps?: RoundSteps }): lump.Step[]
+  export const retryUntilGreenSteps: typeof retryUntilGreen
+  export const getValidationLoopSteps: typeof getRecursiveSteps
   export function requireArtifactStep(variable: string): ValidationCommandFn
   export function resolveImplValidateCommand(check: Check): ValidationCommandFn
   export function shellCommand(script: string): lump.CommandDescriptor
@@ -326,6 +331,13 @@ declare module '@lumpcode/recipes' {
       itemDiscoveryBranchPrefix?: string
     },
   ): lump.LumpJsConfig<V, SV>
+  export const defaultReqPrompt: lump.PromptFn
+  export const defaultTestPlanPrompt: lump.PromptFn
+  export const defaultTestImplPrompt: lump.PromptFn
+  export const defaultImplPrompt: lump.PromptFn
+  export const defaultDirectImplPrompt: lump.PromptFn
+  export function defaultReqFixPrompt(checkOutput?: string | null): lump.PromptFn
+  export function defaultTestPlanFixPrompt(checkOutput?: string | null): lump.PromptFn
   export function abstractionBacklog<V = lump.LumpVariables, SV = lump.StepVariables>(
     options: RecipeOptions<V, SV> & { implValidateCommand?: Check; implSteps?: lump.Steps<V, SV> },
   ): lump.LumpJsConfig<V, SV>
@@ -345,6 +357,12 @@ declare module '@lumpcode/recipes' {
     parseContext?: (item: Item, folder: string) => lump.MaybePromise<{ parsed?: Partial<lump.Context>; ignored?: boolean }>
   }): lump.GetContextListFn
   export function folderSetTaskDoneStep(options?: { itemsDirVarName?: string; nameVarName?: string }): lump.Step
+  export function ymlBacklogContexts<Item = BaseBacklogItem>(options: {
+    backlogFilePath: string
+    parseItem?: (item: BaseBacklogItem, index: number, raw: any) => Item
+    parseContext?: (item: Item, index: number) => lump.MaybePromise<{ parsed?: Partial<lump.Context>; ignored?: boolean }>
+  }): lump.GetContextListFn
+  export function setTaskDoneStep(options: { backlogVarName: string; doneVarName: string }): lump.Step
   export function listTodoRelativeDirs(todoDir: string, options?: { includeUmbrellaParents?: boolean }): Promise<string[]>
   export function validateBaseBacklogItem(raw: unknown, location: string): BaseBacklogItem
   export function projectRootFromConfigUrl(configUrl: string | { href: string }): string

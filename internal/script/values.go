@@ -39,7 +39,7 @@ func (e element) MarshalJSON() ([]byte, error) { return json.Marshal(e.value) }
 // as the user expects; the engine's wrappers of Go maps do not.
 func (v *vm) toJS(value any) goja.Value {
 	switch value := value.(type) {
-	case nil, goja.Value, string, bool, int, int64, float64:
+	case nil, goja.Value, string, bool, int, int32, int64, uint32, uint64, float64:
 		return v.rt.ToValue(value)
 	case map[string]any:
 		object := v.rt.NewObject()

@@ -67,9 +67,10 @@ func newVM(e *Engine) *vm {
 func (v *vm) start() {
 	v.rt = goja.New()
 	v.rt.SetMaxCallStackSize(maxCallDepth)
-	v.host = v.rt.NewDynamicObject(&host{vm: v})
-	v.apply(must(v.rt.RunProgram(limitsProgram())), v.host)
-	v.apply(must(v.rt.RunProgram(globalsProgram())), v.host)
+	v.host = v.rt.NewDynamicObject(newHost(v))
+	v.rt.SetPromiseRejectionTracker(v.loop.trackRejection)
+	v.runLib("limits.js")
+	v.runLib("globals.js")
 }
 
 // abort carries an error out of Go code that works on the runtime, the way
@@ -108,6 +109,7 @@ func (v *vm) enter(ctx context.Context, a *activation, body func()) error {
 		if ex := v.rt.Try(body); ex != nil {
 			panic(abort{ex})
 		}
+		v.warnOfRejections()
 	}()
 	panicked, stuck := v.supervise(a, done)
 	if stuck != nil {
@@ -199,27 +201,29 @@ func (e *stoppedError) Unwrap() error { return e.cause }
 
 // explain gives an error the place in the user's source where it arose.
 func (v *vm) explain(err error) error {
-	at := func(stack string) document.Pos {
-		if pos, ok := v.engine.locateStack(stack); ok {
-			return pos
-		}
-		return v.now.fn.pos
-	}
 	switch err := err.(type) { //nolint:errorlint // The engine's errors come unwrapped.
 	case *goja.InterruptedError:
-		return &stoppedError{at(err.String()), err.Unwrap()}
+		return &stoppedError{v.locate(err.String()), err.Unwrap()}
 	case *goja.StackOverflowError:
-		return at(err.String()).Errorf("the function calls itself without end")
+		return v.locate(err.String()).Errorf("the function calls itself without end")
 	case *goja.Exception:
 		message, stack := v.thrown(err.Value())
-		return at(stack+frames(err.Stack())).Errorf("%s", message)
+		return v.locate(stack+frames(err.Stack())).Errorf("%s", message)
 	case rejection:
 		message, stack := v.thrown(err.reason)
-		return at(stack).Errorf("%s", message)
+		return v.locate(stack).Errorf("%s", message)
 	case *document.Error, document.Errors:
 		return err
 	}
 	return &stoppedError{v.now.fn.pos, err}
+}
+
+// locate returns the innermost place of a stack that the user wrote, or else that of the function.
+func (v *vm) locate(stack string) document.Pos {
+	if pos, ok := v.engine.locateStack(stack); ok {
+		return pos
+	}
+	return v.now.fn.pos
 }
 
 func frames(stack []goja.StackFrame) string {
@@ -238,6 +242,10 @@ func (v *vm) thrown(value goja.Value) (message, stack string) {
 		if object, ok := value.(*goja.Object); ok {
 			if trace := object.Get("stack"); trace != nil {
 				stack = trace.String()
+				// The message of a fetch that failed says nothing by itself.
+				if cause := object.Get("cause"); cause != nil && !goja.IsUndefined(cause) {
+					message += " (" + cause.String() + ")"
+				}
 			} else if data, err := object.MarshalJSON(); err == nil {
 				message = string(data)
 			}

@@ -1,2 +1,5 @@
+import * as self from 'buffer'
+
 export const Buffer = globalThis.Buffer
-export default { Buffer }
+
+export { self as default }

@@ -1,70 +1,147 @@
 import * as self from 'child_process'
+import { Emitter } from 'lump:events'
 import { fileURLToPath } from 'url'
+
+// Returns what becomes of stdin, stdout and stderr: each is "pipe", "inherit" or "ignore".
+function streamsOf(stdio = 'pipe') {
+  const given = Array.isArray(stdio) ? stdio : [stdio, stdio, stdio]
+  if (given.length > 3) throw new Error('lump gives a child no streams beyond the three standard ones')
+  return [0, 1, 2].map((number) => {
+    const stream = given[number] ?? 'pipe'
+    if ([0, 1, 2, process.stdout, process.stderr].includes(stream)) return 'inherit'
+    if (!['pipe', 'inherit', 'ignore'].includes(stream)) throw new Error(`lump does not implement ${JSON.stringify(stream)} as a child's stdio`)
+    return stream
+  })
+}
 
 // Takes the arguments of execFile, of which all but the first are optional.
 function parse(file, rest, defaults) {
   const args = rest.find(Array.isArray) ?? []
   const options = { ...defaults, ...rest.find((arg) => arg && typeof arg === 'object' && !Array.isArray(arg)) }
+  const unknown = ['argv0', 'uid', 'gid'].find((option) => options[option] !== undefined)
+  if (unknown) throw new Error(`lump does not implement the option "${unknown}" of child_process`)
   const shown = [file, ...args].join(' ')
-  const { shell, cwd = '', env = process.env, stdio } = options
+  const { shell, cwd } = options
+  const [, stdout, stderr] = streamsOf(options.stdio)
   const request = {
     Argv: shell ? [shell === true ? '/bin/sh' : shell, '-c', shown] : [file, ...args].map(String),
-    Dir: cwd instanceof URL ? fileURLToPath(cwd) : cwd,
-    Env: Object.entries(env).filter(([, value]) => value !== undefined).map(([name, value]) => `${name}=${value}`),
-    Input: String(options.input ?? ''),
+    Dir: cwd instanceof URL ? fileURLToPath(cwd) : cwd ?? '',
+    Env: Object.entries(options.env ?? process.env).filter(([, value]) => value !== undefined).map(([name, value]) => `${name}=${value}`),
+    Input: Buffer.from(options.input instanceof Uint8Array ? options.input : String(options.input ?? '')),
     Millis: options.timeout ?? 0,
-    Inherit: stdio === 'inherit' || stdio?.[1] === 'inherit',
+    Stdout: stdout,
+    Stderr: stderr,
   }
   return { request, options, shown, callback: rest.find((arg) => typeof arg === 'function') }
 }
 
-function outcome({ status, signal = null, code, stdout, stderr }, { options: { encoding }, shown }) {
-  const read = (data) => (encoding && encoding !== 'buffer' ? Buffer.from(data).toString(encoding) : Buffer.from(data))
-  const result = { status, signal, stdout: read(stdout), stderr: read(stderr) }
-  if (code) result.error = Object.assign(new Error(`spawn ${shown} ${code}`), { code })
+const decoded = (bytes, { encoding }) => (encoding && encoding !== 'buffer' ? bytes.toString(encoding) : bytes)
+
+const systemError = (call, { request }, code) => Object.assign(new Error(`${call} ${request.Argv[0]} ${code}`), { code })
+
+function runSync(child) {
+  const end = __host.spawnSync(child.request)
+  const read = (name, stream) => (stream === 'pipe' ? decoded(Buffer.from(end[name]), child.options) : null)
+  const [stdout, stderr] = [read('stdout', child.request.Stdout), read('stderr', child.request.Stderr)]
+  const result = { status: end.status, signal: end.signal, pid: end.pid, output: [null, stdout, stderr], stdout, stderr }
+  if (end.code) result.error = systemError('spawnSync', child, end.code)
   return result
 }
 
-const failure = (result, { shown }) =>
-  result.status === 0 ? null : Object.assign(result.error ?? new Error(`Command failed: ${shown}\n${result.stderr}`.trim()), result, { error: undefined })
-
-const runSync = (child) => outcome(__host.spawnSync(child.request), child)
-
 function output(child) {
-  const result = runSync(child)
-  if (result.status !== 0) throw failure(result, child)
-  return result.stdout
+  const { error, ...result } = runSync(child)
+  if (!child.options.stdio && result.stderr.length > 0) __host.print(String(result.stderr))
+  if (result.status === 0) return result.stdout
+  throw Object.assign(error ?? new Error(`Command failed: ${child.shown}${result.stderr?.length > 0 ? `\n${result.stderr}` : ''}`), result)
 }
 
 export const spawnSync = (file, ...rest) => runSync(parse(file, rest))
 export const execFileSync = (file, ...rest) => output(parse(file, rest))
 export const execSync = (script, ...rest) => output(parse(script, rest, { shell: true }))
 
-class Emitter {
-  listeners = {}
-  on(event, listener) {
-    (this.listeners[event] ??= []).push(listener)
+// An Output is a child's stdout or stderr.
+class Output extends Emitter {
+  #decoder
+
+  setEncoding(encoding) {
+    this.#decoder = /^utf-?8$/i.test(encoding) ? new TextDecoder('utf8', { ignoreBOM: true }) : { decode: (bytes) => bytes.toString(encoding) }
     return this
   }
-  once(event, listener) { return this.on(event, listener) }
-  emit(event, ...args) { this.listeners[event]?.forEach((listener) => listener(...args)) }
-  setEncoding(encoding) { return Object.assign(this, { encoding }) }
+
+  push(bytes, stream = true) {
+    const data = this.#decoder ? this.#decoder.decode(bytes, { stream }) : bytes
+    if (data.length > 0) this.emit('data', data)
+  }
+
+  end() {
+    this.push(Buffer.alloc(0), false)
+    this.emit('end')
+    this.emit('close')
+  }
 }
 
-// The output of a child arrives in one piece, when it ends.
-function start(child, awaited) {
-  const handle = Object.assign(new Emitter(), { stdout: new Emitter(), stderr: new Emitter(), unref() {} })
-  handle.kill = __host.spawn({ ...child.request, Awaited: awaited }, (end) => {
-    const result = outcome(end, child)
-    for (const name of ['stdout', 'stderr']) {
-      const stream = handle[name]
-      if (result[name].length > 0) stream.emit('data', stream.encoding ? result[name].toString(stream.encoding) : result[name])
-      stream.emit('end')
+class ChildProcess extends Emitter {
+  exitCode = null
+  signalCode = null
+  killed = false
+  #stop
+  #hasEnded = false
+
+  constructor(child, awaited) {
+    super()
+    this.stdout = child.request.Stdout === 'pipe' ? new Output() : null
+    this.stderr = child.request.Stderr === 'pipe' ? new Output() : null
+    const receive = (name, data) => this[name].push(Buffer.from(data))
+    const { pid, stop } = __host.spawn({ ...child.request, Awaited: awaited }, receive, (end) => this.#end(end, child))
+    this.pid = pid || undefined
+    this.#stop = stop
+
+    const { signal } = child.options
+    const abort = () => {
+      if (this.kill()) this.emit('error', Object.assign(new Error('The operation was aborted'), { name: 'AbortError', code: 'ABORT_ERR' }))
     }
-    if (result.error) handle.emit('error', result.error)
-    for (const event of ['exit', 'close']) handle.emit(event, result.status, result.signal)
-    const error = failure(result, child)
-    child.callback?.(error && Object.assign(error, { code: error.code ?? result.status }), result.stdout, result.stderr)
+    if (signal?.aborted) queueMicrotask(abort)
+    signal?.addEventListener('abort', abort)
+  }
+
+  #end({ status, signal, code }, child) {
+    this.#hasEnded = true
+    this.exitCode = status
+    this.signalCode = signal
+    this.killed ||= code === 'ETIMEDOUT'
+    this.stdout?.end()
+    this.stderr?.end()
+    if (code && code !== 'ETIMEDOUT') this.emit('error', systemError('spawn', child, code))
+    else this.emit('exit', status, signal)
+    this.emit('close', status, signal)
+  }
+
+  kill(signal = 'SIGTERM') {
+    if (this.#hasEnded || !this.pid) return false
+    if (signal === 'SIGTERM') this.#stop()
+    else process.kill(this.pid, signal)
+    this.killed = true
+    return true
+  }
+
+  ref() {}
+  unref() {}
+}
+
+// Starts a child, and gives all its output to the callback at its end.
+function collect(child) {
+  const handle = new ChildProcess({ ...child, request: { ...child.request, Stdout: 'pipe', Stderr: 'pipe' } }, true)
+  const pieces = [handle.stdout, handle.stderr].map((stream) => {
+    const list = []
+    stream.on('data', (piece) => list.push(Buffer.from(piece)))
+    return list
+  })
+  let failure = null
+  handle.on('error', (error) => (failure = error))
+  handle.on('close', (code, signal) => {
+    const [stdout, stderr] = pieces.map((list) => decoded(Buffer.concat(list), child.options))
+    if (code !== 0) failure ??= Object.assign(new Error(`Command failed: ${child.shown}\n${stderr}`), { code, signal, killed: handle.killed })
+    child.callback?.(failure && Object.assign(failure, { cmd: child.shown, status: code, stdout, stderr }), stdout, stderr)
   })
   return handle
 }
@@ -75,8 +152,8 @@ function promising(fn) {
   return fn
 }
 
-export const spawn = (file, ...rest) => start(parse(file, rest), false)
-export const execFile = promising((file, ...rest) => start(parse(file, rest, { encoding: 'utf8' }), true))
-export const exec = promising((script, ...rest) => start(parse(script, rest, { encoding: 'utf8', shell: true }), true))
+export const spawn = (file, ...rest) => new ChildProcess(parse(file, rest), false)
+export const execFile = promising((file, ...rest) => collect(parse(file, rest, { encoding: 'utf8' })))
+export const exec = promising((script, ...rest) => collect(parse(script, rest, { encoding: 'utf8', shell: true })))
 
 export { self as default }

@@ -17,3 +17,9 @@ export async function readYamlList(path) {
   if (!Array.isArray(list)) throw new Error(`${path} must hold a YAML list`)
   return list
 }
+
+export function normalizeSteps({ prompt, jsSteps }) {
+  if (jsSteps != null) return [jsSteps].flat()
+  if (prompt == null) return []
+  return [typeof prompt === 'function' ? { promptFn: prompt } : prompt]
+}

@@ -1,9 +1,9 @@
 import * as self from 'fs'
-import { join } from 'path'
+import { dirname, join, resolve } from 'path'
 import { fileURLToPath } from 'url'
 
 export * as promises from 'fs/promises'
-export const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1 }
+export const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1, COPYFILE_EXCL: 1 }
 
 function pathOf(path) {
   if (path instanceof URL) return fileURLToPath(path)
@@ -12,24 +12,52 @@ function pathOf(path) {
 }
 
 const optionsOf = (options) => (typeof options === 'string' ? { encoding: options } : options ?? {})
+const modeOf = (mode) => (typeof mode === 'string' ? parseInt(mode, 8) : mode)
 
-const described = (entry) => ({
-  ...entry,
-  isFile: () => entry.kind === 'file',
-  isDirectory: () => entry.kind === 'directory',
-  isSymbolicLink: () => entry.kind === 'link',
-})
+function refuse(options, ...names) {
+  const given = names.find((name) => options?.[name])
+  if (given) throw new Error(`lump does not implement the option "${given}" of fs`)
+}
+
+function refuseEncoding(options) {
+  if (!/^utf-?8$/i.test(optionsOf(options).encoding ?? 'utf8')) throw new Error('lump gives the names of files only in the encoding "utf8"')
+}
+
+class Entry {
+  #kind
+
+  constructor(kind, fields) {
+    this.#kind = kind
+    Object.assign(this, fields)
+  }
+
+  isFile() { return this.#kind === 'file' }
+  isDirectory() { return this.#kind === 'directory' }
+  isSymbolicLink() { return this.#kind === 'link' }
+}
+
+class Stats extends Entry {
+  constructor(info) {
+    super({ 0o100000: 'file', 0o040000: 'directory', 0o120000: 'link' }[info.mode & 0o170000], info)
+    for (const name of ['atime', 'mtime', 'ctime']) this[name] = new Date(Math.round(info[`${name}Ms`]))
+  }
+
+  get birthtime() { throw new Error('lump does not tell when a file was made; use mtime') }
+  get birthtimeMs() { return this.birthtime }
+}
 
 export function readFileSync(path, options) {
+  const { encoding, flag = 'r' } = optionsOf(options)
+  if (!flag.startsWith('r')) throw new Error(`lump cannot read a file with the flag "${flag}"`)
   const data = Buffer.from(__host.readFile(pathOf(path)))
-  const { encoding } = optionsOf(options)
   return encoding ? data.toString(encoding) : data
 }
 
 export function writeFileSync(path, data, options) {
   const { encoding, flag = 'w', mode = 0o666 } = optionsOf(options)
+  if (!/^[wa]x?\+?$/.test(flag)) throw new Error(`lump cannot write a file with the flag "${flag}"`)
   if (typeof data !== 'string' && !(data instanceof Uint8Array)) throw new TypeError(`a file takes a string or a Buffer, not ${data}`)
-  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag.includes('a'), flag.includes('x'), mode)
+  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag.includes('a'), flag.includes('x'), modeOf(mode))
 }
 
 export function appendFileSync(path, data, options) {
@@ -37,9 +65,9 @@ export function appendFileSync(path, data, options) {
 }
 
 function inspect(path, follow, options) {
+  refuse(options, 'bigint')
   try {
-    const info = __host.stat(pathOf(path), follow)
-    return described({ ...info, mtime: new Date(info.mtimeMs) })
+    return new Stats(__host.stat(pathOf(path), follow))
   } catch (error) {
     if (error.code !== 'ENOENT' || options?.throwIfNoEntry !== false) throw error
   }
@@ -59,47 +87,88 @@ export function existsSync(path) {
 }
 
 export function readdirSync(path, options) {
+  refuseEncoding(options)
   const { withFileTypes, recursive } = optionsOf(options)
   const found = []
   const folders = ['']
   for (const folder of folders) {
-    const parentPath = join(pathOf(path), folder)
+    const parentPath = folder ? join(pathOf(path), folder) : pathOf(path)
     for (const entry of __host.readdir(parentPath)) {
-      found.push(withFileTypes ? described({ ...entry, parentPath, path: parentPath }) : join(folder, entry.name))
+      found.push(withFileTypes ? new Entry(entry.kind, { name: entry.name, parentPath, path: parentPath }) : join(folder, entry.name))
       if (recursive && entry.kind === 'directory') folders.push(join(folder, entry.name))
     }
   }
   return found
 }
 
-export function mkdirSync(path, options) { (options?.recursive ? __host.mkdirAll : __host.mkdir)(pathOf(path)) }
-export function mkdtempSync(prefix) { return __host.mkdtemp(pathOf(prefix)) }
-export function realpathSync(path) { return __host.realpath(pathOf(path)) }
-export function readlinkSync(path) { return __host.readlink(pathOf(path)) }
-export function symlinkSync(target, path) { __host.symlink(pathOf(target), pathOf(path)) }
-export function renameSync(from, to) { __host.rename(pathOf(from), pathOf(to)) }
-export function chmodSync(path, mode) { __host.chmod(pathOf(path), typeof mode === 'string' ? parseInt(mode, 8) : mode) }
-export function unlinkSync(path) { __host.remove(pathOf(path)) }
-export function rmdirSync(path, options) { rmSync(path, options) }
-
-export function rmSync(path, options) {
-  if (lstatSync(path, { throwIfNoEntry: !options?.force })) (options?.recursive ? __host.removeAll : __host.remove)(pathOf(path))
+// With "recursive", it returns the outermost folder that it made.
+export function mkdirSync(path, options) {
+  const { recursive, mode = 0o777 } = typeof options === 'object' ? options ?? {} : { mode: options }
+  if (!recursive) return __host.mkdir(pathOf(path), modeOf(mode))
+  let outermost
+  for (let folder = pathOf(path); !existsSync(folder) && folder !== outermost; folder = dirname(folder)) outermost = folder
+  __host.mkdirAll(pathOf(path), modeOf(mode))
+  return outermost
 }
 
-export function copyFileSync(from, to) { writeFileSync(to, readFileSync(from), { mode: statSync(from).mode }) }
+export function mkdtempSync(prefix) {
+  const path = pathOf(prefix) + __host.randomUUID().slice(0, 6)
+  mkdirSync(path, 0o700)
+  return path
+}
 
-export function cpSync(from, to, options) {
-  const info = lstatSync(from)
-  if (info.isDirectory() && !options?.recursive) throw new Error(`${from} is a folder; copy it with { recursive: true }`)
-  if (options?.filter && !options.filter(pathOf(from), pathOf(to))) return
-  mkdirSync(info.isDirectory() ? to : join(pathOf(to), '..'), { recursive: true })
-  if (info.isDirectory()) for (const name of readdirSync(from)) cpSync(join(pathOf(from), name), join(pathOf(to), name), options)
-  else if (info.isSymbolicLink()) symlinkSync(readlinkSync(from), to)
-  else if (options?.force !== false || !existsSync(to)) copyFileSync(from, to)
+export function realpathSync(path, options) {
+  refuseEncoding(options)
+  return __host.realpath(pathOf(path))
+}
+
+export function readlinkSync(path, options) {
+  refuseEncoding(options)
+  return __host.readlink(pathOf(path))
+}
+
+export function symlinkSync(target, path) { __host.symlink(pathOf(target), pathOf(path)) }
+export function renameSync(from, to) { __host.rename(pathOf(from), pathOf(to)) }
+export function chmodSync(path, mode) { __host.chmod(pathOf(path), modeOf(mode)) }
+export function unlinkSync(path) { __host.unlink(pathOf(path)) }
+export function rmdirSync(path, options) { options?.recursive ? rmSync(path, options) : __host.rmdir(pathOf(path)) }
+
+export function rmSync(path, options) {
+  const info = lstatSync(path, { throwIfNoEntry: !options?.force })
+  if (!info) return
+  if (info.isDirectory() && !options?.recursive) throw Object.assign(new Error(`${path} is a folder; remove it with { recursive: true }`), { code: 'ERR_FS_EISDIR' })
+  __host.removeAll(pathOf(path))
+}
+
+export function copyFileSync(from, to, flags = 0) {
+  const mode = statSync(from).mode & 0o777
+  writeFileSync(to, readFileSync(from), { mode, flag: flags & constants.COPYFILE_EXCL ? 'wx' : 'w' })
+  chmodSync(to, mode)
+}
+
+export function cpSync(source, target, options = {}) {
+  refuse(options, 'preserveTimestamps')
+  const { recursive, filter, dereference, verbatimSymlinks, errorOnExist, force = true } = options
+  const [from, to] = [pathOf(source), pathOf(target)]
+  const isWanted = filter ? filter(from, to) : true
+  if (isWanted instanceof Promise) throw new Error('lump does not implement an async filter for cp')
+  if (!isWanted) return
+  const info = inspect(from, dereference)
+  if (info.isDirectory() && !recursive) throw new Error(`${from} is a folder; copy it with { recursive: true }`)
+  if (`${resolve(to)}/`.startsWith(`${resolve(from)}/`)) throw new Error(`${from} cannot be copied into itself`)
+  mkdirSync(info.isDirectory() ? to : dirname(to), { recursive: true })
+  if (info.isDirectory()) {
+    for (const name of readdirSync(from)) cpSync(join(from, name), join(to, name), options)
+  } else if (info.isSymbolicLink()) {
+    symlinkSync(verbatimSymlinks ? readlinkSync(from) : resolve(dirname(from), readlinkSync(from)), to)
+  } else if (force || errorOnExist || !existsSync(to)) {
+    copyFileSync(from, to, force ? 0 : constants.COPYFILE_EXCL)
+  }
 }
 
 const withCallback = (fn) => (...args) => {
   const done = args.pop()
+  if (typeof done !== 'function') throw new TypeError('the last argument must be a callback; use fs/promises to await a result')
   new Promise((resolve) => resolve(fn(...args))).then((value) => done(null, value), done)
 }
 

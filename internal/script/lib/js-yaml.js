@@ -1,6 +1,18 @@
 import * as self from 'js-yaml'
 
-export const load = (text, options) => (String(text).trim() === '' ? undefined : __host.loadYAML(String(text), options?.filename ?? 'YAML'))
-export const dump = (value) => __host.dumpYAML(JSON.stringify(value ?? null))
+function warnOfOptions(call, options) {
+  for (const name in options) __host.warn(`the option "${name}" of js-yaml's ${call} has no effect; install that package, and lump uses it in place of its own`)
+}
+
+export function load(text, { filename = 'YAML', ...rest } = {}) {
+  warnOfOptions('load', rest)
+  return String(text).trim() === '' ? undefined : __host.loadYAML(String(text), filename)
+}
+
+// This dump never folds a line or writes an alias, which is what the two options are used for.
+export function dump(value, { lineWidth, noRefs, ...rest } = {}) {
+  warnOfOptions('dump', rest)
+  return __host.dumpYAML(JSON.stringify(value ?? null))
+}
 
 export { self as default }

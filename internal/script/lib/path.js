@@ -34,10 +34,12 @@ export function relative(from, to) {
 
 export function dirname(path) {
   const end = trimmed(path).lastIndexOf('/')
+  if (end === 1 && isAbsolute(path)) return '//'
   return end < 0 ? '.' : path.slice(0, end) || '/'
 }
 
 export function basename(path, suffix) {
+  if (path === suffix) return ''
   const name = trimmed(path).split('/').pop()
   return suffix && name !== suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name
 }
@@ -50,7 +52,7 @@ export function extname(path) {
 
 export const parse = (path) => ({
   root: isAbsolute(path) ? '/' : '',
-  dir: trimmed(path).includes('/') ? dirname(path) : '',
+  dir: trimmed(path).slice(0, Math.max(trimmed(path).lastIndexOf('/'), isAbsolute(path) ? 1 : 0)),
   base: basename(path),
   ext: extname(path),
   name: basename(path, extname(path)),

@@ -1,2 +1,2 @@
-export const { env, platform, arch, pid, argv, stdout, stderr, cwd, nextTick, exit } = process
+export const { env, platform, arch, pid, argv, stdout, stderr, cwd, nextTick, exit, kill, loadEnvFile } = process
 export default process

@@ -1,3 +1,5 @@
+import { refuseUnreleased, warnOfRest } from 'lump:options'
+
 export const shellCommand = (script) => ({ executable: 'sh', args: ['-c', script] })
 
 export function resolveImplValidateCommand(command) {
@@ -12,9 +14,14 @@ export const requireArtifactStep = (name) => ({ context }) => {
 }
 
 // Options that lump does not know stay in, so that the loader refuses them by name.
-export const retryUntilGreen = ({ validationCommandFn = () => null, ...options }) => [
-  { retryUntilGreen: { ...options, verify: resolveImplValidateCommand(validationCommandFn) } },
-]
+export function retryUntilGreen({ validationCommandFn = () => null, pushOnValidationFailure, validationFailedVariableName, ...options }) {
+  refuseUnreleased('retryUntilGreen', options, ['session', 'shell', 'check'], 'pass "steps" and "validationCommandFn"')
+  warnOfRest('retryUntilGreen', { validationFailedVariableName })
+  if (pushOnValidationFailure) __host.warn('retryUntilGreen: "pushOnValidationFailure" has no effect, since lump never pushes work whose check has failed')
+  return [{ retryUntilGreen: { verify: resolveImplValidateCommand(validationCommandFn), ...options } }]
+}
 
 export const getRecursiveSteps = ({ getFirstSteps = () => [], ...options }) =>
-  retryUntilGreen({ ...options, steps: getFirstSteps, fixSteps: getFirstSteps })
+  retryUntilGreen({ steps: getFirstSteps, fixSteps: getFirstSteps, ...options })
+
+export { retryUntilGreen as retryUntilGreenSteps, getRecursiveSteps as getValidationLoopSteps }

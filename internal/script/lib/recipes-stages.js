@@ -1,6 +1,8 @@
 import { getContextStatus } from '@lumpcode/cli-utils'
 import { stagedBacklog } from 'lump:backlog'
 import { requireArtifactStep, retryUntilGreen } from 'lump:loops'
+import { refuseUnreleased, warnOfRest } from 'lump:options'
+import * as prompts from 'lump:prompts'
 
 const ignored = { ignored: true }
 
@@ -17,17 +19,18 @@ export function abstractionBacklog({ implValidateCommand, implSteps, ...options 
   )
 }
 
-const prompts = {
-  req: 'Write {REQ_FILE}: the goal, the behaviour wanted, and how to tell that it is done. Change no other file.\n\nThe task: {TASK}',
-  testPlan: 'Write {TEST_PLAN_FILE}: the tests that would show that @{REQ_FILE} is met. Change no other file.\n\nThe task: {TASK}',
-  testImpl: 'Write the tests that @{TEST_PLAN_FILE} plans for @{REQ_FILE}, and mark as skipped those that cannot pass yet. Do not build the feature.\n\nThe task: {TASK}',
-  impl: 'Build what @{REQ_FILE} asks for. Turn on the tests that wait for it, and make them pass.\n\nThe task: {TASK}',
-  directImpl: 'Do this task, with tests. If {REQ_FILE} exists, follow it.\n\nThe task: {TASK}',
+const defaultPrompts = {
+  req: prompts.defaultReqPrompt,
+  testPlan: prompts.defaultTestPlanPrompt,
+  testImpl: prompts.defaultTestImplPrompt,
+  impl: prompts.defaultImplPrompt,
+  directImpl: prompts.defaultDirectImplPrompt,
 }
 
 function workflowOf({ dir, fields, parent }) {
+  refuseUnreleased(`${dir}/desc.yml`, fields, ['stages'], 'list the stages under "workflow"')
   const workflow = fields.workflow ?? parent?.fields.workflow ?? ['req', 'testPlan', 'testImpl']
-  const known = ['manualReq', ...Object.keys(prompts)]
+  const known = ['manualReq', ...Object.keys(defaultPrompts)]
   if (!Array.isArray(workflow) || !workflow.every((stage) => known.includes(stage))) {
     throw new Error(`${dir}/desc.yml: "workflow" must be a list of ${known.join(', ')}`)
   }
@@ -51,8 +54,9 @@ async function openStage({ name, paths, discoveryBranch }, workflow, { REQ_FILE,
 }
 
 export function featureBacklog({ implValidateCommand, promptFns = {}, primaryDiscoveryBranch = 'dev', itemDiscoveryBranchPrefix = 'feature', ...options }) {
+  warnOfRest('promptFns', Object.fromEntries(Object.entries(promptFns).filter(([name]) => !Object.hasOwn(defaultPrompts, name))))
   const stage = (name, check, completion = 'keepPending') => ({
-    steps: untilGreen([promptFns[name] ? { promptFn: promptFns[name] } : prompts[name]], check),
+    steps: untilGreen([{ promptFn: promptFns[name] ?? defaultPrompts[name] }], check),
     completion,
   })
   const stages = {
@@ -64,17 +68,21 @@ export function featureBacklog({ implValidateCommand, promptFns = {}, primaryDis
     completion: { completion: 'moveToDone' },
   }
   const branches = options.discoveryBranch ? {} : { discoveryBranches: [primaryDiscoveryBranch, `${itemDiscoveryBranchPrefix}/*`] }
-  return stagedBacklog({ stages, includeUmbrellaParents: true, ...branches, ...options }, async (entry) => {
+  async function resolveEntry(entry) {
     const { name, dir, parent, umbrella, fields, discoveryBranch } = entry
     const workflow = workflowOf(entry)
     const runsHere = discoveryBranch === primaryDiscoveryBranch
       ? !parent && !umbrella && !workflow.includes('testPlan') && !workflow.includes('testImpl')
       : discoveryBranch === `${itemDiscoveryBranchPrefix}/${parent?.name ?? name}`
-    if (!runsHere || fields.manual || parent?.fields.manual) return ignored
+    if (!runsHere || fields.manual || parent?.fields.manual || fields.completedAt) return ignored
     if (umbrella) return { stage: 'completion' }
-    const variables = { REQ_FILE: `${dir}/requirements.md`, TEST_PLAN_FILE: `${dir}/testPlan.md`, WORKFLOW: workflow.join(',') }
-    const open = await openStage(entry, workflow, variables)
+    const files = { REQ_FILE: `${dir}/requirements.md`, TEST_PLAN_FILE: `${dir}/testPlan.md` }
+    const open = await openStage(entry, workflow, files)
     if (!open) return ignored
+    const variables = { WORKFLOW: workflow.join(',') }
+    if (open === 'req' || __host.inBase(files.REQ_FILE)) variables.REQ_FILE = files.REQ_FILE
+    if (open === 'testPlan' || __host.inBase(files.TEST_PLAN_FILE)) variables.TEST_PLAN_FILE = files.TEST_PLAN_FILE
     return { stage: open, variables, contextName: stages[open].completion === 'moveToDone' ? name : `${name}_${open}` }
-  })
+  }
+  return stagedBacklog({ stages, includeUmbrellaParents: true, ...branches, ...options }, resolveEntry, ['workflow', 'manual', 'completedAt'])
 }

@@ -4,14 +4,18 @@ import { execBinary } from '@lumpcode/core'
 import { getGitCommitMessage } from '@lumpcode/cli-utils'
 import { splitOptions } from 'lump:backlog'
 import { resolveImplValidateCommand } from 'lump:loops'
+import { warnOfRest } from 'lump:options'
 
 export {
   backlog, folderBacklogContexts, folderSetTaskDoneStep, listTodoRelativeDirs, projectRootFromConfigUrl, resolveBacklogPaths, validateBaseBacklogItem,
 } from 'lump:backlog'
 export * from 'lump:stages'
 export * from 'lump:loops'
+export * from 'lump:prompts'
+export * from 'lump:yml'
 
-export const ephemeralContextListFn = ({ contextCount = 1, contextName, variables = {} } = {}) => async (input) => {
+export const ephemeralContextListFn = ({ contextCount = 1, contextName, variables = {}, ...rest } = {}) => async (input) => {
+  warnOfRest('ephemeralContextListFn', rest)
   const valueOf = (option, argument) => (typeof option === 'function' ? option(argument) : option)
   const count = await valueOf(contextCount, input)
   const stamp = new Date().toISOString().slice(0, -1).replaceAll(':', '').replace('.', '-')
@@ -24,16 +28,20 @@ export const ephemeralContextListFn = ({ contextCount = 1, contextName, variable
   return [...contexts.values()]
 }
 
-export function abstractionFinder({ maxPendingAbstractions = 5, scanDirectories = ['.'], utilDir, scanCommand, customPrompt, steps, ...options }) {
+export function abstractionFinder({ maxPendingAbstractions = 5, scanDirectories, utilDir, scanCommand, customPrompt, steps, ...options }) {
   const { paths, config } = splitOptions(options)
   const todo = `${paths.backlogItemsDir}/todo`
   const task = () => [
-    `Find one piece of logic that is written more than once in ${scanDirectories.join(', ')} and deserves a shared function${utilDir ? ` in ${utilDir}` : ''}.`,
+    `Find one piece of logic that is written more than once in ${scanDirectories?.join(', ') ?? 'this repository'} and deserves a shared function${utilDir ? ` in ${utilDir}` : ''}.`,
     `Skip what ${paths.backlogItemsDir} lists already. Change no code.`,
     `Record it in ${todo}/NAME/desc.yml, with the keys name (NAME), task (one sentence) and priority (a number),`,
     `and say in ${todo}/NAME/requirements.md what to extract and which places should use it.`,
   ].join('\n')
-  const prompt = typeof customPrompt === 'string' ? { promptTemplate: customPrompt } : { promptFn: customPrompt ?? task }
+  if (steps) warnOfRest('abstractionFinder, beside "steps"', { customPrompt, scanDirectories, utilDir })
+  else if (customPrompt) warnOfRest('abstractionFinder, beside "customPrompt"', { scanDirectories, utilDir })
+  // What customPrompt gives is a template, unlike the result of a promptFn.
+  const custom = async (input) => ({ promptTemplate: await customPrompt(input) })
+  const prompt = typeof customPrompt === 'string' ? { promptTemplate: customPrompt } : customPrompt ? custom : { promptFn: task }
   return {
     getContextListFn: ephemeralContextListFn({
       contextCount: () => (__host.backlogItems(paths.backlogItemsDir).length < maxPendingAbstractions ? 1 : 0),
@@ -44,7 +52,8 @@ export function abstractionFinder({ maxPendingAbstractions = 5, scanDirectories 
   }
 }
 
-export function openPrPostTeardown({ provider, lumpName, title, body }) {
+export function openPrPostTeardown({ provider, lumpName, title, body, ...rest }) {
+  warnOfRest('openPrPostTeardown', rest)
   if (provider !== 'github') throw new Error(`openPrPostTeardown: the provider must be "github", not "${provider}"; "pullRequest: true" serves other forges`)
   return async (input) => {
     const { branchName, baseBranch, contextList, projectRoot } = input

@@ -5,12 +5,15 @@ export const URL = globalThis.URL
 export const URLSearchParams = globalThis.URLSearchParams
 
 export function fileURLToPath(url) {
-  const { protocol, pathname } = new URL(url)
-  if (protocol !== 'file:') throw new TypeError(`${url} is not a file: URL`)
+  const { protocol, host, pathname } = new URL(url)
+  if (protocol !== 'file:' || host !== '' || /%2f/i.test(pathname)) throw new TypeError(`${url} is not the file: URL of a path`)
   return decodeURIComponent(pathname)
 }
 
-export const pathToFileURL = (path) =>
-  new URL('file://' + resolve(path).split('/').map(encodeURIComponent).join('/') + (path.endsWith('/') ? '/' : ''))
+export function pathToFileURL(path) {
+  const absolute = resolve(path)
+  const escaped = absolute.replace(/[%\\\t\n\r ?#^|[\]]/g, encodeURIComponent).replaceAll('~', '%7E')
+  return new URL('file://' + escaped + (path.endsWith('/') && absolute !== '/' ? '/' : ''))
+}
 
 export { self as default }

@@ -1,0 +1,45 @@
+(function () {
+  // copies has the copy of each object so far, so that shared and circular references stay so.
+  function clone(value, copies) {
+    if (typeof value === 'function' || typeof value === 'symbol') refuse(value)
+    if (typeof value !== 'object' || value === null) return value
+    if (copies.has(value)) return copies.get(value)
+    const copy = emptyCopy(value, copies)
+    copies.set(value, copy)
+    if (value instanceof Map) {
+      value.forEach((item, key) => copy.set(clone(key, copies), clone(item, copies)))
+    } else if (value instanceof Set) {
+      value.forEach((item) => copy.add(clone(item, copies)))
+    } else if (Array.isArray(copy) || Object.getPrototypeOf(copy) === Object.prototype) {
+      for (const key of Object.keys(value)) {
+        Object.defineProperty(copy, key, { value: clone(value[key], copies), writable: true, enumerable: true, configurable: true })
+      }
+    }
+    return copy
+  }
+
+  // Returns a copy without the members, if the value has any.
+  function emptyCopy(value, copies) {
+    if (Array.isArray(value)) return new Array(value.length)
+    if (value instanceof Map) return new Map()
+    if (value instanceof Set) return new Set()
+    if (value instanceof Date) return new Date(value)
+    if (value instanceof RegExp) return new RegExp(value)
+    if (value instanceof ArrayBuffer) return value.slice(0)
+    if (value instanceof Error) {
+      const kind = [TypeError, RangeError, SyntaxError, ReferenceError].find(({ name }) => name === value.name) ?? Error
+      return new kind(value.message, 'cause' in value ? { cause: clone(value.cause, copies) } : undefined)
+    }
+    if (ArrayBuffer.isView(value)) {
+      return new globalThis[value[Symbol.toStringTag]](clone(value.buffer, copies), value.byteOffset, value.length ?? value.byteLength)
+    }
+    if (Object.prototype.toString.call(value) !== '[object Object]') refuse(value)
+    return {}
+  }
+
+  function refuse(value) {
+    throw new DOMException(`${String(value)} could not be cloned.`, 'DataCloneError')
+  }
+
+  return { structuredClone: (value) => clone(value, new Map()) }
+})
