@@ -58,6 +58,9 @@ func lint(ctx context.Context, in Input, script string) (findings.Report, error)
 		}
 	}
 	report, err := findings.Read(project, stdout, stderr)
+	if exited && exit.Killed() && report.Found() {
+		in.warnf("findings: the linter seems to have been killed (%v), so files may be missing", exitErr)
+	}
 	if err != nil || report.Found() {
 		return report, err
 	}

@@ -63,6 +63,12 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit status %d", e.Code)
 }
 
+// Killed reports whether the code is that of a program which KILL or TERM has ended,
+// or of a shell that passes on such a program's.
+func (e *ExitError) Killed() bool {
+	return e.Code == 128+int(syscall.SIGKILL) || e.Code == 128+int(syscall.SIGTERM)
+}
+
 // errIdle is the cause of a child's end when it printed nothing for too long.
 var errIdle = errors.New("timed out with no output")
 
