@@ -55,7 +55,10 @@ func given(c *cli.Context, names ...string) string {
 			values = strings.Fields(strings.Trim(fmt.Sprint(c.IntSlice(name)), "[]"))
 		}
 		for _, value := range values {
-			typed = append(typed, "--"+name, words.Quote(value))
+			// An empty value means the default, as the worker passes it.
+			if value != "" {
+				typed = append(typed, "--"+name, words.Quote(value))
+			}
 		}
 	}
 	return strings.Join(typed, " ")

@@ -57,6 +57,9 @@ func flagsFirst(flags []cli.Flag, commands []*cli.Command, args []string) []stri
 			i = len(args)
 		case arg == "--help" || arg == "-h":
 			help = true
+		case len(arg) > 2 && arg[0] == '-' && takesValue(flags, arg[:2]) && strings.Trim(arg[2:], "0123456789") == "":
+			// The library does not know -j4, which people type for make.
+			options = append(options, arg[:2], arg[2:])
 		case len(arg) > 1 && arg[0] == '-':
 			options = append(options, arg)
 			if !takesValue(flags, arg) {
