@@ -128,6 +128,12 @@ func New(config Config) (steps.Definition, error) {
 	}, nil
 }
 
+// IsPreset reports whether New made a command.
+func IsPreset(c steps.Command) bool {
+	_, ok := c.(command)
+	return ok
+}
+
 // checkWrapper looks only for the wrapper, since the agent may be installed inside it alone.
 func checkWrapper(program string) error {
 	// A path or a placeholder means something only in a workspace.

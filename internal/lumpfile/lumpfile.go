@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/lump/lump/engine"
+	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/document"
 	"github.com/lump/lump/internal/script"
 	"github.com/lump/lump/steps"
@@ -68,6 +69,14 @@ func (l *Loaded) Mentions(word string) bool {
 // UsesDefaultCommand reports whether any prompt goes to the lump's "command".
 func (l *Loaded) UsesDefaultCommand() bool {
 	return slices.Contains(steps.Commands(l.Lump.Steps, steps.Inherited), steps.Inherited)
+}
+
+// UsesPreset reports whether any prompt goes to a preset, which reads the variable "model".
+func (l *Loaded) UsesPreset() bool {
+	return slices.ContainsFunc(steps.Commands(l.Lump.Steps, l.Lump.Command), func(name string) bool {
+		def, err := l.Lump.Commands(name)
+		return err == nil && agent.IsPreset(def.Command)
+	})
 }
 
 // Forge says where pull requests go, where the remote does not tell.

@@ -73,14 +73,16 @@ func (v Variation) name(ref, value string, severalLumps bool) string {
 // checkVariation finds one that would pay twice for the same thing.
 func (p *Project) checkVariation(ctx context.Context, refs []string, vary Variation, variants []Variant) error {
 	switch vary.Setting {
-	case "", "model":
+	case "":
 	case "command":
 		if first := variants[0].Loaded; !first.UsesDefaultCommand() {
 			return invalidf(`no prompt of %s goes to its default command, so "command" varies nothing; take "command" off the steps`, first.Lump.Name)
 		}
 	default:
 		// A lump that does not load without the variable has a placeholder for it.
-		if plain, err := lumpfile.Load(ctx, p.Settings, refs[0], lumpfile.Overrides{}); err == nil && !plain.Mentions(vary.Setting) {
+		plain, err := lumpfile.Load(ctx, p.Settings, refs[0], lumpfile.Overrides{})
+		goesToPreset := vary.Setting == "model" && variants[0].Loaded.UsesPreset()
+		if err == nil && !goesToPreset && !plain.Mentions(vary.Setting) {
 			p.warnf("%s does not seem to use the variable %q, so the variants may be the same", plain.Lump.Name, vary.Setting)
 		}
 	}
