@@ -12,6 +12,7 @@ import (
 
 	"github.com/lump/lump/internal/patch"
 	"github.com/lump/lump/internal/status"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -96,8 +97,23 @@ func (e *Engine) Reject(ctx context.Context, patterns ...string) ([]string, erro
 		if err := e.recordApprovals(ctx, withdrawn); err != nil {
 			return nil, err
 		}
+		e.warnOfDependents(s, declined.Contexts)
 		return status.Names(matched), e.appendLedger(ctx, s, declined)
 	})
+}
+
+// warnOfDependents names the committed contexts that cannot be pushed once some others are declined.
+func (e *Engine) warnOfDependents(s *snapshot, declined []string) {
+	isDeclined := func(name string) bool { return slices.Contains(declined, name) }
+	var stuck []string
+	for _, c := range s.lump.Contexts {
+		if c.Status == status.Committed && !isDeclined(c.Name) && slices.ContainsFunc(c.DependsOn, isDeclined) {
+			stuck = append(stuck, c.Name)
+		}
+	}
+	if len(stuck) > 0 {
+		e.warnf("no run will push %s while a context that it depends on is declined; reject that work too, or `lump reset` the dependency", words.Few(stuck))
+	}
 }
 
 // patchIDs returns the patch.ID of each commit's change.

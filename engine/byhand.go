@@ -120,6 +120,10 @@ func (h *handFix) work(ctx context.Context) error {
 		return inStep("shell", errors.New("nothing was changed; if nothing needs to be, `lump done` marks the context as finished"))
 	}
 	_, err = a.run.Walk(ctx, checks...)
+	if failure, ok := errors.AsType[*steps.Error](err); ok {
+		// The number counts only the checks, so it is not that of the step in the lump.
+		failure.Step = strings.Replace(failure.Step, "step", "check", 1)
+	}
 	return err
 }
 

@@ -28,6 +28,8 @@ func startRedo(ctx context.Context, p *pipeline) (commitChain, error) {
 		chain, err = p.engine.restack(ctx, commitChain{tip: job.From.Fork}, job.Keep)
 	}
 	switch {
+	case errors.Is(err, workspace.ErrConflict) && slices.ContainsFunc(job.Tasks, func(task assign.Task) bool { return task.ByHand }):
+		return chainOf(job.From), fmt.Errorf("a later context builds on these edits: %w; make your change in that one's shell, or commit it on the branch with git", err)
 	case errors.Is(err, workspace.ErrConflict):
 		return chainOf(job.From), fmt.Errorf("cannot redo: %w; redo that context too", err)
 	case err != nil:
@@ -120,7 +122,7 @@ func pushRedo(ctx context.Context, p *pipeline) {
 	case !branch.hasEdits():
 		p.engine.warnf("the redo of %s has no edits, so the pushed ones stay; `lump close` drops them", p.job.Name)
 	case p.isEqualTo(ctx, pushed):
-		p.engine.emit(Event{Kind: Note, Branch: p.job.Name, Message: "the redo of " + p.job.Name + " has the same edits, so it is not pushed"})
+		p.engine.emit(Event{Kind: Note, Branch: p.job.Name, Message: "the redo has the same edits, so it is not pushed"})
 	default:
 		pushBranch(ctx, p)
 		return

@@ -53,6 +53,7 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 	switch {
 	case approve:
 		changed, err = e.Approve(c.Context, contexts...)
+		ui.WriteUnapprovable(a.Stderr, contexts)
 		return a.showChanged(c, changed, err, "approved", "none is committed")
 	case reject && len(contexts) > 0:
 		changed, err = e.Reject(c.Context, namesOf(contexts)...)
@@ -61,7 +62,7 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 		return a.showChanged(c, changed, err, "rejected", "none is committed or failed; `lump close` declines pushed work")
 	}
 	r := &reviewer{app: a, project: p, loaded: loaded, tally: ui.ReviewTally{}}
-	if c.NArg() == 1 {
+	if c.NArg() == 1 && !c.IsSet("context") {
 		contexts = slices.DeleteFunc(contexts, func(c engine.Context) bool { return c.Approved })
 	}
 	err = r.goThrough(c.Context, contexts)
@@ -113,7 +114,11 @@ func (r *reviewer) decide(ctx context.Context, e project.Work, c engine.Context,
 			return r.count(ui.Approved, err)
 		case "reject":
 			_, err := e.Reject(ctx, c.Name)
-			return r.count(ui.Rejected, err)
+			if _, refused := errors.AsType[*engine.InvalidError](err); !refused {
+				return r.count(ui.Rejected, err)
+			}
+			// Nothing has changed, and the person can choose again.
+			r.app.printError(err)
 		case "skip":
 			return nil
 		case "note":

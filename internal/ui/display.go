@@ -83,7 +83,8 @@ func (d *Display) Observe(e engine.Event) {
 	case engine.RepairsFinished:
 		d.Close()
 	case engine.ContextStarted:
-		if d.live == nil {
+		// A shell is no attempt, and announces itself.
+		if d.live == nil && d.opts.Verb != "shell" {
 			d.printf("%s: started%s", subject, attemptNote(e.Attempt))
 		}
 	case engine.HookStarted, engine.StepStarted:

@@ -41,6 +41,19 @@ func WriteForReview(ctx context.Context, out io.Writer, e project.Records, c eng
 	return err
 }
 
+// WriteUnapprovable names the failed contexts among some that were to be approved.
+func WriteUnapprovable(out io.Writer, contexts []engine.Context) {
+	var failed []string
+	for _, c := range contexts {
+		if c.Status == engine.Failed {
+			failed = append(failed, c.Name)
+		}
+	}
+	if len(failed) > 0 {
+		fmt.Fprintf(out, "not approved: %s, because failed edits cannot be pushed; `lump shell` lets you finish them\n", words.Few(failed))
+	}
+}
+
 // Decision is what a person made of a context.
 type Decision string
 

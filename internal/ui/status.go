@@ -66,7 +66,7 @@ func remark(c engine.Context) string {
 	switch {
 	case c.Failure != nil:
 		parts = append(parts, fmt.Sprintf("%s: %s (%s)", c.Failure.Step, c.Failure.Cause, words.Count(c.Attempts, "attempt")))
-	case c.Status == engine.Blocked:
+	case c.Status == engine.Blocked, c.Status == engine.Committed && c.Branch == "" && len(c.WaitsFor) > 0:
 		parts = append(parts, "waits for "+strings.Join(c.WaitsFor, ", "))
 	case c.Status != engine.ToDo && c.Branch != "":
 		parts = append(parts, c.Branch)

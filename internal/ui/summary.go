@@ -102,7 +102,9 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 	again := opts.Again
 	pushes := pushNote(remoteOf(s.Remote, s.Workspace), s.Push == engine.PushApproved)
 	onlyFailuresLeft := s.GaveUp > 0 && len(s.Contexts) == 0
-	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0
+	// If a run that was free to push has found nothing to, the committed work waits for something else.
+	foundNothing := len(s.Contexts)+len(s.Branches) == 0 && s.Stopped == "" && again.Selectors == ""
+	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0 && !foundNothing
 	canRunMore := s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches")
 	selectionHasMore := s.Stopped != "" || len(local) > 0 || again.Count != ""
 	switch {
