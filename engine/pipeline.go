@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/lump/lump/internal/assign"
@@ -169,7 +170,7 @@ func (p *pipeline) verify(ctx context.Context) {
 		return
 	}
 	if err := p.worker.runHook(ctx, "verify", lump.Verify); err != nil {
-		p.stack.fail(ctx, err)
+		p.stack.fail(ctx, fmt.Errorf("%w; commit a fix on the branch and run again, or use `lump reset` to start over", err))
 		return
 	}
 	p.worker.hookEnding = record.Ending{Outcome: outcomeVerified, Commit: branch.tip.ID}

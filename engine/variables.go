@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -80,9 +81,9 @@ func (f firstRuns) given(contexts []*status.Context, givenNow []string) map[stri
 	return given
 }
 
-// variablesOfFile are those of a context that is named for its file. They need no entry.
-func variablesOfFile(path string) contextVariables {
-	return contextVariables{File: path, Variables: map[string]any{"FILE": path}}
+// variablesOfFile are those that contexts.Files gives. They follow from the name, so they need no entry.
+func variablesOfFile(file string) contextVariables {
+	return contextVariables{File: file, Variables: map[string]any{"FILE": file, "DIR": path.Dir(file)}}
 }
 
 func overlaid(under, over map[string]any) map[string]any {
@@ -92,7 +93,7 @@ func overlaid(under, over map[string]any) map[string]any {
 	return merged
 }
 
-func equalAsJSON[V map[string]any | contextVariables](a, b V) bool {
+func equalAsJSON(a, b map[string]any) bool {
 	first, _ := json.Marshal(a)
 	second, _ := json.Marshal(b)
 	return bytes.Equal(first, second)
@@ -102,7 +103,7 @@ func equalAsJSON[V map[string]any | contextVariables](a, b V) bool {
 // run which was cut off left without an entry. s is from before the contexts ran.
 func (e *Engine) rememberVariables(ctx context.Context, s *snapshot, ran []ContextResult) error {
 	isPlain := func(c *status.Context) bool {
-		return len(c.Variables) == 0 || len(c.Variables) == 1 && c.Variables["FILE"] == any(c.ReadableName())
+		return len(c.Variables) == 0 || equalAsJSON(c.Variables, variablesOfFile(c.ReadableName()).Variables)
 	}
 	given := maps.Clone(e.lump.Variables)
 	maps.DeleteFunc(given, func(name string, _ any) bool { return !slices.Contains(e.lump.Given, name) })
