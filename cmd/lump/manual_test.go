@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -154,6 +155,30 @@ func TestReferenceIsComplete(t *testing.T) {
 	for _, status := range engine.Statuses() {
 		if !strings.Contains(read(t, "docs/git.md"), "\n| `"+string(status)+"` |") {
 			t.Errorf("the table of statuses lacks %s", status)
+		}
+	}
+}
+
+// TestMessagesInTheManual looks for each message of the troubleshooting page in the program's source.
+func TestMessagesInTheManual(t *testing.T) {
+	ofOtherPrograms := []string{"not a git repository", "exit status 127"}
+	var source strings.Builder
+	err := fs.WalkDir(os.DirFS(module), ".", func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+			source.WriteString(strings.ReplaceAll(read(t, path), `\"`, `"`))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	messages := captures("(?m)^\\| `([^`]+)` \\|", read(t, "docs/troubleshooting.md"))
+	if len(messages) < 20 {
+		t.Errorf("found only %d messages", len(messages))
+	}
+	for _, message := range messages {
+		if !strings.Contains(source.String(), message) && !slices.Contains(ofOtherPrograms, message) {
+			t.Errorf("lump has no message with %q", message)
 		}
 	}
 }
