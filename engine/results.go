@@ -27,6 +27,8 @@ type results struct {
 	pass  limits.Pass
 	// toDelete has the tips of the local branches to delete when the run ends, by name.
 	toDelete map[string]string
+	// causes says why each failed trial did, which for other attempts is in the ledger.
+	causes map[string]explanation
 }
 
 func newResults(e *Engine) *results {
@@ -37,6 +39,7 @@ func newResults(e *Engine) *results {
 		unready:  map[BranchState]int{},
 		tried:    map[string]bool{},
 		toDelete: map[string]string{},
+		causes:   map[string]explanation{},
 	}
 }
 
@@ -99,6 +102,19 @@ func (r *results) eventOf(failure error) Event {
 }
 
 // countRepeat notes that a context must run again because of a conflict.
+func (r *results) addCause(name string, why explanation) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.causes[name] = why
+}
+
+func (r *results) causeOf(name string) (why explanation, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	why, known = r.causes[name]
+	return why, known
+}
+
 func (r *results) countRepeat() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -198,10 +198,14 @@ func (w *branchWorker) chargeAttempt(ctx context.Context, task *stackTask, cause
 		return
 	}
 	w.runner.limits.chargeFailure()
-	if task.plan.ByHand || w.job.Kind == assign.Trial {
+	if task.plan.ByHand {
 		return
 	}
 	why := w.engine.explain(cause)
+	if w.job.Kind == assign.Trial {
+		w.runner.results.addCause(task.plan.Context.Name, why)
+		return
+	}
 	entry := workspace.Entry{Outcome: workspace.Failed, Contexts: []string{task.plan.Context.Name}, Step: why.step, Cause: why.cause}
 	if task.plan.Action == assign.Rerun {
 		entry.Outcome = status.RedoFailed

@@ -135,7 +135,9 @@ func (r *runner) readTrial(ctx context.Context, s *snapshot, result ContextResul
 		return trial, err
 	}
 	last := attempts[len(attempts)-1]
-	trial.Cause = last.Cause
+	if why, failed := r.results.causeOf(result.Name); failed {
+		trial.Cause = strings.TrimPrefix(why.step+": "+why.cause, ": ")
+	}
 	trial.Log = last.Log
 	trial.Patch = last.Patch
 	if result.Status != Committed {

@@ -98,7 +98,7 @@ func WriteComparison(out io.Writer, c Comparison) error {
 			if v.Passed > 0 {
 				lines = fmt.Sprintf("%.0f", v.LinesPerPass)
 			}
-			fmt.Fprintf(table, "%s\t%d of %d (%d%%)\t%s\t%s\t%s\n", v.Name, v.Passed, v.Total, 100*v.Passed/v.Total, cost, Duration(v.Seconds/float64(v.Total)), lines)
+			fmt.Fprintf(table, "%s\t%d of %d (%.0f%%)\t%s\t%s\t%s\n", v.Name, v.Passed, v.Total, 100*float64(v.Passed)/float64(v.Total), cost, Duration(v.Seconds/float64(v.Total)), lines)
 		}
 		_ = table.Flush()
 		writeDifferences(w, c)
