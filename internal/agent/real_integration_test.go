@@ -24,7 +24,12 @@ import (
 const isolated = "LUMP_TEST_ISOLATED"
 
 // TestRealPrograms runs itself again in a network namespace that has only
-// loopback, so that no agent can reach anything but the scripted model.
+// loopback, so that no agent can reach anything but the scripted model. The agents have
+// a scratch home, with telemetry and updates off. To run it alone:
+//
+//	export TOOLS=~/.cache/lump-tools
+//	.ci/install/agents.sh
+//	PATH=$TOOLS/bin:$PATH go test -tags integration ./internal/agent
 func TestRealPrograms(t *testing.T) {
 	lump := os.Getenv(isolated)
 	if lump == "" {
