@@ -5,7 +5,8 @@
 //
 // Each round runs a case and then its baseline, each in a repository of its own
 // where that matters, and the median of the rounds' ratios is reported, with
-// their range. Start at the cases.
+// their range. The table goes to stdout, and each limit that is exceeded to stderr.
+// Start at the cases.
 package main
 
 import (
@@ -19,7 +20,6 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -65,15 +65,16 @@ func main() {
 	}
 	sh(root, `git config --global user.name Bench; git config --global user.email bench@example.com; git config --global init.defaultBranch main`)
 
-	fmt.Println("| case | lump | baseline | ratio | peak memory | target | met |\n|---|---|---|---|---|---|---|")
+	fmt.Println("| Case | lump | Baseline | Ratio | Peak memory |\n|---|---|---|---|---|")
 	for _, b := range benchmarks() {
 		if wanted.MatchString(b.name) {
-			fmt.Println(b.run(*rounds))
+			b.run(*rounds)
 		}
 	}
 }
 
-func (b benchmark) run(rounds int) string {
+// run prints the benchmark's row, and logs each limit that it exceeds.
+func (b benchmark) run(rounds int) {
 	var ours, theirs []measure
 	var ratios []float64
 	var peak int64
@@ -88,26 +89,22 @@ func (b benchmark) run(rounds int) string {
 		}
 	}
 	var baseline, ratio string
-	var targets []string
-	met := "yes"
 	if b.baseline != nil {
 		slices.Sort(ratios)
 		middle := ratios[rounds/2]
 		baseline = seconds(median(theirs))
-		ratio = fmt.Sprintf("%.2f× (%.2f–%.2f)", middle, ratios[0], ratios[rounds-1])
-		targets = append(targets, fmt.Sprintf("%.3g×", b.ratio))
+		ratio = fmt.Sprintf("%.2f×", middle)
+		if rounds > 1 {
+			ratio += fmt.Sprintf(" (%.2f–%.2f)", ratios[0], ratios[rounds-1])
+		}
 		if middle > b.ratio {
-			met = "no"
+			log.Printf("%s: the ratio is above its limit of %.3g", b.name, b.ratio)
 		}
 	}
-	if b.megabytes > 0 {
-		targets = append(targets, fmt.Sprintf("%d MB", b.megabytes))
-		if peak > b.megabytes*1e6 {
-			met = "no"
-		}
+	if b.megabytes > 0 && peak > b.megabytes*1e6 {
+		log.Printf("%s: the memory is above its limit of %d MB", b.name, b.megabytes)
 	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %d MB | %s | %s |",
-		b.name, seconds(median(ours)), baseline, ratio, peak/1e6, strings.Join(targets, ", "), met)
+	fmt.Printf("| %s | %s | %s | %s | %d MB |\n", b.name, seconds(median(ours)), baseline, ratio, peak/1e6)
 }
 
 func median(all []measure) time.Duration {
