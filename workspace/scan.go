@@ -286,6 +286,9 @@ func (r *Repo) readGraph(ctx context.Context, base Commit, facts *Facts) (commit
 		tips.WriteString(c.ID + "\n")
 	}
 	graph := commitGraph{}
+	if tips.Len() == 0 {
+		return graph, nil
+	}
 	err := r.git.WithInput(tips.String()+"^"+base.ID+"\n").Records(ctx, func(record []byte) {
 		head, message, _ := strings.Cut(strings.TrimPrefix(string(record), "\n"), "\n")
 		fields := strings.Fields(head)
