@@ -11,12 +11,13 @@ import (
 
 func (a *App) cleanCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "clean",
-		Usage:       "remove idle worktrees and merged local branches, never unpushed work",
-		ArgsUsage:   "[LUMP]",
-		Description: "Example:\n   lump clean",
-		Flags:       changeFlags(),
-		Action:      a.inProject(0, 1, a.clean),
+		Name:      "clean",
+		Usage:     "remove idle worktrees and merged local branches, never unpushed work",
+		ArgsUsage: "[LUMP]",
+		Description: "Worktrees are in your cache folder, and the next run makes them again. Nothing on the remote changes.\n\n" +
+			"Example:\n   lump clean",
+		Flags:  changeFlags(),
+		Action: a.inProject(0, 1, a.clean),
 	}
 }
 

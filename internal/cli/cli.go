@@ -53,9 +53,11 @@ func PlanMain(args []string) int {
 
 func (a *App) lump() *cli.App {
 	return &cli.App{
-		Name:        "lump",
-		Usage:       "apply one change to many parts of a git repository",
-		Description: "A lump file names the contexts (files, modules, tickets) and the steps to take for each.\n\nExample:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do all that is to do",
+		Name:  "lump",
+		Usage: "make one change in many places of a git repository, with coding agents",
+		Description: "A lump is a YAML file that lists places to change, such as files or tickets, and the steps to take in each.\n" +
+			"Each such place is a context. lump has a coding agent do each one, checks the result, and gets it merged.\n\n" +
+			"Example:\n   lump demo            see it work in a scratch repository\n   lump init            start a lump here\n   lump run NAME        do its contexts, and push the branches",
 		// The library sorts the stages by name, which their numbers keep in order.
 		Commands: slices.Concat(
 			stage("1. Set up", a.demoCommand(), a.initCommand(), a.newCommand(), a.doctorCommand()),

@@ -45,10 +45,11 @@ complete -c lump-plan -f -a '(__lump_complete)'
 
 func (a *App) completionCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "completion",
-		Usage:       "print the completion script of a shell",
-		ArgsUsage:   "bash|zsh|fish",
-		Description: "Example:\n   source <(lump completion bash)\n   lump completion fish | source",
+		Name:      "completion",
+		Usage:     "print the completion script of a shell",
+		ArgsUsage: "bash|zsh|fish",
+		Description: "Put the command into your shell's startup file. It completes the names of lumps and contexts too.\n\n" +
+			"Example:\n   source <(lump completion bash)\n   lump completion fish | source",
 		Action: func(c *cli.Context) error {
 			if err := NeedArgs(c, 1, 1); err != nil {
 				return err

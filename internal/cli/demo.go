@@ -13,9 +13,10 @@ import (
 
 func (a *App) demoCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "demo",
-		Usage:       "take a lump from pilot to merged in a scratch repository, with a stand-in for the agent",
-		Description: "Example:\n   lump demo",
+		Name:  "demo",
+		Usage: "take a lump from pilot to merged in a scratch repository, with a stand-in for the agent",
+		Description: "It needs only git, costs nothing, and does not touch the repository that you are in.\n\n" +
+			"Example:\n   lump demo",
 		Action: func(c *cli.Context) error {
 			if err := NeedArgs(c, 0, 0); err != nil {
 				return err

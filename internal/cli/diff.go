@@ -13,12 +13,13 @@ import (
 
 func (a *App) diffCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "diff",
-		Usage:       "show the edits of committed, pushed and failed contexts",
-		ArgsUsage:   "LUMP [CONTEXT...]",
-		Description: "Example:\n   lump diff docs --stat\n   lump diff docs --status failed\n   lump diff docs src/a.ts",
-		Flags:       slices.Concat([]cli.Flag{BoolFlag("stat", "show only how much each file changed"), noFetchFlag()}, narrowingFlags(), SettingFlags()),
-		Action:      a.inProject(1, -1, a.diff),
+		Name:      "diff",
+		Usage:     "show the edits of committed, pushed and failed contexts",
+		ArgsUsage: "LUMP [CONTEXT...]",
+		Description: "It uses the same pager as git. Edits that are not pushed can be seen only in the clone that made them.\n\n" +
+			"Example:\n   lump diff docs --stat\n   lump diff docs --status failed\n   lump diff docs src/a.ts",
+		Flags:  slices.Concat([]cli.Flag{BoolFlag("stat", "show only how much each file changed"), noFetchFlag()}, narrowingFlags(), SettingFlags()),
+		Action: a.inProject(1, -1, a.diff),
 	}
 }
 

@@ -14,27 +14,30 @@ import (
 )
 
 func changeFlags() []cli.Flag {
-	return slices.Concat([]cli.Flag{noFetchFlag(), jsonFlag("print one object")}, narrowingFlags(), SettingFlags())
+	return slices.Concat([]cli.Flag{noFetchFlag(), jsonFlag("print one JSON object")}, narrowingFlags(), SettingFlags())
 }
 
 func (a *App) doneCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "done",
-		Usage:       "mark contexts as finished without running them",
-		ArgsUsage:   "LUMP CONTEXT...",
-		Description: "Example:\n   lump done docs src/a.ts 'src/legacy/**'",
-		Flags:       changeFlags(),
-		Action:      a.changeStatuses(2, project.Work.Done, "marked finished", "those are all finished already"),
+		Name:      "done",
+		Usage:     "mark contexts as finished without running them",
+		ArgsUsage: "LUMP CONTEXT...",
+		Description: "Use it for work that was done some other way. No run will do these contexts, and `lump reset` with their names takes that back.\n\n" +
+			"Example:\n   lump done docs src/a.ts 'src/legacy/**'",
+		Flags:  changeFlags(),
+		Action: a.changeStatuses(2, project.Work.Done, "marked finished", "those are all finished already"),
 	}
 }
 
 func (a *App) resetCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "reset",
-		Usage:       "return committed, unchanged, failed and declined contexts to toDo",
-		ArgsUsage:   "LUMP [CONTEXT...]",
-		Description: "Edits that were not pushed are kept as patches.\n\nExample:\n   lump reset docs\n   lump reset docs src/a.ts",
-		Flags:       append(changeFlags(), BoolFlag("yes", "do not ask before declined contexts are to do again", "y")),
+		Name:      "reset",
+		Usage:     "forget the result of contexts, so that the next run does them again",
+		ArgsUsage: "LUMP [CONTEXT...]",
+		Description: "It takes contexts that are committed, unchanged, failed or declined, and keeps their edits as patches.\n" +
+			"For those that are pushed or merged, use `lump run --redo`.\n\n" +
+			"Example:\n   lump reset docs\n   lump reset docs src/a.ts",
+		Flags: append(changeFlags(), BoolFlag("yes", "do not ask before declined contexts are to do again", "y")),
 		Action: func(c *cli.Context) error {
 			reset := project.Work.Reset
 			if a.interactive() && !c.Bool("yes") {

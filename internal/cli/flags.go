@@ -84,7 +84,7 @@ func SelectorFlags() []cli.Flag {
 // FailureFlags are the flags that say how far a run goes.
 func FailureFlags() []cli.Flag {
 	return []cli.Flag{
-		BoolFlag("keep-going", "drop a failed context and go on", "k"),
+		BoolFlag("keep-going", "go on with the other contexts when one fails", "k"),
 		countFlag("max-failures", "keep going until `N` contexts have failed", "no limit"),
 		budgetFlag(),
 	}

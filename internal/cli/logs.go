@@ -16,7 +16,7 @@ func (a *App) logsCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			BoolFlag("last", "show only the last attempt"),
 			BoolFlag("raw", "show an agent's events as it printed them, and not as a conversation"),
-			jsonFlag("print one object"),
+			jsonFlag("print one JSON object"),
 		}, SettingFlags()...),
 		Action: a.inProject(2, 2, a.logs),
 	}

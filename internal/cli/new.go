@@ -57,12 +57,13 @@ func (a *App) initCommand() *cli.Command {
 
 func (a *App) newCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "new",
-		Usage:       "write a new lump from a recipe",
-		ArgsUsage:   "NAME",
-		Description: "Example:\n   lump new tests --files 'src/**/*.ts' --prompt 'Add types to @{FILE}.' --verify 'npx tsc --noEmit'",
-		Flags:       newFlags(),
-		Action:      a.inProject(1, 1, func(c *cli.Context, p *project.Project) error { return a.newLump(c, p, c.Args().First()) }),
+		Name:      "new",
+		Usage:     "write a new lump from a recipe",
+		ArgsUsage: "NAME",
+		Description: "It writes .lump/lumps/NAME.yaml for you to edit. On a terminal, it asks for what the flags leave open.\n\n" +
+			"Example:\n   lump new tests --files 'src/**/*.ts' --prompt 'Add types to @{FILE}.' --verify 'npx tsc --noEmit'",
+		Flags:  newFlags(),
+		Action: a.inProject(1, 1, func(c *cli.Context, p *project.Project) error { return a.newLump(c, p, c.Args().First()) }),
 	}
 }
 
@@ -109,10 +110,11 @@ func (a *App) wrote(paths []string) {
 
 func (a *App) schemaCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "schema",
-		Usage:       "print the JSON Schema of a lump file",
-		Description: "Example:\n   lump schema > .lump/lump.schema.json",
-		Flags:       []cli.Flag{BoolFlag("types", "print the TypeScript declarations instead")},
+		Name:  "schema",
+		Usage: "print the JSON Schema of a lump file",
+		Description: "With the schema, an editor can complete the keys of a lump file and mark its mistakes.\n\n" +
+			"Example:\n   lump schema > .lump/lump.schema.json",
+		Flags: []cli.Flag{BoolFlag("types", "print the TypeScript declarations instead")},
 		Action: func(c *cli.Context) error {
 			if err := NeedArgs(c, 0, 0); err != nil {
 				return err

@@ -12,16 +12,17 @@ import (
 
 func (a *App) planCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "plan",
-		Usage:       "check a lump and show what a run would do, starting no agent",
-		ArgsUsage:   "LUMP",
-		Description: "Example:\n   lump plan docs --prompts --limit 3",
+		Name:      "plan",
+		Usage:     "check a lump and show what a run would do, starting no agent",
+		ArgsUsage: "LUMP",
+		Description: "It costs nothing and changes nothing. It does not fetch, so it goes by what this clone last saw of the remote.\n\n" +
+			"Example:\n   lump plan docs --prompts --limit 3",
 		Flags: slices.Concat([]cli.Flag{
 			BoolFlag("contexts", "show each context and its variables"),
 			BoolFlag("prompts", "show each prompt as a run would send it"),
 			BoolFlag("plan", "show the prompts, the branches and the order of hooks"),
 			BoolFlag("todo-only", "leave out the contexts that a run would not do"),
-			jsonFlag("print one object"),
+			jsonFlag("print one JSON object"),
 		}, SelectorFlags(), SettingFlags()),
 		Before: spareMemory,
 		Action: a.inProject(1, 1, a.plan),

@@ -14,10 +14,11 @@ import (
 
 func (a *App) runCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "run",
-		Usage:       "do all that is to do, and push the branches",
-		ArgsUsage:   "LUMP",
-		Description: "Example:\n   lump run docs --sample 10\n   lump run docs --jobs 8 --keep-going",
+		Name:      "run",
+		Usage:     "do the contexts that are not done yet, and push their branches",
+		ArgsUsage: "LUMP",
+		Description: "You can stop a run at any moment, and the same command goes on from there.\nIt stops at the first failure, unless you give --keep-going. Try a new lump with --sample first.\n\n" +
+			"Example:\n   lump run docs --sample 10\n   lump run docs --jobs 8 --keep-going",
 		Flags: slices.Concat(SelectorFlags(), FailureFlags(), SettingFlags(), []cli.Flag{
 			countFlag("jobs", "run `N` contexts at once", "1", "j"),
 			modeFlag(),
@@ -25,7 +26,7 @@ func (a *App) runCommand() *cli.Command {
 			noFetchFlag(),
 			YesFlag(),
 			verboseFlag(),
-			jsonFlag("print an event a line"),
+			jsonFlag("print each event as a line of JSON"),
 		}),
 		Action: a.inProject(1, 1, a.run),
 	}

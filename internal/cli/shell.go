@@ -23,7 +23,7 @@ func (a *App) shellCommand() *cli.Command {
 		Usage:       "finish a context by hand, in a workspace with its last edits",
 		ArgsUsage:   "LUMP CONTEXT [-- COMMAND...]",
 		Description: "When the shell exits with 0, the context's checks run, and if they pass it is committed.\nNo agent runs, and nothing is pushed.\n\nExample:\n   lump shell docs src/a.ts\n   lump shell docs src/a.ts -- true     only run the checks again",
-		Flags:       slices.Concat([]cli.Flag{noFetchFlag(), verboseFlag(), jsonFlag("print an event a line")}, SettingFlags()),
+		Flags:       slices.Concat([]cli.Flag{noFetchFlag(), verboseFlag(), jsonFlag("print each event as a line of JSON")}, SettingFlags()),
 		Action:      a.inProject(2, -1, a.shell),
 	}
 }

@@ -15,15 +15,16 @@ import (
 
 func (a *App) statusCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "status",
-		Usage:       "show where each context stands, or the counts of every lump",
-		ArgsUsage:   "[LUMP]",
-		Description: "Example:\n   lump status docs\n   lump status docs --failures\n   lump status docs --branches",
+		Name:      "status",
+		Usage:     "show where each context stands, or the counts of every lump",
+		ArgsUsage: "[LUMP]",
+		Description: "It fetches first, and reads everything from git and the forge, so it works in any clone.\n\n" +
+			"Example:\n   lump status docs\n   lump status docs --failures\n   lump status docs --branches",
 		Flags: slices.Concat([]cli.Flag{
 			BoolFlag("failures", "group the failed contexts by cause"),
 			BoolFlag("branches", "show a row for each open branch"),
 			noFetchFlag(),
-			jsonFlag("print one object"),
+			jsonFlag("print one JSON object"),
 		}, narrowingFlags(), SettingFlags()),
 		Before: spareMemory,
 		Action: a.inProject(0, 1, a.status),
@@ -115,11 +116,12 @@ func readStatus(c *cli.Context, p *project.Project, ref string) (standing, error
 
 func (a *App) listCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "list",
-		Usage:       "list the project's lumps, or one lump's contexts",
-		ArgsUsage:   "[LUMP]",
-		Description: "Example:\n   lump list\n   lump list docs",
-		Flags:       slices.Concat([]cli.Flag{jsonFlag("print one object")}, narrowingFlags(), SettingFlags()),
+		Name:      "list",
+		Usage:     "list the project's lumps, or one lump's contexts",
+		ArgsUsage: "[LUMP]",
+		Description: "It prints one name on each line, for use in scripts.\n\n" +
+			"Example:\n   lump list\n   lump list docs",
+		Flags: slices.Concat([]cli.Flag{jsonFlag("print one JSON object")}, narrowingFlags(), SettingFlags()),
 		Action: a.inProject(0, 1, func(c *cli.Context, p *project.Project) error {
 			if c.NArg() == 0 {
 				return a.listLumps(c, p)

@@ -20,10 +20,11 @@ import (
 
 func (a *App) taskCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "task",
-		Usage:       "drive an agent through one task in this checkout, until checks say it is done",
-		ArgsUsage:   `"TEXT"`,
-		Description: "Example:\n   lump task \"Solve issue 42\"\n   lump task \"Fix the flaky test\" --command claude --max-turns 5",
+		Name:      "task",
+		Usage:     "drive an agent through one task in this checkout, until checks say it is done",
+		ArgsUsage: `"TEXT"`,
+		Description: "It needs no lump file and makes no branch. The agent works on your files as they are.\n\n" +
+			"Example:\n   lump task \"Solve issue 42\"\n   lump task \"Fix the flaky test\" --command claude --max-turns 5",
 		Flags: []cli.Flag{
 			countFlag("max-turns", "give up after `N` turns", fmt.Sprint(recipes.DefaultMaxTurns)),
 			countFlag("loop-threshold", "order a new approach after `N` equal outputs in a row", fmt.Sprint(recipes.DefaultLoopThreshold)),

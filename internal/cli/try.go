@@ -30,7 +30,7 @@ func (a *App) tryCommand() *cli.Command {
 			&cli.Float64Flag{Name: "budget-usd", Usage: "share `DOLLARS` equally among the variants", DefaultText: "no limit"},
 			noFetchFlag(),
 			verboseFlag(),
-			jsonFlag("print one object"),
+			jsonFlag("print one JSON object"),
 		}, narrowingFlags(), slices.DeleteFunc(SettingFlags(), func(flag cli.Flag) bool { return flag.Names()[0] == "workspace" })),
 		Action: a.inProject(1, -1, a.try),
 	}

@@ -20,16 +20,17 @@ func upkeepFlags(own ...cli.Flag) []cli.Flag {
 		BoolFlag("dry-run", "say what would be done, and do nothing"),
 		modeFlag(),
 		verboseFlag(),
-		jsonFlag("print an event a line"),
+		jsonFlag("print each event as a line of JSON"),
 	})
 }
 
 func (a *App) syncCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "sync",
-		Usage:       "repair open branches: their conflicts, failed checks and review comments",
-		ArgsUsage:   "LUMP",
-		Description: "Example:\n   lump sync docs --dry-run\n   lump sync docs\n   lump sync docs --pr 12 --note 'Keep the old name as an alias.'",
+		Name:      "sync",
+		Usage:     "repair open branches: their conflicts, failed checks and review comments",
+		ArgsUsage: "LUMP",
+		Description: "It calls an agent only where git or a script cannot do the repair, and leaves alone a branch that is merely behind.\n\n" +
+			"Example:\n   lump sync docs --dry-run\n   lump sync docs\n   lump sync docs --pr 12 --note 'Keep the old name as an alias.'",
 		Flags: upkeepFlags(
 			&cli.StringFlag{Name: "note", Usage: "give the agent the instruction `TEXT`, on each selected branch"},
 			countFlag("limit", "repair at most `N` branches", "all"),
@@ -53,7 +54,7 @@ func (a *App) mergeCommand() *cli.Command {
 		Name:        "merge",
 		Usage:       "merge the branches that are ready, and delete them",
 		ArgsUsage:   "LUMP",
-		Description: "If the lump has \"verify\", they must pass it together.\n\nExample:\n   lump merge docs --dry-run\n   lump merge docs --method squash --limit 10",
+		Description: "A branch is ready when `lump status --branches` says so. If the lump has \"verify\", the branches must pass it together.\n\nExample:\n   lump merge docs --dry-run\n   lump merge docs --method squash --limit 10",
 		Flags: upkeepFlags(
 			&cli.StringFlag{Name: "method", Usage: "merge by `METHOD`: merge, squash or rebase", DefaultText: "that of upkeep, or merge"},
 			countFlag("limit", "merge at most `N` branches", "all"),
@@ -77,7 +78,7 @@ func (a *App) closeCommand() *cli.Command {
 		Name:        "close",
 		Usage:       "close pull requests unmerged, delete their branches, and decline their contexts",
 		ArgsUsage:   "LUMP",
-		Description: "It needs a selector, or --all. The lump's file may be gone.\n\nExample:\n   lump close docs --pr 12\n   lump close docs --all --comment 'We will do this another way.'",
+		Description: "Say which ones with a flag such as --pr or --context. --all closes them all, and ends the lump.\n\nExample:\n   lump close docs --pr 12\n   lump close docs --all --comment 'We will do this another way.'",
 		Flags: upkeepFlags(
 			BoolFlag("all", "close every branch, and let no run go on until lump reset"),
 			&cli.StringFlag{Name: "comment", Usage: "write `TEXT` on each pull request"},

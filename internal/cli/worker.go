@@ -33,9 +33,10 @@ func (a *App) workerCommand() *cli.Command {
 		}
 	}
 	return &cli.Command{
-		Name:        "worker",
-		Usage:       "run the project's lumps on a schedule",
-		Description: "Example:\n   lump worker start --cron '0 3 * * *'\n   lump worker status",
+		Name:  "worker",
+		Usage: "run the project's lumps on a schedule",
+		Description: "The worker is a background process that runs each lump of this project at the times that you give.\n\n" +
+			"Example:\n   lump worker start --cron '0 3 * * *'\n   lump worker status",
 		Subcommands: []*cli.Command{{
 			Name:        "start",
 			Usage:       "start the worker in the background",
@@ -44,7 +45,7 @@ func (a *App) workerCommand() *cli.Command {
 			Action:      withWorker(a.startWorker),
 		}, {
 			Name:        "stop",
-			Usage:       "stop the worker; mid-run, only with --wait or --force",
+			Usage:       "stop the worker, which takes --wait or --force while it runs a lump",
 			Flags:       stop(),
 			Description: "Example:\n   lump worker stop --wait",
 			Action:      withWorker(a.stopWorker),
@@ -56,7 +57,7 @@ func (a *App) workerCommand() *cli.Command {
 			Action:      withWorker(a.startWorker),
 		}, {
 			Name:        "status",
-			Usage:       "show what the worker does, and how its last tick went",
+			Usage:       "show what the worker does, and how its last round of the lumps went",
 			Flags:       []cli.Flag{jsonFlag("print one JSON object")},
 			Description: "Example:\n   lump worker status --json",
 			Action:      withWorker(a.workerStatus),

@@ -104,7 +104,7 @@ func (p program) work(c *cli.Context) (err error) {
 
 func (p program) runCommand() *cli.Command {
 	return &cli.Command{
-		Name: "run", Usage: "have the workers do all that is to do, or follow the run that is under way", ArgsUsage: "LUMP",
+		Name: "run", Usage: "have the workers do the contexts that are not done yet, or follow the run that is under way", ArgsUsage: "LUMP",
 		Description: "Ctrl+C only stops following; `lump-fleet cancel` stops the run.\n\nExample:\n   lump-fleet run docs --max-failures 20 --budget-usd 500",
 		Flags: slices.Concat(lumpcli.SelectorFlags(), lumpcli.FailureFlags(), lumpcli.SettingFlags(), []cli.Flag{
 			countFlag("parallel", "have at most `N` branches queued or running", 100, mostParallel),
