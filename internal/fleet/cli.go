@@ -59,7 +59,7 @@ func (p program) workerCommand() *cli.Command {
 			&cli.StringFlag{Name: "dir", Usage: "keep clones and logs in `FOLDER`", DefaultText: "lump/fleet in the user's cache folder"},
 			queueFlag(), profileFlag(),
 			lumpcli.BoolFlag("verbose", "show each step, and all that commands print"),
-			lumpcli.BoolFlag("json", "print an event a line"),
+			lumpcli.BoolFlag("json", "print each event as a line of JSON"),
 		},
 		Action: p.work,
 	}
@@ -111,7 +111,7 @@ func (p program) runCommand() *cli.Command {
 			&cli.DurationFlag{Name: "lost-after", Usage: "give a branch to another worker after a silence of `DURATION`", Value: 2 * time.Minute},
 			queueFlag(), profileFlag(),
 			lumpcli.YesFlag(),
-			lumpcli.BoolFlag("json", "print an event a line"),
+			lumpcli.BoolFlag("json", "print each event as a line of JSON"),
 		}),
 		Action: p.run,
 	}
