@@ -68,7 +68,12 @@ func (c *Context) Failure() Failure {
 	if c.Status != Failed && c.Evidence.FailedRedo != nil {
 		entry = c.Evidence.FailedRedo
 	}
-	kind := patterns().path.ReplaceAllString(entry.Cause, "<path>")
+	kind := entry.Cause
+	if strings.ContainsAny(c.File, ` "'(),:`) {
+		// The pattern would take such a character for the end of the path.
+		kind = strings.ReplaceAll(kind, c.File, "plain/path")
+	}
+	kind = patterns().path.ReplaceAllString(kind, "<path>")
 	if name := c.ReadableName(); strings.Contains(kind, name) {
 		word := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`)
 		kind = word.ReplaceAllString(kind, "<context>")
