@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -48,5 +49,9 @@ func (a *App) page(ctx context.Context, write func(out io.Writer, forTerminal bo
 		// The reader has seen enough.
 		err = nil
 	}
-	return errors.Join(err, input.Close(), cmd.Wait())
+	err = errors.Join(err, input.Close())
+	if pagerErr := cmd.Wait(); pagerErr != nil {
+		return errors.Join(err, fmt.Errorf("the pager %q failed: %w; set GIT_PAGER to another, or to cat", pager, pagerErr))
+	}
+	return err
 }
