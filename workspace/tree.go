@@ -17,6 +17,9 @@ type Tree struct {
 	git   git.Runner
 	paths []string
 	blobs []string
+	id    string
+	// promisor is the remote that has the files which a partial clone lacks, or "".
+	promisor string
 }
 
 // Tree lists the files of a commit. Submodules are left out.
@@ -26,9 +29,11 @@ func (r *Repo) Tree(ctx context.Context, commit Commit) (*Tree, error) {
 		return nil, err
 	}
 	t := &Tree{
-		git:   r.git,
-		paths: make([]string, 0, len(entries)),
-		blobs: make([]string, 0, len(entries)),
+		git:      r.git,
+		id:       commit.Tree,
+		promisor: r.promisor(),
+		paths:    make([]string, 0, len(entries)),
+		blobs:    make([]string, 0, len(entries)),
 	}
 	// An entry is "mode type id TAB path", and git's order is that of the paths' bytes.
 	for _, entry := range entries {
@@ -50,7 +55,7 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 	if len(paths) == 0 {
 		return nil
 	}
-	g, err := t.withBlobsOf(paths)
+	g, err := t.withBlobsOf(ctx, paths)
 	if err != nil {
 		return err
 	}
@@ -79,7 +84,7 @@ func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path str
 
 // Sizes returns the size in bytes of each of paths.
 func (t *Tree) Sizes(ctx context.Context, paths []string) (map[string]int, error) {
-	g, err := t.withBlobsOf(paths)
+	g, err := t.withBlobsOf(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +106,7 @@ func (t *Tree) Has(path string) bool {
 }
 
 // withBlobsOf returns git with the object IDs of paths on its input.
-func (t *Tree) withBlobsOf(paths []string) (git.Runner, error) {
+func (t *Tree) withBlobsOf(ctx context.Context, paths []string) (git.Runner, error) {
 	var wanted strings.Builder
 	for _, path := range paths {
 		i, ok := slices.BinarySearch(t.paths, path)
@@ -110,5 +115,44 @@ func (t *Tree) withBlobsOf(paths []string) (git.Runner, error) {
 		}
 		wanted.WriteString(t.blobs[i] + "\n")
 	}
+	if t.promisor != "" && len(paths) > 1 {
+		if err := t.fetchMissing(ctx, wanted.String()); err != nil {
+			return git.Runner{}, fmt.Errorf("fetch the contents of files, which this partial clone lacks: %w", err)
+		}
+	}
 	return t.git.WithInput(wanted.String()), nil
+}
+
+// fetchMissing takes object IDs, one a line, and gets those that the clone lacks in one
+// request. Left to itself, cat-file connects to the remote once for each.
+func (t *Tree) fetchMissing(ctx context.Context, wanted string) error {
+	out, err := t.git.Output(ctx, "rev-list", "--objects", "--missing=print", "--quiet", t.id)
+	if err != nil {
+		return err
+	}
+	isMissing := map[string]bool{}
+	for line := range strings.Lines(out + "\n") {
+		isMissing[strings.TrimPrefix(line, "?")] = true
+	}
+	missing := slices.DeleteFunc(slices.Collect(strings.Lines(wanted)), func(line string) bool { return !isMissing[line] })
+	if len(missing) == 0 {
+		return nil
+	}
+	// If git told the remote which commits it has, the remote would take it to have their files too.
+	g := t.git.WithConfig("fetch.negotiationAlgorithm=noop").WithInput(strings.Join(missing, ""))
+	_, err = g.Network(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", t.promisor)
+	return err
+}
+
+// promisor returns the remote of a partial clone, or "" for a whole one.
+func (r *Repo) promisor() string {
+	for _, entry := range r.configEntries {
+		key, _, _ := strings.Cut(entry, "\n")
+		rest, isOfRemote := strings.CutPrefix(key, "remote.")
+		name, isPromisor := strings.CutSuffix(rest, ".promisor")
+		if isOfRemote && isPromisor && r.enabled(key) {
+			return name
+		}
+	}
+	return ""
 }
