@@ -67,3 +67,8 @@ func Stderr(err error) string {
 	}
 	return ""
 }
+
+// IsNoRepository reports whether a command failed because its folder is in no repository.
+func IsNoRepository(err error) bool {
+	return strings.Contains(Stderr(err), "not a git repository (or any")
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/repos"
@@ -17,7 +16,7 @@ import (
 // the project has no Repo, and only its lumps with "repos" can be loaded.
 func OpenAnywhere(ctx context.Context, dir string, opts Options) (*Project, error) {
 	p, notRepo := Open(ctx, dir, opts)
-	if !isNoRepository(notRepo) {
+	if !git.IsNoRepository(notRepo) {
 		return p, notRepo
 	}
 	root, _, err := plainRoot(dir)
@@ -25,10 +24,6 @@ func OpenAnywhere(ctx context.Context, dir string, opts Options) (*Project, erro
 		return nil, err
 	}
 	return start(&Project{Root: root, notRepo: notRepo}, opts)
-}
-
-func isNoRepository(err error) bool {
-	return strings.Contains(git.Stderr(err), "not a git repository (or any")
 }
 
 // plainRoot returns the nearest folder from dir upward that has .lump, or else dir.
@@ -68,7 +63,7 @@ func OpenHome(ctx context.Context, dir string) (root string, _ *workspace.Repo, 
 		return repo.Root(), repo, nil
 	}
 	root, hasLumps, _ := plainRoot(dir)
-	if !isNoRepository(notRepo) || !hasLumps {
+	if !git.IsNoRepository(notRepo) || !hasLumps {
 		return "", nil, notRepo
 	}
 	standIn, err := standInFor(root)

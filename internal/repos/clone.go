@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,6 +70,17 @@ func (s store) cloneOf(r repository) clone {
 // holdsWork reports whether the clone may have something that the remote lacks.
 func (c clone) holdsWork() bool { return exists(c.working) }
 
+// isCached reports whether the cache has the clone. A deletion that was cut short may
+// have left a part of it, and that does not count.
+func (c clone) isCached() bool {
+	isMissing := func(name string) bool {
+		// The records are behind a link, which may lead nowhere yet.
+		_, err := os.Lstat(filepath.Join(c.cached, ".git", name))
+		return err != nil
+	}
+	return !slices.ContainsFunc([]string{"HEAD", "config", "objects", "refs", "lump/records"}, isMissing)
+}
+
 func (c clone) lock(name string) *flock.Flock {
 	return flock.New(filepath.Join(c.folder, name+".lock"))
 }
@@ -116,7 +128,7 @@ func (c clone) hold(ctx context.Context, lock *flock.Flock, how access) (string,
 		if c.holdsWork() {
 			return c.working, nil
 		}
-		if how == toRead && exists(filepath.Join(c.cached, ".git", "HEAD")) {
+		if how == toRead && c.isCached() {
 			return c.cached, nil
 		}
 		if err := errors.Join(lock.Unlock(), c.prepare(ctx, lock, how)); err != nil {
@@ -133,7 +145,7 @@ func (c clone) prepare(ctx context.Context, lock *flock.Flock, how access) (err 
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	isCached := exists(filepath.Join(c.cached, ".git", "HEAD"))
+	isCached := c.isCached()
 	switch {
 	case c.holdsWork() || how == toRead && isCached:
 		return nil
@@ -208,12 +220,28 @@ func (c clone) open(ctx context.Context, dir string) (*workspace.Repo, error) {
 			return nil, err
 		}
 	}
-	return workspace.Open(ctx, dir)
+	return openClone(ctx, dir)
+}
+
+// openClone refuses a folder that git does not take for a repository. Git would go on
+// to one further up, such as the user's home folder, and lump must not work in that.
+func openClone(ctx context.Context, dir string) (*workspace.Repo, error) {
+	repo, err := workspace.Open(ctx, dir)
+	if err != nil && !git.IsNoRepository(err) {
+		return nil, err
+	}
+	if err == nil {
+		if place, _ := filepath.EvalSymlinks(dir); repo.Root() == place {
+			return repo, nil
+		}
+		repo.Close()
+	}
+	return nil, fmt.Errorf("lump's clone of it is damaged; move %s away, and lump makes a new one", dir)
 }
 
 // putAway removes the clone's worktrees, and returns it to the cache if it holds no work.
 func (c clone) putAway(ctx context.Context) error {
-	repo, err := workspace.Open(ctx, c.working)
+	repo, err := openClone(ctx, c.working)
 	if err != nil {
 		return err
 	}
@@ -225,12 +253,23 @@ func (c clone) putAway(ctx context.Context) error {
 	if unshared, err := hasUnsharedRefs(ctx, c.working); unshared || err != nil {
 		return err
 	}
+	// A clone that is still in the cache, on another file system, is behind this one.
+	if err := discard(c.cached); err != nil {
+		return err
+	}
 	if os.MkdirAll(filepath.Dir(c.cached), 0o700) == nil && os.Rename(c.working, c.cached) == nil {
 		return nil
 	}
-	// A clone that is half deleted must not be taken for a whole one.
-	aside := c.working + ".new"
-	return errors.Join(os.RemoveAll(aside), os.Rename(c.working, aside), os.RemoveAll(aside))
+	return discard(c.working)
+}
+
+// discard first moves a clone aside, so that one that is half deleted is not taken for a whole one.
+func discard(dir string) error {
+	if !exists(dir) {
+		return nil
+	}
+	aside := dir + ".new"
+	return errors.Join(os.RemoveAll(aside), os.Rename(dir, aside), os.RemoveAll(aside))
 }
 
 // hasUnsharedRefs reports whether a clone has any ref that it did not get from its remote.
