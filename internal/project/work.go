@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/lumpfile"
@@ -47,7 +48,11 @@ func (p *Project) Work(ctx context.Context, loaded *lumpfile.Loaded, opts engine
 	if opts.Observe == nil {
 		opts.Observe = p.opts.Observe
 	}
-	set, err := repos.Open(ctx, loaded, repos.Options{Home: p.Root, Engine: opts})
+	options := repos.Options{Home: p.Root, Engine: opts}
+	if p.Repo != nil {
+		options.HomeGitDir = filepath.Dir(p.Repo.DataDir())
+	}
+	set, err := repos.Open(ctx, loaded, options)
 	if err != nil {
 		return nil, err
 	}

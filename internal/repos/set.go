@@ -38,8 +38,8 @@ const (
 
 // Options connect a Set to its caller.
 type Options struct {
-	// Home is the root of the project that holds the lump.
-	Home string
+	// Home is the root of the project that holds the lump, and HomeGitDir its git folder, if it has one.
+	Home, HomeGitDir string
 	// Engine goes to each repository's engine. Its Observe must not be nil.
 	Engine engine.Options
 }
@@ -48,6 +48,7 @@ type Options struct {
 type Set struct {
 	loaded  *lumpfile.Loaded
 	opts    Options
+	store   store
 	servers *forge.Servers
 	members []*member
 	mask    *record.Mask
@@ -77,7 +78,7 @@ func Open(ctx context.Context, loaded *lumpfile.Loaded, opts Options) (*Set, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{loaded: loaded, opts: opts, mask: record.NewMask(os.Environ()), origins: map[string]*member{}, warned: map[string]bool{}}
+	s := &Set{loaded: loaded, opts: opts, store: store, mask: record.NewMask(os.Environ()), origins: map[string]*member{}, warned: map[string]bool{}}
 	all, err := s.list(ctx)
 	if err != nil {
 		return nil, err
@@ -154,6 +155,7 @@ func (s *Set) visit(ctx context.Context, m *member, how call, work func(*engine.
 // lumpFor returns the lump with a repository's variables.
 func (s *Set) lumpFor(m *member) *engine.Lump {
 	lump := *s.loaded.Lump
+	lump.Sandbox = s.sandbox()
 	own := lump.Variables
 	lump.Variables = map[string]any{}
 	maps.Copy(lump.Variables, own)
