@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lump/lump/internal/assign"
+	"github.com/lump/lump/internal/limits"
 )
 
 // NoNewContexts is the Selection.Limit of a run that only finishes what earlier ones began.
@@ -16,6 +18,8 @@ type Outlook struct {
 	Kept *Plan
 	// Summary is that of a run which does nothing.
 	Summary *Summary
+	// Hindrance is what Summary.Stopped would say if a run could start none of the work that is left.
+	Hindrance string
 	// HasChores is set if a run would record, push or repair something even with no context to do.
 	HasChores bool
 	// HasBranches is set if the remote has any branch of the lump, open or not.
@@ -53,9 +57,21 @@ func (e *Engine) Look(ctx context.Context, sel Selection) (Outlook, error) {
 		Kept:         e.describe(&kept, nil),
 		Summary:      summary,
 		IdleExcludes: assign.Selection(sel).IdleExcludes(s.lump),
+		Hindrance:    e.hindrance(plan),
 		HasChores:    hasChores,
 		HasBranches:  len(s.lump.RemoteBranches()) > 0,
 	}, nil
+}
+
+func (e *Engine) hindrance(plan *jobPlan) string {
+	canStart := func(job *assign.Job) bool { return !job.Waits }
+	switch {
+	case plan.snapshot.lump.IsEnded():
+		return e.explainEnded()
+	case len(plan.jobs) > 0 && !slices.ContainsFunc(plan.jobs, canStart):
+		return limits.Ending{HeldBackAt: e.lump.MaxOpenBranches}.Explanation()
+	}
+	return ""
 }
 
 // missingPulls returns a job for each open branch that has no pull request.

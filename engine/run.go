@@ -111,10 +111,14 @@ func (r *runner) end(ctx context.Context, last *snapshot) (*Summary, error) {
 	}
 	err := r.conclude(ctx, summary)
 	if last.lump.IsEnded() && summary.Stopped == "" {
-		summary.Stopped = fmt.Sprintf("the lump was closed with --all; `lump reset %s` lets it go on", r.engine.lump.Name)
+		summary.Stopped = r.engine.explainEnded()
 	}
 	r.engine.emit(Event{Kind: RunFinished, Summary: summary})
 	return summary, err
+}
+
+func (e *Engine) explainEnded() string {
+	return fmt.Sprintf("the lump was closed with --all; `lump reset %s` lets it go on", e.lump.Name)
 }
 
 // giveUp ends a run that cannot go on, for a cause that is nil if the user called it

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -38,7 +39,13 @@ func (a *App) inProject(least, most int, action func(*cli.Context, *project.Proj
 			return err
 		}
 		defer p.Close()
-		return cmp.Or(action(c, p), p.Unreached())
+		err = action(c, p)
+		unreached := p.Unreached()
+		// A run's summary, which stands for its error, does not name those repositories.
+		if _, shown := errors.AsType[shownError](err); shown && unreached != nil {
+			a.printError(unreached)
+		}
+		return cmp.Or(err, unreached)
 	}
 }
 

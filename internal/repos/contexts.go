@@ -25,7 +25,7 @@ func (s *Set) Reject(ctx context.Context, patterns ...string) ([]string, error) 
 }
 
 func (s *Set) changeMatching(ctx context.Context, patterns []string, change func(*engine.Engine, context.Context, ...string) ([]string, error)) ([]string, error) {
-	surveys, err := s.surveyAll(ctx, engine.Selection{Contexts: patterns}, (*engine.Engine).Look)
+	surveys, err := s.surveyAll(ctx, engine.Selection{Contexts: patterns}, call{}, (*engine.Engine).Look)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (s *Set) changeEach(ctx context.Context, surveys []*survey, change func(*en
 	errs := inParallel(surveys, func(found *survey) error {
 		return s.visit(ctx, found.member, call{access: toChange}, func(e *engine.Engine) error {
 			own, err := change(e, found)
-			changed[slices.Index(surveys, found)] = names(found.member.name, own)
+			changed[slices.Index(surveys, found)] = found.member.qualifyAll(own)
 			return err
 		})
 	})
@@ -84,7 +84,7 @@ func (s *Set) changeEach(ctx context.Context, surveys []*survey, change func(*en
 // FixByHand is the engine's, for a context of any one repository.
 func (s *Set) FixByHand(ctx context.Context, name string, editor engine.Editor) (*engine.Summary, error) {
 	round := s.newRound()
-	surveys, err := s.surveyAll(ctx, engine.Selection{Contexts: []string{name}}, (*engine.Engine).Look)
+	surveys, err := s.surveyAll(ctx, engine.Selection{Contexts: []string{name}}, call{}, (*engine.Engine).Look)
 	switch {
 	case err != nil:
 		return nil, err
@@ -93,7 +93,7 @@ func (s *Set) FixByHand(ctx context.Context, name string, editor engine.Editor) 
 	case len(surveys) > 1:
 		var where []string
 		for _, found := range surveys {
-			where = append(where, Name(found.member.name, found.share.Contexts[0]))
+			where = append(where, found.member.qualify(found.share.Contexts[0]))
 		}
 		return nil, invalidf("%q is in more than one repository; name one of %s", name, words.Few(where))
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -103,15 +104,16 @@ func (s *Set) listRows(ctx context.Context) ([]repository, error) {
 
 // fromRow takes a row's name as the address, unless it has a column "url" as well.
 func (s *Set) fromRow(row contexts.Context) repository {
-	r := repository{address: row.Name, variables: row.Variables}
+	name := strings.TrimSpace(row.Name)
+	r := repository{address: name, variables: row.Variables}
 	if url := row.Variables["URL"]; url != nil && url != "" {
-		r.address = template.Text(url)
+		r.address = strings.TrimSpace(template.Text(url))
 	}
-	isNamed := r.address != row.Name
+	isNamed := r.address != name
 	if _, isURL := giturl.Parse(r.address); !isURL {
 		r.address = s.folder(r.address)
 	}
-	r.name = row.Name
+	r.name = name
 	if !isNamed {
 		r.name = nameOf(r.address)
 		// These would only repeat the address, with any password in it.
@@ -157,8 +159,8 @@ func withoutRepeats(all []repository) ([]repository, error) {
 		namesake, nameIsTaken := byName[r.name]
 		twin, isListed := byPlace[place]
 		switch {
-		case r.name == "" || strings.Contains(r.name, separator):
-			return nil, invalidf(`repos: %q cannot name a repository; give its row a "name" with no %q, and a "url"`, r.name, separator)
+		case r.name == "" || strings.Contains(r.name, separator) || strings.ContainsFunc(r.name, unicode.IsControl):
+			return nil, invalidf(`repos: %q cannot name a repository; give its row a "name" of one line with no %q, and a "url"`, r.name, separator)
 		case isListed && twin.name == r.name:
 			continue
 		case isListed:

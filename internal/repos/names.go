@@ -25,13 +25,22 @@ func Name(repo, name string) string {
 	return repo + separator + name
 }
 
-func names(repo string, list []string) []string {
+// qualify is Name for what a person may type again. Where the lump lists contexts, one
+// may be named as the whole repository is, and must keep its name.
+func (m *member) qualify(name string) string {
+	if m.isWhole {
+		return Name(m.name, name)
+	}
+	return m.name + separator + name
+}
+
+func (m *member) qualifyAll(list []string) []string {
 	if list == nil {
 		return nil
 	}
 	qualified := make([]string, len(list))
 	for i, name := range list {
-		qualified[i] = Name(repo, name)
+		qualified[i] = m.qualify(name)
 	}
 	return qualified
 }

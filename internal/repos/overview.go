@@ -1,6 +1,7 @@
 package repos
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -33,7 +34,7 @@ func (r Row) IsLeftOut() bool { return r.Skipped != "" || r.Error != "" }
 
 // Statuses is Status, with a row for each repository.
 func (s *Set) Statuses(ctx context.Context, sel engine.Selection) (*Overview, error) {
-	surveys, err := s.surveyAll(ctx, sel, planned((*engine.Engine).Status))
+	surveys, err := s.surveyAll(ctx, sel, call{}, planned((*engine.Engine).Status))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func (s *Set) Statuses(ctx context.Context, sel engine.Selection) (*Overview, er
 
 // Plans is Plan, or with previews Preview, with a row for each repository.
 func (s *Set) Plans(ctx context.Context, sel engine.Selection, previews bool) (*Overview, error) {
-	surveys, err := s.surveyRun(ctx, sel)
+	surveys, err := s.surveyRun(ctx, sel, call{fetchesOnce: true})
 	if err == nil && previews {
 		err = s.replan(ctx, slices.DeleteFunc(slices.Clone(surveys), func(found *survey) bool { return walks(found.Plan) == 0 }), (*engine.Engine).Preview)
 	}
@@ -57,7 +58,8 @@ func (s *Set) Status(ctx context.Context, sel engine.Selection) (*engine.Plan, e
 	return allOf(s.Statuses(ctx, sel))
 }
 
-// Plan is the engine's, for all repositories. Unlike that it fetches, since no one else does in lump's clones.
+// Plan is the engine's, for all repositories. Unlike that it fetches those that the Set
+// has not fetched yet, since no one else does in lump's clones.
 func (s *Set) Plan(ctx context.Context, sel engine.Selection) (*engine.Plan, error) {
 	return allOf(s.Plans(ctx, sel, false))
 }
@@ -98,7 +100,7 @@ func (s *Set) joinPlans(surveys []*survey, planOf func(*survey) *engine.Plan) *e
 	lump := s.loaded.Lump
 	all := &engine.Plan{
 		Lump:      lump.Name,
-		Base:      s.base(),
+		Base:      s.base(surveys),
 		Remote:    defaults.Remote,
 		Workspace: engine.WorkspaceWorktree,
 		Push:      lump.Push,
@@ -109,7 +111,7 @@ func (s *Set) joinPlans(surveys []*survey, planOf func(*survey) *engine.Plan) *e
 	}
 	var payments []engine.Spend
 	for _, found := range surveys {
-		plan, repo := planOf(found), found.member.name
+		plan, m := planOf(found), found.member
 		if plan == nil {
 			continue
 		}
@@ -124,49 +126,53 @@ func (s *Set) joinPlans(surveys []*survey, planOf func(*survey) *engine.Plan) *e
 		addCounts(all.Counts, plan.Counts)
 		payments = append(payments, increments(plan.Spend)...)
 		for _, c := range plan.Contexts {
-			s.remember(found.member, c.Commit)
-			all.Contexts = append(all.Contexts, contextIn(repo, c))
+			s.remember(m, c.Commit)
+			all.Contexts = append(all.Contexts, contextIn(m, c))
 		}
 		for _, branch := range plan.Branches {
-			branch.Name = Name(repo, branch.Name)
-			branch.Contexts = names(repo, branch.Contexts)
-			branch.Has = names(repo, branch.Has)
+			branch.Name = m.qualify(branch.Name)
+			branch.Contexts = m.qualifyAll(branch.Contexts)
+			branch.Has = m.qualifyAll(branch.Has)
 			all.Branches = append(all.Branches, branch)
 		}
 		if plan.Open != nil && all.Open == nil {
 			all.Open = []engine.OpenBranch{}
 		}
-		all.Open = append(all.Open, branchesIn(repo, plan.Open)...)
+		all.Open = append(all.Open, branchesIn(m, plan.Open)...)
 	}
 	all.Spend = runningTotals(payments)
 	return all
 }
 
 // base stands where a plan or a summary names its base branch.
-func (s *Set) base() string {
-	if name := s.loaded.Lump.BaseBranch; name != "" {
-		return name
+func (s *Set) base(surveys []*survey) string {
+	var bases []string
+	for _, found := range surveys {
+		bases = append(bases, found.Plan.Base)
 	}
-	return "each default branch"
+	if bases = slices.Compact(bases); len(bases) == 1 {
+		return bases[0]
+	}
+	return cmp.Or(s.loaded.Lump.BaseBranch, "each default branch")
 }
 
-func contextIn(repo string, c engine.Context) engine.Context {
-	c.Name = Name(repo, c.Name)
-	c.WaitsFor = names(repo, c.WaitsFor)
+func contextIn(m *member, c engine.Context) engine.Context {
+	c.Name = m.qualify(c.Name)
+	c.WaitsFor = m.qualifyAll(c.WaitsFor)
 	if c.Branch != "" {
-		c.Branch = Name(repo, c.Branch)
+		c.Branch = m.qualify(c.Branch)
 	}
 	if c.File != "" {
-		c.File = repo + "/" + c.File
+		c.File = m.name + "/" + c.File
 	}
 	return c
 }
 
-func branchesIn(repo string, branches []engine.OpenBranch) []engine.OpenBranch {
+func branchesIn(m *member, branches []engine.OpenBranch) []engine.OpenBranch {
 	qualified := slices.Clone(branches)
 	for i := range qualified {
-		qualified[i].Branch = Name(repo, qualified[i].Branch)
-		qualified[i].Contexts = names(repo, qualified[i].Contexts)
+		qualified[i].Branch = m.qualify(qualified[i].Branch)
+		qualified[i].Contexts = m.qualifyAll(qualified[i].Contexts)
 	}
 	return qualified
 }

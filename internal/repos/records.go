@@ -44,7 +44,7 @@ func (s *Set) Attempts(typed string) ([]engine.Attempt, error) {
 		}
 		if len(own) > 0 {
 			attempts = own
-			where = append(where, Name(m.name, name))
+			where = append(where, m.qualify(name))
 		}
 	}
 	if len(where) > 1 {

@@ -21,9 +21,12 @@ func (s *Set) Run(ctx context.Context, opts engine.RunOptions) (*engine.Summary,
 		return s.refuseDisabled()
 	}
 	round := s.newRound()
-	surveys, err := s.surveyRun(ctx, opts.Selection)
+	surveys, err := s.surveyRun(ctx, opts.Selection, call{})
 	if err != nil {
 		return nil, err
+	}
+	if len(surveys) == 0 && s.Err() != nil {
+		return nil, s.Err()
 	}
 	kept := s.joinPlans(surveys, func(found *survey) *engine.Plan { return found.Kept })
 	wantsKept := opts.ConfirmKept == nil || len(kept.Branches) == 0 || opts.ConfirmKept(kept)
@@ -33,6 +36,8 @@ func (s *Set) Run(ctx context.Context, opts engine.RunOptions) (*engine.Summary,
 	total := 0
 	for _, found := range surveys {
 		total += walks(found.Plan)
+		// Where a run starts, its own summary takes the place of this one.
+		found.Summary.Stopped = found.Hindrance
 	}
 	s.emit(engine.Event{Kind: engine.RunStarted, Total: total})
 	hasWork := func(found *survey) bool {
@@ -108,7 +113,7 @@ func (r *round) end(ctx context.Context, surveys []*survey) (*engine.Summary, er
 	s := r.set
 	all := &engine.Summary{
 		Lump:      s.loaded.Lump.Name,
-		Base:      s.base(),
+		Base:      s.base(surveys),
 		Remote:    defaults.Remote,
 		Workspace: engine.WorkspaceWorktree,
 		Push:      s.loaded.Lump.Push,
@@ -124,7 +129,7 @@ func (r *round) end(ctx context.Context, surveys []*survey) (*engine.Summary, er
 		if found.member.isOut() {
 			continue
 		}
-		addSummary(all, found.member.name, found.Summary)
+		addSummary(all, found.member, found.Summary)
 		if why := found.Summary.Stopped; why != "" {
 			stoppedIn[why] = append(stoppedIn[why], found.member.name)
 		}
@@ -142,21 +147,21 @@ func (r *round) end(ctx context.Context, surveys []*survey) (*engine.Summary, er
 	return all, gravest(ctx, append(r.ended, stop, s.Err()))
 }
 
-func addSummary(all *engine.Summary, repo string, one *engine.Summary) {
+func addSummary(all *engine.Summary, m *member, one *engine.Summary) {
 	for _, result := range one.Contexts {
-		result.Name = Name(repo, result.Name)
+		result.Name = m.qualify(result.Name)
 		all.Contexts = append(all.Contexts, result)
 	}
 	for _, result := range one.Sample {
-		result.Name = Name(repo, result.Name)
+		result.Name = m.qualify(result.Name)
 		all.Sample = append(all.Sample, result)
 	}
 	for _, result := range one.Branches {
-		result.Name = Name(repo, result.Name)
+		result.Name = m.qualify(result.Name)
 		all.Branches = append(all.Branches, result)
 	}
 	for _, result := range one.Upkeep {
-		result.Branch = Name(repo, result.Branch)
+		result.Branch = m.qualify(result.Branch)
 		all.Upkeep = append(all.Upkeep, result)
 	}
 	addCounts(all.Counts, one.Counts)

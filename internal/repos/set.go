@@ -66,6 +66,10 @@ type Set struct {
 // member is a repository of a Set. Only the goroutine that visits it writes its fields.
 type member struct {
 	clone
+	// isWhole is set if it is one context.
+	isWhole bool
+	// isFetched is set once a survey has read it.
+	isFetched bool
 	// failure is why it could not be read or run.
 	failure error
 	// records is an engine that has ended, and can still read this machine's records.
@@ -88,7 +92,7 @@ func Open(ctx context.Context, loaded *lumpfile.Loaded, opts Options) (*Set, err
 	}
 	selected, err := selectRepositories(all, loaded.Repos)
 	for _, r := range selected {
-		s.members = append(s.members, &member{clone: store.cloneOf(r)})
+		s.members = append(s.members, &member{clone: store.cloneOf(r), isWhole: loaded.Repos.Whole})
 	}
 	return s, err
 }
@@ -122,6 +126,8 @@ type call struct {
 	team   *engine.Team
 	// quiet drops its events.
 	quiet bool
+	// fetchesOnce leaves out the fetch of a repository that the Set has fetched before.
+	fetchesOnce bool
 }
 
 // visit calls work with the engine of a repository.
@@ -129,6 +135,7 @@ func (s *Set) visit(ctx context.Context, m *member, how call, work func(*engine.
 	return m.use(ctx, how.access, func(repo *workspace.Repo) error {
 		opts := s.opts.Engine
 		opts.Team = how.team
+		opts.NoFetch = opts.NoFetch || how.fetchesOnce && m.isFetched
 		opts.Observe = func(event engine.Event) { s.relay(m, event) }
 		if how.quiet {
 			opts.Observe = nil

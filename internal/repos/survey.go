@@ -33,7 +33,7 @@ func planned(method func(*engine.Engine, context.Context, engine.Selection) (*en
 }
 
 // surveyAll reads the repositories that a selection is about, and returns those that could be read.
-func (s *Set) surveyAll(ctx context.Context, sel engine.Selection, read reading) ([]*survey, error) {
+func (s *Set) surveyAll(ctx context.Context, sel engine.Selection, how call, read reading) ([]*survey, error) {
 	var surveys []*survey
 	for _, m := range s.members {
 		own, isSelected := s.shareOf(m, sel)
@@ -48,7 +48,8 @@ func (s *Set) surveyAll(ctx context.Context, sel engine.Selection, read reading)
 		if found.member.isOut() {
 			return nil
 		}
-		return s.visit(ctx, found.member, call{}, func(e *engine.Engine) (err error) {
+		return s.visit(ctx, found.member, how, func(e *engine.Engine) (err error) {
+			found.member.isFetched = true
 			for found.share.selectsAny(sel) {
 				if found.Outlook, err = read(e, ctx, found.share.Selection); !found.share.drop(err) {
 					return err
@@ -117,7 +118,7 @@ func isInvalid(err error) bool {
 }
 
 // surveyRun is surveyAll for a run, whose limit or sample it shares out among the repositories.
-func (s *Set) surveyRun(ctx context.Context, sel engine.Selection) ([]*survey, error) {
+func (s *Set) surveyRun(ctx context.Context, sel engine.Selection, how call) ([]*survey, error) {
 	// A selection with a limit or a sample has rules of its own, so the first look lifts them and does not drop them.
 	whole := sel
 	if sel.Limit > 0 {
@@ -126,7 +127,7 @@ func (s *Set) surveyRun(ctx context.Context, sel engine.Selection) ([]*survey, e
 	if sel.Sample > 0 {
 		whole.Sample = math.MaxInt
 	}
-	surveys, err := s.surveyAll(ctx, whole, (*engine.Engine).Look)
+	surveys, err := s.surveyAll(ctx, whole, how, (*engine.Engine).Look)
 	if err == nil && sel.Sample > 0 {
 		err = s.replan(ctx, shareSample(surveys, sel.Sample), (*engine.Engine).Plan)
 	}

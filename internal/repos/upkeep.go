@@ -94,7 +94,7 @@ func (s *Set) keepUp(ctx context.Context, u upkeep) (*engine.Summary, error) {
 	round.dryRun = u.dryRun
 	whole := u.selection
 	whole.Limit = 0
-	surveys, err := s.surveyAll(ctx, whole, (*engine.Engine).Look)
+	surveys, err := s.surveyAll(ctx, whole, call{}, (*engine.Engine).Look)
 	if err == nil && u.isFinal {
 		err = s.dropIdleExcludes(whole, surveys)
 	}
@@ -145,7 +145,7 @@ func (s *Set) askOnce(ctx context.Context, u upkeep, surveys []*survey) (agreed 
 			sel := found.share.Selection
 			sel.Limit = u.selection.Limit
 			summary, err := u.work(e, sel, func(branches []engine.OpenBranch) bool {
-				*byMember[found.member] = branchesIn(found.member.name, branches)
+				*byMember[found.member] = branchesIn(found.member, branches)
 				return false
 			})
 			if summary != nil {
@@ -181,7 +181,7 @@ func (s *Set) onlyAgreed(m *member, agreed map[string]bool) func([]engine.OpenBr
 		return nil
 	}
 	return func(branches []engine.OpenBranch) bool {
-		isNew := slices.ContainsFunc(branches, func(branch engine.OpenBranch) bool { return !agreed[Name(m.name, branch.Branch)] })
+		isNew := slices.ContainsFunc(branches, func(branch engine.OpenBranch) bool { return !agreed[m.qualify(branch.Branch)] })
 		if isNew {
 			s.warn(m.name, "it is left as it is, since it now has a branch that you were not asked about; run this again")
 		}
