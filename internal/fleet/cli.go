@@ -187,7 +187,7 @@ func (p program) withClient(c *cli.Context, flags lumpfile.Overrides, show ui.Op
 	if err := lumpcli.NeedArgs(c, 1, 1); err != nil {
 		return err
 	}
-	here, err := project.Open(c.Context, ".", p.app.ProjectOptions())
+	here, err := project.OpenAnywhere(c.Context, ".", p.app.ProjectOptions())
 	if err != nil {
 		return err
 	}
