@@ -321,6 +321,8 @@ func (g *giteaServer) log(ctx context.Context, job string) (string, error) {
 
 // giteaPages reads a whole list. Some lists have no Link header to the next page, and
 // one comes whole whatever is asked, so this goes by the total, or else to an empty page.
+// A page in the middle can be empty too: Gitea cuts the pages first, and then takes out
+// the repositories that the user may not see.
 func giteaPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) ([]T, error) {
 	var all []T
 	for page := 1; ; page++ {
@@ -330,7 +332,7 @@ func giteaPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error
 		}
 		all = append(all, some...)
 		total, untold := strconv.Atoi(resp.Header.Get("X-Total-Count"))
-		if len(some) == 0 || (untold == nil && len(all) >= total) {
+		if (len(some) == 0 && resp.NextPage == 0) || (untold == nil && len(all) >= total) {
 			return all, nil
 		}
 	}

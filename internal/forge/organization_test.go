@@ -98,6 +98,26 @@ func TestListingReadsEveryPage(t *testing.T) {
 	}
 }
 
+func TestListingGoesPastAPageThatGiteaHasEmptied(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Total-Count", "55")
+		visible := []listedRepo{}
+		switch r.URL.Query().Get("page") {
+		case "1":
+			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=2>; rel="next"`, r.Host, r.URL.Path))
+		case "2":
+			visible = append(visible, listedRepo{Name: "shared"})
+		}
+		_ = json.NewEncoder(w).Encode(visible)
+	}))
+	defer server.Close()
+	t.Setenv("GITEA_TOKEN", "guest")
+	found, err := NewServers(server.URL).Organization(t.Context(), server.URL+"/platform", "gitea", "")
+	if err != nil || len(found.Repositories) != 1 {
+		t.Errorf("Organization = %+v, %v; want the repository of the second page", found, err)
+	}
+}
+
 func TestATokenGoesOnlyToItsHost(t *testing.T) {
 	t.Setenv("PATH", "")
 	t.Setenv("GITHUB_TOKEN", "general")
