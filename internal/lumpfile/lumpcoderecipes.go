@@ -43,14 +43,24 @@ func verifier() value[steps.Command] {
 		if f == nil {
 			return commandLine().read(r, n)
 		}
-		return steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
-			result, described, err := f.RunWith(ctx, call, roundArgs(call))
-			if described != nil {
-				call.Run.SetValue(lastVerifier{}, described.Value())
-			}
-			return result, err
-		})
+		return verifierFunc{f}
 	}}
+}
+
+// A verifierFunc is a commandFn that is also told the round.
+type verifierFunc struct{ fn *script.Func }
+
+func (v verifierFunc) Run(ctx context.Context, call *steps.Call) (steps.Result, error) {
+	result, described, err := v.fn.RunWith(ctx, call, roundArgs(call))
+	if described != nil {
+		call.Run.SetValue(lastVerifier{}, described.Value())
+	}
+	return result, err
+}
+
+// CommandLine tells a plan what the check would start.
+func (v verifierFunc) CommandLine(ctx context.Context, call *steps.Call) (string, error) {
+	return v.fn.CommandLineWith(ctx, call, roundArgs(call))
 }
 
 // judgeKey is Lumpcode's way to decide whether a check passed.

@@ -3,7 +3,6 @@ package script
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -131,7 +130,7 @@ func (e *Engine) link(p *program, code string) error {
 
 func (e *Engine) buildErrors(p *program, messages []api.Message) error {
 	var errs document.Errors
-	needsNode := false
+	advised := false
 	for _, message := range messages {
 		at := p.start(e)
 		if l := message.Location; l != nil {
@@ -140,11 +139,11 @@ func (e *Engine) buildErrors(p *program, messages []api.Message) error {
 			}
 		}
 		text, inNode := explainImport(message)
-		needsNode = needsNode || inNode
+		if inNode && !advised {
+			text += "\n" + underNode + "\n"
+			advised = true
+		}
 		errs.Addf(at, "%s", text)
-	}
-	if needsNode && len(errs) > 0 {
-		return fmt.Errorf("%w\n%s", errs.Err(), underNode)
 	}
 	return errs.Err()
 }

@@ -58,10 +58,8 @@ func TestNodeRunsWhatTheErrorShows(t *testing.T) {
 		t.Fatal("lump has node:net")
 	}
 	var program strings.Builder
-	for line := range strings.Lines(err.Error()[strings.Index(err.Error(), "    #!"):]) {
-		if code, isCode := strings.CutPrefix(line, "    "); isCode {
-			program.WriteString(code)
-		}
+	for line := range strings.Lines(regexp.MustCompile(`(?s)#!.*?\n\n`).FindString(err.Error())) {
+		program.WriteString(strings.TrimLeft(line, " "))
 	}
 	path := filepath.Join(e.Root, "work-node.mjs")
 	writeProgram(t, path, program.String())

@@ -118,7 +118,12 @@ func holdsPrompt(args []string, prompt string) bool {
 // CommandLine tells a plan what the function, as a commandFn, would start. It is
 // stopped at its first write or child.
 func (f *Func) CommandLine(ctx context.Context, call *steps.Call) (string, error) {
-	described, err := f.invoke(ctx, invocation{call: call, pure: true})
+	return f.CommandLineWith(ctx, call, nil)
+}
+
+// CommandLineWith is CommandLine for a function that takes further arguments.
+func (f *Func) CommandLineWith(ctx context.Context, call *steps.Call, args Args) (string, error) {
+	described, err := f.invoke(ctx, invocation{call: call, args: args, pure: true})
 	if err != nil {
 		return "", err
 	}
