@@ -34,7 +34,7 @@ func spellings() (config, step, settings []spelling) {
 		{theirs: "$schema"},
 		{theirs: "maximumNumberOfConcurrentBranches", ours: "maxOpenBranches"},
 		{theirs: "keepHistory"},
-		{"writeTranscripts", "", func(r *reader, ours string, n *document.Node) (string, *document.Node) {
+		{"writeTranscripts", "", func(_ *reader, ours string, n *document.Node) (string, *document.Node) {
 			if n.Value() == false {
 				return only("writeTranscripts"), n
 			}
