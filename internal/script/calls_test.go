@@ -127,18 +127,17 @@ func TestAForgottenAwaitIsWarnedOf(t *testing.T) {
 	}
 }
 
-func TestJSYAML(t *testing.T) {
-	const code = `import { load } from 'js-yaml'; export default () => JSON.stringify(load('[1.10, 0x1F, 007, True, "1.10", 1.2.3, no]'))`
-	for want, installed := range map[string][]string{
-		`[1.1,31,7,true,"1.10","1.2.3","no"]`: nil,
-		`"installed"`:                         {"node_modules/js-yaml/index.js", `exports.load = () => 'installed'`},
-	} {
-		e, exports, err := load(t, append([]string{"f.js", code}, installed...)...)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := prompt(t.Context(), newRun(t, e), exports.Get("default")); got != want || err != nil {
-			t.Errorf("got %s, %v; want %s", got, err, want)
-		}
+func TestOnlyPackagesGetAnInstalledJSYAML(t *testing.T) {
+	e, exports, err := load(t,
+		"f.js", `import { load } from 'js-yaml'; import { read } from 'front'
+			export default () => JSON.stringify([read(), ...load('[1.10, 0x1F, 007, True, "1.10", 1.2.3, no]')])`,
+		"node_modules/front/index.js", `exports.read = require('js-yaml').load`,
+		"node_modules/js-yaml/index.js", `exports.load = () => 'installed'`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `["installed",1.1,31,7,true,"1.10","1.2.3","no"]`
+	if got, err := prompt(t.Context(), newRun(t, e), exports.Get("default")); got != want || err != nil {
+		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

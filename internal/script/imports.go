@@ -66,8 +66,9 @@ type nodeModule struct{}
 func (p *program) resolve(build api.PluginBuild, args api.OnResolveArgs) (api.OnResolveResult, error) {
 	name := strings.TrimPrefix(args.Path, "node:")
 	own := api.OnResolveResult{Path: name, Namespace: builtInSpace}
-	// lump's js-yaml has less than the real one, so it only stands in where that is not installed.
-	isStandIn := name == "js-yaml" && args.Namespace != builtInSpace
+	// A package may need more of js-yaml than lump's has, so it gets the one that is
+	// installed for it. The user's own code does not depend on what is installed.
+	isStandIn := name == "js-yaml" && strings.Contains(args.Importer, "/node_modules/")
 	switch {
 	case args.PluginData != nil:
 		return api.OnResolveResult{}, nil
@@ -124,11 +125,8 @@ func explainImport(message api.Message) (text string, inNode bool) {
 	}
 	name, module := m[2]+m[3], m[1]+m[4]
 	text = fmt.Sprintf("lump does not implement %q of %q", name, module)
-	switch {
-	case module == "@lumpcode/recipes" && slices.Contains(unreleasedRecipes, name):
+	if module == "@lumpcode/recipes" && slices.Contains(unreleasedRecipes, name) {
 		return text + `; it belongs to the "workflow" interface, which Lumpcode 0.10 lacks`, false
-	case module == "js-yaml":
-		return text + "; install that package, and lump uses it in place of its own", false
 	}
 	return text, !strings.HasPrefix(module, "@lumpcode/")
 }

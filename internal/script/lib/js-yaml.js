@@ -1,7 +1,7 @@
 import * as self from 'js-yaml'
 
 function warnOfOptions(call, options) {
-  for (const name in options) __host.warn(`the option "${name}" of js-yaml's ${call} has no effect; install that package, and lump uses it in place of its own`)
+  for (const name in options) __host.warn(`the option "${name}" of js-yaml's ${call} has no effect`)
 }
 
 export function load(text, { filename = 'YAML', ...rest } = {}) {
