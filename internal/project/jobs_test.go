@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,5 +89,38 @@ func TestAModuleDoesNotRunFromItsOwnBranches(t *testing.T) {
 	_, err := p.LoadJob(t.Context(), Job{Lump: "x", Branch: "own/x/a"}, lumpfile.ModeDedicated)
 	if skip, ok := errors.AsType[*SkipError](err); !ok || !strings.Contains(skip.Reason, "one that lump pushed") {
 		t.Errorf("got %v, want it skipped as lump's own branch", err)
+	}
+}
+
+func TestDaemonsAndRefreshOnAnotherBranch(t *testing.T) {
+	const lump = "discoveryBranch: '*'\ncontexts: [a]\nsteps: [{run: 'true'}]"
+	p := openWith(t, map[string]string{
+		".lumpcode/project.json":      `{"primaryBranches": ["main", "dev"], "refreshCommand": "git branch --show-current >made"}`,
+		".lumpcode/daemons/main.json": `{"discoveryBranch": "main", "include": ["x"]}`,
+		".lumpcode/daemons/dev.json":  `{"discoveryBranch": "dev", "include": ["y"]}`,
+		".lump/lumps/x.yaml":          lump,
+		".lump/lumps/y.yaml":          lump,
+	}, "dev")
+	list, err := p.Jobs(t.Context(), lumpfile.ModeDedicated)
+	jobs := slices.DeleteFunc(list.Jobs, func(job Job) bool { return job.Skip != "" })
+	if got, want := fmt.Sprint(jobs), "[x on main x on dev y on dev]"; err != nil || got != want {
+		t.Fatalf("the jobs are %s, want %s; error: %v", got, want, err)
+	}
+
+	if err := p.Prepare(t.Context(), "dev"); err != nil {
+		t.Fatal(err)
+	}
+	_, err = p.LoadJob(t.Context(), jobs[2], lumpfile.ModeDedicated)
+	if made, _ := os.ReadFile(filepath.Join(p.Root, "made")); err != nil || string(made) != "dev\n" {
+		t.Errorf("after the job was loaded, the refresh's file holds %q; error: %v", made, err)
+	}
+
+	// A run by hand resets the clone, which removes that file.
+	if _, err := p.LoadForRun(t.Context(), "x", lumpfile.ModeDedicated, lumpfile.Overrides{DiscoveryBranch: "dev"}); err != nil {
+		t.Fatal(err)
+	}
+	_, err = p.LoadJob(t.Context(), jobs[2], lumpfile.ModeDedicated)
+	if _, skipped := errors.AsType[*SkipError](err); !skipped {
+		t.Errorf("got %v, want the job skipped", err)
 	}
 }
