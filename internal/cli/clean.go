@@ -16,7 +16,7 @@ func (a *App) cleanCommand() *cli.Command {
 		ArgsUsage: "[LUMP]",
 		Description: "Worktrees are in your cache folder, and the next run makes them again. Nothing on the remote changes.\n\n" +
 			"Example:\n   lump clean",
-		Flags:  changeFlags(),
+		Flags:  append([]cli.Flag{noFetchFlag(), jsonFlag("print one JSON object")}, SettingFlags()...),
 		Action: a.inProject(0, 1, a.clean),
 	}
 }
