@@ -72,7 +72,7 @@ func SettingFlags() []cli.Flag {
 func SelectorFlags() []cli.Flag {
 	return append(narrowingFlags(),
 		countFlag("limit", "take the first `N` contexts", "all"),
-		countFlag("sample", "take `N` contexts as a pilot, the same each time; a run of it does not push", "all"),
+		countFlag("sample", "take `N` contexts as a pilot, the same each time; a run of it does not push", "no pilot"),
 		BoolFlag("failed", "take only failed contexts, however often they were tried"),
 		&cli.StringFlag{Name: "cause", Usage: "take only the failures with this `ID` from status --failures"},
 		BoolFlag("redo", "take contexts that are done too, and replace their work"),

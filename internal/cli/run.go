@@ -20,7 +20,7 @@ func (a *App) runCommand() *cli.Command {
 		Description: "You can stop a run at any moment, and the same command goes on from there.\nIt stops at the first failure, unless you give --keep-going. Try a new lump with --sample first.\n\n" +
 			"Example:\n   lump run docs --sample 10\n   lump run docs --jobs 8 --keep-going",
 		Flags: slices.Concat(SelectorFlags(), FailureFlags(), SettingFlags(), []cli.Flag{
-			countFlag("jobs", "run `N` contexts at once", "1", "j"),
+			countFlag("jobs", "run `N` contexts at once", "the lump's jobs, or 1", "j"),
 			modeFlag(),
 			BoolFlag("no-push", "leave the branches in this clone"),
 			noFetchFlag(),

@@ -26,7 +26,7 @@ func (a *App) tryCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "vary", Usage: "try each value of `NAME=A,B`, where NAME is model, command or a variable", KeepSpace: true},
 			countFlag("sample", "try `N` contexts", fmt.Sprint(defaultSample)),
 			BoolFlag("redo", "draw the sample from contexts that are done too"),
-			countFlag("jobs", "run `N` contexts at once", "1", "j"),
+			countFlag("jobs", "run `N` contexts at once", "the lump's jobs, or 1", "j"),
 			&cli.Float64Flag{Name: "budget-usd", Usage: "share `DOLLARS` equally among the variants", DefaultText: "no limit"},
 			noFetchFlag(),
 			verboseFlag(),

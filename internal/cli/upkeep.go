@@ -34,7 +34,7 @@ func (a *App) syncCommand() *cli.Command {
 		Flags: upkeepFlags(
 			&cli.StringFlag{Name: "note", Usage: "give the agent the instruction `TEXT`, on each selected branch"},
 			countFlag("limit", "repair at most `N` branches", "all"),
-			countFlag("jobs", "repair `N` branches at once", "1", "j"),
+			countFlag("jobs", "repair `N` branches at once", "the lump's jobs, or 1", "j"),
 			budgetFlag(),
 			shardFlag(),
 		),
