@@ -149,9 +149,13 @@ func (e *Engine) recordPulls(ctx context.Context, s *snapshot, push bool) (*snap
 	case err == nil:
 		return next, e.repo.Record(ctx, news...)
 	case push:
-		return nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
+		return nil, errForgeNotAsked(err)
 	}
 	// People try a pilot before they set up a token, and a pilot opens nothing.
 	e.warnf("going by what a run last recorded of the pull requests: %v", err)
 	return s, nil
+}
+
+func errForgeNotAsked(cause error) error {
+	return fmt.Errorf("the forge cannot be asked, so no agent was started: %w", cause)
 }

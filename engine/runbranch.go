@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -80,7 +79,7 @@ func (p *sharedPlan) read(ctx context.Context, e *Engine, plan *Plan) (*snapshot
 	if e.usesForge() {
 		// This machine's token may be another than the planner's.
 		if _, err := e.forge.pullRequests(ctx, pulls.Query{Prefix: e.scanPrefix(), Since: time.Now()}); err != nil {
-			return nil, nil, fmt.Errorf("cannot list the pull requests, so no agent was started: %w", err)
+			return nil, nil, errForgeNotAsked(err)
 		}
 	}
 	// The planner has checked the names of the branches.
