@@ -38,6 +38,9 @@ func (sel Selection) Redoable(lump *status.Lump, selected []*status.Context, ver
 		if reason == "" && sel.Outdated && !sel.Redo && !sel.onlyFailed() && c.RedoFailedWith(versionOf(c)) {
 			reason = "a redo with this version of the lump has failed; --failed tries that again"
 		}
+		if reason == "" && named[c] && !c.Listed && c.Status != status.Committed {
+			reason = "the source no longer lists it, so its variables are unknown"
+		}
 		if reason == "" || named[c] && c.Listed {
 			kept = append(kept, c)
 			continue
