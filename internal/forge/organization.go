@@ -71,6 +71,10 @@ func (s *Servers) Organization(ctx context.Context, webAddress, kindName, root s
 	if err != nil {
 		return nil, f.explain("list the repositories of "+owner, err)
 	}
+	// Gitea gives a stranger an empty list for a private organisation. A job that has lost its token must not pass.
+	if len(found) == 0 && noToken != nil {
+		return nil, fmt.Errorf("%s has no public repository: %w", webAddress, noToken)
+	}
 	for i := range found {
 		// The addresses that a server gives may be those of another host, which must not get the token.
 		found[i].Address = at.server + "/" + owner + "/" + (&url.URL{Path: found[i].Name}).EscapedPath() + ".git"

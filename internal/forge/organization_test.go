@@ -118,6 +118,17 @@ func TestListingGoesPastAPageThatGiteaHasEmptied(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListingWithNoTokenIsAnError(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "[]") }))
+	defer server.Close()
+	t.Setenv("GITEA_TOKEN", "")
+	t.Setenv("FORGEJO_TOKEN", "")
+	_, err := NewServers(server.URL).Organization(t.Context(), server.URL+"/platform", "gitea", "")
+	if err == nil || !strings.Contains(err.Error(), "has no public repository") || !strings.Contains(err.Error(), "GITEA_TOKEN") {
+		t.Errorf("Organization = %v, want an error that names the token", err)
+	}
+}
+
 func TestATokenGoesOnlyToItsHost(t *testing.T) {
 	t.Setenv("PATH", "")
 	t.Setenv("GITHUB_TOKEN", "general")
