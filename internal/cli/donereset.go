@@ -41,7 +41,9 @@ func (a *App) resetCommand() *cli.Command {
 		Action: func(c *cli.Context) error {
 			reset := project.Work.Reset
 			if a.interactive() && !c.Bool("yes") {
-				reset = a.resetAfterAsking
+				reset = func(e project.Work, ctx context.Context, patterns ...string) ([]string, error) {
+					return a.resetAfterAsking(ctx, e, patterns...)
+				}
 			}
 			return a.changeStatuses(1, reset, "reset", "none is committed, unchanged, failed or declined; `lump run --redo` replaces pushed work")(c)
 		},
@@ -49,7 +51,7 @@ func (a *App) resetCommand() *cli.Command {
 }
 
 // resetAfterAsking revives work that a person declined only if it is named, or if the user agrees.
-func (a *App) resetAfterAsking(e project.Work, ctx context.Context, patterns ...string) ([]string, error) {
+func (a *App) resetAfterAsking(ctx context.Context, e project.Work, patterns ...string) ([]string, error) {
 	if len(patterns) > 0 {
 		return e.Reset(ctx, patterns...)
 	}
