@@ -156,6 +156,10 @@ func (t *mergeTrain) pushBase(ctx context.Context, plan mergePlan) error {
 			return fmt.Errorf("nothing was merged: %w", err)
 		}
 	}
+	// If the base was set back while verify ran, git would take the push for a fast-forward.
+	if e.wasRewritten(ctx, base) {
+		return fmt.Errorf("nothing was merged, because a force-push has taken commits off %s meanwhile; run this again", base.branch)
+	}
 	switch err := e.repo.Push(ctx, e.remote, push)[0]; {
 	case errors.Is(err, workspace.ErrRaced):
 		return fmt.Errorf("nothing was merged, because %s moved meanwhile; run this again", base.branch)

@@ -129,6 +129,17 @@ func PersonsCommit(branch *workspace.Branch) *workspace.Commit {
 	return nil
 }
 
+// lostStart returns the commit that lump began a branch on, if the base branch lacks it.
+// A force-push may have taken it off, to be rid of a leaked key for example, or the
+// branch may have been made for another base.
+func lostStart(branch *workspace.Branch) *workspace.Commit {
+	first := slices.IndexFunc(branch.Commits, func(commit workspace.Commit) bool { return len(commit.Markers) > 0 })
+	if first <= 0 || !branch.Commits[first].Own {
+		return nil
+	}
+	return &branch.Commits[first-1]
+}
+
 // canRebuild reports whether running the steps could make all of a branch's edits again.
 func canRebuild(branch *workspace.Branch) bool {
 	return !slices.ContainsFunc(branch.Commits, func(commit workspace.Commit) bool {

@@ -92,6 +92,10 @@ func planRepair(settings Settings, s *Standing, past history) (_ Repair, stuck s
 		return Repair{Method: Close}, ""
 	}
 
+	if start := lostStart(facts.Branch); start != nil {
+		return Repair{}, fmt.Sprintf("it began on the commit %.10s, which %s lacks, and a merge would bring that in; rebase the branch without it, or use `lump close` and `lump reset`",
+			start.ID, settings.BaseBranch)
+	}
 	repair := Repair{Note: settings.Note, Used: past.used}
 	if settings.Conflicts {
 		repair.Conflicts = facts.Outlook.Conflicts
