@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
@@ -40,7 +41,7 @@ func NewFiles(w *workspace.Workspace, scope, protect []string, lookup template.L
 			if !doublestar.ValidatePattern(glob) {
 				return nil, fmt.Errorf("%s: %q is not a valid glob; close its brackets, or escape them with a backslash", key, text)
 			}
-			expanded = append(expanded, path.Clean(strings.TrimPrefix(glob, "/")))
+			expanded = append(expanded, cleanGlob(glob))
 		}
 		return expanded, nil
 	}
@@ -54,6 +55,15 @@ func NewFiles(w *workspace.Workspace, scope, protect []string, lookup template.L
 	return f, err
 }
 
+// cleanGlob returns a glob as a path from the top. An empty one, such as a placeholder for
+// a blank column, stays empty and matches nothing. As "." it would match every file.
+func cleanGlob(glob string) string {
+	if glob == "" {
+		return ""
+	}
+	return path.Clean(strings.TrimPrefix(glob, "/"))
+}
+
 // matches reports whether a glob matches the file or a folder above it. A glob
 // that ends in a wildcard names files, so that "src/*" does not reach "src/a/b".
 func matches(globs []string, file string) bool {
@@ -61,7 +71,7 @@ func matches(globs []string, file string) bool {
 		if glob == "." || doublestar.MatchUnvalidated(glob, file) {
 			return true
 		}
-		return !strings.HasSuffix(glob, "*") && doublestar.MatchUnvalidated(glob+"/**", file)
+		return glob != "" && !strings.HasSuffix(glob, "*") && doublestar.MatchUnvalidated(glob+"/**", file)
 	})
 }
 
@@ -79,7 +89,7 @@ func (f *Files) Restore(ctx context.Context) ([]string, error) {
 		restored, err := f.workspace.Restore(ctx, f.forbids)
 		all = append(all, restored...)
 		f.hasRestored = f.hasRestored || len(restored) > 0
-		if err != nil || !slices.ContainsFunc(restored, func(file string) bool { return path.Base(file) == ".gitignore" }) {
+		if err != nil || !slices.ContainsFunc(restored, filescan.IsIgnoreFile) {
 			return all, err
 		}
 	}
@@ -165,5 +175,5 @@ func (f *Files) Protected(paths []string) []string {
 
 // Matches reports whether a glob, as "scope" reads it, takes in a file.
 func Matches(glob, file string) bool {
-	return matches([]string{path.Clean(strings.TrimPrefix(glob, "/"))}, file)
+	return matches([]string{cleanGlob(glob)}, file)
 }
