@@ -29,6 +29,8 @@ type pipeline struct {
 	idle []*branchWorker
 	// approved is set once the branch is complete, if Lump.Push lets it go.
 	approved bool
+	// heldBack is set once isReady has said no.
+	heldBack bool
 }
 
 func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job) *pipeline {
@@ -133,12 +135,17 @@ func (p *pipeline) retire(ctx context.Context, worker *branchWorker) {
 // isReady reports whether the branch may be verified and pushed. One that lacks a
 // context because the run stopped waits for the next run to fill it up, unless
 // only the budget stopped it.
+//
+// A no is final. Another job may spend the last of the budget at any moment, and a
+// branch that was not ready for verify must not become ready for the push.
 func (p *pipeline) isReady(ctx context.Context) bool {
 	branch := p.stack.state()
-	if branch.broken || p.worker.hasUnsavedEdits || ctx.Err() != nil {
-		return false
+	isSound := !branch.broken && !p.worker.hasUnsavedEdits && ctx.Err() == nil
+	isFull := !branch.incomplete || p.runner.limits.stoppedOnlyByBudget()
+	if !isSound || !isFull {
+		p.heldBack = true
 	}
-	return !branch.incomplete || p.runner.limits.stoppedOnlyByBudget()
+	return !p.heldBack
 }
 
 // willPush reports whether the branch is pushed if it is ready.
