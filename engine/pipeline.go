@@ -177,11 +177,20 @@ func (p *pipeline) verify(ctx context.Context) {
 		return
 	}
 	if err := p.worker.runHook(ctx, "verify", lump.Verify); err != nil {
-		p.stack.fail(ctx, fmt.Errorf("%w; commit a fix on the branch and run again, or use `lump reset` to start over", err))
+		p.stack.fail(ctx, p.withAdvice(err, "; commit a fix on the branch and run again, or use `lump reset` to start over"))
 		return
 	}
 	p.worker.hookEnding = record.Ending{Outcome: outcomeVerified, Commit: branch.tip.ID}
 	p.engine.verified.Store(branch.tip.ID, true)
+}
+
+// withAdvice adds to the failure of a check what to do about the branch. That does not
+// apply to a repair or a trial, whose commits are given up.
+func (p *pipeline) withAdvice(failure error, advice string) error {
+	if p.job.Repair != nil || p.job.Kind == assign.Trial {
+		return failure
+	}
+	return fmt.Errorf("%w%s", failure, advice)
 }
 
 // wasVerified reports whether a commit of a branch is known to pass. That spares a

@@ -42,7 +42,8 @@ func (p *pipeline) runPrePushHook(ctx context.Context) {
 	}
 	hook := p.engine.prePushHook(p.runner.pushOf(p.job, tip.ID))
 	if err := p.worker.runHook(ctx, "the pre-push hook", hook); err != nil {
-		p.stack.fail(ctx, fmt.Errorf("the push to %s failed: %w\nthe work is kept, and the next run pushes it", p.engine.remote, err))
+		refusal := fmt.Errorf("the push to %s failed: %w", p.engine.remote, err)
+		p.stack.fail(ctx, p.withAdvice(refusal, "\nthe work is kept, and the next run pushes it"))
 	}
 }
 
