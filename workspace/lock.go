@@ -153,6 +153,10 @@ func (l *Lock) Release() {
 	l.holderFile = nil
 }
 
+// leaveAsCrashed makes Release keep this process's name in the file, so that the next
+// holder finds Crashed set.
+func (l *Lock) leaveAsCrashed() { l.holderFile = nil }
+
 func (r *Repo) lockPath(name string) string { return filepath.Join(r.DataDir(), "locks", name) }
 
 // acquire takes a lock alone and writes this process into its file. Release empties

@@ -88,11 +88,16 @@ func (p *Pool) Get(ctx context.Context, at Commit) (*Workspace, error) {
 		}
 		p.locks[n] = lock
 		w, err := p.open(context.WithoutCancel(ctx), p.path(n), at)
-		if err == nil {
-			w.crashed = lock.Crashed
-			p.opened = append(p.opened, w)
+		if err != nil {
+			if lock.Crashed {
+				// Its leftovers are not saved yet.
+				lock.leaveAsCrashed()
+			}
+			return nil, err
 		}
-		return w, err
+		w.crashed = lock.Crashed
+		p.opened = append(p.opened, w)
+		return w, nil
 	}
 }
 
@@ -114,8 +119,7 @@ func (p *Pool) Abandon(w *Workspace) {
 	defer p.mu.Unlock()
 	for n, lock := range p.locks {
 		if p.path(n) == w.dir {
-			// The lock's file now keeps this process's name, as after a crash.
-			lock.holderFile = nil
+			lock.leaveAsCrashed()
 		}
 	}
 }

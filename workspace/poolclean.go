@@ -81,6 +81,9 @@ func (p *Pool) remove(ctx context.Context, match func(dir string) bool, save fun
 			if from, to := w.Leftovers(ctx); from != "" {
 				err = save(from, to)
 			}
+			if err != nil {
+				lock.leaveAsCrashed()
+			}
 		}
 		// Before the lock was taken, another process may have been making the worktree,
 		// which then looked broken. So look again.
