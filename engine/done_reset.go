@@ -36,7 +36,7 @@ func (e *Engine) Done(ctx context.Context, patterns ...string) ([]string, error)
 // also be one that Done marked. Dropped edits are kept as patches. A lump that
 // Close has ended may run again.
 func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error) {
-	return e.changeStatuses(ctx, "reset", patterns, func(s *snapshot, matched []*status.Context) ([]string, error) {
+	reset := func(s *snapshot, matched []*status.Context) ([]string, error) {
 		matched = slices.DeleteFunc(matched, func(c *status.Context) bool { return !canReset(c, len(patterns) > 0) })
 		if err := e.dropUnpushed(ctx, s, matched); err != nil {
 			return nil, err
@@ -55,6 +55,15 @@ func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error
 			e.emit(Event{Kind: Note, Message: e.lump.Name + " was closed as a whole, and may now run again"})
 		}
 		return status.Names(matched), e.appendLedger(ctx, s, entries...)
+	}
+	return e.withLock(ctx, "reset", func(s *snapshot) (_ []string, err error) {
+		// Someone may have closed a pull request since the last run, which only the forge knows.
+		if awaited, _ := s.lump.AwaitedPulls(); len(awaited)+len(s.lump.Open) > 0 && !e.opts.NoFetch {
+			if s, err = e.recordPulls(ctx, s, false); err != nil {
+				return nil, err
+			}
+		}
+		return e.applyChange(ctx, s, patterns, reset)
 	})
 }
 
@@ -67,22 +76,28 @@ func canReset(c *status.Context, named bool) bool {
 	}
 }
 
-// changeStatuses runs change on the contexts that patterns mean, and pushes the ledger.
-func (e *Engine) changeStatuses(ctx context.Context, verb string, patterns []string, change func(*snapshot, []*status.Context) ([]string, error)) ([]string, error) {
-	return e.withLock(ctx, verb, func(s *snapshot) ([]string, error) {
-		matched, err := assign.Match(s.lump, patterns)
-		if err != nil {
-			return nil, invalid(ctx, err)
-		}
-		changed, err := change(s, matched)
-		if err != nil {
-			return nil, err
-		}
-		if e.pushes() {
-			e.pushLedger(ctx)
-		}
-		return append([]string{}, changed...), nil
-	})
+// A statusChange changes some of the matched contexts, and returns their names.
+type statusChange func(s *snapshot, matched []*status.Context) ([]string, error)
+
+// changeStatuses is applyChange under the lump's lock, on a fresh snapshot.
+func (e *Engine) changeStatuses(ctx context.Context, verb string, patterns []string, change statusChange) ([]string, error) {
+	return e.withLock(ctx, verb, func(s *snapshot) ([]string, error) { return e.applyChange(ctx, s, patterns, change) })
+}
+
+// applyChange runs change on the contexts that patterns mean, and pushes the ledger.
+func (e *Engine) applyChange(ctx context.Context, s *snapshot, patterns []string, change statusChange) ([]string, error) {
+	matched, err := assign.Match(s.lump, patterns)
+	if err != nil {
+		return nil, invalid(ctx, err)
+	}
+	changed, err := change(s, matched)
+	if err != nil {
+		return nil, err
+	}
+	if e.pushes() {
+		e.pushLedger(ctx)
+	}
+	return append([]string{}, changed...), nil
 }
 
 // dropUnpushed takes the markers of contexts off their local branches. It changes
