@@ -17,20 +17,6 @@ func (e *Engine) Clean(ctx context.Context) ([]string, error) {
 	})
 }
 
-// withLock runs change under the lump's lock, on a fresh snapshot.
-func (e *Engine) withLock(ctx context.Context, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
-	lock, err := e.lock(ctx, "", "lump "+verb+" "+e.lump.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Release()
-	s, err := e.takeSnapshot(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	return change(s)
-}
-
 // cleanUp carries out assign.PlanCleanup. It returns a snapshot of the result, and
 // the names of the branches that it deleted.
 func (e *Engine) cleanUp(ctx context.Context, s *snapshot, merged bool) (*snapshot, []string, error) {

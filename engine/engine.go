@@ -199,6 +199,20 @@ func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock
 	return lock, nil
 }
 
+// withLock runs change under the lump's lock, on a fresh snapshot.
+func (e *Engine) withLock(ctx context.Context, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
+	lock, err := e.lock(ctx, "", "lump "+verb+" "+e.lump.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	s, err := e.takeSnapshot(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	return change(s)
+}
+
 func (e *Engine) inPlace() bool { return e.lump.Workspace == WorkspaceInPlace }
 
 func (e *Engine) pushes() bool { return e.remote != "" && !e.inPlace() && !e.lump.NoPush }

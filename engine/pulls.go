@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -77,6 +78,17 @@ func (f *serialForge) open(ctx context.Context, request NewPullRequest) (PullReq
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.forge.Open(ctx, request)
+}
+
+// keep calls use with the forge, if that can follow pull requests to their merge.
+func (f *serialForge) keep(use func(pulls.Keeper) error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	keeper, ok := f.forge.(pulls.Keeper)
+	if !ok {
+		return errors.New("this forge can only list and open pull requests")
+	}
+	return use(keeper)
 }
 
 func (e *Engine) usesForge() bool {

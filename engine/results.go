@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -101,7 +99,7 @@ func (r *results) eventOf(failure error) Event {
 	return event
 }
 
-// countRepeat notes that a context must run again because of a conflict.
+// addCause notes why a trial failed.
 func (r *results) addCause(name string, why explanation) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,6 +113,7 @@ func (r *results) causeOf(name string) (why explanation, known bool) {
 	return why, known
 }
 
+// countRepeat notes that a context must run again because of a conflict.
 func (r *results) countRepeat() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,10 +133,16 @@ func (r *results) unreadyBranches() map[BranchState]int {
 	return maps.Clone(r.unready)
 }
 
-func (r *results) upkeepAndRepeats() ([]UpkeepResult, int) {
+func (r *results) upkeepDone() []UpkeepResult {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.upkeep), r.repeats
+	return slices.Clone(r.upkeep)
+}
+
+func (r *results) repeatCount() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.repeats
 }
 
 func (r *results) markTried(list []*status.Context) {
@@ -189,31 +194,4 @@ func (r *results) all() ([]ContextResult, []BranchResult) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.contexts), slices.Clone(r.branches)
-}
-
-// Summarize completes the summary of a run whose branches were done elsewhere,
-// with RunBranch, as Run completes its own: it fetches, fills in Base, Counts and
-// GaveUp, and puts the branches in order.
-func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
-	s, err := e.currentSnapshot(ctx)
-	if err != nil {
-		return err
-	}
-	e.summarize(summary, s)
-	if err := e.reportSpendOfOthers(ctx, s, summary); err != nil {
-		e.warnf("other clones will not see what this run spent: %v", err)
-	}
-	return nil
-}
-
-func (e *Engine) summarize(summary *Summary, s *snapshot) {
-	summary.Base = s.base.branch
-	summary.Counts = countStatuses(s.lump.Contexts)
-	summary.GaveUp = 0
-	for _, c := range s.lump.Contexts {
-		if c.GaveUp(e.lump.MaxAttempts) {
-			summary.GaveUp++
-		}
-	}
-	slices.SortStableFunc(summary.Branches, func(a, b BranchResult) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -97,7 +97,7 @@ func (r *runner) deleteMerged(ctx context.Context, s *snapshot) error {
 	if !r.dryRun {
 		errs = r.engine.deleteRemote(ctx, merged, false)
 	}
-	done, _ := r.results.upkeepAndRepeats()
+	done := r.results.upkeepDone()
 	for i, branch := range merged {
 		wasJustMerged := slices.ContainsFunc(done, func(result UpkeepResult) bool { return result.Branch == branch.Name })
 		switch {
@@ -138,7 +138,7 @@ func (e *Engine) mergedBranches(ctx context.Context, s *snapshot) ([]*workspace.
 
 // isOwn reports whether a branch is one that this lump made.
 func (e *Engine) isOwn(branch *workspace.Branch) bool {
-	return branch.Lump == e.lump.Name || strings.HasPrefix(branch.Name, e.lump.BranchPrefix+e.lump.Name+"/")
+	return branch.Lump == e.lump.Name || strings.HasPrefix(branch.Name, e.ownFolder())
 }
 
 // deleteRemote deletes branches that are still at their tips, and returns an error, or

@@ -124,7 +124,7 @@ func (e *Engine) explainEnded() string {
 // giveUp ends a run that cannot go on, for a cause that is nil if the user called it
 // off. It returns a summary only if the run has done something to report.
 func (r *runner) giveUp(ctx context.Context, s *snapshot, cause error) (*Summary, error) {
-	if done, _ := r.results.upkeepAndRepeats(); len(done) == 0 {
+	if len(r.results.upkeepDone()) == 0 {
 		uncut := context.WithoutCancel(ctx)
 		if err := r.workspaces.giveBack(uncut); err != nil {
 			return nil, errors.Join(cause, err)
@@ -271,7 +271,7 @@ func (r *runner) finish(ctx context.Context, s *snapshot) *snapshot {
 		r.engine.pushLedger(ctx)
 	}
 	contexts, branches := r.results.all()
-	upkeep, _ := r.results.upkeepAndRepeats()
+	upkeep := r.results.upkeepDone()
 	if len(contexts)+len(branches)+len(upkeep) == 0 || r.dryRun {
 		return s
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/lump/lump/internal/limits"
 	"github.com/lump/lump/workspace"
@@ -84,46 +83,4 @@ func (r *runner) deleteFinishedBranches(ctx context.Context) {
 	if _, err := r.engine.repo.DeleteBranches(ctx, r.results.branchesToDelete()); err != nil {
 		r.engine.warnf("some local branches that are no longer needed remain: %v", err)
 	}
-}
-
-// summary returns what the run did, without the counts of the whole lump.
-func (r *runner) summary(at base) *Summary {
-	contexts, branches := r.results.all()
-	upkeep, repeats := r.results.upkeepAndRepeats()
-	remote := r.engine.remote
-	if r.engine.lump.NoPush {
-		// No later run pushes either, so the summary is that of a repository without one.
-		remote = ""
-	}
-	return &Summary{
-		Upkeep:    upkeep,
-		Repeats:   repeats,
-		Unready:   r.results.unreadyBranches(),
-		DryRun:    r.dryRun,
-		Lump:      r.engine.lump.Name,
-		Base:      at.branch,
-		Remote:    remote,
-		Workspace: r.engine.lump.Workspace,
-		Push:      r.engine.lump.Push,
-		Contexts:  contexts,
-		Branches:  branches,
-		Usage:     r.limits.totalSpent(),
-		Seconds:   time.Since(r.limits.team.started).Seconds(),
-	}
-}
-
-// conclude says in the summary why the run ended, and returns the run's error.
-func (r *runner) conclude(ctx context.Context, summary *Summary) error {
-	ending := r.limits.ending()
-	ending.Interrupted = context.Cause(ctx)
-	ending.WorkLeft = summary.Counts[ToDo] > 0
-	wentWrong := ending.Stop != nil || ending.Failures > 0
-	if wentWrong && r.engine.repo.DiskFull(r.steps.tempDir) {
-		ending.Stop = diskFull
-	}
-	if ending.Stop != nil {
-		ending.Stop = &limits.Stop{Reason: ending.Stop.Reason, Message: r.engine.Mask(ending.Stop.Message)}
-	}
-	summary.Stopped = ending.Explanation()
-	return ending.Err()
 }

@@ -107,17 +107,6 @@ type UpkeepResult struct {
 	URL   string `json:"url,omitempty"`
 }
 
-// keep calls use with the forge, if that can follow pull requests to their merge.
-func (f *serialForge) keep(use func(pulls.Keeper) error) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	keeper, ok := f.forge.(pulls.Keeper)
-	if !ok {
-		return errors.New("this forge can only list and open pull requests")
-	}
-	return use(keeper)
-}
-
 // keepsUp reports whether the run looks after open branches. A pilot and a redo do not.
 func (r *runner) keepsUp(s *snapshot) bool {
 	return r.engine.lump.Upkeep != nil && r.push && !assign.Selection(r.selection).Redoes() && !s.lump.IsEnded()
