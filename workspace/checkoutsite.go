@@ -81,15 +81,7 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 }
 
 func (s *checkoutSite) submodulePaths(ctx context.Context) ([]string, error) {
-	var paths []string
-	err := s.space.git.Records(ctx, func(entry []byte) {
-		const submoduleMode = "160000"
-		head, path, _ := strings.Cut(string(entry), "\t")
-		if strings.HasPrefix(head, submoduleMode) {
-			paths = append(paths, path)
-		}
-	}, "ls-files", "--stage", "-z")
-	return paths, err
+	return s.space.git.Submodules(ctx)
 }
 
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {

@@ -155,11 +155,9 @@ func (w *Workspace) leftoverPaths(ctx context.Context) ([]string, error) {
 	if !isForSandboxes(w.gitDir) {
 		return nil, nil
 	}
-	var paths []string
-	err := w.git.Records(ctx, func(entry []byte) {
-		if head, path, _ := strings.Cut(string(entry), "\t"); strings.HasPrefix(head, "160000 ") {
-			paths = append(paths, ":(exclude,literal)"+path)
-		}
-	}, "ls-files", "--stage", "-z")
+	paths, err := w.git.Submodules(ctx)
+	for i, path := range paths {
+		paths[i] = ":(exclude,literal)" + path
+	}
 	return paths, err
 }

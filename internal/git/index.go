@@ -42,6 +42,19 @@ func (g Runner) HiddenPaths(ctx context.Context) ([]string, error) {
 	return paths, err
 }
 
+// Submodules returns the paths of those in the index.
+func (g Runner) Submodules(ctx context.Context) ([]string, error) {
+	const submoduleMode = "160000 "
+	var paths []string
+	err := g.Records(ctx, func(entry []byte) {
+		head, path, _ := strings.Cut(string(entry), "\t")
+		if strings.HasPrefix(head, submoduleMode) {
+			paths = append(paths, path)
+		}
+	}, "ls-files", "--stage", "-z")
+	return paths, err
+}
+
 // Unhide makes git look at these files of the index again.
 func (g Runner) Unhide(ctx context.Context, paths []string) error {
 	if len(paths) == 0 {
