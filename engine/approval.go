@@ -58,7 +58,8 @@ func (e *Engine) Approve(ctx context.Context, seen ...Context) ([]string, error)
 	return names, e.recordApprovals(ctx, approvals)
 }
 
-// recordApprovals needs no snapshot to stamp its entry, since only this clone has the edits.
+// recordApprovals dates its entry by this machine's clock alone. Approvals are about edits
+// that only this clone has, so they need not be ordered with the entries of other clones.
 func (e *Engine) recordApprovals(ctx context.Context, approvals map[string]string) error {
 	if len(approvals) == 0 {
 		return nil

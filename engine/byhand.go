@@ -93,7 +93,8 @@ func (w *branchWorker) fixByHand(task *stackTask) taskWork {
 
 func (h *handFix) work(ctx context.Context) error {
 	a := h.attempt
-	// Until the person has had the edits, a failure must not bury the record that has them.
+	// The next shell starts from the newest failed record that has a version. If this one
+	// fails before the earlier edits are applied, it must not take their place.
 	a.log.version = ""
 	if err := a.run.Hook(ctx, "setup", a.engine.lump.Setup); err != nil {
 		return err
@@ -115,8 +116,10 @@ func (h *handFix) work(ctx context.Context) error {
 		return err
 	}
 	changed = without(changed, a.files.Exempt)
-	// Someone who only looks around must not finish the context.
-	if mayBeFlaky := applied && h.context.HasFailed() && len(checks) > 0; len(changed) == 0 && !mayBeFlaky {
+	// Someone who only looks around must not finish the context. But after a failure they
+	// may want only to run the checks again, since those may be flaky.
+	mayBeFlaky := applied && h.context.HasFailed() && len(checks) > 0
+	if len(changed) == 0 && !mayBeFlaky {
 		return inStep("shell", errors.New("nothing was changed; if nothing needs to be, `lump done` marks the context as finished"))
 	}
 	_, err = a.run.Walk(ctx, checks...)

@@ -123,7 +123,8 @@ func stalePulls(s *snapshot, sel Selection) []*assign.Job {
 	saysNoCommit := func(branch string) bool { return pulltext.HeadOf(s.pulls[branch].Body) == "" }
 	return slices.DeleteFunc(assign.MissingPulls(s.lump, assign.Selection(sel), saysNoCommit), func(job *assign.Job) bool {
 		tip := job.Keep[len(job.Keep)-1]
-		// What a description says of an earlier commit stays true below a person's.
+		// If a person has added the last commit, the description still tells the truth
+		// about the commit of lump's that it names.
 		return !upkeep.IsLumps(tip) || pulltext.HeadOf(s.pulls[job.Name].Body) == tip.ID
 	})
 }

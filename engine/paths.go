@@ -85,8 +85,8 @@ func (c checkoutPaths) relative(value any) (string, bool) {
 	return "", false
 }
 
-func pathBelow(root string, value any) (string, bool) {
-	text, _ := value.(string)
+// pathBelow returns a path as seen from root, which ends in a slash, if it lies inside that.
+func pathBelow(root, text string) (string, bool) {
 	file, ok := strings.CutPrefix(text, root)
 	return file, ok && filepath.IsLocal(file) && !strings.Contains(file, "\n")
 }

@@ -18,7 +18,7 @@ type jobPlan struct {
 	snapshot *snapshot
 	// selected are the contexts that the selection is about.
 	selected []*status.Context
-	// approved has those of them that are.
+	// approved has those of them whose edits a person has approved.
 	approved map[*status.Context]bool
 	jobs     []*assign.Job
 }

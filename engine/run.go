@@ -84,9 +84,11 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	if opts.Sample > 0 {
 		r.sample = status.Names(plan.selected)
 	}
-	e.emit(Event{Kind: RunStarted, Total: assign.Walks(slices.DeleteFunc(slices.Clone(plan.jobs), func(job *assign.Job) bool { return job.Waits }))})
+	withinCap := slices.DeleteFunc(slices.Clone(plan.jobs), func(job *assign.Job) bool { return job.Waits })
+	e.emit(Event{Kind: RunStarted, Total: assign.Walks(withinCap)})
 	last := r.runPasses(ctx, plan)
-	if ran, _ := r.results.all(); e.pushes() {
+	if e.pushes() {
+		ran, _ := r.results.all()
 		if err := e.rememberVariables(context.WithoutCancel(ctx), last, ran); err != nil {
 			e.warnf("the variables of this run are not recorded, so a repair will go by those of its own time: %v", err)
 		}

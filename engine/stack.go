@@ -318,7 +318,8 @@ func (s *markerStack) stackLocked(ctx context.Context, task *stackTask) {
 		s.settleLocked(ctx, task, conflict)
 		return
 	}
-	// A rebuild stores only what it has paid for. Its branch may have more of that already.
+	// A rebuild moves its local branch only for a context that ran again. After a kill, that
+	// branch may hold such work further on, which moving it back to this marker would drop.
 	if err == nil && s.job.Repair == nil {
 		err = s.storeLocked(uncut, marker)
 	}

@@ -152,7 +152,9 @@ func (e *Engine) reassess(ctx context.Context, s *snapshot, selected []*upkeep.S
 	again := make([]*upkeep.Standing, len(selected))
 	for i, standing := range selected {
 		facts := standing.Facts
-		if fork := facts.Branch.Fork.ID; upkeep.HasFailedCheck(facts.Pull) && len(standing.Failed) > 0 && fork != "" && fork != s.base.commit.ID {
+		fork := facts.Branch.Fork.ID
+		isBehind := fork != "" && fork != s.base.commit.ID
+		if isBehind && upkeep.HasFailedCheck(facts.Pull) && len(standing.Failed) > 0 {
 			err := e.forge.keep(func(keeper pulls.Keeper) (err error) {
 				facts.ForkChecks, err = checksByCommit{keeper, forks}.of(ctx, fork)
 				return err
@@ -195,8 +197,9 @@ func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushe
 		}
 	}
 	// Those that cost nothing go first, so that a budget does not hold them back.
-	cost := map[bool]int{true: 1}
-	slices.SortStableFunc(plan.jobs, func(a, b *assign.Job) int { return cmp.Compare(cost[needsAgent(a)], cost[needsAgent(b)]) })
+	free := slices.DeleteFunc(slices.Clone(plan.jobs), needsAgent)
+	paid := slices.DeleteFunc(plan.jobs, func(job *assign.Job) bool { return !needsAgent(job) })
+	plan.jobs = slices.Concat(free, paid)
 	return plan
 }
 

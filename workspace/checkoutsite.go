@@ -187,7 +187,9 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 		return Edit{}, err
 	}
 	err = w.attach(ctx)
-	if tolerated := links == nil && errors.Is(err, ErrMoved); err != nil && !tolerated {
+	// Without links, the edits only go into a patch, and a moved branch does no harm to that.
+	tolerated := links == nil && errors.Is(err, ErrMoved)
+	if err != nil && !tolerated {
 		return Edit{}, err
 	}
 	tree, err = w.withKept(ctx, tree, w.head.Tree)

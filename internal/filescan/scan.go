@@ -62,6 +62,7 @@ func (s *scan) run(ctx context.Context) (_ []Change, err error) {
 			return nil, err
 		}
 	}
+	// What is gone comes first, since a new path may take its place. Absent is the kind 0.
 	slices.SortFunc(s.changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(min(a.Is, 1), min(b.Is, 1)), cmp.Compare(a.Path, b.Path))
 	})
