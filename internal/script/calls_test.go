@@ -141,3 +141,16 @@ func TestOnlyPackagesGetAnInstalledJSYAML(t *testing.T) {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
+
+func TestJSYAMLLoadsWhatItDumps(t *testing.T) {
+	const value = `{"texts":["1e3",".inf","1.10","true","","a\n  b\n"],"numbers":[1e-7,1.5,-3],"1":[null,false,{},[]]}`
+	e, exports, err := load(t, "f.js", `import { dump, load } from 'js-yaml'
+		const value = `+value+`
+		export default () => JSON.stringify(load(dump(value, null), null)) === JSON.stringify(value) ? 'same' : dump(value)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := prompt(t.Context(), newRun(t, e), exports.Get("default")); got != "same" || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 
 	"github.com/dop251/goja"
 	"golang.org/x/sys/unix"
@@ -76,6 +78,10 @@ func (h *host) fileFunction(name string) any {
 		}
 	case "symlink":
 		return func(target, path string) { h.vm.check(os.Symlink(target, h.pathToWrite(path))) }
+	case "setTimes":
+		return func(path string, accessed, modified int64) {
+			h.checkPath("utime", path, os.Chtimes(h.pathToWrite(path), time.UnixMilli(accessed), time.UnixMilli(modified)))
+		}
 	case "chmod":
 		return func(path string, mode uint32) { h.checkPath("chmod", path, unix.Chmod(h.pathToWrite(path), mode)) }
 	}
@@ -95,12 +101,16 @@ func (h *host) checked(text string, err error) string {
 	return text
 }
 
-func (h *host) writeFile(path string, data []byte, appending, exclusive bool, mode uint32) {
-	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if appending {
-		flags ^= os.O_TRUNC | os.O_APPEND
+// writeFile takes one of Node's flags, such as "w", "ax" or "r+".
+func (h *host) writeFile(path string, data []byte, flag string, mode uint32) {
+	flags := os.O_WRONLY
+	switch flag[0] {
+	case 'w':
+		flags |= os.O_CREATE | os.O_TRUNC
+	case 'a':
+		flags |= os.O_CREATE | os.O_APPEND
 	}
-	if exclusive {
+	if strings.Contains(flag, "x") {
 		flags |= os.O_EXCL
 	}
 	f, err := os.OpenFile(h.pathToWrite(path), flags, fs.FileMode(mode).Perm())

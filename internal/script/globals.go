@@ -2,15 +2,12 @@ package script
 
 import (
 	"bytes"
-	"fmt"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/dop251/goja"
 	nodebuffer "github.com/dop251/goja_nodejs/buffer"
 	whatwg "github.com/nlnwa/whatwg-url/url"
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
 )
 
 // libPrograms has the compiled scripts of lib by their names, for all runtimes.
@@ -35,7 +32,7 @@ func (h *host) loadGlobal(name string) goja.Value {
 	return h.made[file]
 }
 
-// textFunction returns the host function behind Buffer, URL or localeCompare, or nil.
+// textFunction returns the host function behind Buffer or URL, or nil.
 func (h *host) textFunction(name string) any {
 	switch name {
 	case "bufferLibrary":
@@ -54,8 +51,6 @@ func (h *host) textFunction(name string) any {
 		return h.resolveURL
 	case "editURL":
 		return h.editURL
-	case "collate":
-		return h.collate
 	}
 	return nil
 }
@@ -122,28 +117,4 @@ func (h *host) editURL(href, part, value string) goja.Value {
 	h.vm.check(err)
 	urlSetters[part](u, value)
 	return h.partsOfURL(u, nil)
-}
-
-// A collation is the locale and the sensitivity of a localeCompare.
-type collation struct{ locale, sensitivity string }
-
-var sensitivities = map[string][]collate.Option{
-	"base":    {collate.Loose},
-	"accent":  {collate.IgnoreCase},
-	"variant": nil,
-}
-
-// collate compares two texts. A sort does that often, so it keeps each collator.
-func (h *host) collate(a, b, locale, sensitivity string) int {
-	wanted := collation{locale, sensitivity}
-	if h.collators[wanted] == nil {
-		tag, err := language.Parse(locale)
-		h.vm.check(err)
-		options, known := sensitivities[sensitivity]
-		if !known {
-			h.vm.check(fmt.Errorf("lump does not implement the sensitivity %q of localeCompare", sensitivity))
-		}
-		h.collators[wanted] = collate.New(tag, options...)
-	}
-	return h.collators[wanted].CompareString(a, b)
 }

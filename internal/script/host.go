@@ -94,7 +94,7 @@ func (h *host) function(name string) any {
 			return h.vm.toJS(result)
 		}
 	}
-	return cmp.Or(h.fileFunction(name), h.textFunction(name), h.cryptoFunction(name))
+	return cmp.Or(h.fileFunction(name), h.textFunction(name), h.localeFunction(name), h.cryptoFunction(name))
 }
 
 // check throws an error into JavaScript.

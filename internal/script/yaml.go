@@ -60,7 +60,7 @@ func plainValue(text string) any {
 		return false
 	case ".nan", ".NaN", ".NAN":
 		return math.NaN()
-	case ".inf", ".Inf", ".INF", "-.inf", "-.Inf", "-.INF":
+	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF", "-.inf", "-.Inf", "-.INF":
 		if strings.HasPrefix(text, "-") {
 			return math.Inf(-1)
 		}
@@ -76,8 +76,9 @@ func plainValue(text string) any {
 }
 
 func (h *host) dumpYAML(jsonText string) string {
-	var value any
-	h.vm.check(yaml.UnmarshalWithOptions([]byte(jsonText), &value, yaml.UseOrderedMap()))
+	root, err := document.ParseJSON(&document.Source{Name: "the value to dump", Text: jsonText})
+	h.vm.check(err)
+	value := dumpable(root)
 	out, err := yaml.MarshalWithOptions(value, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true))
 	h.vm.check(err)
 	if _, isList := value.([]any); isList {
@@ -85,4 +86,35 @@ func (h *host) dumpYAML(jsonText string) string {
 		return strings.ReplaceAll("\n"+string(out), "\n  ", "\n")[1:]
 	}
 	return string(out)
+}
+
+// verbatimYAML is a scalar that the encoder writes as it is.
+type verbatimYAML string
+
+func (v verbatimYAML) MarshalYAML() ([]byte, error) { return []byte(v), nil }
+
+// dumpable returns a value for the encoder that load would read back unchanged.
+func dumpable(n *document.Node) any {
+	switch {
+	case n.Kind == document.Map:
+		pairs := yaml.MapSlice{}
+		for _, p := range n.Pairs {
+			pairs = append(pairs, yaml.MapItem{Key: p.Key.Text, Value: dumpable(p.Value)})
+		}
+		return pairs
+	case n.Kind == document.List:
+		items := make([]any, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = dumpable(item)
+		}
+		return items
+	case n.Kind == document.Null:
+		return nil
+	case n.Plain:
+		return verbatimYAML(n.Text)
+	case plainValue(n.Text) != n.Text:
+		// The encoder leaves texts such as 1e3 and .inf without quotes.
+		return verbatimYAML(strconv.Quote(n.Text))
+	}
+	return n.Text
 }

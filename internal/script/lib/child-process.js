@@ -3,9 +3,9 @@ import { Emitter } from 'lump:events'
 import { fileURLToPath } from 'url'
 
 // Returns what becomes of stdin, stdout and stderr: each is "pipe", "inherit" or "ignore".
-function streamsOf(stdio = 'pipe') {
+function streamsOf(stdio) {
   const given = Array.isArray(stdio) ? stdio : [stdio, stdio, stdio]
-  if (given.length > 3) throw new Error('lump gives a child no streams beyond the three standard ones')
+  if (given.slice(3).some((stream) => stream && stream !== 'ignore')) throw new Error('lump gives a child no streams beyond the three standard ones')
   return [0, 1, 2].map((number) => {
     const stream = given[number] ?? 'pipe'
     if ([0, 1, 2, process.stdout, process.stderr].includes(stream)) return 'inherit'
@@ -18,11 +18,13 @@ function streamsOf(stdio = 'pipe') {
 function parse(file, rest, defaults) {
   const args = rest.find(Array.isArray) ?? []
   const options = { ...defaults, ...rest.find((arg) => arg && typeof arg === 'object' && !Array.isArray(arg)) }
-  const unknown = ['argv0', 'uid', 'gid'].find((option) => options[option] !== undefined)
+  // Each of these is fine as long as it asks for what the child gets anyway.
+  const usual = (option) => (option === 'argv0' ? file : __host.user()[option])
+  const unknown = ['argv0', 'uid', 'gid'].find((option) => options[option] != null && options[option] !== usual(option))
   if (unknown) throw new Error(`lump does not implement the option "${unknown}" of child_process`)
   const shown = [file, ...args].join(' ')
   const { shell, cwd } = options
-  const [, stdout, stderr] = streamsOf(options.stdio)
+  const [, stdout, stderr] = streamsOf(options.stdio ?? 'pipe')
   const request = {
     Argv: shell ? [shell === true ? '/bin/sh' : shell, '-c', shown] : [file, ...args].map(String),
     Dir: cwd instanceof URL ? fileURLToPath(cwd) : cwd ?? '',
@@ -35,7 +37,8 @@ function parse(file, rest, defaults) {
   return { request, options, shown, callback: rest.find((arg) => typeof arg === 'function') }
 }
 
-const decoded = (bytes, { encoding }) => (encoding && encoding !== 'buffer' ? bytes.toString(encoding) : bytes)
+const isText = ({ encoding }) => encoding && encoding !== 'buffer'
+const decoded = (bytes, options) => (isText(options) ? bytes.toString(options.encoding) : bytes)
 
 const systemError = (call, { request }, code) => Object.assign(new Error(`${call} ${request.Argv[0]} ${code}`), { code })
 
@@ -59,6 +62,9 @@ export const spawnSync = (file, ...rest) => runSync(parse(file, rest))
 export const execFileSync = (file, ...rest) => output(parse(file, rest))
 export const execSync = (script, ...rest) => output(parse(script, rest, { shell: true }))
 
+// rawData is the event of a piece of output before it is decoded.
+const rawData = Symbol()
+
 // An Output is a child's stdout or stderr.
 class Output extends Emitter {
   #decoder
@@ -69,6 +75,7 @@ class Output extends Emitter {
   }
 
   push(bytes, stream = true) {
+    this.emit(rawData, bytes)
     const data = this.#decoder ? this.#decoder.decode(bytes, { stream }) : bytes
     if (data.length > 0) this.emit('data', data)
   }
@@ -133,7 +140,8 @@ function collect(child) {
   const handle = new ChildProcess({ ...child, request: { ...child.request, Stdout: 'pipe', Stderr: 'pipe' } }, true)
   const pieces = [handle.stdout, handle.stderr].map((stream) => {
     const list = []
-    stream.on('data', (piece) => list.push(Buffer.from(piece)))
+    stream.on(rawData, (piece) => list.push(piece))
+    if (isText(child.options)) stream.setEncoding(child.options.encoding)
     return list
   })
   let failure = null

@@ -1,12 +1,13 @@
 import * as fs from 'fs'
 import * as self from 'fs/promises'
+import { join } from 'path'
+import { fileURLToPath } from 'url'
 
 export { constants } from 'fs'
 export const access = async (...args) => fs.accessSync(...args)
 export const appendFile = async (...args) => fs.appendFileSync(...args)
 export const chmod = async (...args) => fs.chmodSync(...args)
 export const copyFile = async (...args) => fs.copyFileSync(...args)
-export const cp = async (...args) => fs.cpSync(...args)
 export const lstat = async (...args) => fs.lstatSync(...args)
 export const mkdir = async (...args) => fs.mkdirSync(...args)
 export const mkdtemp = async (...args) => fs.mkdtempSync(...args)
@@ -21,5 +22,19 @@ export const stat = async (...args) => fs.statSync(...args)
 export const symlink = async (...args) => fs.symlinkSync(...args)
 export const unlink = async (...args) => fs.unlinkSync(...args)
 export const writeFile = async (...args) => fs.writeFileSync(...args)
+
+// The filter may be async, so it is asked about every file before the copying starts.
+export async function cp(source, target, options = {}) {
+  if (!options.filter) return fs.cpSync(source, target, options)
+  const wanted = new Set()
+  async function visit(from, to) {
+    if (!(await options.filter(from, to))) return
+    wanted.add(from)
+    if (!(options.dereference ? fs.statSync : fs.lstatSync)(from).isDirectory()) return
+    for (const name of fs.readdirSync(from)) await visit(join(from, name), join(to, name))
+  }
+  await visit(...[source, target].map((path) => (path instanceof URL ? fileURLToPath(path) : path)))
+  fs.cpSync(source, target, { ...options, filter: (from) => wanted.has(from) })
+}
 
 export { self as default }

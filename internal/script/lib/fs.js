@@ -14,13 +14,11 @@ function pathOf(path) {
 const optionsOf = (options) => (typeof options === 'string' ? { encoding: options } : options ?? {})
 const modeOf = (mode) => (typeof mode === 'string' ? parseInt(mode, 8) : mode)
 
-function refuse(options, ...names) {
-  const given = names.find((name) => options?.[name])
-  if (given) throw new Error(`lump does not implement the option "${given}" of fs`)
-}
-
-function refuseEncoding(options) {
-  if (!/^utf-?8$/i.test(optionsOf(options).encoding ?? 'utf8')) throw new Error('lump gives the names of files only in the encoding "utf8"')
+// Gives the name of a file in the encoding that the options ask for.
+function encoded(name, options) {
+  const { encoding } = optionsOf(options)
+  if (!encoding) return name
+  return encoding === 'buffer' ? Buffer.from(name) : Buffer.from(name).toString(encoding)
 }
 
 class Entry {
@@ -48,16 +46,18 @@ class Stats extends Entry {
 
 export function readFileSync(path, options) {
   const { encoding, flag = 'r' } = optionsOf(options)
-  if (!flag.startsWith('r')) throw new Error(`lump cannot read a file with the flag "${flag}"`)
+  if (!/^(r|[wa].*\+)/.test(flag)) throw new Error(`lump cannot read a file with the flag "${flag}"`)
+  // Opening with these flags makes the file, or empties it.
+  if (!/^(r|as?\+)/.test(flag) || (flag.startsWith('a') && !existsSync(path))) writeFileSync(path, '', { flag })
   const data = Buffer.from(__host.readFile(pathOf(path)))
   return encoding ? data.toString(encoding) : data
 }
 
 export function writeFileSync(path, data, options) {
   const { encoding, flag = 'w', mode = 0o666 } = optionsOf(options)
-  if (!/^[wa]x?\+?$/.test(flag)) throw new Error(`lump cannot write a file with the flag "${flag}"`)
+  if (!/^([wa][xs]?\+?|rs?\+)$/.test(flag)) throw new Error(`lump cannot write a file with the flag "${flag}"`)
   if (typeof data !== 'string' && !(data instanceof Uint8Array)) throw new TypeError(`a file takes a string or a Buffer, not ${data}`)
-  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag.includes('a'), flag.includes('x'), modeOf(mode))
+  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag, modeOf(mode))
 }
 
 export function appendFileSync(path, data, options) {
@@ -65,7 +65,7 @@ export function appendFileSync(path, data, options) {
 }
 
 function inspect(path, follow, options) {
-  refuse(options, 'bigint')
+  if (options?.bigint) throw new Error('lump does not implement the option "bigint" of fs')
   try {
     return new Stats(__host.stat(pathOf(path), follow))
   } catch (error) {
@@ -87,14 +87,13 @@ export function existsSync(path) {
 }
 
 export function readdirSync(path, options) {
-  refuseEncoding(options)
   const { withFileTypes, recursive } = optionsOf(options)
   const found = []
   const folders = ['']
   for (const folder of folders) {
     const parentPath = folder ? join(pathOf(path), folder) : pathOf(path)
     for (const entry of __host.readdir(parentPath)) {
-      found.push(withFileTypes ? new Entry(entry.kind, { name: entry.name, parentPath, path: parentPath }) : join(folder, entry.name))
+      found.push(withFileTypes ? new Entry(entry.kind, { name: encoded(entry.name, options), parentPath, path: parentPath }) : encoded(join(folder, entry.name), options))
       if (recursive && entry.kind === 'directory') folders.push(join(folder, entry.name))
     }
   }
@@ -118,13 +117,11 @@ export function mkdtempSync(prefix) {
 }
 
 export function realpathSync(path, options) {
-  refuseEncoding(options)
-  return __host.realpath(pathOf(path))
+  return encoded(__host.realpath(pathOf(path)), options)
 }
 
 export function readlinkSync(path, options) {
-  refuseEncoding(options)
-  return __host.readlink(pathOf(path))
+  return encoded(__host.readlink(pathOf(path)), options)
 }
 
 export function symlinkSync(target, path) { __host.symlink(pathOf(target), pathOf(path)) }
@@ -147,11 +144,10 @@ export function copyFileSync(from, to, flags = 0) {
 }
 
 export function cpSync(source, target, options = {}) {
-  refuse(options, 'preserveTimestamps')
-  const { recursive, filter, dereference, verbatimSymlinks, errorOnExist, force = true } = options
+  const { recursive, filter, dereference, verbatimSymlinks, preserveTimestamps, errorOnExist, force = true } = options
   const [from, to] = [pathOf(source), pathOf(target)]
   const isWanted = filter ? filter(from, to) : true
-  if (isWanted instanceof Promise) throw new Error('lump does not implement an async filter for cp')
+  if (isWanted instanceof Promise) throw new Error('the filter of cpSync cannot be async; use cp of fs/promises')
   if (!isWanted) return
   const info = inspect(from, dereference)
   if (info.isDirectory() && !recursive) throw new Error(`${from} is a folder; copy it with { recursive: true }`)
@@ -163,6 +159,7 @@ export function cpSync(source, target, options = {}) {
     symlinkSync(verbatimSymlinks ? readlinkSync(from) : resolve(dirname(from), readlinkSync(from)), to)
   } else if (force || errorOnExist || !existsSync(to)) {
     copyFileSync(from, to, force ? 0 : constants.COPYFILE_EXCL)
+    if (preserveTimestamps) __host.setTimes(to, info.atime.getTime(), info.mtime.getTime())
   }
 }
 

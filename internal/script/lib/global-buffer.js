@@ -61,7 +61,7 @@
     }
 
     static byteLength(data, encoding) {
-      return typeof data === 'string' ? Buffer.from(data, encoding).length : data.byteLength
+      return typeof data === 'string' ? Buffer.from(data, encoding).length : bytesOfView(data).length
     }
 
     toString(name, start = 0, end = this.length) {

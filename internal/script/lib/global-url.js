@@ -45,6 +45,7 @@
       return (pair) => pair[0] === String(name) && (value === undefined || pair[1] === String(value))
     }
 
+    get [Symbol.toStringTag]() { return 'URLSearchParams' }
     get size() { return this.#pairs.length }
     get(name) { return this.getAll(name)[0] ?? null }
     getAll(name) { return this.#pairs.filter(this.#matcher(name)).map(([, value]) => value) }
@@ -115,6 +116,7 @@
 
     toString() { return this.href }
     toJSON() { return this.href }
+    get [Symbol.toStringTag]() { return 'URL' }
   }
 
   return { URL, URLSearchParams }
