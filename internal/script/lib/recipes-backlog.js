@@ -76,12 +76,15 @@ async function listBacklog({ backlogItemsDir, includeUmbrellaParents, parseItem,
     if (!context) continue
     // The entry's list is the better one, unless parseItem has changed it: it has the full names of tickets.
     const dependsOn = !item?.dependsOn || String(item.dependsOn) === String(base.dependsOn) ? entry.dependsOn : item.dependsOn
+    if (parent?.dependsOn.some((name) => !dependsOn.includes(name))) {
+      __host.warn(`${parent.dir}/desc.yml: "dependsOn" does not hold back the item's tickets; repeat it in each ticket that must wait`)
+    }
     contexts.push({
       name: context.name ?? entry.name,
       variables: { TASK_NAME: entry.name, TASK: item?.task ?? entry.task, BACKLOG_ITEMS_DIR: dir, BACKLOG_ITEM_DIR: entry.dir, ...context.variables },
       options: {
         priority: item?.priority ?? entry.priority,
-        dependsOnContexts: [...(parent?.dependsOn ?? []), ...dependsOn, ...entry.tickets, ...(context.after ?? [])],
+        dependsOnContexts: [...dependsOn, ...entry.tickets, ...(context.after ?? [])],
         ...context.options,
       },
     })
@@ -144,8 +147,11 @@ export function stagedBacklog({ stages, parseItem, includeUmbrellaParents, ...op
         const { ignored, stage, contextName, variables, additionalDependsOnContexts, ...rest } = await resolveEntry({ ...entry, paths, discoveryBranch })
         warnOfRest('the result of resolveItem', rest)
         if (ignored) return undefined
-        if (!Object.hasOwn(stages, stage)) throw new Error(`item "${entry.name}" has the stage "${stage}"; the stages are ${Object.keys(stages).join(', ')}`)
-        return { name: contextName, variables: { ...variables, BACKLOG_STAGE: stage }, after: additionalDependsOnContexts }
+        const all = { BACKLOG_STAGE: stage, ...variables }
+        if (!Object.hasOwn(stages, all.BACKLOG_STAGE)) {
+          throw new Error(`item "${entry.name}" has the stage "${all.BACKLOG_STAGE}"; the stages are ${Object.keys(stages).join(', ')}`)
+        }
+        return { name: contextName, variables: all, after: additionalDependsOnContexts }
       }),
     steps: Object.entries(stages).map(([name, stage]) => stageStep(name, stage)),
     ...config,

@@ -74,7 +74,11 @@ export function featureBacklog({ implValidateCommand, promptFns = {}, primaryDis
     const runsHere = discoveryBranch === primaryDiscoveryBranch
       ? !parent && !umbrella && !workflow.includes('testPlan') && !workflow.includes('testImpl')
       : discoveryBranch === `${itemDiscoveryBranchPrefix}/${parent?.name ?? name}`
-    if (!runsHere || fields.manual || parent?.fields.manual || fields.completedAt) return ignored
+    if (!runsHere || fields.manual || fields.completedAt) return ignored
+    if (parent?.fields.manual) {
+      __host.warn(`${parent.dir}/desc.yml: "manual" holds back the item's tickets too, which Lumpcode would run; remove it to run them`)
+      return ignored
+    }
     if (umbrella) return { stage: 'completion' }
     const files = { REQ_FILE: `${dir}/requirements.md`, TEST_PLAN_FILE: `${dir}/testPlan.md` }
     const open = await openStage(entry, workflow, files)
