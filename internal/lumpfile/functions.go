@@ -1,8 +1,10 @@
 package lumpfile
 
 import (
+	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/document"
@@ -95,4 +97,26 @@ func disabled() value[bool] {
 		}
 		return result.Kind != document.Null && boolean().read(r, result)
 	}}
+}
+
+// watchProcessEnv warns of changes to process.env, which under Node.js would reach the
+// agent. Those so far get one warning, since a file of variables may have many.
+func (l *loader) watchProcessEnv() {
+	warn := func(names ...string) {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			_, isPassed := l.lump.Env[name]
+			return isPassed
+		})
+		if len(names) > 0 {
+			l.warn(fmt.Sprintf(`a change to process.env does not reach agents or steps; if they need %s, set it under "env"`, strings.Join(names, " or ")))
+		}
+	}
+	atLoad := slices.Compact(slices.Sorted(slices.Values(l.changedEnv)))
+	warn(slices.Clone(atLoad)...)
+	l.scripts.EnvChanged = func(name string) {
+		// Each context may load the modules again.
+		if !slices.Contains(atLoad, name) {
+			warn(name)
+		}
+	}
 }

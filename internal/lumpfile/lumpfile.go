@@ -151,6 +151,8 @@ type loader struct {
 
 	// warned has the warnings so far as its keys. Functions add to it during a run.
 	warned sync.Map
+	// changedEnv has the variables that modules change in process.env while they load.
+	changedEnv []string
 	// paused is set by a cap of 0 on open branches.
 	paused *document.Node
 
@@ -165,6 +167,7 @@ func (p *Project) newLoader(ctx context.Context, dir string) *loader {
 	lump := &engine.Lump{Dir: dir}
 	l := &loader{loaded: Loaded{Lump: lump}, lump: lump, project: p, ctx: ctx, notChecks: map[string]bool{}, inputs: map[string]*inputs{}}
 	l.scripts = &script.Engine{Root: p.Root, Console: p.Console, Warn: l.warn, Host: l.host()}
+	l.scripts.EnvChanged = func(name string) { l.changedEnv = append(l.changedEnv, name) }
 	l.commands = &commands{root: p.Root, dir: dir, scripts: l.scripts, defined: map[string]definition{}}
 	lump.Commands = l.commands.resolve
 	return l
@@ -282,6 +285,7 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	}
 	l.checkPlaceholders()
 	lump.Contexts = withDiscovery(lump.Contexts)
+	l.watchProcessEnv()
 	l.scripts.Timeout = lump.Timeout
 	// Lumpcode runs all contexts in one process, so its modules may keep state from
 	// one context to the next. With one job, they get one interpreter here too.

@@ -55,6 +55,8 @@ func (h *host) function(name string) any {
 		return func(text string) { _, _ = io.WriteString(h.vm.console(), text) } // A full disk must not fail a function.
 	case "warn":
 		return h.warn
+	case "envChanged":
+		return h.envChanged
 	case "system":
 		return h.system
 	case "setTimer":
@@ -156,6 +158,12 @@ func (h *host) system() goja.Value {
 		"hostname": hostname,
 		"cpus":     runtime.NumCPU(),
 	})
+}
+
+func (h *host) envChanged(name string) {
+	if notify := h.vm.engine.EnvChanged; notify != nil {
+		notify(name)
+	}
 }
 
 func (h *host) user() goja.Value {

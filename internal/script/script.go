@@ -45,6 +45,8 @@ type Engine struct {
 	QuietStdin bool
 	// Warn, if not nil, hears of what a function asks for and does not get.
 	Warn func(message string)
+	// EnvChanged, if not nil, hears of each variable that a function changes in process.env.
+	EnvChanged func(name string)
 	// Host holds further functions for the built-in packages. Each takes and
 	// returns JSON data.
 	Host map[string]HostFunc

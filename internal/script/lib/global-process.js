@@ -1,5 +1,16 @@
 (function (host) {
-  const { env, platform, arch, pid } = host.system()
+  const { env: variables, platform, arch, pid } = host.system()
+  const env = new Proxy(variables, {
+    set(_, name, value) {
+      if (variables[name] !== String(value)) host.envChanged(name)
+      variables[name] = String(value)
+      return true
+    },
+    deleteProperty(_, name) {
+      if (name in variables) host.envChanged(name)
+      return delete variables[name]
+    },
+  })
   const stream = {
     isTTY: false,
     write(text) {
