@@ -98,6 +98,7 @@ func (c Control) State() (State, error) {
 		s.Next = time.Time{}
 		s.Tick = nil
 		s.Current = nil
+		s.AlsoCurrent = nil
 	}
 	return s, err
 }
