@@ -49,16 +49,13 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 	if err != nil {
 		return err
 	}
-	changed := []string{}
 	switch {
 	case approve:
-		changed, err = e.Approve(c.Context, contexts...)
+		changed, err := e.Approve(c.Context, contexts...)
 		ui.WriteUnapprovable(a.Stderr, contexts)
 		return a.showChanged(c, changed, err, "approved", "none is committed")
-	case reject && len(contexts) > 0:
-		changed, err = e.Reject(c.Context, namesOf(contexts)...)
-		fallthrough
 	case reject:
+		changed, err := changeEach(c.Context, namesOf(contexts), e.Reject)
 		return a.showChanged(c, changed, err, "rejected", "none is committed or failed; `lump close` declines pushed work")
 	}
 	r := &reviewer{app: a, project: p, loaded: loaded, tally: ui.ReviewTally{}}
