@@ -21,9 +21,10 @@ func (a *App) againFor(c *cli.Context, ref string) ui.Again {
 	}
 	again := ui.Again{
 		Folder:    strings.Join(folder, " "),
-		Lump:      strings.TrimSpace(words.Quote(ref) + " " + given(c, "var", "command", "base", "discovery-branch", "workspace")),
-		Bounds:    given(c, "exclude", "shard", "repo"),
+		Lump:      strings.TrimSpace(words.Quote(ref) + " " + given(c, "var", "command", "base", "discovery-branch", "workspace", "repo")),
+		Bounds:    given(c, "exclude", "shard"),
 		Selectors: given(c, "context", "status", "branch", "pr", "failed", "cause", "outdated"),
+		ByName:    given(c, "context", "branch", "pr"),
 		Redo:      given(c, "redo"),
 		Count:     given(c, "limit", "sample"),
 		Pace:      given(c, "jobs", "keep-going", "max-failures", "budget-usd", "mode"),

@@ -17,6 +17,9 @@ type Again struct {
 	Folder, Lump string
 	// Bounds keep contexts out of every run, as --exclude does. Selectors choose those of this one.
 	Bounds, Selectors string
+	// ByName are those of Selectors that still match a context after it has run, as --context
+	// does and --failed does not.
+	ByName string
 	// Redo is --redo, which costs as much each time. Count is --limit or --sample.
 	Redo, Count string
 	// Pace has the flags that say how fast and how far a run goes.

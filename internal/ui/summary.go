@@ -106,6 +106,7 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 	foundNothing := len(s.Contexts)+len(s.Branches) == 0 && s.Stopped == "" && again.Selectors == ""
 	canPushMore := s.Remote != "" && s.Counts[engine.Committed] > 0 && !foundNothing
 	canRunMore := s.Counts[engine.ToDo] > 0 && !strings.Contains(s.Stopped, "maxOpenBranches")
+	onlyPushIsLeft := len(local) > 0 && s.Stopped == "" && again.Count == ""
 	selectionHasMore := s.Stopped != "" || len(local) > 0 || again.Count != ""
 	switch {
 	case opts.Sample && ran[engine.Failed] > 0:
@@ -124,6 +125,8 @@ func nextCommand(s *engine.Summary, opts Options, ran map[engine.Status]int, loc
 			return fmt.Sprintf("git switch %s && git merge %s (and so on for each branch)", words.Quote(s.Base), local[0])
 		}
 		return fmt.Sprintf("git switch %s && git merge %s", words.Quote(s.Base), strings.Join(local, " "))
+	case canPushMore && onlyPushIsLeft && again.Selectors != again.ByName:
+		return again.command("run", again.Bounds, again.ByName, "--status committed", again.Pace) + pushes
 	case (branchFailed || canPushMore || canRunMore) && selectionHasMore:
 		return again.command("run", again.Bounds, again.Selectors, again.Count, again.Pace) + pushes
 	case branchFailed || canPushMore || canRunMore:
