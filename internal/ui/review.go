@@ -9,6 +9,7 @@ import (
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/project"
+	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -32,13 +33,28 @@ func WriteForReview(ctx context.Context, out io.Writer, e project.Records, c eng
 		if check.OK {
 			outcome = "passed"
 		}
-		fmt.Fprintf(&b, "Check %s: %s\n", outcome, strings.ReplaceAll(strings.TrimSpace(check.Script), "\n", "\n  "))
+		fmt.Fprintf(&b, "Check %s: %s\n", outcome, strings.ReplaceAll(withVariables(check.Script, c, e.Mask), "\n", "\n  "))
 	}
 	if len(attempt.Checks) == 0 {
 		b.WriteString("This clone has no record of a check on these edits.\n")
 	}
 	_, err = io.WriteString(out, Printable(b.String()))
 	return err
+}
+
+// withVariables puts a context's variables into a script. Other placeholders stay, since
+// the record of an attempt does not have their values.
+func withVariables(script string, c engine.Context, mask func(string) string) string {
+	expanded, err := template.Parse(script).Expand(func(name string) (string, bool) {
+		if value, known := c.Variables[name]; known {
+			return words.Quote(mask(value)), true
+		}
+		return "{" + name + "}", true
+	})
+	if err != nil {
+		expanded = script
+	}
+	return strings.TrimSpace(expanded)
 }
 
 // WriteUnapprovable names the failed contexts among some that were to be approved.
