@@ -30,6 +30,8 @@ type App struct {
 	actions *ui.Actions
 	// directories are the values of -C.
 	directories []string
+	// printErr is the first error of printf.
+	printErr error
 }
 
 // Main runs lump, and returns the exit code. Called by a link named lumbergh it is
@@ -101,7 +103,8 @@ func (a *App) Run(app *cli.App, args []string) int {
 	a.joinActions()
 	ctx, stop := a.watchSignals()
 	defer stop()
-	return a.exit(ctx, a.dispatch(ctx, app, args))
+	err := a.dispatch(ctx, app, args)
+	return a.exit(ctx, cmp.Or(err, a.printErr))
 }
 
 func (a *App) dispatch(ctx context.Context, app *cli.App, args []string) error {
@@ -166,4 +169,8 @@ func version() string {
 	return release
 }
 
-func (a *App) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.Stdout, format, args...) }
+// printf writes to stdout. If that fails, as on a full disk, the command goes on and fails at its end.
+func (a *App) printf(format string, args ...any) {
+	_, err := fmt.Fprintf(a.Stdout, format, args...)
+	a.printErr = cmp.Or(a.printErr, err)
+}

@@ -79,6 +79,14 @@ func isClosedStdout(err error) bool {
 	return ok && write.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
 }
 
+// unlessClosedStdout returns nil for such an error, so that it cannot hide a real failure.
+func unlessClosedStdout(err error) error {
+	if isClosedStdout(err) {
+		return nil
+	}
+	return err
+}
+
 func (a *App) printError(err error) {
 	text := "lump: " + err.Error()
 	problems, many := errors.AsType[document.Errors](err)

@@ -45,7 +45,7 @@ func (a *App) inProject(least, most int, action func(*cli.Context, *project.Proj
 		if _, shown := errors.AsType[shownError](err); shown && unreached != nil {
 			a.printError(unreached)
 		}
-		return cmp.Or(err, unreached)
+		return cmp.Or(unlessClosedStdout(err), unreached)
 	}
 }
 

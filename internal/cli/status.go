@@ -82,11 +82,11 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 		case c.Bool("json"):
 			reports = append(reports, statusJSON(c, found, a.againFor(c, file.Name)))
 		case c.Bool("failures"):
-			if err := ui.WriteFailures(a.Stdout, plan, a.againFor(c, file.Name)); err != nil {
+			if err := ui.WriteFailures(a.Stdout, plan, a.againFor(c, file.Name)); unlessClosedStdout(err) != nil {
 				return err
 			}
 		case c.Bool("branches"):
-			if err := ui.WriteBranches(a.Stdout, plan, a.againFor(c, file.Name)); err != nil {
+			if err := ui.WriteBranches(a.Stdout, plan, a.againFor(c, file.Name)); unlessClosedStdout(err) != nil {
 				return err
 			}
 		default:
@@ -94,7 +94,8 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 		}
 	}
 	if c.Bool("json") {
-		return cmp.Or(ui.WriteJSON(a.Stdout, map[string][]any{"lumps": reports}), firstFailure)
+		err := ui.WriteJSON(a.Stdout, map[string][]any{"lumps": reports})
+		return cmp.Or(unlessClosedStdout(err), firstFailure)
 	}
 	if len(files) == 0 {
 		a.printf(noLumps)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,9 +92,12 @@ func (a *App) try(c *cli.Context, p *project.Project) error {
 	}
 	comparison := ui.Compare(names, trials)
 	if c.Bool("json") {
-		return cmp.Or(ui.WriteJSON(a.Stdout, comparison), stopped)
+		err = ui.WriteJSON(a.Stdout, comparison)
+	} else {
+		err = ui.WriteComparison(a.Stdout, comparison)
 	}
-	return cmp.Or(ui.WriteComparison(a.Stdout, comparison), stopped)
+	// A Ctrl+C between two variants reaches no engine, so none has reported it.
+	return cmp.Or(unlessClosedStdout(err), stopped, context.Cause(c.Context))
 }
 
 func contextsOf(trials []engine.Trial) []string {
