@@ -27,10 +27,10 @@ func (a *App) Confirmation(c *cli.Context) func(*engine.Plan) bool {
 	if !a.interactive() || c.Bool("yes") {
 		return nil
 	}
-	return func(plan *engine.Plan) bool { return a.confirm(c.Context, plan) }
+	return func(plan *engine.Plan) bool { return a.confirm(c, plan) }
 }
 
-func (a *App) confirm(ctx context.Context, plan *engine.Plan) bool {
+func (a *App) confirm(c *cli.Context, plan *engine.Plan) bool {
 	branches := 0
 	for _, branch := range plan.Branches {
 		if !branch.Waits {
@@ -40,8 +40,8 @@ func (a *App) confirm(ctx context.Context, plan *engine.Plan) bool {
 	if branches <= manyBranches {
 		return true
 	}
-	yes := a.askYesOrNo(ctx, fmt.Sprintf("This run makes %d branches. (contextsPerBranch makes fewer; --sample 10 tries a few first.)\nGo on?", branches))
-	if !yes {
+	yes := a.askYesOrNo(c.Context, fmt.Sprintf("This run makes %d branches. (contextsPerBranch makes fewer; --sample 10 tries a few first.)\nGo on?", branches))
+	if !yes && !c.Bool("json") {
 		a.printf("Nothing was run.\n")
 	}
 	return yes
