@@ -45,6 +45,8 @@ func (a *Actions) Observe(e engine.Event) {
 		a.annotate("error", text, "title", fmt.Sprintf("%s: %s failed", e.Lump, e.Context))
 	case e.Kind == engine.BranchFinished && e.Message != "":
 		a.annotate("error", text, "title", fmt.Sprintf("%s: branch %s failed", e.Lump, e.Branch))
+	case e.Kind == engine.BranchKeptUp && e.Upkeep.Error != "":
+		a.annotate("error", e.Upkeep.Error, "title", fmt.Sprintf("%s: failed to %s %s", e.Lump, e.Upkeep.Action, e.Upkeep.Branch))
 	case e.Kind == engine.Warning:
 		a.annotate("warning", join(cmp.Or(e.Context, e.Repo), text), "title", e.Lump)
 	case e.Kind == engine.RunFinished && e.Summary.Stopped != "":

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/lump/lump/engine"
 )
 
 func TestOutputNeverHoldsAWorkflowCommand(t *testing.T) {
@@ -29,4 +31,18 @@ func TestOutputNeverHoldsAWorkflowCommand(t *testing.T) {
 			t.Fatalf("JSON of %q became %q: %v", want, got, err)
 		}
 	})
+}
+
+func TestAFailedMergeIsAnnotated(t *testing.T) {
+	var log strings.Builder
+	actions, _, _ := NewActions(io.Discard, &log)
+	for _, result := range []engine.UpkeepResult{
+		{Branch: "lump/x/a", Action: engine.UpkeepMerge},
+		{Branch: "lump/x/b", Action: engine.UpkeepMerge, Error: "refused"},
+	} {
+		actions.Observe(engine.Event{Kind: engine.BranchKeptUp, Lump: "x", Branch: result.Branch, Upkeep: &result})
+	}
+	if want := "::error title=x%3A failed to merge lump/x/b::refused\n"; log.String() != want {
+		t.Errorf("the log is %q, want %q", log.String(), want)
+	}
 }
