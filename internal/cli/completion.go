@@ -113,7 +113,7 @@ func candidates(ctx context.Context, command *cli.Command, args []string, flag, 
 		return map[string][]string{
 			"workspace": {"worktree", "branch", "inplace"},
 			"mode":      {lumpfile.ModeShared, lumpfile.ModeDedicated},
-			"format":    {"html", "markdown"},
+			"format":    {"html", "markdown", "json"},
 			"recipe":    scaffold.Recipes(),
 		}[flag]
 	case flag == "" && strings.HasPrefix(partial, "-"):

@@ -15,7 +15,7 @@ import (
 )
 
 // page shows what write writes in the pager that git would use, if the output is a
-// terminal. colour tells write whether it is.
+// terminal. forTerminal tells write whether it is.
 func (a *App) page(ctx context.Context, write func(out io.Writer, forTerminal bool) error) error {
 	if !ui.IsTerminal(a.Stdout) {
 		return write(a.Stdout, false)

@@ -84,17 +84,11 @@ func (a *App) show(c *cli.Context, p *project.Project, loaded *lumpfile.Loaded, 
 	if summary == nil {
 		return err
 	}
-	if err := a.writeJobSummary(c, e, jobSummarySelection(sel)); err != nil {
+	if err := a.writeJobSummary(c, e, sel); err != nil {
 		_, _ = fmt.Fprintln(a.Stderr, "warning: cannot write the job summary:", ui.Printable(err.Error()))
 	}
 	if err != nil {
 		return Shown(err)
 	}
 	return nil
-}
-
-// jobSummarySelection leaves out the selectors that go by what a run changes.
-func jobSummarySelection(sel engine.Selection) engine.Selection {
-	sel.Statuses, sel.Branches, sel.PullRequests = nil, nil, nil
-	return sel
 }
