@@ -12,12 +12,18 @@ var markup = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("[\\\\`*\\[\\]<>|~&$]|\\b_|_\\b|^[-+/]")
 })
 
+// otherReference matches "!1", a pull request on GitLab and Gitea, and "GH-1", an issue on GitHub.
+var otherReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(!|\bgh-)(\d)`)
+})
+
 // Escape returns text on one line, where it cannot be markup, a mention, a
 // reference to an issue or one of GitLab's quick actions.
 func Escape(text string) string {
 	text = markup().ReplaceAllString(OneLine(text), `\$0`)
 	// A forge takes "@name" for a mention and "#1" for a reference even after a
 	// backslash. A zero-width space after the sign stops that.
+	text = otherReference().ReplaceAllString(text, "${1}\u200b${2}")
 	return strings.NewReplacer("@", "@\u200b", "#", "#\u200b").Replace(text)
 }
 
