@@ -210,16 +210,11 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 		return engine.PullRequest{}, err
 	}
 	request.Title = fitTitle(request.Title)
-	// After a rate limit that outlasted its retries, each of thousands of branches would
-	// wait and fail in turn. So they fail at once for a while, and send nothing.
-	if time.Since(f.limitedAt) < maxWait {
-		return engine.PullRequest{}, f.explain("open a pull request for "+request.Branch, f.limited)
-	}
-	pr, err := f.service.create(ctx, request)
-	if reply, ok := errors.AsType[*replyError](err); ok && reply.limited {
-		f.limited = err
-		f.limitedAt = time.Now()
-	}
+	var pr engine.PullRequest
+	err := f.unlessLimited(func() (err error) {
+		pr, err = f.service.create(ctx, request)
+		return err
+	})
 	switch {
 	case err == nil:
 		return pr, nil
@@ -236,6 +231,21 @@ func (f *Forge) Open(ctx context.Context, request engine.NewPullRequest) (engine
 		}
 	}
 	return engine.PullRequest{}, f.explain("open a pull request for "+request.Branch, err)
+}
+
+// unlessLimited sends a write. After a rate limit that outlasted its retries, each of
+// thousands of branches would wait and fail in turn. So writes fail at once for a
+// while, and send nothing.
+func (f *Forge) unlessLimited(send func() error) error {
+	if time.Since(f.limitedAt) < maxWait {
+		return f.limited
+	}
+	err := send()
+	if reply, ok := errors.AsType[*replyError](err); ok && reply.limited {
+		f.limited = err
+		f.limitedAt = time.Now()
+	}
+	return err
 }
 
 // fitTitle shortens a title by bytes, which is how Gitea counts.

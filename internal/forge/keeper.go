@@ -165,25 +165,15 @@ func (f *Forge) Merge(ctx context.Context, request pulls.MergeRequest) (string, 
 	return "", f.explain(fmt.Sprint("merge pull request ", request.Number), err)
 }
 
-// write makes a change on the forge, and explains its error. After a rate limit that
-// outlasted its retries, each of thousands of branches would wait and fail in turn.
-// So writes fail at once for a while, and send nothing.
+// write makes a change on the forge, and explains its error.
 func (f *Forge) write(ctx context.Context, action string, send func() error) error {
 	if err := f.connect(ctx); err != nil {
 		return err
 	}
-	if time.Since(f.limitedAt) < maxWait {
-		return f.explain(action, f.limited)
+	if err := f.unlessLimited(send); err != nil {
+		return f.explain(action, err)
 	}
-	err := send()
-	if err == nil {
-		return nil
-	}
-	if reply, ok := errors.AsType[*replyError](err); ok && reply.limited {
-		f.limited = err
-		f.limitedAt = time.Now()
-	}
-	return f.explain(action, err)
+	return nil
 }
 
 // inspectEach is inspect for a forge that tells of one pull request at a time.
