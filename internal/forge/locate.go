@@ -90,9 +90,7 @@ func locate(remote, configured string) (address, error) {
 	for _, api := range []string{"api/v1", "api/v3", "api/v4"} {
 		root = trimPath(strings.TrimSuffix(root, api))
 	}
-	if u.Host == "api.github.com" {
-		u.Host = "github.com"
-	}
+	u.Host = siteOf(u.Host)
 	server := func(folder string) string { return strings.TrimSuffix(u.Scheme+"://"+u.Host+"/"+folder, "/") }
 	switch {
 	case !ok:
@@ -104,6 +102,14 @@ func locate(remote, configured string) (address, error) {
 		return address{server: server(folder), path: found.path}, nil
 	}
 	return address{server: server(root), path: strings.TrimPrefix(found.path, root+"/")}.checked()
+}
+
+// siteOf returns the host that has the repositories, given one that may be its API's.
+func siteOf(host string) string {
+	if host == "api.github.com" {
+		return "github.com"
+	}
+	return host
 }
 
 func (a address) checked() (address, error) {

@@ -83,17 +83,18 @@ func (s *Servers) Organization(ctx context.Context, webAddress, kindName, root s
 	slices.SortFunc(found, func(a, b Listed) int { return cmp.Compare(a.Name, b.Name) })
 	// A repository that is made between two pages moves another from one to the next.
 	found = slices.CompactFunc(found, func(a, b Listed) bool { return a.Name == b.Name })
-	return &Organization{Repositories: found, GitConfig: map[string]string{"credential." + at.server + ".helper": f.kind.credentialHelper(at)}}, nil
+	helper := f.kind.credentialHelper(at, server.isHome(f.kind, at))
+	return &Organization{Repositories: found, GitConfig: map[string]string{"credential." + at.server + ".helper": helper}}, nil
 }
 
 // credentialHelper returns a script for git that looks for the token as findToken does.
 // Git asks it only for that server, and only after the user's own helpers.
-func (k kind) credentialHelper(a address) string {
+func (k kind) credentialHelper(a address, isHome bool) string {
 	token := ""
 	if k.hasGH {
 		token = "$(gh auth token --hostname " + words.Quote(a.host()) + " 2>/dev/null)"
 	}
-	for _, variable := range slices.Backward(append([]string{a.tokenVariable()}, k.variables...)) {
+	for _, variable := range slices.Backward(k.tokenVariables(a, isHome)) {
 		token = "${" + variable + ":-" + token + "}"
 	}
 	return "!f() { test $1 = get && token=" + token + " && test ${#token} != 0 && echo username=oauth2 && echo password=$token; }; f"

@@ -147,6 +147,8 @@ func TestATokenGoesOnlyToItsHost(t *testing.T) {
 		{"github", "https://github.com", []string{"https://gitlab.com/a/b"}, "general"},
 		{"github", "https://github.com", []string{"https://github.example.com/a/b"}, ""},
 		{"github", "https://github.example.com", []string{"https://github.com/a/b"}, ""},
+		{"github", "https://github.com", []string{"https://api.github.com"}, "general"},
+		{"github", "https://gitlab.com", []string{"https://github.com/a/b"}, ""},
 	} {
 		at := address{server: c.server, path: "a/b"}
 		got, _, err := NewServers(append(c.others, c.server+"/a/b")...).at(at).signIn(t.Context(), kindNamed(c.kind), at)
@@ -176,5 +178,32 @@ func TestGitGetsTheTokenOnlyForItsServer(t *testing.T) {
 				t.Errorf("for %s, the helper %q gives %q", address, value, out)
 			}
 		}
+	}
+}
+
+func TestGitGetsNoTokenThatTheAPIMayNot(t *testing.T) {
+	t.Setenv("GITEA_TOKEN", "meant for the organisation's server")
+	t.Setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("GIT_TERMINAL_PROMPT", "0")
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Total-Count", "1")
+		_ = json.NewEncoder(w).Encode([]listedRepo{{Name: "public"}})
+	}))
+	defer other.Close()
+	home := serveListing(t, "gitea", "/api/v1/orgs/platform/repos")
+	found, err := NewServers(home.URL).Organization(t.Context(), home.URL+"/platform", "gitea", other.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	address := found.Repositories[0].Address
+	key := "credential." + other.URL + ".helper"
+	if found.GitConfig[key] == "" {
+		t.Fatalf("git's settings for %s are %v", address, found.GitConfig)
+	}
+	ask := exec.CommandContext(t.Context(), "git", "-c", key+"="+found.GitConfig[key], "credential", "fill")
+	ask.Stdin = strings.NewReader("url=" + address + "\n\n")
+	if out, _ := ask.Output(); strings.Contains(string(out), "meant for") {
+		t.Errorf("for %s, git gets %q", address, out)
 	}
 }

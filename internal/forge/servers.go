@@ -28,7 +28,7 @@ func NewServers(addresses ...string) *Servers {
 	for _, text := range addresses {
 		if u, ok := giturl.Parse(text); ok && u.Host != "" {
 			found, _ := parseRemote(text)
-			s.named = append(s.named, found.hostAndPort())
+			s.named = append(s.named, siteOf(found.hostAndPort()))
 		}
 	}
 	slices.Sort(s.named)
@@ -39,8 +39,9 @@ func NewServers(addresses ...string) *Servers {
 // server is one of Servers.
 type server struct {
 	transport *transport
-	// isHome is set if a variable such as GITEA_TOKEN, which names no host, is meant for it.
-	isHome bool
+	// isOnlyOne is set if the lump has no other server. isNamesake is set for github.com
+	// and gitlab.com, if none of the lump's other servers can be of the same kind.
+	isOnlyOne, isNamesake bool
 
 	mu       sync.Mutex // guards the fields below, and is held while they are found out
 	kindName string
@@ -58,14 +59,20 @@ func (s *Servers) at(a address) *server {
 	if s.byRoot[a.server] == nil {
 		host := a.hostAndPort()
 		isOnlyOne := len(s.named) == 0 || slices.Equal(s.named, []string{host})
-		// Among several, only the service that a variable is named after can be told.
 		isNamesake := len(s.named) > 1 && (host == "github.com" || host == "gitlab.com") && !slices.ContainsFunc(s.named, func(other string) bool {
 			kind := kindByName(address{server: "https://" + other})
 			return other != host && (kind == "" || kind == kindByName(a))
 		})
-		s.byRoot[a.server] = &server{transport: newTransport(s.sleep), isHome: isOnlyOne || isNamesake}
+		s.byRoot[a.server] = &server{transport: newTransport(s.sleep), isOnlyOne: isOnlyOne, isNamesake: isNamesake}
 	}
 	return s.byRoot[a.server]
+}
+
+// isHome reports whether a kind's own variables, such as GITEA_TOKEN, are meant for
+// this server. They name no host, so that must be beyond doubt.
+func (s *server) isHome(k kind, a address) bool {
+	// The user's forge.kind holds for all servers, so k need not be this one's real kind.
+	return s.isOnlyOne || s.isNamesake && k.title == kindNamed(kindByName(a)).title
 }
 
 // kind returns the kind of forge, which the first call may have to ask the server.
@@ -88,7 +95,7 @@ func (s *server) signIn(ctx context.Context, k kind, a address) (token, source s
 	if s.token == nil {
 		s.transport.pace = k.pace
 		s.token = new(foundToken)
-		s.token.value, s.token.source, s.token.err = k.findToken(ctx, a, s.isHome)
+		s.token.value, s.token.source, s.token.err = k.findToken(ctx, a, s.isHome(k, a))
 	}
 	return s.token.value, s.token.source, s.token.err
 }

@@ -14,16 +14,24 @@ import (
 // ErrNoToken means that the forge is known and its token is not set.
 var ErrNoToken = errors.New("no token")
 
-// findToken returns the token for a server, and where it is from, as in "the token
-// in GITEA_TOKEN". The kind's own variables name no host, so they count only with isHome.
-func (k kind) findToken(ctx context.Context, a address, isHome bool) (token, source string, err error) {
+// tokenVariables returns those that may hold a server's token, the first to count first.
+// The kind's own variables name no host, so they count only with isHome.
+func (k kind) tokenVariables(a address, isHome bool) []string {
 	variables := []string{a.tokenVariable()}
-	advised := variables[0]
 	if isHome {
 		variables = append(variables, k.variables...)
+	}
+	return variables
+}
+
+// findToken returns the token for a server, and where it is from, as in "the token
+// in GITEA_TOKEN".
+func (k kind) findToken(ctx context.Context, a address, isHome bool) (token, source string, err error) {
+	advised := a.tokenVariable()
+	if isHome {
 		advised = k.variables[0]
 	}
-	for _, variable := range variables {
+	for _, variable := range k.tokenVariables(a, isHome) {
 		if token := strings.TrimSpace(os.Getenv(variable)); token != "" {
 			return token, "in " + variable, nil
 		}
