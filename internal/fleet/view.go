@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -81,7 +82,8 @@ func readPendingBranch(state *runState, activity *workflowpb.PendingActivityInfo
 	}
 	branch := pendingBranch{assignment: a, attempt: int(activity.GetAttempt())}
 	if activity.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
-		branch.worker = activity.GetLastWorkerIdentity()
+		// Temporal's SDK names a worker PID@HOST@QUEUE, and leaves QUEUE empty.
+		branch.worker = strings.TrimSuffix(activity.GetLastWorkerIdentity(), "@")
 	}
 	err := converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &branch.report)
 	return branch, err
