@@ -10,6 +10,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/words"
 	"github.com/lump/lump/workspace"
 )
 
@@ -67,7 +68,7 @@ func (c *client) checkPushed(ctx context.Context, file string, plan *engine.Plan
 		})
 	})
 	if len(differing) > 0 {
-		return invalidf("%s here is not as on %s, where the workers read the lump; commit and push your change, or pull theirs", strings.Join(differing[:min(len(differing), 5)], ", "), where)
+		return invalidf("%s here is not as on %s, where the workers read the lump; commit and push your change, or pull theirs", words.Few(differing), where)
 	}
 	return nil
 }
