@@ -159,7 +159,7 @@ func newRunState(l *engine.Lump, req request, m *manifest) runState {
 	state := runState{
 		Lump:   l.Name,
 		Run:    strings.ToLower(rand.Text()[:12]),
-		Limits: runLimits{Budget: l.Budget, Parallel: req.parallel, LostAfter: req.lostAfter},
+		Limits: runLimits{Budget: runBudget(l.Budget), Parallel: req.parallel, LostAfter: req.lostAfter},
 		Round:  m.round(firstRound),
 	}
 	state.Limits.setFailures(failureLimit(req.options))

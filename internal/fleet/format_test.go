@@ -76,7 +76,7 @@ func TestPayloadsAreAsReleased(t *testing.T) {
 		"assignment.json": assignment{Lump: "docs", Run: "abc", Round: 2, Index: 3},
 		"state.json": runState{
 			Lump: "docs", Run: "abc", Started: someTime, Next: 3, FreeBranches: 4,
-			Limits: runLimits{Budget: engine.Budget{USD: 5, Tokens: 100, Time: time.Hour}, MaxFailures: 1, Capped: true, Parallel: 100, LostAfter: time.Minute},
+			Limits: runLimits{Budget: runBudget{USD: 5, Tokens: 100, Time: time.Hour}, MaxFailures: 1, Capped: true, Parallel: 100, LostAfter: time.Minute},
 			Round:  round{Number: 2, Branches: 5, Reopened: 1, Blocked: true},
 			Tally:  tally{Branches: 2, Failures: 1, Usage: someUsage, Unchanged: true, Fatal: true, WorkLeft: true},
 		},

@@ -50,7 +50,7 @@ type runState struct {
 
 // runLimits are the settings of a run that the workflow goes by.
 type runLimits struct {
-	Budget engine.Budget
+	Budget runBudget
 	// MaxFailures is 0 for no limit, and 1 for a run that does not keep going.
 	MaxFailures int
 	// MaxFailuresGiven is set if the user named that number.
@@ -61,6 +61,15 @@ type runLimits struct {
 	Parallel int
 	// LostAfter is how long a worker may be silent.
 	LostAfter time.Duration
+}
+
+// runBudget is an engine.Budget with JSON of its own, so that a field that the engine
+// gains does not change what Temporal stores for a run that does not use it.
+type runBudget struct {
+	USD           float64
+	Tokens        int64
+	Time          time.Duration
+	USDPerContext float64 `json:",omitempty"`
 }
 
 // round is one plan of a run. Another follows if a context that ended unchanged
