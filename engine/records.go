@@ -25,9 +25,14 @@ type Attempt struct {
 	Log string
 	// Commit is its marker commit. If it made none, Patch is the path of its edits, if any.
 	Commit, Patch string
-	// Answer is the agent's in its last turn, and Checks are the scripts that ran after that.
+	// Answer is the agent's in its last turn.
 	Answer string
-	Checks []CheckResult
+}
+
+// CheckedAttempt is an attempt with the scripts that ran after the agent's last turn.
+type CheckedAttempt struct {
+	Attempt Attempt
+	Checks  []CheckResult
 }
 
 // CheckResult is how a script ended. Its placeholders are as the lump has them.
@@ -48,7 +53,7 @@ func (e *Engine) Attempts(name string) ([]Attempt, error) {
 
 // LastAttempt returns the one that made a context's marker, or the last edits of one
 // that has Failed. It is zero if this clone has no record of that.
-func (e *Engine) LastAttempt(c Context) (Attempt, error) {
+func (e *Engine) LastAttempt(c Context) (CheckedAttempt, error) {
 	records, err := e.records.Attempts(c.Name)
 	slices.Reverse(records)
 	var last record.Attempt
@@ -57,7 +62,7 @@ func (e *Engine) LastAttempt(c Context) (Attempt, error) {
 	} else if i := slices.IndexFunc(records, func(a record.Attempt) bool { return a.Commit != "" }); i >= 0 {
 		last = records[i]
 	}
-	return describeAttempt(last), err
+	return CheckedAttempt{Attempt: describeAttempt(last), Checks: lastChecks(last)}, err
 }
 
 func describeAttempt(a record.Attempt) Attempt {
@@ -76,12 +81,21 @@ func describeAttempt(a record.Attempt) Attempt {
 	for _, step := range a.Steps {
 		if step.Prompt != "" {
 			attempt.Answer = step.Answer
-			attempt.Checks = nil
-		} else if step.Script != "" {
-			attempt.Checks = append(attempt.Checks, CheckResult{Script: step.Script, OK: step.OK})
 		}
 	}
 	return attempt
+}
+
+func lastChecks(a record.Attempt) []CheckResult {
+	var checks []CheckResult
+	for _, step := range a.Steps {
+		if step.Prompt != "" {
+			checks = nil
+		} else if step.Script != "" {
+			checks = append(checks, CheckResult{Script: step.Script, OK: step.OK})
+		}
+	}
+	return checks
 }
 
 // Edits is what WritePatches writes of one attempt or context: the change of a

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -133,6 +134,9 @@ func (r *reviewer) decide(ctx context.Context, e project.Work, c engine.Context,
 		plan, err := e.Plan(ctx, engine.Selection{Contexts: []string{c.Name}})
 		if err != nil {
 			return err
+		}
+		if len(plan.Contexts) == 0 {
+			return fmt.Errorf("%s can no longer be listed; `lump status` shows why", c.Name)
 		}
 		c = plan.Contexts[0]
 	}

@@ -35,7 +35,7 @@ type Work interface {
 // Records is what this machine has kept of a lump's attempts.
 type Records interface {
 	Attempts(name string) ([]engine.Attempt, error)
-	LastAttempt(engine.Context) (engine.Attempt, error)
+	LastAttempt(engine.Context) (engine.CheckedAttempt, error)
 	WritePatches(ctx context.Context, all ...engine.Edits) error
 	Mask(text string) string
 }

@@ -66,19 +66,19 @@ func (s *Set) attemptsIn(m *member, name string) ([]engine.Attempt, error) {
 }
 
 // LastAttempt is the engine's, for a context of the Set's plans.
-func (s *Set) LastAttempt(c engine.Context) (engine.Attempt, error) {
+func (s *Set) LastAttempt(c engine.Context) (engine.CheckedAttempt, error) {
 	m, name, err := s.find(c.Name)
 	if err != nil {
-		return engine.Attempt{}, err
+		return engine.CheckedAttempt{}, err
 	}
 	e, err := s.recordsOf(m)
 	if e == nil {
-		return engine.Attempt{}, err
+		return engine.CheckedAttempt{}, err
 	}
 	c.Name = name
-	attempt, err := e.LastAttempt(c)
-	s.remember(m, attempt.Commit, attempt.Patch)
-	return attempt, err
+	last, err := e.LastAttempt(c)
+	s.remember(m, last.Attempt.Commit, last.Attempt.Patch)
+	return last, err
 }
 
 // recordsOf returns nil if the lump has never run in a repository on this machine.

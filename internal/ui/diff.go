@@ -69,11 +69,11 @@ func readPatches(ctx context.Context, e project.Records, contexts []engine.Conte
 		if c.Status != engine.Failed {
 			continue
 		}
-		attempt, err := e.LastAttempt(c)
+		last, err := e.LastAttempt(c)
 		if err != nil {
 			return nil, err
 		}
-		edits[i].Patch = attempt.Patch
+		edits[i].Patch = last.Attempt.Patch
 	}
 	err := e.WritePatches(ctx, edits...)
 	patches := make([]string, len(contexts))

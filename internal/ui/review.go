@@ -15,7 +15,7 @@ import (
 
 // WriteForReview shows a context's edits, the agent's last words and the checks.
 func WriteForReview(ctx context.Context, out io.Writer, e project.Records, c engine.Context, place, total int, forTerminal bool) error {
-	attempt, err := e.LastAttempt(c)
+	last, err := e.LastAttempt(c)
 	if err != nil {
 		return err
 	}
@@ -24,18 +24,18 @@ func WriteForReview(ctx context.Context, out io.Writer, e project.Records, c eng
 		return err
 	}
 	var b strings.Builder
-	if answer := strings.TrimSpace(attempt.Answer); answer != "" {
+	if answer := strings.TrimSpace(last.Attempt.Answer); answer != "" {
 		fmt.Fprintf(&b, "\nThe agent's last words:\n%s\n", indent(answer, "  | "))
 	}
 	b.WriteString("\n")
-	for _, check := range attempt.Checks {
+	for _, check := range last.Checks {
 		outcome := "failed"
 		if check.OK {
 			outcome = "passed"
 		}
 		fmt.Fprintf(&b, "Check %s: %s\n", outcome, strings.ReplaceAll(withVariables(check.Script, c, e.Mask), "\n", "\n  "))
 	}
-	if len(attempt.Checks) == 0 {
+	if len(last.Checks) == 0 {
 		b.WriteString("This clone has no record of a check on these edits.\n")
 	}
 	_, err = io.WriteString(out, Printable(b.String()))
