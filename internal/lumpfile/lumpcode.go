@@ -167,7 +167,7 @@ func (r *reader) fromLumpcode(n *document.Node) *document.Node {
 		// The workflow is refused, and that steps are missing would be no news.
 		n.Pairs = append(n.Pairs, mapping("steps", &document.Node{Kind: document.List}).Pairs...)
 	}
-	if own := n.Get("contexts"); own.Get("contextOptionsFn") != nil && own.Get("paths") == nil {
+	if own := n.Get("contexts"); own != nil && own.Get("contextOptionsFn") != nil && own.Get("paths") == nil {
 		r.warnf(own.Get("contextOptionsFn").Pos, `"contextOptionsFn" has no effect, since it is only for the path templates of "contextListJson"`)
 		*own = *without(own, "contextOptionsFn")
 	}

@@ -85,3 +85,8 @@ func checkSaid(t *testing.T, about string, warnings []string, err error, warning
 		t.Errorf("%s\nfails with %v\n want %q", about, err, refusal)
 	}
 }
+
+func TestLumpcodeConfigWithNoSourceIsRefused(t *testing.T) {
+	_, warnings, err := loadConfig(t, "export default {command: 'claude-code', prompt: 'p'}")
+	checkSaid(t, "no source", warnings, err, "", `the config needs "contextListJson"`)
+}

@@ -265,9 +265,9 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	if len(present(root, "repos")) == 0 {
 		l.require(root, "contexts", `the lump has no "contexts"; add them, as in: contexts: {files: "src/**/*.go"}`)
 	}
-	if root.Get("prompt") == nil {
+	if len(present(root, "prompt")) == 0 {
 		l.require(root, "steps", `the lump has no "steps"; add them, or a "prompt"`)
-	} else if steps := root.Get("steps"); steps != nil {
+	} else if steps := root.Get("steps"); steps != nil && steps.Kind != document.Null {
 		l.errs.Addf(steps.Pos, `the lump has both "prompt" and "steps"; make the prompt one of the steps`)
 	}
 	inCheckout := lump.Workspace != "" && lump.Workspace != engine.WorkspaceWorktree

@@ -261,3 +261,18 @@ func FuzzLumpFile(f *testing.F) {
 		}
 	})
 }
+
+func TestPromptOrStepsWithNoValueIsAbsent(t *testing.T) {
+	for keys, refusal := range map[string]string{
+		"prompt:":           `the lump has no "steps"`,
+		"prompt:\nsteps: p": "",
+		"prompt: p\nsteps:": "",
+	} {
+		p, err := LoadProject(project(t, ".lump/lumps/l.yaml", "contexts: [a]\ncommand: claude\n"+keys+"\n"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = Load(t.Context(), p, "l", Overrides{})
+		checkSaid(t, keys, nil, err, "", refusal)
+	}
+}

@@ -187,7 +187,7 @@ func promptFile() value[steps.Step] {
 			r.errs.Add(n.Pos, err)
 			return steps.Step{}
 		}
-		r.addText(sameLineEnds(src.Text))
+		r.addText(src.Text)
 		return promptText().read(r, &document.Node{Kind: document.Scalar, Text: src.Text, Pos: src.At(0)})
 	})
 }

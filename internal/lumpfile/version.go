@@ -9,7 +9,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/lump/lump/internal/document"
@@ -108,12 +107,10 @@ func (r *reader) addFunction(f *script.Func) {
 func (l *loader) textOf(path string) string {
 	content, _ := os.ReadFile(path)
 	if src, err := document.Decode(path, content); err == nil {
-		return sameLineEnds(src.Text)
+		return src.Text
 	}
 	return string(content)
 }
-
-func sameLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // addVarying adds the file that a path with placeholders names for each context.
 func (r *reader) addVarying(path string) {
