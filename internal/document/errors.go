@@ -29,13 +29,15 @@ func (p Pos) String() string {
 
 // Errorf describes a mistake at this place.
 func (p Pos) Errorf(format string, args ...any) *Error {
-	return &Error{p, fmt.Sprintf(format, args...)}
+	return &Error{Pos: p, Message: fmt.Sprintf(format, args...)}
 }
 
 // An Error is one mistake in a document.
 type Error struct {
 	Pos     Pos
 	Message string
+	// Legal marks valid YAML that its writer is unlikely to have meant.
+	Legal bool
 }
 
 // Error gives the position and the message, then the source line.

@@ -93,6 +93,13 @@ func (c *converter) pos(t *token.Token) Pos {
 	return Pos{c.src, c.linesBefore + t.Position.Line, t.Position.Column}
 }
 
+// doubtf records valid YAML that its writer is unlikely to have meant.
+func (c *converter) doubtf(at Pos, format string, args ...any) {
+	mistake := at.Errorf(format, args...)
+	mistake.Legal = true
+	c.errs = append(c.errs, mistake)
+}
+
 func (c *converter) parse(text string) (root *Node, err error) {
 	defer func() {
 		// The library panics on some malformed text.
@@ -242,7 +249,7 @@ func (c *converter) scalar(n *Node, t *token.Token) {
 	}
 	// In "fix #12", the writer meant #12 as text, and YAML takes it for a comment.
 	if first := next.Value[0]; '0' <= first && first <= '9' {
-		c.errs.Addf(c.pos(next), "YAML drops #%s as a comment; put the whole value in quotes, or a space after the #", clip(next.Value, 20))
+		c.doubtf(c.pos(next), "YAML drops #%s as a comment; put the whole value in quotes, or a space after the #", clip(next.Value, 20))
 	} else {
 		n.Cut = first != ' ' && first != '\t' && first != '#'
 	}
@@ -262,7 +269,9 @@ func (c *converter) tagged(node *ast.TagNode, depth int) *Node {
 		n.Plain = false
 	case "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq":
 	default:
-		c.errs.Addf(c.pos(node.Start), "YAML reads %q as a tag and drops it; put the whole value in quotes", clip(tag, 40))
+		mistake := c.pos(node.Start).Errorf("YAML reads %q as a tag and drops it; put the whole value in quotes", clip(tag, 40))
+		mistake.Legal = tag == "!" || strings.HasPrefix(tag, "!!")
+		c.errs = append(c.errs, mistake)
 	}
 	return &n
 }
@@ -279,7 +288,7 @@ func (c *converter) mapping(n *Node, entries []*ast.MappingValueNode, flow bool,
 		case entry.Key.IsMergeKey():
 			merged = append(merged, value.AsList()...)
 		case flow && len(entries) == 1 && value.Kind == Null && entry.Start.Type != token.MappingValueType:
-			c.errs.Addf(n.Pos, `YAML reads {%[1]s} as a mapping; put the placeholder in quotes: "{%[1]s}"`, clip(key.Text, 40))
+			c.doubtf(n.Pos, `YAML reads {%[1]s} as a mapping; put the placeholder in quotes: "{%[1]s}"`, clip(key.Text, 40))
 			n.Kind = Scalar
 			n.Text = "{" + key.Text + "}"
 		case key.Kind != Scalar:

@@ -154,3 +154,25 @@ func TestJSYAMLLoadsWhatItDumps(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+func TestJSYAMLWarnsOfWhatItLoadsOnlyInPart(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: 1\n---\nb: 2":           "a second YAML document",
+		"a: 1\na: 2":                "is repeated",
+		"a: *none":                  "no anchor has that name",
+		"a: !Ref b":                 "as a tag",
+		"a: fix #12":                "",
+		"a: !!timestamp 2001-02-03": "",
+	} {
+		e, exports, err := load(t, "f.js", "import { load } from 'js-yaml'\nexport default () => JSON.stringify(load("+jsString(text)+"))")
+		if err != nil {
+			t.Fatal(err)
+		}
+		warning := ""
+		e.Warn = func(message string) { warning = message }
+		_, err = prompt(t.Context(), newRun(t, e), exports.Get("default"))
+		if err != nil || !strings.Contains(warning, want) || want == "" && warning != "" {
+			t.Errorf("%q warns %q, and fails with %v; want the warning %q", text, warning, err, want)
+		}
+	}
+}

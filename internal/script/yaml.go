@@ -1,8 +1,11 @@
 package script
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,8 +22,11 @@ func (h *host) loadYAML(text, name string) goja.Value {
 	if root == nil {
 		h.vm.check(err)
 	}
-	// ParseYAML also objects to some legal YAML that is a likely slip in a lump file,
-	// and then returns the tree too. js-yaml accepts such text, so this does.
+	// With these mistakes there is still a tree. js-yaml accepts the legal ones.
+	mistakes, _ := errors.AsType[document.Errors](err)
+	if i := slices.IndexFunc(mistakes, func(e *document.Error) bool { return !e.Legal }); i >= 0 {
+		h.warn(fmt.Sprintf("load gives only a part of this YAML: %s: %s", mistakes[i].Pos, mistakes[i].Message))
+	}
 	return h.nodeToJS(root)
 }
 
