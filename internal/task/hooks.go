@@ -79,16 +79,35 @@ func (h *hook) run(ctx context.Context, call *steps.Call, env []string, args ...
 // Restore makes the hook a steps.Guard of its own file: an agent does not get
 // to rewrite its verifier.
 func (h *hook) Restore(context.Context) ([]string, error) {
-	if h.path == "" {
+	if h.path == "" || h.isIntact() {
 		return nil, nil
 	}
-	if now, err := os.ReadFile(h.path); err == nil && bytes.Equal(now, h.script) {
-		return nil, nil
-	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(h.path), 0o777), os.WriteFile(h.path, h.script, h.mode)); err != nil {
+	if err := h.write(); err != nil {
 		return nil, fmt.Errorf("restore the verifier: %w", err)
 	}
 	return []string{h.path}, nil
+}
+
+// isIntact reports whether the hook's file still has its text and its permissions.
+func (h *hook) isIntact() bool {
+	info, err := os.Stat(h.path)
+	if err != nil || info.Mode().Perm() != h.mode {
+		return false
+	}
+	now, err := os.ReadFile(h.path)
+	return err == nil && bytes.Equal(now, h.script)
+}
+
+func (h *hook) write() error {
+	if err := os.MkdirAll(filepath.Dir(h.path), 0o777); err != nil {
+		return err
+	}
+	// The file may be read-only. If it is missing, the write makes it.
+	_ = os.Chmod(h.path, 0o600)
+	if err := os.WriteFile(h.path, h.script, 0o600); err != nil {
+		return err
+	}
+	return os.Chmod(h.path, h.mode)
 }
 
 // worker is worker.sh as a steps.Command.

@@ -71,8 +71,11 @@ func (p *Project) Run(ctx context.Context, t Task) (err error) {
 			}
 			// The pre-flight may have pulled a newer verifier; from here on it may not change.
 			verifier, err = findHook(p.Dir, "verify.sh")
+			if err != nil {
+				return result, err
+			}
 			run.Guard = verifier
-			return result, err
+			return result, nil
 		}),
 		Verify: steps.CommandFunc(func(ctx context.Context, call *steps.Call) (steps.Result, error) {
 			return verifier.run(ctx, call, env)
