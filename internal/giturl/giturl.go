@@ -16,6 +16,9 @@ func Parse(remote string) (*url.URL, bool) {
 	if !hasColon || strings.Contains(start, "/") {
 		return nil, false
 	}
+	if host, path, isIPv6 := strings.Cut(remote, "]:"); isIPv6 && strings.Contains(start, "[") {
+		start, rest = host+"]", path
+	}
 	if !strings.HasPrefix(rest, "//") {
 		return &url.URL{Scheme: "ssh", Host: withoutUser(start), Path: "/" + rest}, true
 	}

@@ -11,6 +11,8 @@ func TestParse(t *testing.T) {
 		"ssh://git@example.com:2222/shop/web.git":      "ssh://example.com:2222/shop/web.git",
 		"git@example.com:shop/web.git":                 "ssh://example.com/shop/web.git",
 		"example.com:shop/web@2":                       "ssh://example.com/shop/web@2",
+		"git@[::1]:shop/web.git":                       "ssh://[::1]/shop/web.git",
+		"ssh://git@[::1]:2222/web.git":                 "ssh://[::1]:2222/web.git",
 		"file:///srv/web.git":                          "file:///srv/web.git",
 		"/srv/web.git":                                 "",
 		"../a:b/web.git":                               "",

@@ -37,7 +37,7 @@ type Repos struct {
 }
 
 func (l *loader) reposSettings() value[*Repos] {
-	inline := convert(listSource(), func(r *reader, n *document.Node, rows found) contexts.Source {
+	inline := convert(listSource(), func(_ *reader, _ *document.Node, rows found) contexts.Source {
 		l.placeholders.ofRepos = append(l.placeholders.ofRepos, rows.variables...)
 		return rows.source
 	})

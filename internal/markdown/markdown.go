@@ -12,9 +12,10 @@ var markup = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("[\\\\`*\\[\\]<>|~&$]|\\b_|_\\b|^[-+/]")
 })
 
-// otherReference matches "!1", a pull request on GitLab and Gitea, and "GH-1", an issue on GitHub.
+// otherReference matches "!1", a pull request on GitLab and Gitea, "GH-1", an issue on
+// GitHub, and the end of an issue's address, which "fixes" before it would close.
 var otherReference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(!|\bgh-)(\d)`)
+	return regexp.MustCompile(`(?i)(!|\bgh-|/issues/)(\d)`)
 })
 
 // Escape returns text on one line, where it cannot be markup, a mention, a
