@@ -77,14 +77,23 @@ func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past histor
 	if reviewed >= 0 {
 		return !slices.ContainsFunc(branch.Commits[reviewed+1:], isAgentEdit)
 	}
+	// Times are in whole seconds. Within one, a review cannot precede the branch's
+	// first edits, but it can precede those of steps that ran again.
+	seenUntil := review.At.Unix()
 	for _, round := range past.rounds {
-		if round.Reran && round.To != "" && round.head == review.Commit {
+		switch {
+		case !round.Reran || round.To == "":
+		case round.head == review.Commit:
 			return false
+		case round.To == review.Commit:
+			seenUntil = review.At.Unix()
+		default:
+			seenUntil = review.At.Unix() - 1
 		}
 	}
 	for _, commit := range branch.Commits {
 		replacesReviewed := commit.Redo != "" && commit.Redo == review.Commit
-		if isAgentEdit(commit) && (replacesReviewed || review.At.Unix() < commit.Authored) {
+		if isAgentEdit(commit) && (replacesReviewed || seenUntil < commit.Authored) {
 			return false
 		}
 	}

@@ -69,6 +69,8 @@ func round(r Round, cause string) change {
 	}
 }
 
+func reran(to string) change { return round(Round{Reran: true, To: to}, "") }
+
 func reviewed(commit string, at time.Duration) change {
 	return func(_ *Settings, f *Facts) {
 		f.Pull.Reviews[0].Commit = commit
@@ -123,7 +125,10 @@ func TestAssess(t *testing.T) {
 		{"an outsider's approval", []change{func(_ *Settings, f *Facts) { f.Pull.Reviews[0].Author = outsider }}, Waiting, "", false},
 		{"an approval before a rebase", []change{reviewed("older", time.Second)}, Ready, "", false},
 		{"an approval before the edit", []change{reviewed("older", -time.Second)}, Waiting, "", false},
-		{"the same, where the forge names no commit", []change{reviewed("", -time.Second)}, Waiting, "", false},
+		{"an approval in the second of the first edit", []change{reviewed("older", 0)}, Ready, "", false},
+		{"an approval in the second in which the steps ran again", []change{reviewed("older", 0), reran("rebased")}, Waiting, "", false},
+		{"the same, of what they made", []change{reviewed("rebased", 0), reran("rebased")}, Ready, "", false},
+		{"an approval before the edit, where the forge names no commit", []change{reviewed("", -time.Second)}, Waiting, "", false},
 		{"a request for changes", []change{func(_ *Settings, f *Facts) { f.Pull.Reviews = append(f.Pull.Reviews, pulls.Review{Author: writer}) }}, Waiting, "", false},
 
 		{"a round is left", []change{red, round(Round{Number: 1}, "it broke")}, ChecksFailed, Revise, true},
