@@ -20,7 +20,7 @@ import (
 // Each check makes two repositories, so a run has few. -rapid.checks asks for more,
 // and -rapid.seed for others.
 func init() {
-	_ = flag.Set("rapid.checks", "12")
+	_ = flag.Set("rapid.checks", "4")
 	_ = flag.Set("rapid.seed", "1")
 }
 

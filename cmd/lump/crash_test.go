@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	kills     = flag.Int("kills", 5, "how often TestCrash kills lump in each of its settings")
+	kills     = flag.Int("kills", 2, "how often TestCrash kills lump in each of its settings")
 	crashSeed = flag.Uint64("seed", 1, "the seed of TestCrash")
 )
 

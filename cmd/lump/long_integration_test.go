@@ -1,0 +1,13 @@
+//go:build integration
+
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestLongScripts runs the scripts that need only Go and git, like those of
+// TestScript, but take seconds each, which would keep the quick tests from being quick.
+func TestLongScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/long")) }
