@@ -9,5 +9,5 @@ import (
 )
 
 // TestLongScripts runs the scripts that need only Go and git, like those of
-// TestScript, but take seconds each, which would keep the quick tests from being quick.
+// TestScript, but take more than a second each, which is too long for the quick tests.
 func TestLongScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata/long")) }
