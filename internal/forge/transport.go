@@ -16,8 +16,8 @@ const (
 	maxTries = 5
 	// maxWait is the longest that a rate limit is waited out. Past it the
 	// request fails, and the next run opens what is missing.
-	maxWait      = 5 * time.Minute
-	replyTimeout = 2 * time.Minute
+	maxWait    = 5 * time.Minute
+	maxSilence = 2 * time.Minute
 )
 
 // transport is the one place where requests are paced and tried again. The
@@ -33,12 +33,7 @@ type transport struct {
 }
 
 func newTransport(sleep func(context.Context, time.Duration) error) *transport {
-	base := http.DefaultTransport
-	if standard, ok := base.(*http.Transport); ok {
-		standard = standard.Clone()
-		standard.ResponseHeaderTimeout = replyTimeout
-		base = standard
-	}
+	base := silenceLimit{base: http.DefaultTransport, limit: maxSilence}
 	return &transport{base: base, sleep: sleep}
 }
 

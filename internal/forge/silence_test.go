@@ -1,0 +1,38 @@
+package forge
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+)
+
+func TestSilentServerEndsTheRequest(t *testing.T) {
+	for name, begin := range map[string]func(http.ResponseWriter){
+		"before the reply": func(http.ResponseWriter) {},
+		"in the middle of it": func(w http.ResponseWriter) {
+			_, _ = io.WriteString(w, `{"number":`)
+			_ = http.NewResponseController(w).Flush()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				begin(w)
+				<-r.Context().Done()
+			}))
+			defer server.Close()
+			client := &http.Client{Transport: silenceLimit{base: http.DefaultTransport, limit: 100 * time.Millisecond}}
+			req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+			must(t, err)
+
+			resp, err := client.Do(req)
+			if err == nil {
+				defer resp.Body.Close()
+				_, err = io.ReadAll(resp.Body)
+			}
+			contains(t, fmt.Sprint(err), "the server sent nothing for 100ms")
+		})
+	}
+}
