@@ -89,9 +89,7 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	last := r.runPasses(ctx, plan)
 	if e.pushes() {
 		ran, _ := r.results.all()
-		if err := e.rememberVariables(context.WithoutCancel(ctx), last, ran); err != nil {
-			e.warnf("the variables of this run are not recorded, so a repair will go by those of its own time: %v", err)
-		}
+		e.rememberVariables(context.WithoutCancel(ctx), last, ran)
 	}
 	return r.end(ctx, last)
 }

@@ -122,9 +122,5 @@ func (e *Engine) reportSpendOfOthers(ctx context.Context, s *snapshot, summary *
 	if err != nil {
 		return err
 	}
-	if err := e.appendSpend(ctx, s, spendReport{Source: fmt.Sprintf("%.13x", sha256.Sum256(results)), Usage: summary.Usage}); err != nil {
-		return err
-	}
-	e.pushLedger(ctx)
-	return nil
+	return e.appendSpend(ctx, s, spendReport{Source: fmt.Sprintf("%.13x", sha256.Sum256(results)), Usage: summary.Usage})
 }

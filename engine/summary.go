@@ -52,7 +52,8 @@ func (r *runner) conclude(ctx context.Context, summary *Summary) error {
 
 // Summarize completes the summary of a run whose branches were done elsewhere,
 // with RunBranch, as Run completes its own: it fetches, fills in Base, Counts and
-// GaveUp, and puts the branches in order.
+// GaveUp, and puts the branches in order. It also records in the ledger what the
+// run spent, and the variables that it had.
 func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 	s, err := e.currentSnapshot(ctx)
 	if err != nil {
@@ -61,6 +62,10 @@ func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 	e.summarize(summary, s)
 	if err := e.reportSpendOfOthers(ctx, s, summary); err != nil {
 		e.warnf("other clones will not see what this run spent: %v", err)
+	}
+	if e.pushes() {
+		e.rememberVariables(ctx, s, summary.Contexts)
+		e.pushLedger(ctx)
 	}
 	return nil
 }

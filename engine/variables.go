@@ -100,8 +100,14 @@ func equalAsJSON(a, b map[string]any) bool {
 }
 
 // rememberVariables records those of the contexts that have run, and of those that a
-// run which was cut off left without an entry. s is from before the contexts ran.
-func (e *Engine) rememberVariables(ctx context.Context, s *snapshot, ran []ContextResult) error {
+// run which was cut off left without an entry.
+func (e *Engine) rememberVariables(ctx context.Context, s *snapshot, ran []ContextResult) {
+	if err := e.appendVariables(ctx, s, ran); err != nil {
+		e.warnf("the variables of this run are not recorded, so a repair will go by those of its own time: %v", err)
+	}
+}
+
+func (e *Engine) appendVariables(ctx context.Context, s *snapshot, ran []ContextResult) error {
 	isPlain := func(c *status.Context) bool {
 		return len(c.Variables) == 0 || equalAsJSON(c.Variables, variablesOfFile(c.ReadableName()).Variables)
 	}

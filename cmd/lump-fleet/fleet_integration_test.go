@@ -56,9 +56,18 @@ func TestThreeWorkersPushWhatLumpRunDoes(t *testing.T) {
 	s.fleet("run", "job", "--var", "WORD=hello").exits(0, `\[200/200\] committed`, `ran 200 contexts`, `Status: 200 branchPushed`)
 	alone.start("user", "lump", "run", "job", "--var", "WORD=hello").exits(0)
 
-	refs := func(s *site) string { return s.git("-C", s.remote, "for-each-ref", "--format=%(refname) %(tree)") }
-	if got, want := refs(s), refs(alone); got != want || strings.Count(got, "\n") != 201 {
+	branches := func(s *site) string {
+		return s.git("-C", s.remote, "for-each-ref", "--format=%(refname) %(tree)", "refs/heads")
+	}
+	if got, want := branches(s), branches(alone); got != want || strings.Count(got, "\n") != 201 {
 		t.Errorf("the remote has\n%s\nand after lump run\n%s", got, want)
+	}
+	// The ledger keeps --var for later repairs. Nothing else stays on the remote.
+	otherRefs := func(s *site) string {
+		return s.git("-C", s.remote, "for-each-ref", "--format=%(trailers:key=Data)", "refs/lump", "refs/lump-fleet")
+	}
+	if got, want := otherRefs(s), otherRefs(alone); got != want || !strings.Contains(got, `"WORD":"hello"`) {
+		t.Errorf("the other refs hold\n%s\nand after lump run\n%s", got, want)
 	}
 	s.equal("machines", slices.Compact(slices.Sorted(slices.Values(s.words("machines")))), "w1 w2 w3")
 	s.fleet("run", "job").exits(0, "nothing to do")
@@ -287,7 +296,7 @@ func TestSampleAndFailedVerifyEndInTheUsersClone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, common, "contexts: [a, b, c]\nverify: test ! -e \"$OUT/red\""+agent(""))
 	s.worker("w1")
-	s.fleet("run", "job", "--sample", "2").exits(0, "In this clone only, 2 branches", "Pass rate", "Next: lump-fleet run job")
+	s.fleet("run", "job", "--sample", "2").exits(0, "In this clone only, 2 branches", "Pass rate", "Next: lump diff job, then lump-fleet run job")
 	s.wantMarkers("")
 	s.fleet("run", "job", "--limit", "1").exits(0, "Status: 3 branchPushed")
 	s.wantCalls("a b c")

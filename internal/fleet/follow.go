@@ -169,6 +169,8 @@ func (f *follower) conclude(ctx context.Context, state runState, cancelled bool)
 	l := *f.client.loaded.Lump
 	l.Workspace = engine.WorkspaceWorktree
 	m.applyTo(&l)
+	// Whoever attached to the run did not give its variables.
+	m.Flags.SetVariables(&l)
 	e, err := f.client.engine(&l, f.client.display.Observe)
 	if err != nil {
 		return err

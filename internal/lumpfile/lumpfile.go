@@ -210,18 +210,24 @@ func (r *reader) importConfig(path string) (*document.Node, error) {
 	return nil, exports.Pos.Errorf("there is no default export; end the file with: export default defineConfig({…})")
 }
 
+// SetVariables gives a lump the values of --var.
+func (o Overrides) SetVariables(lump *engine.Lump) {
+	if len(o.Variables) == 0 {
+		return
+	}
+	variables := map[string]any{}
+	maps.Copy(variables, lump.Variables)
+	for name, value := range o.Variables {
+		// --var dry=false means what "dry: false" does.
+		variables[name] = (&document.Node{Kind: document.Scalar, Text: value, Plain: true}).Value()
+	}
+	lump.Variables = variables
+	lump.Given = slices.Sorted(maps.Keys(o.Variables))
+}
+
 func (l *loader) override(flags Overrides) {
 	lump := l.lump
-	if len(flags.Variables) > 0 {
-		variables := map[string]any{}
-		maps.Copy(variables, lump.Variables)
-		for name, value := range flags.Variables {
-			// --var dry=false means what "dry: false" does.
-			variables[name] = (&document.Node{Kind: document.Scalar, Text: value, Plain: true}).Value()
-		}
-		lump.Variables = variables
-		lump.Given = slices.Sorted(maps.Keys(flags.Variables))
-	}
+	flags.SetVariables(lump)
 	if flags.Model != "" {
 		lump.Variables = withModel(lump.Variables, flags.Model)
 	}
