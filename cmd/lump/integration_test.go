@@ -13,6 +13,7 @@ import (
 // TestIntegration runs the scripts that need more than Go and git: the programs of
 // .ci/install, and ssh-keygen, git-crypt, zsh, fish, man and dpkg-deb from the system.
 func TestIntegration(t *testing.T) {
+	t.Parallel()
 	// A script has a private HOME, so building a release in one would download every
 	// module again. It gets the Go settings of the test instead.
 	names := []string{"GOMODCACHE", "GOFLAGS", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN"}

@@ -23,6 +23,7 @@ import (
 //	                    free port of a loopback address, and sets $NAME to where that is
 //	none-left           waits until no process has this script's $WORK in its environment
 func TestSandbox(t *testing.T) {
+	t.Parallel()
 	params := scriptParams(t, "testdata/sandbox")
 	params.Cmds["serve"] = serve
 	params.Cmds["none-left"] = noneLeft
@@ -32,6 +33,7 @@ func TestSandbox(t *testing.T) {
 // TestSandboxAsAnotherUser runs the same scripts as nobody if the tests run as root,
 // and otherwise as the root of a user namespace.
 func TestSandboxAsAnotherUser(t *testing.T) {
+	t.Parallel()
 	// That user may not get into the module's folder, or into the one of t.TempDir.
 	dir, err := os.MkdirTemp("/tmp", "lump-test-")
 	if err != nil {
@@ -62,6 +64,7 @@ func TestSandboxAsAnotherUser(t *testing.T) {
 
 // TestCrashInSandbox is TestCrash with the sandbox on.
 func TestCrashInSandbox(t *testing.T) {
+	t.Parallel()
 	// The step leaves its evidence in the home folder. Its check for an earlier marker
 	// needs the user's refs, so it reads a remote, which has most of them.
 	for i, settings := range []string{"jobs: 4", "jobs: 3\ncontextsPerBranch: 6"} {

@@ -36,6 +36,7 @@ import (
 //	merge STYLE...          merges all that are open, taking the styles in turn
 //	await-stall             waits until a request to open one hangs at $STALLING, a proxy of $GITEA
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	bin := t.TempDir()
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../../cmd/lump").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
