@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -69,6 +70,9 @@ ISSUE_INDEXER_TYPE = db
 LEVEL = warn
 `
 
+// tokenLine finds a token among the warnings about slow queries that Gitea prints on a busy machine.
+var tokenLine = regexp.MustCompile(`(?m)^[0-9a-f]{40}$`)
+
 // Start runs a Gitea until the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
@@ -95,7 +99,7 @@ func Start(t testing.TB) *Server {
 	run("admin", "user", "create", "--username", Guest, "--email", Guest+"@example.com", "--random-password", "--must-change-password=false")
 	token := func(owner, scope string) string {
 		out := run("admin", "user", "generate-access-token", "--username", owner, "--token-name", scope, "--scopes", scope, "--raw")
-		return out[strings.LastIndexByte(out, '\n')+1:]
+		return tokenLine.FindString(out)
 	}
 	s := &Server{
 		URL:        fmt.Sprintf("http://127.0.0.1:%d", port),
