@@ -99,7 +99,11 @@ func Start(t testing.TB) *Server {
 	run("admin", "user", "create", "--username", Guest, "--email", Guest+"@example.com", "--random-password", "--must-change-password=false")
 	token := func(owner, scope string) string {
 		out := run("admin", "user", "generate-access-token", "--username", owner, "--token-name", scope, "--scopes", scope, "--raw")
-		return tokenLine.FindString(out)
+		found := tokenLine.FindString(out)
+		if found == "" {
+			t.Fatalf("gitea printed no token:\n%s", out)
+		}
+		return found
 	}
 	s := &Server{
 		URL:        fmt.Sprintf("http://127.0.0.1:%d", port),
