@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,15 +27,24 @@ func (s silenceLimit) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := s.base.RoundTrip(req.WithContext(ctx))
 	if err != nil {
-		stop()
-		return nil, err
+		defer stop()
+		return nil, withCause(ctx, err)
 	}
-	resp.Body = &watchedBody{body: resp.Body, restart: func() { timer.Reset(s.limit) }, stop: stop}
+	resp.Body = &watchedBody{ctx: ctx, body: resp.Body, restart: func() { timer.Reset(s.limit) }, stop: stop}
 	return resp, nil
+}
+
+// withCause says why a request was cancelled, which Go's HTTP/2 client leaves out.
+func withCause(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 // watchedBody restarts the count of silence with each read, and stops it when closed.
 type watchedBody struct {
+	ctx     context.Context
 	body    io.ReadCloser
 	restart func()
 	stop    func()
@@ -42,7 +52,8 @@ type watchedBody struct {
 
 func (w *watchedBody) Read(p []byte) (int, error) {
 	w.restart()
-	return w.body.Read(p)
+	n, err := w.body.Read(p)
+	return n, withCause(w.ctx, err)
 }
 
 func (w *watchedBody) Close() error {

@@ -17,22 +17,26 @@ func TestSilentServerEndsTheRequest(t *testing.T) {
 			_ = http.NewResponseController(w).Flush()
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				begin(w)
-				<-r.Context().Done()
-			}))
-			defer server.Close()
-			client := &http.Client{Transport: silenceLimit{base: http.DefaultTransport, limit: 100 * time.Millisecond}}
-			req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
-			must(t, err)
+		for protocol, http2 := range map[string]bool{"HTTP 1": false, "HTTP 2": true} {
+			t.Run(name+", "+protocol, func(t *testing.T) {
+				server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					begin(w)
+					<-r.Context().Done()
+				}))
+				server.EnableHTTP2 = http2
+				server.StartTLS()
+				defer server.Close()
+				client := &http.Client{Transport: silenceLimit{base: server.Client().Transport, limit: 100 * time.Millisecond}}
+				req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+				must(t, err)
 
-			resp, err := client.Do(req)
-			if err == nil {
-				defer resp.Body.Close()
-				_, err = io.ReadAll(resp.Body)
-			}
-			contains(t, fmt.Sprint(err), "the server sent nothing for 100ms")
-		})
+				resp, err := client.Do(req)
+				if err == nil {
+					defer resp.Body.Close()
+					_, err = io.ReadAll(resp.Body)
+				}
+				contains(t, fmt.Sprint(err), "the server sent nothing for 100ms")
+			})
+		}
 	}
 }
