@@ -63,8 +63,8 @@ func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 	if err := e.reportSpendOfOthers(ctx, s, summary); err != nil {
 		e.warnf("other clones will not see what this run spent: %v", err)
 	}
+	e.rememberVariables(ctx, s, summary.Contexts)
 	if e.pushes() {
-		e.rememberVariables(ctx, s, summary.Contexts)
 		e.pushLedger(ctx)
 	}
 	return nil

@@ -310,6 +310,25 @@ func TestSampleAndFailedVerifyEndInTheUsersClone(t *testing.T) {
 	s.wantCalls("a b c d")
 }
 
+func TestSampleKeepsItsVariablesInTheUsersClone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, common, "contexts: [a]"+agent(""))
+	s.worker("w1")
+	pushedEntries := func() string {
+		return s.git("-C", s.remote, "for-each-ref", "--format=%(trailers:key=Data)", "refs/lump")
+	}
+
+	s.fleet("run", "job", "--sample", "1", "--var", "WORD=hello").exits(0, "In this clone only")
+	if got := pushedEntries(); got != "" {
+		t.Errorf("the sample pushed\n%s", got)
+	}
+
+	s.fleet("run", "job").exits(0, "pushed: lump/job/a")
+	if got := pushedEntries(); !strings.Contains(got, `"WORD":"hello"`) {
+		t.Errorf("the branch was pushed without its variables:\n%s", got)
+	}
+}
+
 func TestTheUserIsToldWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, common, "contexts: [a]\ncommand: cat\ncommands: {cat: {run: cat}}\nsteps: [promptFile: prompt.md, promptFile: ../../mine.md]",

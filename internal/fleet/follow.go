@@ -171,6 +171,9 @@ func (f *follower) conclude(ctx context.Context, state runState, cancelled bool)
 	m.applyTo(&l)
 	// Whoever attached to the run did not give its variables.
 	m.Flags.SetVariables(&l)
+	if m.Selection.Sample > 0 {
+		l.NoPush = true
+	}
 	e, err := f.client.engine(&l, f.client.display.Observe)
 	if err != nil {
 		return err
