@@ -24,6 +24,7 @@ type branchActivity struct {
 	store      refStore
 	assignment assignment
 	workflowID string
+	isRetry    bool
 	record     *branchRecord
 }
 
@@ -37,6 +38,7 @@ func (w *repoWorker) doBranch(ctx context.Context, a assignment) (report, error)
 		store:      w.store,
 		assignment: a,
 		workflowID: info.WorkflowExecution.ID,
+		isRetry:    info.Attempt > 1,
 		record:     newBranchRecord(w.worker.host, earlierReport(ctx)),
 	}
 	work, stop := w.worker.keepAlive(ctx, b.record.changed, func() any { return b.record.currentReport() })
@@ -135,10 +137,13 @@ func maskedError(e *engine.Engine, err error) error {
 // earlier attempt left on the remote.
 func (b *branchActivity) begin(ctx context.Context, branch engine.Branch) error {
 	earlier := b.record.currentNote()
-	if b.hasUnreadNote() {
+	// An attempt may have died after it left a note, and before a heartbeat said so.
+	if b.isRetry && earlier.Branch == "" {
 		var err error
 		earlier, err = b.store.takeOver(ctx, b.assignment.noteName())
-		if err != nil && !errors.Is(err, workspace.ErrNoPost) {
+		if err == nil {
+			b.record.editReport(func(r *report) { r.HasNote = true })
+		} else if !errors.Is(err, workspace.ErrNoPost) {
 			return err
 		}
 	}
