@@ -19,13 +19,14 @@ func TestSilentServerEndsTheRequest(t *testing.T) {
 	} {
 		for protocol, http2 := range map[string]bool{"HTTP 1": false, "HTTP 2": true} {
 			t.Run(name+", "+protocol, func(t *testing.T) {
-				server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 					begin(w)
-					<-r.Context().Done()
+					// A handler that returned when the client hangs up could still complete its reply.
+					<-t.Context().Done()
 				}))
 				server.EnableHTTP2 = http2
 				server.StartTLS()
-				defer server.Close()
+				t.Cleanup(server.Close)
 				client := &http.Client{Transport: silenceLimit{base: server.Client().Transport, limit: 100 * time.Millisecond}}
 				req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
 				must(t, err)
