@@ -78,7 +78,7 @@ func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past histor
 		return !slices.ContainsFunc(branch.Commits[reviewed+1:], isAgentEdit)
 	}
 	// Times are in whole seconds. Within one, a review cannot precede the branch's
-	// first edits, but it can precede those of steps that ran again.
+	// first edits, but it can precede a revision, or the edits of steps that ran again.
 	seenUntil := review.At.Unix()
 	for _, round := range past.rounds {
 		switch {
@@ -93,7 +93,8 @@ func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past histor
 	}
 	for _, commit := range branch.Commits {
 		replacesReviewed := commit.Redo != "" && commit.Redo == review.Commit
-		if isAgentEdit(commit) && (replacesReviewed || seenUntil < commit.Authored) {
+		tiesWithRevision := MakerOf(commit) == ByAgent && review.At.Unix() == commit.Authored
+		if isAgentEdit(commit) && (replacesReviewed || tiesWithRevision || seenUntil < commit.Authored) {
 			return false
 		}
 	}
