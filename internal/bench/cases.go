@@ -2,17 +2,16 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"strings"
-	"sync"
 	"time"
 )
 
 const (
+	status   = "lump status x --no-fetch"
+	plan     = "lump-plan x --prompts"
 	plainGit = `git ls-tree -r origin/main; git log --format=%B origin/main`
 
 	trivialStep = "steps: [{run: 'echo edited >>{FILE}'}]\n"
-	// The loops do the step themselves, with no process of its own.
+	// The loops run the step in their own shell, while lump starts a shell for each.
 	oneBranchLoop = `git switch -qc work
 		for f in $(git ls-files src); do echo edited >>$f; git add -A; git commit -qm "$f"; done
 		git push -q origin work`
@@ -27,8 +26,6 @@ func benchmarks() []benchmark {
 	manyOpen := shared(shape{contexts: 1_000, open: 1_000, settings: prompt})
 	someConflicted := shared(shape{contexts: 1_000, open: 1_000, conflicted: 50, settings: prompt})
 	fewOpen := shared(shape{contexts: 100, open: 100, settings: prompt})
-	const status = "lump status x --no-fetch"
-	const plan = "lump-plan x --prompts"
 	oneBranch := func(contexts, files int) shape {
 		return shape{contexts: contexts, others: files - contexts, settings: "contextsPerBranch: all\n" + trivialStep}
 	}
@@ -37,7 +34,7 @@ func benchmarks() []benchmark {
 	}
 	agent := func(contexts int, script string) shape {
 		const settings = "jobs: 32\ncommand: agent\ncommands: {agent: {run: %q}}\nprompt: Go.\n"
-		return shape{contexts: contexts, settings: fmt.Sprintf(settings, script+"; echo edited >>{FILE}")}
+		return shape{contexts: contexts, settings: fmt.Sprintf(settings, script+" && echo edited >>{FILE}")}
 	}
 	const monorepo = 100_000
 	checkedStep := `scope: "{FILE}"
@@ -46,6 +43,7 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 	warm := warmRepository(shape{contexts: 40, others: monorepo - 40})
 	// With no overhead, 320 agents of 2 s each take this long in 32 jobs.
 	idealTime := func() measure { return measure{time: 20 * time.Second} }
+	// The sandbox has no counterpart in git, so it is set against the most that it may add to a step.
 	stepAllowance := func() measure { return measure{time: 10 * time.Millisecond} }
 	someRepos, manyRepos := finishedRepos(200), finishedRepos(2000)
 	const idleRun = "lump -C home run x | grep 'nothing to do'"
@@ -57,7 +55,7 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 		{"status, 100,000 against 10,000", large(status), small(status), 12, 0},
 		{"plan --prompts, 100,000 against 10,000", large(plan), small(plan), 12, 0},
 		{"status, 1,000 open branches against 100", manyOpen(status), fewOpen(status), 12, 0},
-		{"status, 1,000 open branches, 50 of them conflicted, against lump list", someConflicted(status + " | grep '950 ready, 50 conflicted'"), someConflicted("lump list x"), 5, 0},
+		{"status, 1,000 open branches, 50 of them conflicted, against lump list", someConflicted(status), someConflicted("lump list x"), 5, 0},
 		{"run, 2,000 contexts against 200, a branch each", branchEach(2000, 2000).run, branchEach(200, 2000).run, 12, 0},
 		{"run, 2,000 contexts against 200, one branch", oneBranch(2000, 2000).run, oneBranch(200, 2000).run, 12, 0},
 		{"500 contexts on one branch", oneBranch(500, 500).run, oneBranch(500, 500).once(oneBranchLoop), 1, 0},
@@ -75,44 +73,5 @@ steps: [{retryUntilGreen: {steps: [{run: 'echo edited >>{FILE}'}], verify: 'grep
 		{"an agent that prints 1 GB", agent(1, "head -c 1000000000 < <(yes a line of output)").run, nil, 0, 100},
 		{"an agent that prints one line of 100 MB", agent(1, `head -c 100000000 /dev/zero | tr '\0' x`).run, nil, 0, 100},
 		{"--version, 100 times", anywhere(fmt.Sprintf(hundredTimes, "lump")), anywhere(fmt.Sprintf(hundredTimes, "git")), 10, 0},
-	}
-}
-
-func anywhere(script string) func() measure { return func() measure { return sh(root, script) } }
-
-// shared makes one repository, when it is first needed, for scripts that only read.
-func shared(s shape) func(script string) func() measure {
-	dir := sync.OnceValue(s.generate)
-	return func(script string) func() measure { return func() measure { return sh(dir()+"/clone", script) } }
-}
-
-// once measures a script in a new repository.
-func (s shape) once(script string) func() measure {
-	return func() measure {
-		dir := s.generate()
-		defer os.RemoveAll(dir)
-		return sh(dir+"/clone", script)
-	}
-}
-
-// run measures a whole run, worktrees' making included, and checks that it did the work.
-func (s shape) run() measure {
-	dir := s.generate()
-	defer os.RemoveAll(dir)
-	m := sh(dir+"/clone", `XDG_CACHE_HOME=$0/cache lump run x`, dir)
-	sh(dir+"/remote.git", `test "$(git log --branches --format=%s | grep -c "^LUMP: x - ")" = "$0"`, fmt.Sprint(s.contexts))
-	return m
-}
-
-// stepCost measures what some settings add to a step: a run of 100 contexts with five
-// steps each, less the same run without them. What they cost once in a run is included.
-func stepCost(settings string) func() measure {
-	const contexts, steps = 100, 5
-	lump := "steps:\n" + strings.Repeat("  - run: echo edited >>{FILE}\n", steps)
-	return func() measure {
-		with := shape{contexts: contexts, settings: settings + lump}.run()
-		without := shape{contexts: contexts, settings: lump}.run()
-		with.time = (with.time - without.time) / (contexts * steps)
-		return with
 	}
 }

@@ -6,7 +6,7 @@
 // Each round runs a case and then its baseline, each in a repository of its own
 // where that matters, and the median of the rounds' ratios is reported, with
 // their range. The table goes to stdout, and each limit that is exceeded to stderr.
-// Start at the cases.
+// Start at benchmarks, in cases.go.
 package main
 
 import (
@@ -31,12 +31,13 @@ type measure struct {
 	peak int64
 }
 
-// benchmark is a row of the table. A zero limit is none.
+// benchmark is a row of the table.
 type benchmark struct {
 	name           string
 	lump, baseline func() measure
-	ratio          float64
-	megabytes      int64
+	// maxRatio and maxMegabytes are the limits. A zero is no limit.
+	maxRatio     float64
+	maxMegabytes int64
 }
 
 // root is the temporary folder that holds the programs and the repositories.
@@ -47,6 +48,9 @@ func main() {
 	rounds := flag.Int("rounds", 3, "how often to run each case")
 	only := flag.String("only", "", "run only the cases whose name matches")
 	flag.Parse()
+	if *rounds < 1 {
+		log.Fatal("-rounds must be 1 or more")
+	}
 	wanted, err := regexp.Compile(*only)
 	check(err)
 	root, err = os.MkdirTemp("", "lump-bench-")
@@ -59,6 +63,7 @@ func main() {
 		"XDG_CACHE_HOME":      filepath.Join(root, "cache"),
 		"XDG_STATE_HOME":      filepath.Join(root, "state"),
 		"XDG_CONFIG_HOME":     root,
+		"GIT_CONFIG_GLOBAL":   filepath.Join(root, "gitconfig"),
 		"GIT_CONFIG_NOSYSTEM": "1",
 	} {
 		check(os.Setenv(name, value))
@@ -97,12 +102,12 @@ func (b benchmark) run(rounds int) {
 		if rounds > 1 {
 			ratio += fmt.Sprintf(" (%.2f–%.2f)", ratios[0], ratios[rounds-1])
 		}
-		if middle > b.ratio {
-			log.Printf("%s: the ratio is above its limit of %.3g", b.name, b.ratio)
+		if b.maxRatio > 0 && middle > b.maxRatio {
+			log.Printf("%s: the ratio is above its limit of %.3g", b.name, b.maxRatio)
 		}
 	}
-	if b.megabytes > 0 && peak > b.megabytes*1e6 {
-		log.Printf("%s: the memory is above its limit of %d MB", b.name, b.megabytes)
+	if b.maxMegabytes > 0 && peak > b.maxMegabytes*1e6 {
+		log.Printf("%s: the memory is above its limit of %d MB", b.name, b.maxMegabytes)
 	}
 	fmt.Printf("| %s | %s | %s | %s | %d MB |\n", b.name, seconds(median(ours)), baseline, ratio, peak/1e6)
 }
@@ -119,9 +124,9 @@ func seconds(d time.Duration) string {
 	return fmt.Sprintf("%.2f s", d.Seconds())
 }
 
-// sh runs a script that must succeed, and measures it.
+// sh runs a script that must succeed, and measures it. The args are its $0, $1 and so on.
 func sh(dir, script string, args ...string) measure {
-	cmd := exec.Command("bash", append([]string{"-ec", script}, args...)...)
+	cmd := exec.Command("bash", append([]string{"-e", "-o", "pipefail", "-c", script}, args...)...)
 	stderr, err := os.Create(filepath.Join(root, "stderr"))
 	check(err)
 	defer stderr.Close()

@@ -10,7 +10,7 @@ import (
 type warm struct {
 	contexts int
 	dir      func() string
-	// runs makes the name of each run's lump a new one.
+	// runs numbers the lumps. Each run needs a new one, or its contexts would be done already.
 	runs int
 }
 
@@ -32,8 +32,8 @@ func (w *warm) run(dir, settings string, contexts int) measure {
 	w.runs++
 	name := fmt.Sprint("run", w.runs)
 	sh(dir, `printf 'contexts: {files: src/**}\n%s' "$1" >$0.yaml`, name, settings)
-	m := sh(dir+"/clone", `XDG_CACHE_HOME=$0/cache lump run $0/$1.yaml --limit $2`, dir, name, fmt.Sprint(contexts))
-	sh(dir+"/remote.git", `test "$(git log --branches --format=%s | grep -c "^LUMP: $0 - ")" = $1`, name, fmt.Sprint(contexts))
+	m := sh(dir+"/clone", `XDG_CACHE_HOME="$0/cache" lump run "$0/$1.yaml" --limit $2`, dir, name, fmt.Sprint(contexts))
+	checkPushed(dir, name, contexts, 1)
 	return m
 }
 
