@@ -20,6 +20,13 @@ func parseSections(lines []string, dialect Dialect) [][]rule {
 		}
 		return words
 	}
+	ownersOf := wordsBeforeComment
+	if dialect == GitLab {
+		// GitLab has no comment at the end of a line. It takes every name and
+		// e-mail address that follows the pattern, and passes over other words.
+		owner := regexp.MustCompile(`[\w.+-]*@@?[\w./-]*[\w-]`)
+		ownersOf = func(text string) []string { return owner.FindAllString(text, -1) }
+	}
 
 	sections := make([][]rule, 1)
 	names := []string{""}
@@ -34,7 +41,7 @@ func parseSections(lines []string, dialect Dialect) [][]rule {
 				sections = append(sections, nil)
 			}
 			current = slices.Index(names, name)
-			defaults = wordsBeforeComment(match[2])
+			defaults = ownersOf(match[2])
 			continue
 		}
 		words := wordsBeforeComment(line)
@@ -45,7 +52,8 @@ func parseSections(lines []string, dialect Dialect) [][]rule {
 		if excludes && dialect == GitHub {
 			continue
 		}
-		r := rule{matches: matchGitHub(pattern), owners: words[1:], excludes: excludes}
+		_, afterPattern, _ := strings.Cut(line, words[0])
+		r := rule{matches: matchGitHub(pattern), owners: ownersOf(afterPattern), excludes: excludes}
 		if dialect == GitLab {
 			r.matches = matchGitLab(pattern)
 		}
