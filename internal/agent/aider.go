@@ -49,6 +49,11 @@ func startAider(l *launch) error {
 		"--no-auto-commits", "--no-dirty-commits", "--no-gitignore",
 		"--chat-history-file="+filepath.Join(dir, l.session+".md"), "--input-history-file="+filepath.Join(dir, "input"))
 	l.option("--map-tokens", "0")
+	// aider asks some users whether it may collect analytics. --yes-always would
+	// agree in their name, and aider keeps that answer for their own sessions too.
+	if !l.userPasses("--analytics") {
+		l.add("--no-analytics")
+	}
 	// aider knows no @PATH, and edits only the files that it is given.
 	for _, file := range mentionedFiles(l.call.Prompt, l.call.Run.Workspace) {
 		l.add("--file=" + file)

@@ -47,6 +47,8 @@ func TestCommandLines(t *testing.T) {
 		{config: Config{Agent: "copilot", Lumpcode: lumpcode}, want: "--deny-tool=shell(git commit) push)"},
 		{config: Config{Agent: "cursor", Lumpcode: lumpcode}, want: "--trust --sandbox=enabled"},
 		{config: Config{Agent: "aider", Model: "m", Endpoint: endpoint}, want: "--no-auto-commits --model=openai/m OPENAI_API_BASE=" + endpoint},
+		{config: Config{Agent: "aider"}, want: "--yes-always --no-analytics"},
+		{config: Config{Agent: "aider", Args: []string{"--analytics"}}, want: "--analytics", absent: "--no-analytics"},
 	} {
 		f := newFixture(t, tc.config, "exit 1")
 		f.run.Variables = tc.lump
