@@ -85,7 +85,7 @@ func kindNamed(name string) kind {
 			title:     "GitHub",
 			variables: []string{"GITHUB_TOKEN", "GH_TOKEN"},
 			hasGH:     true,
-			scope:     "write access to pull requests",
+			scope:     "write access to pull requests and read access to contents (write access, to merge)",
 			pace:      time.Second, // GitHub asks for a second between writes.
 			connect:   connectGitHub,
 		}

@@ -359,7 +359,7 @@ func TestTokenFromGH(t *testing.T) {
 		return err
 	}
 	t.Setenv("PATH", bin)
-	contains(t, fmt.Sprint(ask("github")), "set GITHUB_TOKEN", "gh auth login --hostname 127.0.0.1")
+	contains(t, fmt.Sprint(ask("github")), "set GITHUB_TOKEN", "access to contents", "gh auth login --hostname 127.0.0.1")
 
 	gh := "#!/bin/sh\ntest \"$*\" = 'auth token --hostname 127.0.0.1' && echo " + token
 	if err := os.WriteFile(filepath.Join(bin, "gh"), []byte(gh), 0o777); err != nil {
