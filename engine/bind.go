@@ -58,16 +58,26 @@ func (j jobRuns) newRun() *steps.Run {
 	run := j.engine.newRun(j.base)
 	run.Branch = j.job.Name
 	run.Contexts = j.contexts
-	if repair := j.job.Repair; repair != nil {
-		run.Variables = overlaid(run.Variables, repair.Given)
-	}
 	return run
+}
+
+// restoreGiven gives a repair's run the variables that the first runs of contexts were given.
+func (j jobRuns) restoreGiven(run *steps.Run, contexts ...*status.Context) {
+	if j.job.Repair == nil {
+		return
+	}
+	for _, c := range contexts {
+		if given := j.job.Repair.Given[c.Name]; len(given) > 0 {
+			run.Variables = overlaid(run.Variables, given)
+		}
+	}
 }
 
 // forBranch returns the run of the branch's hooks, which sees what is equal
 // across its contexts, and all of their owners.
 func (j jobRuns) forBranch() *steps.Run {
 	run := j.newRun()
+	j.restoreGiven(run, j.members...)
 	run.Group = j.job.Group
 	run.Context = j.contexts[0]
 	run.Owner = j.members[0].Owner
@@ -101,6 +111,7 @@ func (j jobRuns) forTask(index int) *steps.Run {
 // forMember returns the run of the context at index among all of the branch's.
 func (j jobRuns) forMember(index int) *steps.Run {
 	run := j.newRun()
+	j.restoreGiven(run, j.members[index])
 	run.Index = index
 	run.Context = j.contexts[index]
 	run.Group = j.members[index].Group

@@ -19,6 +19,8 @@ type pipeline struct {
 	snapshot  *snapshot
 	job       *assign.Job
 	kind      jobKind
+	// firstRuns is shared by the jobs of a plan, so that they read the ledger only once.
+	firstRuns func() firstRuns
 	// staffed is closed once the job will take no more workers.
 	staffed chan struct{}
 
@@ -33,7 +35,7 @@ type pipeline struct {
 	heldBack bool
 }
 
-func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job) *pipeline {
+func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job, firstRuns func() firstRuns) *pipeline {
 	return &pipeline{
 		scheduler: s,
 		runner:    s.runner,
@@ -41,6 +43,7 @@ func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job) *pipeline {
 		snapshot:  snapshot,
 		job:       job,
 		kind:      kindOf(job),
+		firstRuns: firstRuns,
 		staffed:   make(chan struct{}),
 	}
 }
@@ -75,12 +78,14 @@ func (p *pipeline) prepare(ctx context.Context) {
 // another whenever the scheduler has room for one and a context is waiting.
 func (p *pipeline) build(ctx context.Context) {
 	runs := p.engine.runsOf(p.snapshot.base, p.job)
+	variables := &variableLog{engine: p.engine, publisher: p.scheduler.publisher, snapshot: p.snapshot, job: p.job, earlier: p.firstRuns}
 	finished := make(chan *branchWorker)
 	running := 0
 	startWorker := func() {
 		running++
 		worker := newBranchWorker(p.runner, p.snapshot, runs, p.stack)
 		worker.scheduler = p.scheduler
+		worker.variables = variables
 		go func() {
 			worker.work(ctx)
 			finished <- worker

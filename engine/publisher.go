@@ -39,6 +39,8 @@ type publisher struct {
 	mu         sync.Mutex // guards the fields below
 	queue      []pushRequest
 	ledgerGrew bool
+	// ledgerLeads is set while the ledger has an entry that must be pushed before any branch.
+	ledgerLeads bool
 }
 
 func startPublisher(ctx context.Context, r *runner) *publisher {
@@ -61,8 +63,9 @@ func (p *publisher) serve(ctx context.Context) {
 	for {
 		select {
 		case <-wake:
-			p.publishQueue(ctx)
-			p.publishLedger(ctx)
+			if ledgerLed := p.publishQueue(ctx); !ledgerLed {
+				p.publishLedger(ctx)
+			}
 			wake = nil
 			rested = time.After(interval)
 		case <-rested:
@@ -96,6 +99,16 @@ func (p *publisher) appendLedger(ctx context.Context, s *snapshot, entries ...wo
 	return p.engine.appendLedger(ctx, s, entries...)
 }
 
+// appendLedgerAhead adds an entry that no other clone may lack once it sees the next branch.
+func (p *publisher) appendLedgerAhead(ctx context.Context, s *snapshot, entry workspace.Entry) error {
+	err := p.engine.appendLedger(ctx, s, entry)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ledgerGrew = true
+	p.ledgerLeads = true
+	return err
+}
+
 func (p *publisher) noteLedgerGrew() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -123,18 +136,25 @@ func (p *publisher) close() {
 	p.done.Wait()
 }
 
-func (p *publisher) publishQueue(ctx context.Context) {
+// publishQueue reports whether it had to push the ledger first.
+func (p *publisher) publishQueue(ctx context.Context) (ledgerLed bool) {
 	p.mu.Lock()
 	requests := p.queue
 	p.queue = nil
+	ledgerLed = p.ledgerLeads && len(requests) > 0
 	p.mu.Unlock()
+	if ledgerLed {
+		p.publishLedger(ctx)
+	}
 	p.pushAndOpen(ctx, requests)
+	return ledgerLed
 }
 
 func (p *publisher) publishLedger(ctx context.Context) {
 	p.mu.Lock()
 	ledgerGrew := p.ledgerGrew
 	p.ledgerGrew = false
+	p.ledgerLeads = false
 	p.mu.Unlock()
 	if p.runner.push && ledgerGrew && !p.ledgerRefused {
 		// The run tries once more at its end, and warns then.

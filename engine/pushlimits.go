@@ -20,7 +20,7 @@ func pushInterval(limits workspace.PushLimits) time.Duration {
 	if limits.PerMinute == 0 {
 		return 2 * time.Second
 	}
-	// A round pushes branches and then the ledger. One round in each minute is left
+	// A round pushes branches and the ledger. One round in each minute is left
 	// unused, so that the end of a run need not wait.
 	rounds := limits.PerMinute/2 - 1
 	return time.Minute / time.Duration(rounds)

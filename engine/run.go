@@ -86,12 +86,7 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 	}
 	withinCap := slices.DeleteFunc(slices.Clone(plan.jobs), func(job *assign.Job) bool { return job.Waits })
 	e.emit(Event{Kind: RunStarted, Total: assign.Walks(withinCap)})
-	last := r.runPasses(ctx, plan)
-	if e.pushes() {
-		ran, _ := r.results.all()
-		e.rememberVariables(context.WithoutCancel(ctx), last, ran)
-	}
-	return r.end(ctx, last)
+	return r.end(ctx, r.runPasses(ctx, plan))
 }
 
 func (e *Engine) refuseDisabled() (*Summary, error) {

@@ -53,7 +53,7 @@ func (r *runner) conclude(ctx context.Context, summary *Summary) error {
 // Summarize completes the summary of a run whose branches were done elsewhere,
 // with RunBranch, as Run completes its own: it fetches, fills in Base, Counts and
 // GaveUp, and puts the branches in order. It also records in the ledger what the
-// run spent, and the variables that it had.
+// run spent.
 func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 	s, err := e.currentSnapshot(ctx)
 	if err != nil {
@@ -63,7 +63,6 @@ func (e *Engine) Summarize(ctx context.Context, summary *Summary) error {
 	if err := e.reportSpendOfOthers(ctx, s, summary); err != nil {
 		e.warnf("other clones will not see what this run spent: %v", err)
 	}
-	e.rememberVariables(ctx, s, summary.Contexts)
 	if e.pushes() {
 		e.pushLedger(ctx)
 	}

@@ -133,6 +133,9 @@ func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTa
 	if err != nil {
 		return marker, err
 	}
+	if !marker.Empty {
+		w.variables.beforeMarker(ctx, task.plan)
+	}
 	return marker, w.stack.add(ctx, task, w.space, marker)
 }
 

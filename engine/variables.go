@@ -2,16 +2,13 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/record"
 	"github.com/lump/lump/internal/status"
-	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/workspace"
 )
 
@@ -29,13 +26,20 @@ type runVariables struct {
 type contextVariables struct {
 	File      string         `json:"file,omitempty"`
 	Variables map[string]any `json:"variables,omitempty"`
+	// Replaces is the version of the marker that a redo was to replace. While the
+	// context's marker is still of that version, the redo has not taken its place.
+	Replaces string `json:"replaces,omitempty"`
 }
 
-// firstRuns has, by a context's name, the entry of the run that made its marker.
-type firstRuns map[string]*runVariables
+// firstRuns tells what the runs that made a lump's markers had.
+type firstRuns struct {
+	lump *status.Lump
+	// entries has those that name a context, oldest first.
+	entries map[string][]*runVariables
+}
 
 func readFirstRuns(lump *status.Lump) firstRuns {
-	runs := firstRuns{}
+	runs := firstRuns{lump: lump, entries: map[string][]*runVariables{}}
 	for _, entry := range lump.Facts.Ledger {
 		if entry.Lump != lump.Name || entry.Outcome != outcomeVariables {
 			continue
@@ -46,20 +50,32 @@ func readFirstRuns(lump *status.Lump) firstRuns {
 		// An entry that cannot be read leaves its contexts with the variables that they have now.
 		_ = decoder.Decode(run)
 		for name := range run.Contexts {
-			runs[name] = run
+			runs.entries[name] = append(runs.entries[name], run)
 		}
 	}
 	return runs
+}
+
+// of returns the entry of the run that made a context's marker, or nil if it needed none.
+func (f firstRuns) of(c *status.Context) *runVariables {
+	for _, run := range slices.Backward(f.entries[c.Name]) {
+		replaces := run.Contexts[c.Name].Replaces
+		wasGivenUp := replaces != "" && replaces == f.lump.VersionOf(c)
+		if !wasGivenUp {
+			return run
+		}
+	}
+	return nil
 }
 
 // context returns a copy of a context with the variables of its first run.
 func (f firstRuns) context(c *status.Context) *status.Context {
 	first := *c
 	stored := contextVariables{File: c.File}
-	if run := f[c.Name]; run != nil {
+	if run := f.of(c); run != nil {
 		stored = run.Contexts[c.Name]
 	} else if !c.Listed {
-		stored = variablesOfFile(c.ReadableName())
+		stored = variablesOfName(c.ReadableName())
 	}
 	first.File = stored.File
 	// Equal values keep the types that the source gave them.
@@ -69,21 +85,24 @@ func (f firstRuns) context(c *status.Context) *status.Context {
 	return &first
 }
 
-// given returns the variables that the contexts' first run was given, but for those that this one is.
-func (f firstRuns) given(contexts []*status.Context, givenNow []string) map[string]any {
-	given := map[string]any{}
+// given returns, by a context's name, the variables that its first run was given, but
+// for those that this one is.
+func (f firstRuns) given(contexts []*status.Context, givenNow []string) map[string]map[string]any {
+	byContext := map[string]map[string]any{}
 	for _, c := range contexts {
-		if run := f[c.Name]; run != nil {
-			maps.Copy(given, run.Given)
+		if run := f.of(c); run != nil {
+			given := maps.Clone(run.Given)
+			maps.DeleteFunc(given, func(name string, _ any) bool { return slices.Contains(givenNow, name) })
+			byContext[c.Name] = given
 		}
 	}
-	maps.DeleteFunc(given, func(name string, _ any) bool { return slices.Contains(givenNow, name) })
-	return given
+	return byContext
 }
 
-// variablesOfFile are those that contexts.Files gives. They follow from the name, so they need no entry.
-func variablesOfFile(file string) contextVariables {
-	return contextVariables{File: file, Variables: map[string]any{"FILE": file, "DIR": path.Dir(file)}}
+// variablesOfName are those of a file, or of an item of a plain list. They follow from
+// the context's name, so they need no entry.
+func variablesOfName(name string) contextVariables {
+	return contextVariables{File: name, Variables: map[string]any{"FILE": name, "DIR": path.Dir(name), "ITEM": name}}
 }
 
 func overlaid(under, over map[string]any) map[string]any {
@@ -97,57 +116,4 @@ func equalAsJSON(a, b map[string]any) bool {
 	first, _ := json.Marshal(a)
 	second, _ := json.Marshal(b)
 	return bytes.Equal(first, second)
-}
-
-// rememberVariables records those of the contexts that have run, and of those that a
-// run which was cut off left without an entry.
-func (e *Engine) rememberVariables(ctx context.Context, s *snapshot, ran []ContextResult) {
-	if err := e.appendVariables(ctx, s, ran); err != nil {
-		e.warnf("the variables of this run are not recorded, so a repair will go by those of its own time: %v", err)
-	}
-}
-
-func (e *Engine) appendVariables(ctx context.Context, s *snapshot, ran []ContextResult) error {
-	isPlain := func(c *status.Context) bool {
-		return len(c.Variables) == 0 || equalAsJSON(c.Variables, variablesOfFile(c.ReadableName()).Variables)
-	}
-	given := maps.Clone(e.lump.Variables)
-	maps.DeleteFunc(given, func(name string, _ any) bool { return !slices.Contains(e.lump.Given, name) })
-	run := runVariables{Given: e.withoutSecrets(given), Contexts: map[string]contextVariables{}}
-	add := func(c *status.Context) {
-		run.Contexts[c.Name] = contextVariables{File: c.File, Variables: e.withoutSecrets(c.Variables)}
-	}
-
-	known := readFirstRuns(s.lump)
-	for _, result := range ran {
-		c := s.lump.Named(result.Name)
-		if c != nil && result.Status == Committed && (!isPlain(c) || len(run.Given) > 0 || known[c.Name] != nil) {
-			add(c)
-		}
-	}
-	for _, c := range s.lump.Contexts {
-		isUnmerged := c.Status == status.Committed || c.Status == status.BranchPushed
-		if isUnmerged && known[c.Name] == nil && !isPlain(c) {
-			add(c)
-		}
-	}
-	if len(run.Contexts) == 0 {
-		return nil
-	}
-	data, err := json.Marshal(run)
-	if err != nil {
-		return err
-	}
-	return e.appendLedger(ctx, s, workspace.Entry{Outcome: outcomeVariables, Data: string(data)})
-}
-
-// withoutSecrets also leaves out the values that JSON cannot hold.
-func (e *Engine) withoutSecrets(variables map[string]any) map[string]any {
-	kept := maps.Clone(variables)
-	maps.DeleteFunc(kept, func(name string, value any) bool {
-		text := template.Text(value)
-		_, err := json.Marshal(value)
-		return err != nil || e.Mask(text) != text || len(record.Secrets([]string{name + "=" + text}, 1)) > 0
-	})
-	return kept
 }

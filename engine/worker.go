@@ -15,6 +15,7 @@ import (
 // own goroutine owns it until work returns, and the pipeline's after that.
 type branchWorker struct {
 	scheduler *scheduler
+	variables *variableLog
 	runner    *runner
 	engine    *Engine
 	snapshot  *snapshot
@@ -35,7 +36,8 @@ type branchWorker struct {
 	hookEnding record.Ending
 }
 
-// newBranchWorker returns one that can run hooks. To do tasks it also needs a scheduler.
+// newBranchWorker returns one that can run hooks. To do tasks it also needs
+// a scheduler and a log of variables.
 func newBranchWorker(r *runner, s *snapshot, runs jobRuns, stack *markerStack) *branchWorker {
 	return &branchWorker{
 		runner:     r,

@@ -310,22 +310,32 @@ func TestSampleAndFailedVerifyEndInTheUsersClone(t *testing.T) {
 	s.wantCalls("a b c d")
 }
 
-func TestSampleKeepsItsVariablesInTheUsersClone(t *testing.T) {
+func TestEachContextKeepsTheVariablesOfItsOwnRun(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, common, "contexts: [a]"+agent(""))
+	const lump = "contexts: [a, b]\ncontextsPerBranch: all\nlumpVariables: {WORD: default}"
+	s := newSite(t, common, lump+agent(hang("b")))
 	s.worker("w1")
-	pushedEntries := func() string {
-		return s.git("-C", s.remote, "for-each-ref", "--format=%(trailers:key=Data)", "refs/lump")
-	}
 
-	s.fleet("run", "job", "--sample", "1", "--var", "WORD=hello").exits(0, "In this clone only")
-	if got := pushedEntries(); got != "" {
-		t.Errorf("the sample pushed\n%s", got)
-	}
+	// Nobody is attached when this run ends.
+	s.fleet("run", "job", "--var", "WORD=first").says("b: started").signal(syscall.SIGINT).exits(130, "the run goes on")
+	s.words("hung")
+	s.fleet("cancel", "job").exits(0, "cancelled")
+	s.fleet("run", "job", "--var", "WORD=second").exits(0, "Status: 2 branchPushed")
 
-	s.fleet("run", "job").exits(0, "pushed: lump/job/a")
-	if got := pushedEntries(); !strings.Contains(got, `"WORD":"hello"`) {
-		t.Errorf("the branch was pushed without its variables:\n%s", got)
+	// A context's latest entry is the one that counts.
+	const timeAndData = "--format=%(trailers:key=Time,key=Data,valueonly,separator=%x20)"
+	entries := strings.Split(s.git("-C", s.remote, "log", "--glob=refs/lump/", "--grep=^Outcome: variables", timeAndData), "\n")
+	slices.Sort(entries)
+	for context, word := range map[string]string{"a": "first", "b": "second"} {
+		latest := ""
+		for _, entry := range entries {
+			if strings.Contains(entry, `"`+context+`":{`) {
+				latest = entry
+			}
+		}
+		if !strings.Contains(latest, `"WORD":"`+word+`"`) {
+			t.Errorf("%s is not recorded with %s:\n%s", context, word, strings.Join(entries, "\n"))
+		}
 	}
 }
 

@@ -29,8 +29,8 @@ type Repair struct {
 	Local string
 	// Resumes is set if the job goes on from commits that an earlier sync made.
 	Resumes bool
-	// Given are the lump's variables that the branch's first run was given.
-	Given map[string]any
+	// Given has, by a context's name, the lump's variables that its first run was given.
+	Given map[string]map[string]any
 }
 
 // RepairJob returns the job that carries out a plan for an open branch, or nil if the

@@ -169,7 +169,7 @@ func (f *follower) conclude(ctx context.Context, state runState, cancelled bool)
 	l := *f.client.loaded.Lump
 	l.Workspace = engine.WorkspaceWorktree
 	m.applyTo(&l)
-	// Whoever attached to the run did not give its variables.
+	// The source of the contexts may use the run's variables, and whoever attached did not give them.
 	m.Flags.SetVariables(&l)
 	if m.Selection.Sample > 0 {
 		l.NoPush = true
