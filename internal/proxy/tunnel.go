@@ -41,19 +41,31 @@ func (p *Proxy) dial(target Host) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	var dialer net.Dialer
 	if via == nil {
+		var dialer net.Dialer
 		conn, err := dialer.DialContext(p.ctx, "tcp", target.String())
 		return stream{conn, conn}, err
 	}
-	conn, err := dialer.DialContext(p.ctx, "tcp", HostOf(via).String())
+	switch via.Scheme {
+	case "http", "https":
+		return dialHTTP(p.ctx, via, target)
+	case "socks5", "socks5h":
+		return dialSOCKS(p.ctx, via, target)
+	}
+	return stream{}, fmt.Errorf("lump cannot go through the %s proxy %s; name an http, https or socks5 one in HTTPS_PROXY", via.Scheme, via.Host)
+}
+
+// dialHTTP connects to a host through an HTTP proxy.
+func dialHTTP(ctx context.Context, via *url.URL, target Host) (stream, error) {
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, "tcp", HostOf(via).String())
 	if err != nil {
 		return stream{}, err
 	}
 	if via.Scheme == "https" {
 		conn = tls.Client(conn, &tls.Config{ServerName: via.Hostname()})
 	}
-	defer context.AfterFunc(p.ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	in := bufio.NewReader(conn)
 	if err := askForTunnel(conn, in, via.User, target); err != nil {
 		_ = conn.Close()
