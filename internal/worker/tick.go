@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ func (w *Worker) tick(ctx context.Context) {
 		w.log.printf("cannot list the lumps: %v", err)
 	} else if err == nil && len(list.Jobs) == 0 {
 		w.log.printf("there are no lumps")
+	}
+	if err == nil {
+		w.slots.listAll(list.Jobs, tick.Started)
 	}
 	jobs := slices.DeleteFunc(list.Jobs, w.passOver)
 	for len(jobs) > 0 && !w.stopping(ctx) {
@@ -69,16 +73,15 @@ func (w *Worker) passOver(job project.Job) bool {
 	default:
 		result.Reason = "its daemon's cronSetup has not come due"
 	}
+	w.slots.serve(job, w.state.Tick.Started)
 	w.record(result)
 	return true
 }
 
-// isDue reports whether a job has no schedule of its own, or one that has come due since the last tick.
+// isDue reports whether a job has no schedule of its own, or one that has come due since
+// a tick last got to it.
 func (w *Worker) isDue(job project.Job) (bool, error) {
-	since := w.state.Started
-	if w.state.Last != nil {
-		since = w.state.Last.Started
-	}
+	since := cmp.Or(w.slots.since(job), w.state.Started)
 	for _, daemon := range job.Daemons {
 		if daemon.Cron == "" {
 			return true, nil
@@ -130,6 +133,7 @@ func (w *Worker) runJobs(ctx context.Context, jobs []project.Job, most int) (pos
 			job.BesideOthers = most > 1
 			jobs = jobs[1:]
 			running = append(running, job)
+			w.slots.serve(job, w.state.Tick.Started)
 			w.showRunning(running)
 			w.log.printf("running %s", job)
 			go func() { ended <- w.run(ctx, job) }()

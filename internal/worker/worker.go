@@ -54,6 +54,7 @@ type Worker struct {
 
 	control Control
 	state   State
+	slots   slots
 	log     *logWriter
 }
 
