@@ -18,7 +18,15 @@ import (
 	"github.com/lump/lump/workspace"
 )
 
-const lockName = "worker"
+// A worker holds lockName while it runs. It holds startLockName from before it takes
+// that lock until it has saved its state, since the file is the last worker's until then.
+const (
+	lockName      = "worker"
+	startLockName = "worker-start"
+)
+
+// longestStart is how long State waits for a worker that is starting.
+const longestStart = 30 * time.Second
 
 // ErrBusy is the cause of a refusal to start or stop a worker because it is at work.
 var ErrBusy = errors.New("the worker is running")
@@ -86,10 +94,47 @@ func (c Control) save(s State) error {
 	return c.write("state.json", data)
 }
 
-// State returns the worker's state. The lock, not the file, says whether it runs.
+// claim takes the worker's lock, and saves its first state.
+func (c Control) claim(ctx context.Context, s State) (*workspace.Lock, error) {
+	starting, err := c.Repo.Lock(ctx, startLockName, "lump worker")
+	if err != nil {
+		return nil, err
+	}
+	defer starting.Release()
+	lock, err := c.Repo.Lock(ctx, lockName, "lump worker")
+	if err != nil {
+		return nil, err
+	}
+	if err := c.save(s); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lock, nil
+}
+
+// State returns the worker's state. If one is starting, it waits for that.
 func (c Control) State() (State, error) {
+	for began := time.Now(); time.Since(began) < longestStart; time.Sleep(pollInterval / 10) {
+		if s, settled, err := c.read(); settled || err != nil {
+			return s, err
+		}
+	}
+	return State{}, fmt.Errorf("%w, and has not finished starting; try again", ErrBusy)
+}
+
+// read returns the worker's state, unless one is starting. The lock, not the file,
+// says whether it runs.
+func (c Control) read() (s State, settled bool, err error) {
+	before := c.load()
 	running, err := c.Repo.Locked(lockName)
-	s := c.load()
+	if err != nil {
+		return State{}, false, err
+	}
+	starting, err := c.Repo.Locked(startLockName)
+	s = c.load()
+	if err != nil || starting || s.id() != before.id() {
+		return State{}, false, err
+	}
 	s.Killed = s.Running && !running
 	s.Running = running
 	s.Stopping = running && c.request(s.id()) != ""
@@ -100,7 +145,7 @@ func (c Control) State() (State, error) {
 		s.Current = nil
 		s.AlsoCurrent = nil
 	}
-	return s, err
+	return s, true, nil
 }
 
 // load returns the zero State if there is no file, or a power cut has damaged it.
@@ -136,7 +181,7 @@ func (c Control) Start(ctx context.Context, argv []string) (State, error) {
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }() // The worker outlives this process.
 	for {
-		if s, err := c.State(); err != nil || s.PID == cmd.Process.Pid {
+		if s, _, err := c.read(); err != nil || s.PID == cmd.Process.Pid {
 			return s, err
 		}
 		select {
@@ -176,7 +221,9 @@ func (c Control) Stop(ctx context.Context, s State, manner Manner) error {
 		return err
 	}
 	for pause(ctx) {
-		if now, err := c.State(); err != nil || !now.Running || now.id() != s.id() {
+		now, settled, err := c.read()
+		hasStopped := settled && (!now.Running || now.id() != s.id())
+		if err != nil || hasStopped {
 			return err
 		}
 	}

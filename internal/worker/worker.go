@@ -69,11 +69,6 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock, err := w.Repo.Lock(ctx, lockName, "lump worker")
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
 	w.control = Control{Root: w.Root, Repo: w.Repo}
 	w.state = State{
 		Running:  true,
@@ -86,9 +81,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	if w.Now {
 		w.state.Next = time.Now()
 	}
-	if err := w.control.save(w.state); err != nil {
+	lock, err := w.control.claim(ctx, w.state)
+	if err != nil {
 		return err
 	}
+	defer lock.Release()
 	w.log = openLog(w.control.logPath(), w.Echo)
 	defer w.log.close()
 	if lock.Crashed {
