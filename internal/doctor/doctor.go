@@ -12,6 +12,7 @@ import (
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/agent"
 	"github.com/lump/lump/internal/defaults"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/preflight"
 	"github.com/lump/lump/internal/project"
@@ -62,17 +63,30 @@ func Examine(ctx context.Context, dir string, opts project.Options, report func(
 
 // examineFolder is for a folder that is no repository, which is in order if it has lumps with "repos".
 func (d *doctor) examineFolder(ctx context.Context, dir string, opts project.Options, notRepo error) {
-	var err error
-	if d.project, err = project.OpenAnywhere(ctx, dir, opts); err == nil {
-		_, err = d.project.List()
-	}
-	if err != nil {
-		d.fail("git", notRepo)
-	}
+	isOpen := d.openFolder(ctx, dir, opts, notRepo)
 	d.checkAgents()
-	if err == nil {
+	if isOpen {
 		d.checkLumps(ctx)
 	}
+}
+
+// openFolder opens the project of such a folder, or reports why there is none.
+func (d *doctor) openFolder(ctx context.Context, dir string, opts project.Options, notRepo error) bool {
+	if !git.IsNoRepository(notRepo) {
+		d.fail("git", notRepo)
+		return false
+	}
+	p, err := project.OpenAnywhere(ctx, dir, opts)
+	if err != nil {
+		d.fail("settings", err)
+		return false
+	}
+	if _, err := p.List(); git.IsNoRepository(err) {
+		d.fail("git", err)
+		return false
+	}
+	d.project = p
+	return true
 }
 
 // checkRepos reads each of a lump's repositories. Whether one takes a push shows when a run gets to it.

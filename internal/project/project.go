@@ -131,7 +131,7 @@ func (p *Project) RemoteIn(loaded *lumpfile.Loaded) string {
 // List returns the files of the project's lumps, sorted by name.
 func (p *Project) List() ([]lumpfile.File, error) {
 	files, err := p.Settings.List()
-	if len(files) == 0 && p.notRepo != nil {
+	if err == nil && len(files) == 0 && p.notRepo != nil {
 		return nil, p.notRepo
 	}
 	return files, Invalid(err)
