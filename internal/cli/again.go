@@ -14,13 +14,32 @@ import (
 // Again returns what a suggested command must repeat of this one, so that it means the same lump and the same work.
 func (a *App) Again(c *cli.Context) ui.Again { return a.againFor(c, c.Args().First()) }
 
-func (a *App) againFor(c *cli.Context, ref string) ui.Again {
-	var folder []string
+// folderFlags returns the -C flags, as they would be typed again.
+func (a *App) folderFlags() string {
+	var flags []string
 	for _, dir := range a.directories {
-		folder = append(folder, "-C", words.Quote(dir))
+		flags = append(flags, "-C", words.Quote(dir))
 	}
+	return strings.Join(flags, " ")
+}
+
+// withFolder adds the -C flags to the commands that a message suggests.
+func (a *App) withFolder(message string) string {
+	if len(a.directories) == 0 {
+		return message
+	}
+	program := "lump " + a.folderFlags() + " "
+	return strings.NewReplacer("`lump ", "`"+program, "Next: lump ", "Next: "+program).Replace(message)
+}
+
+// advisef prints a message that suggests commands.
+func (a *App) advisef(format string, args ...any) {
+	a.printf("%s", a.withFolder(fmt.Sprintf(format, args...)))
+}
+
+func (a *App) againFor(c *cli.Context, ref string) ui.Again {
 	again := ui.Again{
-		Folder:    strings.Join(folder, " "),
+		Folder:    a.folderFlags(),
 		Lump:      strings.TrimSpace(words.Quote(ref) + " " + given(c, "var", "command", "base", "discovery-branch", "workspace", "repo")),
 		Bounds:    given(c, "exclude", "shard"),
 		Selectors: given(c, "context", "status", "branch", "pr", "failed", "cause", "outdated"),

@@ -144,7 +144,7 @@ func (a *App) showChanged(c *cli.Context, changed []string, err error, did, whyN
 	case c.Bool("json"):
 		return ui.WriteJSON(a.Stdout, map[string][]string{"contexts": changed})
 	case len(changed) == 0:
-		a.printf("No context was %s: %s.\n", did, whyNone)
+		a.advisef("No context was %s: %s.\n", did, whyNone)
 	}
 	for _, name := range changed {
 		a.printf("%s: %s\n", did, name)

@@ -88,7 +88,7 @@ func unlessClosedStdout(err error) error {
 }
 
 func (a *App) printError(err error) {
-	text := "lump: " + err.Error()
+	text := "lump: " + a.withFolder(err.Error())
 	problems, many := errors.AsType[document.Errors](err)
 	problem, one := errors.AsType[*document.Error](err)
 	switch {

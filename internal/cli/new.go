@@ -49,7 +49,7 @@ func (a *App) initCommand() *cli.Command {
 			}
 			written, err := scaffold.Init(p.Root)
 			a.wrote(written)
-			a.printf("This project has lumps already: `lump list` shows them, and `lump new NAME` adds one.\n")
+			a.advisef("This project has lumps already: `lump list` shows them, and `lump new NAME` adds one.\n")
 			return err
 		}),
 	}
@@ -98,7 +98,7 @@ func (a *App) newLump(c *cli.Context, p *project.Project, name string) error {
 	if added.CouldSandbox {
 		a.printf("The sandbox works here: add `sandbox: true` to keep the agent from your credentials and files.\n")
 	}
-	a.printf("Next: edit %s, see its prompts with `lump plan %s --prompts --limit 1`,\nand try one context with `lump run %[2]s --limit 1`.\n", added.Path, name)
+	a.advisef("Next: edit %s, see its prompts with `lump plan %s --prompts --limit 1`,\nand try one context with `lump run %[2]s --limit 1`.\n", added.Path, name)
 	return nil
 }
 

@@ -98,7 +98,7 @@ func (a *App) statusOfAll(c *cli.Context, p *project.Project) error {
 		return cmp.Or(unlessClosedStdout(err), firstFailure)
 	}
 	if len(files) == 0 {
-		a.printf(noLumps)
+		a.advisef(noLumps)
 	}
 	return firstFailure
 }
@@ -169,7 +169,7 @@ func (a *App) listLumps(c *cli.Context, p *project.Project) error {
 		return ui.WriteJSON(a.Stdout, map[string][]row{"lumps": rows})
 	}
 	if len(rows) == 0 {
-		a.printf(noLumps)
+		a.advisef(noLumps)
 	}
 	table := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
 	for _, r := range rows {

@@ -129,7 +129,7 @@ func (a *App) startWorker(c *cli.Context, control worker.Control, state worker.S
 	if err != nil {
 		return err
 	}
-	a.printf("%sNext: lump worker logs --follow\n", describeWorker(started))
+	a.advisef("%sNext: lump worker logs --follow\n", describeWorker(started))
 	return nil
 }
 
@@ -184,7 +184,7 @@ func (a *App) workerStatus(c *cli.Context, _ worker.Control, state worker.State)
 	if c.Bool("json") {
 		return ui.WriteJSON(a.Stdout, state)
 	}
-	a.printf("%s", describeWorker(state))
+	a.advisef("%s", describeWorker(state))
 	return nil
 }
 
@@ -225,7 +225,7 @@ func (a *App) workerLogs(c *cli.Context, control worker.Control, _ worker.State)
 	out := ui.Safe(a.Stdout)
 	err := control.Logs(c.Context, out, lines, c.Bool("follow"))
 	if errors.Is(err, os.ErrNotExist) {
-		a.printf("No worker has run here; `lump worker start` starts one.\n")
+		a.advisef("No worker has run here; `lump worker start` starts one.\n")
 		return nil
 	}
 	return errors.Join(err, out.Close())
