@@ -102,10 +102,11 @@ func Run(script string) Source {
 		if _, exited := errors.AsType[*proc.ExitError](err); exited {
 			err = explainExit(err, stderr)
 		}
+		subject := rows.SubjectOf(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("the script that lists the contexts failed: %w", err)
+			return nil, fmt.Errorf("the script that lists the %s failed: %w", subject.Plural, err)
 		}
-		src, err := document.Decode("the output of contexts.run", output)
+		src, err := document.Decode("the output of "+subject.Key+".run", output)
 		if err != nil {
 			return nil, err
 		}

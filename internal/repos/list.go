@@ -19,6 +19,7 @@ import (
 	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/lumpfile"
 	"github.com/lump/lump/internal/proc"
+	"github.com/lump/lump/internal/rows"
 	"github.com/lump/lump/internal/template"
 	"github.com/lump/lump/internal/words"
 )
@@ -77,7 +78,8 @@ func (s *Set) listOrganization(ctx context.Context) ([]repository, error) {
 
 func (s *Set) listRows(ctx context.Context) ([]repository, error) {
 	lump := s.loaded.Lump
-	rows, err := s.loaded.Repos.Rows(proc.WithLauncher(ctx, proc.Launcher{Timeout: lump.Timeout}), contexts.Input{
+	ctx = rows.WithSubject(ctx, rows.Subject{Key: "repos", Plural: "repositories"})
+	listed, err := s.loaded.Repos.Rows(proc.WithLauncher(ctx, proc.Launcher{Timeout: lump.Timeout}), contexts.Input{
 		Tree:      noFiles{},
 		Root:      s.opts.Home,
 		AtBase:    true,
@@ -89,9 +91,9 @@ func (s *Set) listRows(ctx context.Context) ([]repository, error) {
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), invalidf("repos: %w", err))
 	}
-	all := make([]repository, len(rows))
-	addresses := make([]string, len(rows))
-	for i, row := range rows {
+	all := make([]repository, len(listed))
+	addresses := make([]string, len(listed))
+	for i, row := range listed {
 		all[i] = s.fromRow(row)
 		addresses[i] = all[i].address
 	}
