@@ -46,9 +46,11 @@ func (w *repoWorker) doBranch(ctx context.Context, a assignment) (report, error)
 	interrupt := context.Cause(work)
 	stop()
 
-	finished := err == nil && interrupt == nil
-	if finished || errors.Is(interrupt, errCancelled) {
+	if err == nil && interrupt == nil {
 		return b.record.currentReport(), nil
+	}
+	if errors.Is(interrupt, errCancelled) {
+		return b.record.lastReport(), nil
 	}
 	// The next attempt learns from the last heartbeat what was spent, and whether there is a note.
 	_ = w.worker.beat(context.WithoutCancel(ctx), info, b.record.currentReport())
@@ -70,7 +72,7 @@ func (b *branchActivity) tryWithin(ctx context.Context, limit time.Duration) err
 	var firstFailure time.Time
 	for {
 		err := b.try(ctx)
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil && !errors.Is(err, errHandOver) {
 			return err
 		}
 		b.worker.sayf(engine.Warning, "%s: %v", b.assignment.Lump, err)
@@ -137,10 +139,12 @@ func maskedError(e *engine.Engine, err error) error {
 // earlier attempt left on the remote.
 func (b *branchActivity) begin(ctx context.Context, branch engine.Branch) error {
 	earlier := b.record.currentNote()
-	// An attempt may have died after it left a note, and before a heartbeat said so.
-	if b.isRetry && earlier.Branch == "" {
+	if b.mayHaveUnreadNote() {
 		var err error
 		earlier, err = b.store.takeOver(ctx, b.assignment.noteName())
+		if diverged, ok := errors.AsType[*divergedError](err); ok {
+			err = b.store.join(ctx, diverged)
+		}
 		if err == nil {
 			b.record.editReport(func(r *report) { r.HasNote = true })
 		} else if !errors.Is(err, workspace.ErrNoPost) {
@@ -151,27 +155,39 @@ func (b *branchActivity) begin(ctx context.Context, branch engine.Branch) error 
 	return nil
 }
 
-// hasUnreadNote reports whether an earlier attempt left a note that this one has not taken over.
-func (b *branchActivity) hasUnreadNote() bool {
-	return b.record.currentReport().HasNote && b.record.currentNote().Branch == ""
+// mayHaveUnreadNote reports whether an earlier attempt may have left a note that this
+// one has not taken over. Heartbeats cannot tell, since it may have died before the next.
+func (b *branchActivity) mayHaveUnreadNote() bool {
+	return b.isRetry && b.record.currentNote().Branch == ""
+}
+
+// latestNote returns the branch's note as it stands, and the commit that it must carry, or "".
+func (b *branchActivity) latestNote(ctx context.Context) (n note, tip string, err error) {
+	if b.mayHaveUnreadNote() {
+		tip, err = b.store.get(ctx, b.assignment.noteName(), &n)
+		if errors.Is(err, workspace.ErrNoPost) {
+			return note{}, "", nil
+		}
+		return n, tip, err
+	}
+	n = b.record.currentNote()
+	if n.Branch == "" {
+		return n, "", nil
+	}
+	local, err := b.store.repo.Tip(ctx, "", n.Branch)
+	return n, local.ID, err
 }
 
 // reportCannotStart deals with an error that kept the branch from starting. It
 // puts the error in the note. If the remote takes the note, the network is not to
 // blame and a retry would not help, so the error is fatal and this returns nil.
 func (b *branchActivity) reportCannotStart(ctx context.Context, cause error) error {
-	// An unread note may carry commits, which would be lost if a new note replaced it.
-	if ctx.Err() != nil || isHeld(cause) || b.hasUnreadNote() {
+	if ctx.Err() != nil || isHeld(cause) {
 		return cause
 	}
-	n := b.record.currentNote()
-	tip := ""
-	if n.Branch != "" {
-		local, err := b.store.repo.Tip(ctx, "", n.Branch)
-		if err != nil {
-			return cause
-		}
-		tip = local.ID
+	n, tip, err := b.latestNote(ctx)
+	if err != nil {
+		return cause
 	}
 	n.Failures = append(n.Failures, fatalEvent(b.worker.host, record.NewMask(os.Environ()).String(cause.Error())))
 	if b.store.put(ctx, b.assignment.noteName(), tip, n) != nil {
@@ -210,12 +226,18 @@ func (b *branchActivity) checkpoint(ctx context.Context) (tip string, err error)
 	return local.ID, nil
 }
 
+var errHandOver = errors.New("cannot hand over")
+
 // handOver leaves nothing of the branch in this clone. An unpushed branch belongs
 // in the user's, where `lump reset` or a fix of theirs can reach it.
 func (b *branchActivity) handOver(ctx context.Context) error {
 	tip, err := b.checkpoint(ctx)
-	if err != nil || tip == "" {
-		return err
+	if err != nil {
+		b.record.handOverFailed()
+		return fmt.Errorf("%w %s: %w", errHandOver, b.record.currentNote().Branch, err)
+	}
+	if tip == "" {
+		return nil
 	}
 	return b.store.repo.MoveBranch(ctx, b.record.currentNote().Branch, tip, "")
 }

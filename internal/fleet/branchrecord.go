@@ -26,6 +26,8 @@ type branchRecord struct {
 	indexOf map[string]int
 	// unsaved is set if a context has ended since the last checkpoint.
 	unsaved bool
+	// stranded is set if a hand-over has failed since the last checkpoint.
+	stranded bool
 }
 
 // newBranchRecord goes on from the last heartbeat of an earlier attempt. What
@@ -93,7 +95,27 @@ func (r *branchRecord) saved(hasNote bool, explained int) {
 		r.report.HasNote = hasNote
 		r.report.Explained = explained
 		r.unsaved = false
+		r.stranded = false
 	})
+}
+
+func (r *branchRecord) handOverFailed() { r.edit(func() { r.stranded = true }) }
+
+// lastReport is the report of a branch that no other attempt will take up.
+func (r *branchRecord) lastReport() report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.report
+	if !r.stranded {
+		return last
+	}
+	last.Broken = true
+	last.StrandedOn = r.host
+	// To the user, Committed would mean that their own clone has the commits.
+	if last.Status == engine.Committed {
+		last.Status = ""
+	}
+	return last
 }
 
 // addResults takes the engine's summary, which also has the contexts that an

@@ -180,7 +180,8 @@ func (c *client) checkForWorker(ctx context.Context, queue string) error {
 
 // collectNotes makes local branches of the unpushed commits that workers left on
 // the remote, and then deletes their notes. It does so for one run or, with "", for
-// all, and skips the notes in taken. It returns the names of the runs' manifests.
+// all, and skips the notes in taken. A note that a local branch has diverged from
+// stays, and is an error. It returns the names of the runs' manifests.
 func (c *client) collectNotes(ctx context.Context, run string, taken map[string]bool) (manifests []string, err error) {
 	names, err := c.store.list(ctx, c.loaded.Lump.Name)
 	if err != nil {
@@ -196,16 +197,25 @@ func (c *client) collectNotes(ctx context.Context, run string, taken map[string]
 			manifests = append(manifests, name)
 		}
 	}
+	var collected []string
+	var conflicts []error
 	for _, name := range notes {
-		if taken[name] {
-			continue
+		var err error
+		if !taken[name] {
+			_, err = c.store.takeOver(ctx, name)
 		}
-		if _, err := c.store.takeOver(ctx, name); err != nil && !errors.Is(err, workspace.ErrNoPost) {
+		_, diverged := errors.AsType[*divergedError](err)
+		switch {
+		case diverged:
+			conflicts = append(conflicts, err)
+		case err == nil || errors.Is(err, workspace.ErrNoPost):
+			collected = append(collected, name)
+		default:
 			return nil, fmt.Errorf("fetch a worker's unpushed commits: %w", err)
 		}
 	}
-	c.deleteBlobs(ctx, notes...)
-	return manifests, nil
+	c.deleteBlobs(ctx, collected...)
+	return manifests, errors.Join(conflicts...)
 }
 
 func (c *client) deleteBlobs(ctx context.Context, names ...string) {

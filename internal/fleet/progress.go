@@ -161,6 +161,9 @@ func (f *follower) showBranchEnd(name string, r report, n note) {
 	if r.Broken {
 		event = n.failure(engine.BranchFinished, "", "no worker could finish it; their logs say why")
 	}
+	if r.StrandedOn != "" {
+		event.Message = r.StrandedOn + " could not hand it over, so some of its work stays in that worker's clone; its log says why"
+	}
 	event.Kind = engine.BranchFinished
 	event.Branch = name
 	event.Status = cmp.Or(r.Status, engine.ToDo)

@@ -94,6 +94,8 @@ type tally struct {
 	Fatal bool
 	// WorkLeft is set once a limit has kept something from starting.
 	WorkLeft bool `json:"Left"`
+	// Stranded counts the branches that their workers could not hand over.
+	Stranded int `json:",omitempty"`
 }
 
 func (t *tally) add(r report) {
@@ -102,6 +104,9 @@ func (t *tally) add(r report) {
 	t.Unchanged = t.Unchanged || r.count(unchanged) > 0
 	t.Fatal = t.Fatal || r.Fatal
 	t.WorkLeft = t.WorkLeft || r.Stopped
+	if r.StrandedOn != "" {
+		t.Stranded++
+	}
 }
 
 // assignment is the input of an activity: a branch of a round's plan.
@@ -130,6 +135,8 @@ type report struct {
 	URL    string        `json:",omitempty"`
 	// Broken is set if the branch itself failed, as when its push is refused.
 	Broken bool `json:",omitempty"`
+	// StrandedOn names the worker that could not hand the branch over before a cancel.
+	StrandedOn string `json:",omitempty"`
 	// Stopped is set if the run's limits kept one of its contexts from starting.
 	Stopped bool `json:"Halted,omitempty"`
 	// Fatal is set after an error that any other branch would meet too.

@@ -67,25 +67,3 @@ func (s refStore) manifest(ctx context.Context, name string) (*manifest, error) 
 	}
 	return m, nil
 }
-
-// takeOver returns a note, after making a local branch of the commits that it
-// carries. A local branch of that name only ever moves forward.
-func (s refStore) takeOver(ctx context.Context, name string) (n note, err error) {
-	carried, err := s.get(ctx, name, &n)
-	if err != nil || carried == "" {
-		return n, err
-	}
-	local, err := s.repo.Tip(ctx, "", n.Branch)
-	if err != nil || local.ID == carried {
-		return n, err
-	}
-	if local.ID != "" {
-		// A worker that lost its connection may have made commits after its last
-		// note. If this is that worker's clone, its branch is the one to keep.
-		ahead, err := s.repo.Ahead(ctx, n.Branch, workspace.Commit{ID: carried})
-		if err != nil || ahead > 0 {
-			return n, err
-		}
-	}
-	return n, s.repo.MoveBranch(ctx, n.Branch, local.ID, carried)
-}

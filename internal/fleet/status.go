@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -128,11 +129,28 @@ func (c *client) cancel(ctx context.Context) (bool, error) {
 		timedOut := waiting.Err() != nil && ctx.Err() == nil
 		stop()
 		if err == nil || temporal.IsCanceledError(err) {
-			return true, nil
+			return true, checkHandedOver(err)
 		}
 		if !timedOut {
 			return false, fmt.Errorf("the cancel is requested, and its end is unknown: %w", err)
 		}
 		c.sayf(engine.Note, "still waiting; a cancel needs a running worker, and holds if you leave with Ctrl+C")
 	}
+}
+
+// checkHandedOver returns an error if a run, which ended so, has left work on a worker.
+func checkHandedOver(end error) error {
+	cancelled, ok := errors.AsType[*temporal.CanceledError](end)
+	if !ok {
+		return nil
+	}
+	var state runState
+	if err := cancelled.Details(&state); err != nil {
+		return fmt.Errorf("the run is cancelled, and its result cannot be read: %w", err)
+	}
+	if state.Tally.Stranded == 0 {
+		return nil
+	}
+	return fmt.Errorf("the run is cancelled, but %s could not be handed over, so some work is only in the workers' clones; their logs say why",
+		words.Count(state.Tally.Stranded, "branch"))
 }
