@@ -52,7 +52,12 @@ func Entry[Data Round | []string | string](facts Facts, outcome workspace.Outcom
 type pastRound struct {
 	Round
 	head, failure string
+	// raisedCount is set if it took an agent or failed. Any other repeats the last Number.
+	raisedCount bool
 }
+
+// madeAgentEdits reports whether its tip has edits that its head lacked, and that need a review.
+func (r pastRound) madeAgentEdits() bool { return r.To != "" && (r.Reran || r.raisedCount) }
 
 func (r pastRound) changedNothing() bool { return r.To == "" && r.failure == "" }
 
@@ -107,6 +112,7 @@ func (h *history) addRound(facts Facts, entry workspace.Entry, round pastRound) 
 	isSameBranch := isSamePull || placeOf(facts.Branch, round.head) >= 0 || placeOf(facts.Branch, round.To) >= 0
 	isUnpushed := round.To != "" && round.To == facts.Unpushed
 	if isSameBranch && !isUnpushed {
+		round.raisedCount = round.Number > h.used
 		h.rounds = append(h.rounds, round)
 		h.used = max(h.used, round.Number)
 	}

@@ -77,26 +77,34 @@ func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past histor
 	if reviewed >= 0 {
 		return !slices.ContainsFunc(branch.Commits[reviewed+1:], isAgentEdit)
 	}
-	// Times are in whole seconds. Within one, a review cannot precede the branch's
-	// first edits, but it can precede a revision, or the edits of steps that ran again.
-	seenUntil := review.At.Unix()
-	for _, round := range past.rounds {
-		switch {
-		case !round.Reran || round.To == "":
-		case round.head == review.Commit:
-			return false
-		case round.To == review.Commit:
-			seenUntil = review.At.Unix()
-		default:
-			seenUntil = review.At.Unix() - 1
-		}
+	// New edits are verified before they are pushed. Meanwhile the old head can still
+	// be approved, so such an approval is later than the edits that it has not seen.
+	if slices.ContainsFunc(past.rounds, func(r pastRound) bool { return r.head == review.Commit && r.madeAgentEdits() }) {
+		return false
 	}
 	for _, commit := range branch.Commits {
 		replacesReviewed := commit.Redo != "" && commit.Redo == review.Commit
-		tiesWithRevision := MakerOf(commit) == ByAgent && review.At.Unix() == commit.Authored
-		if isAgentEdit(commit) && (replacesReviewed || tiesWithRevision || seenUntil < commit.Authored) {
+		if isAgentEdit(commit) && (replacesReviewed || mayPrecede(review, commit, past)) {
 			return false
 		}
 	}
 	return true
+}
+
+// mayPrecede reports whether a review may be older than an agent's edit. Times are in
+// whole seconds. Within one, a review cannot precede the branch's first edits, but
+// it can precede a revision, or the edits of steps that ran again.
+func mayPrecede(review pulls.Review, edit workspace.Commit, past history) bool {
+	if review.At.Unix() != edit.Authored {
+		return review.At.Unix() < edit.Authored
+	}
+	if MakerOf(edit) == ByAgent {
+		return true
+	}
+	for _, round := range slices.Backward(past.rounds) {
+		if round.Reran && round.To != "" {
+			return round.To != review.Commit
+		}
+	}
+	return false
 }

@@ -78,6 +78,15 @@ func reviewed(commit string, at time.Duration) change {
 	}
 }
 
+// roundAt is a round that began at a head which a rebase has since replaced.
+func roundAt(head string, r Round) change {
+	return func(_ *Settings, f *Facts) {
+		entry := Entry(*f, Repaired, r)
+		entry.Head = head
+		f.Ledger = append(f.Ledger, entry)
+	}
+}
+
 func TestAssess(t *testing.T) {
 	ask := comment(writer, "Why?")
 	reply := Reply{To: pulls.Comment{ID: "c0"}}.Body(strings.Clone)
@@ -129,6 +138,12 @@ func TestAssess(t *testing.T) {
 		{"an approval in the second in which the steps ran again", []change{reviewed("older", 0), reran("rebased")}, Waiting, "", false},
 		{"the same, of what they made", []change{reviewed("rebased", 0), reran("rebased")}, Ready, "", false},
 		{"an approval before the edit, where the forge names no commit", []change{reviewed("", -time.Second)}, Waiting, "", false},
+		{"an approval of the old head, while a revision was not yet pushed", []change{
+			reviewed("older", time.Hour), roundAt("older", Round{Number: 1, To: "revised"}),
+		}, Waiting, "", false},
+		{"one of that revision, which was then rebased", []change{
+			reviewed("revised", time.Hour), roundAt("older", Round{Number: 1, To: "revised"}), roundAt("revised", Round{Number: 1, To: "head"}),
+		}, Ready, "", false},
 		{"a request for changes", []change{func(_ *Settings, f *Facts) { f.Pull.Reviews = append(f.Pull.Reviews, pulls.Review{Author: writer}) }}, Waiting, "", false},
 
 		{"a round is left", []change{red, round(Round{Number: 1}, "it broke")}, ChecksFailed, Revise, true},
