@@ -21,16 +21,13 @@ func (s silenceLimit) RoundTrip(req *http.Request) (*http.Response, error) {
 	timer := time.AfterFunc(s.limit, func() {
 		cancel(fmt.Errorf("the server sent nothing for %v", s.limit))
 	})
-	stop := func() {
-		timer.Stop()
-		cancel(nil)
-	}
+	defer timer.Stop()
 	resp, err := s.base.RoundTrip(req.WithContext(ctx))
 	if err != nil {
-		defer stop()
+		defer cancel(nil)
 		return nil, withCause(ctx, err)
 	}
-	resp.Body = &watchedBody{ctx: ctx, body: resp.Body, restart: func() { timer.Reset(s.limit) }, stop: stop}
+	resp.Body = &watchedBody{ctx: ctx, cancel: cancel, body: resp.Body, timer: timer, limit: s.limit}
 	return resp, nil
 }
 
@@ -42,21 +39,24 @@ func withCause(ctx context.Context, err error) error {
 	return err
 }
 
-// watchedBody restarts the count of silence with each read, and stops it when closed.
+// watchedBody runs the timer only while a read waits, since the time between two
+// reads is no silence of the server's.
 type watchedBody struct {
-	ctx     context.Context
-	body    io.ReadCloser
-	restart func()
-	stop    func()
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	body   io.ReadCloser
+	timer  *time.Timer
+	limit  time.Duration
 }
 
 func (w *watchedBody) Read(p []byte) (int, error) {
-	w.restart()
+	w.timer.Reset(w.limit)
+	defer w.timer.Stop()
 	n, err := w.body.Read(p)
 	return n, withCause(w.ctx, err)
 }
 
 func (w *watchedBody) Close() error {
-	defer w.stop()
+	defer w.cancel(nil)
 	return w.body.Close()
 }

@@ -1,11 +1,14 @@
 package forge
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -39,5 +42,46 @@ func TestSilentServerEndsTheRequest(t *testing.T) {
 				contains(t, fmt.Sprint(err), "the server sent nothing for 100ms")
 			})
 		}
+	}
+}
+
+// pipedReply answers any request with what is written to a pipe, until the request is cancelled.
+type pipedReply struct{ body *io.PipeReader }
+
+func (p pipedReply) RoundTrip(req *http.Request) (*http.Response, error) {
+	context.AfterFunc(req.Context(), func() { _ = p.body.Close() })
+	return &http.Response{Body: p.body}, nil
+}
+
+func TestOnlyTheServersSilenceCounts(t *testing.T) {
+	const limit = time.Minute
+	for name, pause := range map[string]struct{ server, client time.Duration }{
+		"a reply that keeps coming": {server: limit - time.Second},
+		"a slow reader":             {client: 2 * limit},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const pieces = 3
+				body, server := io.Pipe()
+				var sending sync.WaitGroup
+				defer sending.Wait()
+				sending.Go(func() {
+					for range pieces {
+						time.Sleep(pause.server)
+						_, _ = io.WriteString(server, "x")
+					}
+				})
+				req := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+				resp, err := silenceLimit{base: pipedReply{body}, limit: limit}.RoundTrip(req)
+				must(t, err)
+				defer resp.Body.Close()
+
+				for range pieces {
+					time.Sleep(pause.client)
+					_, err := resp.Body.Read(make([]byte, 1))
+					must(t, err)
+				}
+			})
+		})
 	}
 }
