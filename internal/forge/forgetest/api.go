@@ -111,6 +111,9 @@ func (f *forge) serve(e endpoint, r *request) (_ any, err error) {
 	if err := f.followBranches(); err != nil {
 		return nil, err
 	}
+	if project := r.http.PathValue("project"); !slices.Contains([]string{"", repository, "1"}, project) {
+		return nil, &refusal{http.StatusNotFound, "404 Project Not Found"}
+	}
 	if number, err := strconv.Atoi(r.http.PathValue("number")); err == nil {
 		if r.pull, err = f.pull(number); err != nil {
 			return nil, err
@@ -209,11 +212,16 @@ func (f *forge) search(text string, since time.Time) []*pull {
 // comment is the same on every forge.
 func (f *forge) comment(r *request) (any, error) { return f.post(r, &note{}) }
 
-// replyInThread answers the comment {id}.
+// replyInThread answers the comment {id}, which must be the first of its thread.
+// GitLab also makes a thread of a comment that is on no line.
 func (f *forge) replyInThread(r *request) (any, error) {
 	first, err := r.pull.note(r.id())
 	if err != nil {
 		return nil, err
+	}
+	startsThread := first.thread == first || (first.thread == nil && f.kind == "gitlab")
+	if !startsThread {
+		return nil, &refusal{http.StatusNotFound, fmt.Sprintf("comment %d starts no thread", first.id)}
 	}
 	return f.post(r, &note{path: first.path, line: first.line})
 }
@@ -221,6 +229,12 @@ func (f *forge) replyInThread(r *request) (any, error) {
 func (f *forge) post(r *request, n *note) (any, error) {
 	var asked struct{ Body string }
 	if err := r.decode(&asked); err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(asked.Body) == "" {
+		return nil, &refusal{http.StatusUnprocessableEntity, "the body is blank"}
+	}
+	if err := f.checkBody(asked.Body); err != nil {
 		return nil, err
 	}
 	n.author = tokenOwner

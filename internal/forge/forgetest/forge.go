@@ -8,6 +8,7 @@
 package forgetest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/pulls"
@@ -33,6 +35,12 @@ const (
 	repository = "acme/app"
 	// tokenOwner is the user whom both tokens belong to.
 	tokenOwner = "lump"
+)
+
+// The most characters that a forge takes. The limit on a title is the lowest of the three.
+const (
+	maxTitle      = 255
+	gitHubMaxBody = 65_536
 )
 
 // forge is the state that the API and a script's commands share.
@@ -58,7 +66,7 @@ type forge struct {
 	wantsUpToDate bool
 	// hasQueue makes GitHub take merges only through its queue.
 	hasQueue bool
-	// fastForwards makes GitLab merge without a merge commit.
+	// fastForwards makes GitLab merge without a merge commit, and so only a branch that has the base's tip.
 	fastForwards bool
 	pageSize     int
 
@@ -163,6 +171,9 @@ func (f *forge) followBranches() (err error) {
 // open makes a pull request of p, which has its branch, base and text.
 func (f *forge) open(p *pull) error {
 	isDuplicate := func(other *pull) bool { return other.isOpen() && other.branch == p.branch && other.base == p.base }
+	if err := f.checkText(p.fullTitle(f.dialect.draftPrefix), p.body); err != nil {
+		return err
+	}
 	switch {
 	case p.branch == p.base:
 		return &refusal{http.StatusUnprocessableEntity, "there are no changes between the head and the base"}
@@ -176,6 +187,42 @@ func (f *forge) open(p *pull) error {
 	p.head = f.tips[p.branch]
 	p.touch()
 	f.pulls = append(f.pulls, p)
+	return nil
+}
+
+// checkText refuses a title or a body that the real forge would.
+func (f *forge) checkText(title, body string) error {
+	switch {
+	case strings.TrimSpace(title) == "":
+		return &refusal{http.StatusUnprocessableEntity, "the title is blank"}
+	case utf8.RuneCountInString(title) > maxTitle:
+		return &refusal{http.StatusUnprocessableEntity, "the title is too long"}
+	}
+	return f.checkBody(body)
+}
+
+func (f *forge) checkBody(body string) error {
+	if f.kind == "github" && utf8.RuneCountInString(body) > gitHubMaxBody {
+		return &refusal{http.StatusUnprocessableEntity, "the body is too long"}
+	}
+	return nil
+}
+
+// edit sets the title and the body, unless they are nil.
+func (f *forge) edit(p *pull, title, body *string) error {
+	if title == nil {
+		title = new(p.fullTitle(f.dialect.draftPrefix))
+	}
+	body = cmp.Or(body, &p.body)
+	if err := f.checkText(*title, *body); err != nil {
+		return err
+	}
+	p.title = *title
+	if f.dialect.draftPrefix != "" {
+		p.setTitle(*title, f.dialect.draftPrefix)
+	}
+	p.body = *body
+	p.touch()
 	return nil
 }
 
@@ -257,7 +304,7 @@ func (f *forge) checksOf(commit string) []*check {
 }
 
 func (f *forge) mustCatchUp(p *pull) bool {
-	return f.wantsUpToDate && p.isOpen() && !f.remote.contains(p.head, f.tips[p.base])
+	return (f.wantsUpToDate || f.fastForwards) && p.isOpen() && !f.remote.contains(p.head, f.tips[p.base])
 }
 
 func (f *forge) conflicts(p *pull) bool { return f.remote.conflicts(p.head, f.tips[p.base]) }

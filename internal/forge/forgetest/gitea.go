@@ -85,17 +85,13 @@ func (f *forge) giteaGet(r *request) (any, error) {
 
 func (f *forge) giteaEdit(r *request) (any, error) {
 	var asked gitea.EditPullRequestOption
-	err := r.decode(&asked)
-	if asked.Title != "" {
-		r.pull.setTitle(asked.Title, giteaDraft)
+	if err := r.decode(&asked); err != nil {
+		return nil, err
 	}
-	if asked.Body != nil {
-		r.pull.body = *asked.Body
-	}
-	if asked.State != nil {
+	err := f.edit(r.pull, either(asked.Title == "", nil, &asked.Title), asked.Body)
+	if err == nil && asked.State != nil {
 		err = r.pull.change(engine.PullRequestOpen, engine.PullRequestState(*asked.State))
 	}
-	r.pull.touch()
 	return f.giteaPull(r.pull), err
 }
 
@@ -259,6 +255,10 @@ func (f *forge) giteaPull(p *pull) *gitea.PullRequest {
 		Head:    &gitea.PRBranchInfo{Name: p.branch, Ref: p.branch, Sha: p.head},
 		Base:    &gitea.PRBranchInfo{Name: p.base, Ref: p.base, Sha: f.tips[p.base]},
 		Updated: new(p.updated),
+	}
+	// Of a deleted branch, Gitea keeps the name only in the head's label.
+	if f.tips[p.branch] == "" {
+		described.Head.Ref = fmt.Sprintf("refs/pull/%d/head", p.number)
 	}
 	switch p.state {
 	case engine.PullRequestOpen:

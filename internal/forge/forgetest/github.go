@@ -3,6 +3,7 @@ package forgetest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/google/go-github/v93/github"
 
@@ -29,7 +30,12 @@ var gitHubEndpoints = []endpoint{
 }
 
 func (f *forge) gitHubList(r *request) (any, error) {
-	listed := f.listed(r.query("state") != "all", r.query("sort") == "updated")
+	byChange := r.query("sort") == "updated"
+	listed := f.listed(r.query("state") != "all", byChange)
+	// With this sort, GitHub puts the oldest first unless it is told otherwise.
+	if byChange && r.query("direction") != "desc" {
+		slices.Reverse(listed)
+	}
 	return each(page(f, r, listed), f.gitHubPull), nil
 }
 
@@ -37,6 +43,9 @@ func (f *forge) gitHubOpen(r *request) (any, error) {
 	var asked github.CreatePullRequest
 	if err := r.decode(&asked); err != nil {
 		return nil, err
+	}
+	if f.remote.contains(f.tips[asked.Base], f.tips[asked.Head]) {
+		return nil, &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("No commits between %s and %s", asked.Base, asked.Head)}
 	}
 	p := &pull{branch: asked.Head, base: asked.Base, title: asked.GetTitle(), body: asked.GetBody(), draft: asked.GetDraft()}
 	if err := f.open(p); err != nil {
@@ -49,17 +58,13 @@ func (f *forge) gitHubGet(r *request) (any, error) { return f.gitHubPull(r.pull)
 
 func (f *forge) gitHubEdit(r *request) (any, error) {
 	var asked github.PullRequest
-	err := r.decode(&asked)
-	if asked.Title != nil {
-		r.pull.title = *asked.Title
+	if err := r.decode(&asked); err != nil {
+		return nil, err
 	}
-	if asked.Body != nil {
-		r.pull.body = *asked.Body
-	}
-	if asked.State != nil {
+	err := f.edit(r.pull, asked.Title, asked.Body)
+	if err == nil && asked.State != nil {
 		err = r.pull.change(engine.PullRequestOpen, engine.PullRequestState(*asked.State))
 	}
-	r.pull.touch()
 	return f.gitHubPull(r.pull), err
 }
 
@@ -72,6 +77,9 @@ func (f *forge) gitHubMerge(r *request) (any, error) {
 	}
 	if err := r.decode(&asked); err != nil {
 		return nil, err
+	}
+	if f.hasQueue {
+		return nil, &refusal{http.StatusMethodNotAllowed, "Changes must be made through the merge queue"}
 	}
 	err := f.merge(r.pull, asked.SHA, asked.Method, asked.Title+"\n\n"+asked.Message)
 	notMergeable := &refusal{http.StatusMethodNotAllowed, "Pull Request is not mergeable"}

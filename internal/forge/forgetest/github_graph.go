@@ -44,7 +44,7 @@ func (g gitHubGraph) as(op operation, resolve resolver) resolver {
 }
 
 func (g gitHubGraph) notes(op operation, notes []*note, describe func(*note) object) resolver {
-	return g.as(op, func(args object) (any, error) { return connection(g.forge, args, notes, describe), nil })
+	return g.as(op, func(args object) (any, error) { return connection(g.forge, args, notes, describe) })
 }
 
 func (g gitHubGraph) search(args object) (any, error) {
@@ -53,10 +53,16 @@ func (g gitHubGraph) search(args object) (any, error) {
 		return nil, &refusal{http.StatusBadRequest, "this search is not known here"}
 	}
 	since, err := time.Parse(time.RFC3339, terms[2])
+	if err != nil {
+		return nil, err
+	}
 	found := g.forge.search(terms[1], since)
-	result := connection(g.forge, args, found, g.pull)
+	result, err := connection(g.forge, args, found, g.pull)
+	if err != nil {
+		return nil, err
+	}
 	result["issueCount"] = len(found)
-	return result, err
+	return result, nil
 }
 
 // node reads the IDs that this file makes.
@@ -96,7 +102,7 @@ func (g gitHubGraph) pullByNumber(args object) (any, error) {
 func (g gitHubGraph) pullsOfBranch(args object) (any, error) {
 	found := filter(g.forge.pulls, func(p *pull) bool { return p.branch == args["headRefName"] })
 	slices.Reverse(found)
-	return connection(g.forge, args, found, g.pull), nil
+	return connection(g.forge, args, found, g.pull)
 }
 
 func (g gitHubGraph) collaborators(args object) (any, error) {
@@ -110,7 +116,7 @@ func (g gitHubGraph) enqueue(args object) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !p.isOpen() || p.draft || p.head != input["expectedHeadOid"] || g.forge.conflicts(p):
+	case !g.forge.hasQueue || !p.isOpen() || p.draft || p.head != input["expectedHeadOid"] || g.forge.conflicts(p):
 		return nil, &refusal{http.StatusUnprocessableEntity, "Pull request is not ready for the queue"}
 	}
 	p.queued = true
@@ -193,7 +199,7 @@ func (g gitHubGraph) commit(id string) object {
 
 func (g gitHubGraph) rollup(commit string) object {
 	contexts := func(args object) (any, error) {
-		return connection(g.forge, args, g.forge.checksOf(commit), graphCheck), nil
+		return connection(g.forge, args, g.forge.checksOf(commit), graphCheck)
 	}
 	return object{"__typename": "StatusCheckRollup", "id": "checks " + commit, "contexts": resolver(contexts)}
 }

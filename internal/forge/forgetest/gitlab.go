@@ -102,17 +102,13 @@ func (f *forge) gitLabEdit(r *request) (any, error) {
 		Title, Description *string
 		Event              string `json:"state_event"`
 	}
-	err := r.decode(&asked)
-	if asked.Title != nil {
-		r.pull.setTitle(*asked.Title, gitLabDraft)
+	if err := r.decode(&asked); err != nil {
+		return nil, err
 	}
-	if asked.Description != nil {
-		r.pull.body = *asked.Description
-	}
-	if asked.Event == "close" {
+	err := f.edit(r.pull, asked.Title, asked.Description)
+	if err == nil && asked.Event == "close" {
 		err = r.pull.change(engine.PullRequestOpen, engine.PullRequestClosed)
 	}
-	r.pull.touch()
 	return f.gitLabPull(r.pull), err
 }
 

@@ -114,12 +114,15 @@ func (x *execution) resolve(from object, field *ast.Field) (any, error) {
 }
 
 // connection returns the part of a list that the arguments "first" and "after" ask for.
-func connection[T any](f *forge, args object, all []T, describe func(T) object) object {
+func connection[T any](f *forge, args object, all []T, describe func(T) object) (object, error) {
 	start, _ := strconv.Atoi(fmt.Sprint(args["after"]))
 	first, _ := args["first"].(int64)
+	if first < 1 || first > 100 {
+		return nil, &refusal{http.StatusBadRequest, `a list needs the argument "first", from 1 to 100`}
+	}
 	end := min(start+min(int(first), f.pageSize), len(all))
 	return object{
 		"nodes":    each(all[start:end], describe),
 		"pageInfo": object{"hasNextPage": end < len(all), "endCursor": strconv.Itoa(end)},
-	}
+	}, nil
 }

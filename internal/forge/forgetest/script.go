@@ -62,7 +62,8 @@ func Setup(env *testscript.Env) {
 //	                             one a status from outside. \n in LOG is a line break
 //	forge require-up-to-date     refuses to merge a branch that lacks the base's tip
 //	forge merge-queue            makes GitHub queue merges; "forge merge N" then stands for the queue
-//	forge fast-forward-only      makes GitLab merge without a merge commit, as the method rebase needs
+//	forge fast-forward-only      makes GitLab merge without a merge commit, as the method rebase needs,
+//	                             and so refuse a branch that lacks the base's tip
 //	forge history COUNT          adds other people's closed pull requests, one for each past minute
 //	forge page-size COUNT        sets the length of a page of any list, which is 2 at first
 //

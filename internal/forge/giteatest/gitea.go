@@ -116,10 +116,24 @@ func Start(t testing.TB) *Server {
 	web := command("web")
 	web.Cancel = func() error { return web.Process.Signal(os.Interrupt) }
 	web.WaitDelay = 10 * time.Second
+	var log bytes.Buffer
+	web.Stdout = &log
+	web.Stderr = &log
 	check(t, web.Start())
-	t.Cleanup(func() { _ = web.Wait() })
+	ended := make(chan struct{})
+	go func() {
+		_ = web.Wait()
+		close(ended)
+	}()
+	t.Cleanup(func() { <-ended })
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		_, err := s.Call(http.MethodGet, "/version", nil)
+		select {
+		case <-ended:
+			t.Fatalf("Gitea ended as it started:\n%s", &log)
+		default:
+		}
+		// Another test's Gitea may have taken the port, and that one refuses the token.
+		_, err := s.Call(http.MethodGet, "/user", nil)
 		if err == nil {
 			return s
 		}
