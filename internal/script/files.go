@@ -13,9 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// absolute starts a relative path at the project's root. It does not clean the path,
+// since "link/..", "file/" and "folder/." mean other things to the system than their clean forms.
+func (h *host) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return h.vm.engine.Root + string(filepath.Separator) + path
+}
+
 // pathToRead resolves a path, and tells a plan if a step might have changed it.
 func (h *host) pathToRead(path string) string {
-	path = h.vm.engine.abs(path)
+	path = h.absolute(path)
 	if call := h.vm.now.call; call != nil {
 		if _, own := inside(call.Run.LumpDir, path); !own || call.Run.LumpDir == call.Run.ProjectRoot {
 			h.vm.outside(call.ReadsOutput)
@@ -26,7 +35,7 @@ func (h *host) pathToRead(path string) string {
 
 // pathToWrite resolves a path, and stops a function that would change the project in a plan.
 func (h *host) pathToWrite(path string) string {
-	path = h.vm.engine.abs(path)
+	path = h.absolute(path)
 	if _, inProject := inside(h.vm.engine.Root, path); h.vm.previewing() && (h.vm.now.pure || inProject) {
 		h.vm.stopPreview()
 	}
@@ -59,13 +68,16 @@ func (h *host) fileFunction(name string) any {
 			return h.vm.toJS(list)
 		}
 	case "realpath":
-		return func(path string) string { return h.checked(filepath.EvalSymlinks(h.pathToRead(path))) }
+		// Node's realpath also cleans the path before it follows any link.
+		return func(path string) string { return h.checked(filepath.EvalSymlinks(filepath.Clean(h.pathToRead(path)))) }
 	case "readlink":
 		return func(path string) string { return h.checked(os.Readlink(h.pathToRead(path))) }
 	case "mkdir":
-		return func(path string, mode uint32) { h.vm.check(os.Mkdir(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
+		return func(path string, mode uint32) { h.checkPath("mkdir", path, unix.Mkdir(h.pathToWrite(path), mode)) }
 	case "mkdirAll":
-		return func(path string, mode uint32) { h.vm.check(os.MkdirAll(h.pathToWrite(path), fs.FileMode(mode).Perm())) }
+		return func(path string, mode uint32) {
+			h.checkPath("mkdir", path, os.MkdirAll(h.pathToWrite(path), fs.FileMode(mode).Perm()))
+		}
 	case "unlink":
 		return func(path string) { h.checkPath("unlink", path, unix.Unlink(h.pathToWrite(path))) }
 	case "rmdir":

@@ -51,6 +51,10 @@ func withoutPunctuation(text string) string {
 
 // zoneOffset returns how many seconds a time zone is ahead of UTC at a moment.
 func (h *host) zoneOffset(zone string, millis int64) int {
+	// Go takes these two names, and JavaScript does not.
+	if zone == "" || zone == "Local" {
+		h.vm.check(fmt.Errorf("unknown time zone %q", zone))
+	}
 	location, err := time.LoadLocation(zone)
 	h.vm.check(err)
 	_, offset := time.UnixMilli(millis).In(location).Zone()

@@ -14,8 +14,18 @@ function streamsOf(stdio) {
   })
 }
 
+const isText = ({ encoding }) => encoding && encoding !== 'buffer'
+const decoded = (bytes, options) => (isText(options) ? bytes.toString(options.encoding) : bytes)
+
+function inputOf(options) {
+  const input = options.input ?? ''
+  if (ArrayBuffer.isView(input)) return Buffer.from(input.buffer, input.byteOffset, input.byteLength)
+  return Buffer.from(String(input), isText(options) ? options.encoding : 'utf8')
+}
+
 // Takes the arguments of execFile, of which all but the first are optional.
-function parse(file, rest, defaults) {
+// A script always gets a shell, and its option "shell" can only name another.
+function parse(file, rest, { isScript, ...defaults } = {}) {
   const args = rest.find(Array.isArray) ?? []
   const options = { ...defaults, ...rest.find((arg) => arg && typeof arg === 'object' && !Array.isArray(arg)) }
   // Each of these is fine as long as it asks for what the child gets anyway.
@@ -23,22 +33,20 @@ function parse(file, rest, defaults) {
   const unknown = ['argv0', 'uid', 'gid'].find((option) => options[option] != null && options[option] !== usual(option))
   if (unknown) throw new Error(`lump does not implement the option "${unknown}" of child_process`)
   const shown = [file, ...args].join(' ')
-  const { shell, cwd } = options
+  const { cwd } = options
+  const shell = options.shell || isScript
   const [, stdout, stderr] = streamsOf(options.stdio ?? 'pipe')
   const request = {
     Argv: shell ? [shell === true ? '/bin/sh' : shell, '-c', shown] : [file, ...args].map(String),
     Dir: cwd instanceof URL ? fileURLToPath(cwd) : cwd ?? '',
     Env: Object.entries(options.env ?? process.env).filter(([, value]) => value !== undefined).map(([name, value]) => `${name}=${value}`),
-    Input: Buffer.from(options.input instanceof Uint8Array ? options.input : String(options.input ?? '')),
+    Input: inputOf(options),
     Millis: options.timeout ?? 0,
     Stdout: stdout,
     Stderr: stderr,
   }
   return { request, options, shown, callback: rest.find((arg) => typeof arg === 'function') }
 }
-
-const isText = ({ encoding }) => encoding && encoding !== 'buffer'
-const decoded = (bytes, options) => (isText(options) ? bytes.toString(options.encoding) : bytes)
 
 const systemError = (call, { request }, code) => Object.assign(new Error(`${call} ${request.Argv[0]} ${code}`), { code })
 
@@ -60,17 +68,33 @@ function output(child) {
 
 export const spawnSync = (file, ...rest) => runSync(parse(file, rest))
 export const execFileSync = (file, ...rest) => output(parse(file, rest))
-export const execSync = (script, ...rest) => output(parse(script, rest, { shell: true }))
+export const execSync = (script, ...rest) => output(parse(script, rest, { isScript: true }))
 
 // rawData is the event of a piece of output before it is decoded.
 const rawData = Symbol()
+
+// Returns a decoder with the method of a TextDecoder, for any encoding of a Buffer.
+function decoderOf(encoding) {
+  if (/^utf-?8$/i.test(encoding)) return new TextDecoder('utf8', { ignoreBOM: true })
+  // Base64 takes three bytes at a time, so those left over wait for the next piece.
+  const group = /^base64/i.test(encoding) ? 3 : 1
+  let pending = Buffer.alloc(0)
+  return {
+    decode(piece, { stream }) {
+      const bytes = Buffer.concat([pending, piece])
+      const end = stream ? bytes.length - (bytes.length % group) : bytes.length
+      pending = bytes.subarray(end)
+      return bytes.toString(encoding, 0, end)
+    },
+  }
+}
 
 // An Output is a child's stdout or stderr.
 class Output extends Emitter {
   #decoder
 
   setEncoding(encoding) {
-    this.#decoder = /^utf-?8$/i.test(encoding) ? new TextDecoder('utf8', { ignoreBOM: true }) : { decode: (bytes) => bytes.toString(encoding) }
+    this.#decoder = decoderOf(encoding)
     return this
   }
 
@@ -102,6 +126,7 @@ class ChildProcess extends Emitter {
     const { pid, stop } = __host.spawn({ ...child.request, Awaited: awaited }, receive, (end) => this.#end(end, child))
     this.pid = pid || undefined
     this.#stop = stop
+    if (pid) queueMicrotask(() => this.emit('spawn'))
 
     const { signal } = child.options
     const abort = () => {
@@ -155,13 +180,18 @@ function collect(child) {
 }
 
 function promising(fn) {
-  fn[Symbol.for('nodejs.util.promisify.custom')] = (...args) =>
-    new Promise((resolve, reject) => fn(...args, (error, stdout, stderr) => (error ? reject(error) : resolve({ stdout, stderr }))))
+  fn[Symbol.for('nodejs.util.promisify.custom')] = (...args) => {
+    let child
+    const promise = new Promise((resolve, reject) => {
+      child = fn(...args, (error, stdout, stderr) => (error ? reject(error) : resolve({ stdout, stderr })))
+    })
+    return Object.assign(promise, { child })
+  }
   return fn
 }
 
 export const spawn = (file, ...rest) => new ChildProcess(parse(file, rest), false)
 export const execFile = promising((file, ...rest) => collect(parse(file, rest, { encoding: 'utf8' })))
-export const exec = promising((script, ...rest) => collect(parse(script, rest, { encoding: 'utf8', shell: true })))
+export const exec = promising((script, ...rest) => collect(parse(script, rest, { encoding: 'utf8', isScript: true })))
 
 export { self as default }

@@ -12,7 +12,13 @@ function pathOf(path) {
 }
 
 const optionsOf = (options) => (typeof options === 'string' ? { encoding: options } : options ?? {})
-const modeOf = (mode) => (typeof mode === 'string' ? parseInt(mode, 8) : mode)
+
+// Go would take anything that is no number for 0, a mode that locks everyone out.
+function modeOf(mode) {
+  if (typeof mode === 'string' && /^[0-7]+$/.test(mode)) return parseInt(mode, 8)
+  if (Number.isInteger(mode) && mode >= 0) return mode
+  throw new TypeError(`a mode must be a number or a string of octal digits, not ${JSON.stringify(mode)}`)
+}
 
 // Gives the name of a file in the encoding that the options ask for.
 function encoded(name, options) {
@@ -54,22 +60,25 @@ export function readFileSync(path, options) {
 }
 
 export function writeFileSync(path, data, options) {
-  const { encoding, flag = 'w', mode = 0o666 } = optionsOf(options)
+  const { encoding, flag = 'w', mode } = optionsOf(options)
   if (!/^([wa][xs]?\+?|rs?\+)$/.test(flag)) throw new Error(`lump cannot write a file with the flag "${flag}"`)
   if (typeof data !== 'string' && !(data instanceof Uint8Array)) throw new TypeError(`a file takes a string or a Buffer, not ${data}`)
-  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag, modeOf(mode))
+  __host.writeFile(pathOf(path), Buffer.from(data, encoding), flag, modeOf(mode ?? 0o666))
 }
 
 export function appendFileSync(path, data, options) {
-  writeFileSync(path, data, { flag: 'a', ...optionsOf(options) })
+  const { flag, ...rest } = optionsOf(options)
+  writeFileSync(path, data, { ...rest, flag: flag || 'a' })
 }
 
+// With throwIfNoEntry: false, it gives nothing for a path that is missing.
 function inspect(path, follow, options) {
   if (options?.bigint) throw new Error('lump does not implement the option "bigint" of fs')
   try {
     return new Stats(__host.stat(pathOf(path), follow))
   } catch (error) {
-    if (error.code !== 'ENOENT' || options?.throwIfNoEntry !== false) throw error
+    const isMissing = error.code === 'ENOENT' || error.code === 'ENOTDIR'
+    if (!isMissing || options?.throwIfNoEntry !== false) throw error
   }
 }
 
@@ -94,7 +103,9 @@ export function readdirSync(path, options) {
     const parentPath = folder ? join(pathOf(path), folder) : pathOf(path)
     for (const entry of __host.readdir(parentPath)) {
       found.push(withFileTypes ? new Entry(entry.kind, { name: encoded(entry.name, options), parentPath, path: parentPath }) : encoded(join(folder, entry.name), options))
-      if (recursive && entry.kind === 'directory') folders.push(join(folder, entry.name))
+      if (!recursive) continue
+      const followsLink = entry.kind === 'link' && !withFileTypes && existsSync(`${parentPath}/${entry.name}/`)
+      if (entry.kind === 'directory' || followsLink) folders.push(join(folder, entry.name))
     }
   }
   return found
@@ -102,11 +113,13 @@ export function readdirSync(path, options) {
 
 // With "recursive", it returns the outermost folder that it made.
 export function mkdirSync(path, options) {
-  const { recursive, mode = 0o777 } = typeof options === 'object' ? options ?? {} : { mode: options }
-  if (!recursive) return __host.mkdir(pathOf(path), modeOf(mode))
+  const { recursive, mode: given } = typeof options === 'object' ? options ?? {} : { mode: options }
+  const mode = modeOf(given ?? 0o777)
+  const isInTheWay = recursive && existsSync(path) && !statSync(path).isDirectory()
+  if (!recursive || isInTheWay) return __host.mkdir(pathOf(path), mode)
   let outermost
   for (let folder = pathOf(path); !existsSync(folder) && folder !== outermost; folder = dirname(folder)) outermost = folder
-  __host.mkdirAll(pathOf(path), modeOf(mode))
+  __host.mkdirAll(pathOf(path), mode)
   return outermost
 }
 
@@ -128,11 +141,20 @@ export function symlinkSync(target, path) { __host.symlink(pathOf(target), pathO
 export function renameSync(from, to) { __host.rename(pathOf(from), pathOf(to)) }
 export function chmodSync(path, mode) { __host.chmod(pathOf(path), modeOf(mode)) }
 export function unlinkSync(path) { __host.unlink(pathOf(path)) }
-export function rmdirSync(path, options) { options?.recursive ? rmSync(path, options) : __host.rmdir(pathOf(path)) }
+
+export function rmdirSync(path, options) {
+  if (options?.recursive && lstatSync(path).isDirectory()) rmSync(path, options)
+  else __host.rmdir(pathOf(path))
+}
 
 export function rmSync(path, options) {
-  const info = lstatSync(path, { throwIfNoEntry: !options?.force })
-  if (!info) return
+  let info
+  try {
+    info = lstatSync(path)
+  } catch (error) {
+    if (options?.force && error.code === 'ENOENT') return
+    throw error
+  }
   if (info.isDirectory() && !options?.recursive) throw Object.assign(new Error(`${path} is a folder; remove it with { recursive: true }`), { code: 'ERR_FS_EISDIR' })
   __host.removeAll(pathOf(path))
 }
@@ -153,12 +175,20 @@ export function cpSync(source, target, options = {}) {
   if (info.isDirectory() && !recursive) throw new Error(`${from} is a folder; copy it with { recursive: true }`)
   if (`${resolve(to)}/`.startsWith(`${resolve(from)}/`)) throw new Error(`${from} cannot be copied into itself`)
   mkdirSync(info.isDirectory() ? to : dirname(to), { recursive: true })
+  const existing = lstatSync(to, { throwIfNoEntry: false })
   if (info.isDirectory()) {
     for (const name of readdirSync(from)) cpSync(join(from, name), join(to, name), options)
   } else if (info.isSymbolicLink()) {
-    symlinkSync(verbatimSymlinks ? readlinkSync(from) : resolve(dirname(from), readlinkSync(from)), to)
-  } else if (force || errorOnExist || !existsSync(to)) {
-    copyFileSync(from, to, force ? 0 : constants.COPYFILE_EXCL)
+    const linked = verbatimSymlinks ? readlinkSync(from) : resolve(dirname(from), readlinkSync(from))
+    if (existing?.isSymbolicLink()) unlinkSync(to)
+    symlinkSync(linked, to)
+  } else if (force || errorOnExist || !existing) {
+    // The target is removed first, so a source that cannot be read must fail before that.
+    accessSync(from, constants.R_OK)
+    if (existing?.isFile() && realpathSync(from) === realpathSync(to)) throw new Error(`${from} cannot be copied onto itself`)
+    // A link in the target's place is replaced, and the file that it leads to stays as it is.
+    if (existing && force) unlinkSync(to)
+    copyFileSync(from, to, constants.COPYFILE_EXCL)
     if (preserveTimestamps) __host.setTimes(to, info.atime.getTime(), info.mtime.getTime())
   }
 }

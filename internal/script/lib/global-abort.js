@@ -1,8 +1,15 @@
 (function () {
+  // The numbers that the standard gives the names that lump uses.
+  const codes = { InvalidCharacterError: 5, NotSupportedError: 9, TypeMismatchError: 17, AbortError: 20, QuotaExceededError: 22, TimeoutError: 23, DataCloneError: 25 }
+
   class DOMException extends Error {
     constructor(message = '', name = 'Error') {
       super(message)
       this.name = name
+    }
+
+    get code() {
+      return codes[this.name] ?? 0
     }
   }
 

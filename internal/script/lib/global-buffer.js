@@ -23,7 +23,8 @@
 
   // Reads the optional (offset, encoding) of a search. A negative offset counts from the end.
   function searchOptions(buffer, args, defaultOffset) {
-    const [offset = defaultOffset, encoding] = typeof args[0] === 'string' ? [undefined, args[0]] : args
+    const [given, encoding] = typeof args[0] === 'string' ? [undefined, args[0]] : args
+    const offset = Number.isNaN(Number(given)) ? defaultOffset : Math.trunc(given)
     return { offset: offset < 0 ? buffer.length + offset : offset, encoding }
   }
 
@@ -120,7 +121,10 @@
 
     fill(value, ...args) {
       const pattern = bytesOf(value, args.find((arg) => typeof arg === 'string'))
-      const part = this.subarray(...args.filter((arg) => typeof arg === 'number'))
+      if (pattern.length === 0 && value !== '') throw new TypeError('the value to fill a Buffer with has no bytes')
+      const [start = 0, end = this.length] = args.filter((arg) => typeof arg === 'number')
+      if (start < 0 || end < 0 || end > this.length) throw new RangeError('the part to fill is outside the Buffer')
+      const part = this.subarray(start, end)
       for (let i = 0; i < part.length; i++) part[i] = pattern[i % pattern.length]
       return this
     }

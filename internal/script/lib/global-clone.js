@@ -10,6 +10,10 @@
       value.forEach((item, key) => copy.set(clone(key, copies), clone(item, copies)))
     } else if (value instanceof Set) {
       value.forEach((item) => copy.add(clone(item, copies)))
+    } else if (value instanceof Error) {
+      for (const key of ['stack', 'cause'].filter((key) => key in value)) {
+        Object.defineProperty(copy, key, { value: clone(value[key], copies), writable: true, configurable: true })
+      }
     } else if (Array.isArray(copy) || Object.getPrototypeOf(copy) === Object.prototype) {
       for (const key of Object.keys(value)) {
         Object.defineProperty(copy, key, { value: clone(value[key], copies), writable: true, enumerable: true, configurable: true })
@@ -27,8 +31,8 @@
     if (value instanceof RegExp) return new RegExp(value)
     if (value instanceof ArrayBuffer) return value.slice(0)
     if (value instanceof Error) {
-      const kind = [TypeError, RangeError, SyntaxError, ReferenceError].find(({ name }) => name === value.name) ?? Error
-      return new kind(value.message, 'cause' in value ? { cause: clone(value.cause, copies) } : undefined)
+      const kind = [TypeError, RangeError, SyntaxError, ReferenceError, EvalError, URIError].find(({ name }) => name === value.name) ?? Error
+      return new kind(value.message)
     }
     if (ArrayBuffer.isView(value)) {
       return new globalThis[value[Symbol.toStringTag]](clone(value.buffer, copies), value.byteOffset, value.length ?? value.byteLength)
@@ -41,5 +45,10 @@
     throw new DOMException(`${String(value)} could not be cloned.`, 'DataCloneError')
   }
 
-  return { structuredClone: (value) => clone(value, new Map()) }
+  function structuredClone(value, options) {
+    if (options?.transfer?.length > 0) throw new Error('lump does not implement the option "transfer" of structuredClone')
+    return clone(value, new Map())
+  }
+
+  return { structuredClone }
 })

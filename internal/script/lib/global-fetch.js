@@ -18,7 +18,10 @@
     #values = new Map()
 
     constructor(init = {}) {
-      for (const [name, value] of Symbol.iterator in init ? init : Object.entries(init)) this.append(name, value)
+      for (const pair of Symbol.iterator in init ? init : Object.entries(init)) {
+        if (pair.length !== 2) throw new TypeError('each header must be a pair of a name and a value')
+        this.append(...pair)
+      }
     }
 
     append(name, value) { this.#values.set(headerName(name), [...(this.#values.get(headerName(name)) ?? []), headerValue(value)]) }

@@ -21,6 +21,7 @@
   function compare(text, other, locales, options = {}) {
     const { numeric, ignorePunctuation, caseFirst, sensitivity = 'variant', usage = 'sort', ...rest } = options
     refuse(usage === 'sort' ? rest : { usage }, 'localeCompare')
+    if (/-u-/i.test(localeOf(locales))) throw new Error(`lump does not implement the extension in "${localeOf(locales)}"; use the options of localeCompare`)
     let keys = [String(text), String(other)]
     if (numeric) keys = keys.map(withLengths)
     if (ignorePunctuation) keys = keys.map((key) => host.withoutPunctuation(key))
@@ -32,16 +33,35 @@
     return order(keys, sensitivity)
   }
 
-  function formatNumber(value, locales, options = {}) {
+  // Returns a method that changes the case, in any language but those with rules of their own for that.
+  const caseMethod = (method) => (text, locales) => {
+    if (/^(az|el|lt|tr)\b/i.test(localeOf(locales))) throw new Error(`lump cannot change the case for "${localeOf(locales)}"; use ${method}`)
+    return String(text)[method]()
+  }
+
+  const formatList = (list, ...args) => Array.from(list, (item) => item?.toLocaleString(...args) ?? '').join(',')
+
+  const withCommas = (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ',')
+
+  function checkNumberFormat(locales, options = {}) {
     if (!isAmerican(locales)) throw new Error('lump formats numbers only for "en-US"; use toFixed')
     refuse(options, 'numbers')
+  }
+
+  function formatBigInt(value, locales, options) {
+    checkNumberFormat(locales, options)
+    return withCommas(String(value))
+  }
+
+  function formatNumber(value, locales, options) {
+    checkNumberFormat(locales, options)
     if (!Number.isFinite(Number(value))) return String(value).replace('Infinity', '∞')
     if (Math.abs(value) >= 1e21) throw new RangeError('lump cannot format a number of this size')
     // Rounding goes by the digits that the number prints as, which toFixed does not.
     const size = Math.abs(value)
     const rounded = size >= 1e-6 && size < 1e12 ? Math.round(Number(`${size}e3`)) / 1000 : Number(size.toFixed(3))
     const [whole, fraction] = String(rounded).split('.')
-    return (value < 0 || Object.is(Number(value), -0) ? '-' : '') + whole.replace(/\B(?=(\d{3})+$)/g, ',') + (fraction ? `.${fraction}` : '')
+    return (value < 0 || Object.is(Number(value), -0) ? '-' : '') + withCommas(whole) + (fraction ? `.${fraction}` : '')
   }
 
   const padded = (count, style) => String(count).padStart(style === '2-digit' ? 2 : 1, '0')
@@ -82,6 +102,10 @@
 
   return {
     compare,
+    lowerCase: caseMethod('toLowerCase'),
+    upperCase: caseMethod('toUpperCase'),
+    formatList,
+    formatBigInt,
     formatNumber,
     formatDate: dateMethod(wholeDay),
     formatTime: dateMethod(wholeTime),

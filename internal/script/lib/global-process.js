@@ -13,8 +13,10 @@
   })
   const stream = {
     isTTY: false,
-    write(text) {
+    write(text, ...rest) {
       host.print(String(text))
+      const callback = rest.find((arg) => typeof arg === 'function')
+      if (callback) queueMicrotask(() => callback())
       return true
     },
   }

@@ -29,13 +29,21 @@
   }
   replace(String.prototype, 'localeCompare', 'compare')
   replace(Number.prototype, 'toLocaleString', 'formatNumber')
+  replace(String.prototype, 'toLocaleLowerCase', 'lowerCase')
+  replace(String.prototype, 'toLocaleUpperCase', 'upperCase')
+  replace(BigInt.prototype, 'toLocaleString', 'formatBigInt')
+  replace(Array.prototype, 'toLocaleString', 'formatList')
   replace(Date.prototype, 'toLocaleString', 'formatDateAndTime')
   replace(Date.prototype, 'toLocaleDateString', 'formatDate')
   replace(Date.prototype, 'toLocaleTimeString', 'formatTime')
 
+  function refuseNumber() {
+    throw new Error('lump gives a timer no number; keep the timer itself to clear it')
+  }
+
   function schedule(fn, args, millis, repeats) {
     if (typeof fn !== 'function') throw new TypeError('a timer takes a function')
-    const handle = { ref: () => handle, unref: () => handle }
+    const handle = { ref: () => handle, unref: () => handle, valueOf: refuseNumber }
     const start = () => {
       handle.id = host.setTimer(() => {
         if (repeats) start()

@@ -20,7 +20,7 @@ export function normalize(path) {
   return path.endsWith('/') && body !== '/' ? body + '/' : body
 }
 
-const trimmed = (path) => checked(path).replace(/(.)\/+$/, '$1')
+const trimmed = (path) => checked(path).replace(/([^])\/+$/, '$1')
 
 export const join = (...parts) => normalize(parts.map(checked).filter(Boolean).join('/'))
 export const resolve = (...parts) => trimmed(normalize(parts.reduce((from, part) => (isAbsolute(part) ? part : `${from}/${part}`), __host.root)))
