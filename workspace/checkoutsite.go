@@ -84,6 +84,9 @@ func (s *checkoutSite) submodulePaths(ctx context.Context) ([]string, error) {
 	return s.space.git.Submodules(ctx)
 }
 
+// restoreClones does nothing, since the submodules are the user's own.
+func (s *checkoutSite) restoreClones() (bool, error) { return false, nil }
+
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	refs := s.refs
 	s.refs = nil

@@ -176,6 +176,8 @@ func (s *worktreeSite) submodulePaths(context.Context) ([]string, error) {
 	return s.files.Submodules(), nil
 }
 
+func (s *worktreeSite) restoreClones() (bool, error) { return s.files.RestoreClones() }
+
 func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	steps := s.files.Steps
 	if steps == nil || !s.space.Intact() {

@@ -21,6 +21,8 @@ type Folder struct {
 	git git.Runner
 	// fresh is what it starts from, and kept what takes its place after a workspace's setup.
 	fresh, kept *Template
+	// keptClones are the submodules that the setup cloned itself. They go with kept.
+	keptClones *Clones
 
 	// written has each file as Renew left it.
 	written map[string]writtenFile
@@ -42,13 +44,13 @@ type Start struct {
 }
 
 const (
-	indexFile  = "index"
-	sparseFile = "info/sparse-checkout"
+	indexFile    = "index"
+	sparseFile   = "info/sparse-checkout"
+	clonesFolder = "modules"
 )
 
-// bulky are the parts that a setup may have downloaded. They are too large to keep
-// in a Template, and what a context adds to them changes nothing for the next.
-var bulky = []string{"objects", "lfs", "modules"}
+// bulky are the parts that a setup may have downloaded. They are too large to keep in a Template.
+var bulky = []string{"objects", "lfs", clonesFolder}
 
 // NewFolder returns the folder at dir for the files in workTree. It writes nothing.
 func NewFolder(g git.Runner, dir, workTree string, template *Template) *Folder {
@@ -87,10 +89,21 @@ func (f *Folder) Renew(start Start) error {
 			}
 		}
 	}
+	if err := f.restoreClones(); err != nil {
+		return err
+	}
 	if err := git.CopyIndex(start.Index, f.path(indexFile)); err != nil {
 		return err
 	}
 	return f.noteWritten(indexFile, file{})
+}
+
+func (f *Folder) restoreClones() error {
+	if f.kept == nil {
+		return nil
+	}
+	_, err := f.keptClones.Restore(f.path(clonesFolder))
+	return err
 }
 
 func (f *Folder) wantedFiles(start Start) map[string]file {
@@ -213,6 +226,10 @@ func (f *Folder) Keep(ctx context.Context) error {
 		}
 		kept.tips = slices.AppendSeq(slices.Clone(kept.tips), maps.Values(refs))
 	}
+	f.keptClones, err = ReadClones(f.path(clonesFolder))
+	if err != nil {
+		return err
+	}
 	f.kept = kept
 	return nil
 }
@@ -237,7 +254,7 @@ func (f *Folder) ChangedExcludes() bool {
 // DropClones removes the submodules that steps have cloned into the folder, and
 // reports whether there were any.
 func (f *Folder) DropClones() bool {
-	clones := f.path("modules")
+	clones := f.path(clonesFolder)
 	_, err := os.Lstat(clones)
 	return err == nil && os.RemoveAll(clones) == nil
 }

@@ -53,6 +53,9 @@ type Files struct {
 	head     string
 	// submodules are the paths of head's.
 	submodules []string
+	// clones are their git folders after the last full reset, or nil. clonesOfSetup take
+	// their place while there is a setup.
+	clones, clonesOfSetup *stepgit.Clones
 	// staged is the edit of the last Stage, until Advance or Reset.
 	staged *edit
 
@@ -138,7 +141,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
-	return f.accept(changes, false)
+	return errors.Join(f.accept(changes, false), f.keepClones())
 }
 
 // merged joins the two changes of a path that has become another kind of thing.

@@ -30,6 +30,11 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 	if f.setup == nil && f.Steps != nil && f.Steps.DropClones() {
 		f.anchor = ""
 	}
+	if f.setup == nil && f.clonesOfSetup != nil {
+		if _, err := f.RestoreClones(); err != nil {
+			return nil, err
+		}
+	}
 	f.staged = nil
 	f.head = to
 	if to == f.anchor && f.backToAnchor(ctx) == nil {
@@ -151,7 +156,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := f.resetSubmodules(ctx, entries)
+	warnings, err := f.renewSubmodules(ctx, entries)
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/lump/lump/internal/giturl"
 )
 
-// ClonesFolder is where a worktree's git folder keeps those of its submodules.
-const ClonesFolder = "modules"
-
 // resetSubmodules is updateSubmodules for any worktree.
 //
 // Steps in a sandbox can write the submodules' git folders, whose settings name
