@@ -1,9 +1,9 @@
 package agent
 
 import (
-	"cmp"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,10 +13,12 @@ import (
 
 // needs is what a preset's program must have in a sandbox.
 type needs struct {
-	// folders are the program's own. If homeVariable is set, its value replaces the first one's path.
-	folders      []sandbox.Folder
-	homeVariable string
-	files        []string
+	// folders are the program's own. If homeVariable is set, the first one is at its
+	// value, or at homeSubfolder below that.
+	folders       []sandbox.Folder
+	homeVariable  string
+	homeSubfolder string
+	files         []string
 	// services are those at which it may find its model.
 	services []service
 }
@@ -53,7 +55,7 @@ var (
 		urlVariables: []string{"COPILOT_PROVIDER_BASE_URL"},
 	}
 	cursorService     = service{keys: []string{"CURSOR_*"}, hosts: []string{"*.cursor.sh"}}
-	opencodeService   = service{keys: []string{"OPENCODE_*"}, hosts: []string{"opencode.ai", "models.dev"}}
+	opencodeService   = service{keys: []string{"OPENCODE_*"}, hosts: []string{"opencode.ai", "models.opencode.ai", "models.dev"}}
 	openRouterService = service{keys: []string{"OPENROUTER_*"}, hosts: []string{"openrouter.ai"}}
 )
 
@@ -63,8 +65,8 @@ var _ sandbox.Guest = command{}
 func (c command) Needs(getenv func(string) string) sandbox.Agent {
 	n := c.preset.needs
 	agent := sandbox.Agent{Folders: slices.Clone(n.folders), Files: n.files}
-	if n.homeVariable != "" {
-		agent.Folders[0].Path = cmp.Or(getenv(n.homeVariable), n.folders[0].Path)
+	if n.homeVariable != "" && getenv(n.homeVariable) != "" {
+		agent.Folders[0].Path = filepath.Join(getenv(n.homeVariable), n.homeSubfolder)
 	}
 	addURL := func(text string) {
 		if u, err := url.Parse(text); err == nil && u.Host != "" {

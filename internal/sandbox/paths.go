@@ -32,8 +32,8 @@ var credentialPlaces = []string{
 	// the desktop
 	"~/.Xauthority", "$XAUTHORITY", "~/.mozilla", "$XDG_CONFIG_HOME/google-chrome", "$XDG_CONFIG_HOME/chromium",
 	// The agents that a lump does not use.
-	"~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR", "~/.codex", "$CODEX_HOME", "~/.gemini", "~/.copilot", "$COPILOT_HOME",
-	"$XDG_CONFIG_HOME/github-copilot", "$XDG_DATA_HOME/opencode", "$XDG_CONFIG_HOME/cursor", "~/.aider",
+	"~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR", "~/.codex", "$CODEX_HOME", "~/.gemini", "$GEMINI_CLI_HOME/.gemini",
+	"~/.copilot", "$COPILOT_HOME", "$XDG_CONFIG_HOME/github-copilot", "$XDG_DATA_HOME/opencode", "$XDG_CONFIG_HOME/cursor", "~/.aider",
 }
 
 // usualFolders stand for the variables of the XDG convention where those are unset.

@@ -41,6 +41,20 @@ func TestExpand(t *testing.T) {
 	}
 }
 
+func TestMovedFoldersOfAgentsAreHidden(t *testing.T) {
+	for variable, want := range map[string]string{
+		"CLAUDE_CONFIG_DIR": "/claude",
+		"CODEX_HOME":        "/codex",
+		"COPILOT_HOME":      "/copilot",
+		"GEMINI_CLI_HOME":   "/gemini/.gemini",
+	} {
+		t.Setenv(variable, strings.TrimSuffix(want, "/.gemini"))
+		if !slices.ContainsFunc(credentialPlaces, func(place string) bool { return slices.Contains(expand(place), want) }) {
+			t.Errorf("with $%s, %s is not hidden", variable, want)
+		}
+	}
+}
+
 func TestASignInAndItsCopy(t *testing.T) {
 	const absent, link = "", "a link"
 	for _, test := range []struct{ name, original, inside, wantOriginal, wantInside string }{
