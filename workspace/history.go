@@ -3,6 +3,7 @@ package workspace
 import (
 	"bytes"
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ type history struct {
 	ages    map[string]int
 	// changes, newest first, are those that have a marker, are reverts, or may be
 	// what a revert means.
-	changes []change
+	changes []*change
 	// wantedSubjects and wantedRequests are what the reverts read so far name. A
 	// revert is read before its target, so most commits are known not to matter.
 	wantedSubjects, wantedRequests map[string]bool
@@ -59,7 +60,9 @@ func (h *history) add(head string, message []byte) {
 	if !h.mayMatter(message) {
 		return
 	}
-	for _, c := range parseChanges(strings.ReplaceAll(string(message), "\r\n", "\n")) {
+	changes := parseChanges(strings.ReplaceAll(string(message), "\r\n", "\n"))
+	for i := range changes {
+		c := &changes[i]
 		c.age = age
 		h.changes = append(h.changes, c)
 		if c.reverts.subject != "" {
@@ -86,17 +89,31 @@ func (h *history) mayMatter(message []byte) bool {
 
 func (h *history) isMerge(age int) bool { return strings.Count(h.commits[age], " ") > 2 }
 
-func (h *history) parents(age int) []int {
-	ids := strings.Fields(h.commits[age])[2:]
-	parents := make([]int, len(ids))
-	for i, id := range ids {
-		// Past a shallow clone's edge, a parent has no age.
-		parents[i] = -1
-		if parent, ok := h.ages[id]; ok {
-			parents[i] = parent
+// parents yields the place and the age of each of a commit's parents.
+func (h *history) parents(age int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		_, afterID, _ := strings.Cut(h.commits[age], " ")
+		_, ids, _ := strings.Cut(afterID, " ")
+		for place := 0; ids != ""; place++ {
+			var id string
+			id, ids, _ = strings.Cut(ids, " ")
+			if !yield(place, h.ageOfParent(id, age)) {
+				return
+			}
 		}
 	}
-	return parents
+}
+
+// ageOfParent is -1 past a shallow clone's edge.
+func (h *history) ageOfParent(id string, child int) int {
+	// Most parents are next in the list, which is much cheaper to see than to look up.
+	if next := child + 1; next < len(h.commits) && strings.HasPrefix(h.commits[next], id) {
+		return next
+	}
+	if age, ok := h.ages[id]; ok {
+		return age
+	}
+	return -1
 }
 
 // introducedBy returns a commit and, for a merge, all that it added to its first parent.
@@ -155,8 +172,7 @@ func (h *history) landings() map[Marker]Landing {
 	// marker whose latest change is a merge waits here for the one before.
 	inMerge := map[Marker]int{}
 	arrivals := h.arrivals()
-	for i := range h.changes {
-		c := &h.changes[i]
+	for _, c := range h.changes {
 		for _, m := range c.markers {
 			key := m.Short()
 			landing, seen := landings[key]
@@ -207,14 +223,14 @@ func (h *history) arrivals() []int {
 	mainline := 0
 	// Children come before their parents, so one sweep is enough.
 	for age := range arrivals {
-		parents := h.parents(age)
-		if age == mainline {
+		isOnMainline := age == mainline
+		if isOnMainline {
 			arrivals[age] = age
-			if len(parents) > 0 {
-				mainline = parents[0]
-			}
 		}
-		for _, parent := range parents {
+		for place, parent := range h.parents(age) {
+			if isOnMainline && place == 0 {
+				mainline = parent
+			}
 			if parent >= 0 && parent <= oldest {
 				arrivals[parent] = max(arrivals[parent], arrivals[age])
 			}

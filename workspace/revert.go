@@ -8,8 +8,7 @@ import (
 // applyReverts goes from the newest change to the oldest, so that a revert which
 // was itself reverted is known not to stand.
 func (h *history) applyReverts() {
-	for i := range h.changes {
-		c := &h.changes[i]
+	for i, c := range h.changes {
 		// The merge of a revert often repeats its title. The revert is in the history
 		// too, and only it counts.
 		if c.reverts.exist() && !h.isUndone(c) && !h.isMerge(c.age) {
@@ -22,7 +21,7 @@ func (h *history) isUndone(c *change) bool { return c.undone || h.undone[c.age] 
 
 // applyRevert undoes what the surest of a revert's clues leads to. A rebase or a
 // squash gives commits new IDs, so the surer clues often lead nowhere.
-func (h *history) applyRevert(revert *change, older []change) {
+func (h *history) applyRevert(revert *change, older []*change) {
 	if h.undoByID(revert.reverts.ids, older) {
 		return
 	}
@@ -43,7 +42,7 @@ func (h *history) applyRevert(revert *change, older []change) {
 }
 
 // undoByID reports whether it found any of the commits.
-func (h *history) undoByID(ids []string, older []change) bool {
+func (h *history) undoByID(ids []string, older []*change) bool {
 	found := false
 	for _, id := range ids {
 		if age := h.ageOf(id); age >= 0 {
@@ -85,16 +84,16 @@ func (h *history) undoCommit(age int) {
 	}
 }
 
-func find(changes []change, matches func(*change) bool) *change {
-	for i := range changes {
-		if matches(&changes[i]) {
-			return &changes[i]
+func find(changes []*change, matches func(*change) bool) *change {
+	for _, c := range changes {
+		if matches(c) {
+			return c
 		}
 	}
 	return nil
 }
 
-func findByRequest(revert *change, older []change) *change {
+func findByRequest(revert *change, older []*change) *change {
 	if revert.reverts.request == "" {
 		return nil
 	}
@@ -103,14 +102,14 @@ func findByRequest(revert *change, older []change) *change {
 
 // findBySubject looks first in the squash that the revert is part of, then among
 // whole commits, and last in other squashes.
-func findBySubject(revert *change, older []change) *change {
+func findBySubject(revert *change, older []*change) *change {
 	subject := revert.reverts.subject
 	if subject == "" {
 		return nil
 	}
 	var sameSquash, whole, otherSquash []*change
-	for i := range older {
-		switch c := &older[i]; {
+	for _, c := range older {
+		switch {
 		case c.subject != subject:
 		case c.isWhole && c.age != revert.age:
 			whole = append(whole, c)
