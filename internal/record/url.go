@@ -63,10 +63,14 @@ func cutOutsideURL(text []byte, cut int) int {
 			}
 		}
 	}
-	start := bytes.LastIndex(text[:min(len(text), cut+len(schemeEnd)-1)], schemeEnd)
-	if start < 0 {
+	// No authority that starts further back can reach the cut.
+	from := max(0, cut-longestAuthority-len(schemeEnd))
+	near := text[from:min(len(text), cut+len(schemeEnd)-1)]
+	// Contains is many times faster than LastIndex, and most output has no URL.
+	if !bytes.Contains(near, schemeEnd) {
 		return cut
 	}
+	start := from + bytes.LastIndex(near, schemeEnd)
 	if end := authorityEnd(text, start+len(schemeEnd)); end > cut || end == len(text) {
 		return start
 	}
