@@ -121,6 +121,7 @@ func (e *Engine) link(p *program, code string) error {
 		e.modules = map[string]*program{}
 	}
 	p.code = code
+	p.preludes = preludesOf(code)
 	e.programs[name] = p
 	if p.entry.inline == nil {
 		e.modules[p.entry.path] = p

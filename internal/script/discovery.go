@@ -81,25 +81,26 @@ func (f *Func) ContextMatch(ctx context.Context, in contexts.Input) ([]contexts.
 	variables := &cached{func() any { return object(in.Variables) }}
 	var list []contexts.Context
 	index := map[string]int{}
-	for i, path := range CodeBasePaths(in.Tree) {
-		result, err := f.Call(ctx, nil, Args{"codeBasePath": element{all, i, path}, "codeBasePaths": all, "lumpVariables": variables})
-		if err != nil {
-			return nil, err
-		}
+	paths := CodeBasePaths(in.Tree)
+	call := func(i int) invocation {
+		return invocation{args: Args{"codeBasePath": element{all, i, paths[i]}, "codeBasePaths": all, "lumpVariables": variables}}
+	}
+	err := f.callEach(ctx, len(paths), call, func(i int, result *document.Node) error {
 		if result.Kind == document.Null || result.Value() == false {
-			continue
+			return nil
 		}
 		name := result.Get("contextName")
 		if name == nil || name.Text == "" {
-			return nil, f.wrong(result, "nothing, or {contextName, filePathVariableName, moreContextVariables, contextOptions}")
+			return f.wrong(result, "nothing, or {contextName, filePathVariableName, moreContextVariables, contextOptions}")
 		}
 		if _, ok := index[name.Text]; !ok {
 			index[name.Text] = len(list)
-			list = append(list, contexts.Context{Name: name.Text, File: path.Path, Variables: map[string]any{}})
+			list = append(list, contexts.Context{Name: name.Text, File: paths[i].Path, Variables: map[string]any{}})
 		}
-		if err := addMatch((*rows.Row)(&list[index[name.Text]]), path.Path, result); err != nil {
-			return nil, err
-		}
+		return addMatch((*rows.Row)(&list[index[name.Text]]), paths[i].Path, result)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return found(ctx, in, "contextMatchFn", list)
 }
@@ -125,16 +126,14 @@ func addMatch(row *rows.Row, path string, match *document.Node) error {
 
 // ContextOptions is the function as a contextOptionsFn, for Source.Filter.
 func (f *Func) ContextOptions(ctx context.Context, _ contexts.Input, list []contexts.Context) ([]contexts.Context, error) {
-	for i, c := range list {
-		result, err := f.Call(ctx, nil, listedArg(c))
-		if err != nil {
-			return nil, err
-		}
+	call := func(i int) invocation { return invocation{args: listedArg(list[i])} }
+	err := f.callEach(ctx, len(list), call, func(i int, result *document.Node) error {
 		var errs document.Errors
 		(*rows.Row)(&list[i]).SetOptions(result, &errs)
-		if len(errs) > 0 {
-			return nil, errs.Err()
-		}
+		return errs.Err()
+	})
+	if err != nil {
+		return nil, err
 	}
 	return list, nil
 }
@@ -147,19 +146,23 @@ func listedArg(c contexts.Context) Args {
 // that each context starts with.
 func (f *Func) Where(state map[string]any) func(context.Context, contexts.Input, []contexts.Context) ([]contexts.Context, error) {
 	return func(ctx context.Context, in contexts.Input, list []contexts.Context) ([]contexts.Context, error) {
-		kept := list[:0]
-		for _, c := range list {
-			keep, err := f.Test(ctx, nil, Args{
+		call := func(i int) invocation {
+			c := list[i]
+			return invocation{keep: f.truthOf, args: Args{
 				"context":         lazy(func() any { return listedArg(c) }),
 				"vars":            merged(in.Variables, c.Variables),
 				"contextRunState": lazy(func() any { return object(state) }),
-			})
-			if err != nil {
-				return nil, err
+			}}
+		}
+		kept := list[:0]
+		err := f.callEach(ctx, len(list), call, func(i int, result *document.Node) error {
+			if isTrue(result) {
+				kept = append(kept, list[i])
 			}
-			if keep {
-				kept = append(kept, c)
-			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 		return kept, nil
 	}

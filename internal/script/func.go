@@ -77,7 +77,7 @@ type invocation struct {
 	pure bool // as in activation
 	// keep, if set, takes the result in JavaScript, where it may become part of
 	// the state, and returns what is left for Go.
-	keep func(s *session, result goja.Value) goja.Value
+	keep func(v *vm, result goja.Value) goja.Value
 }
 
 // Call calls the function with the given arguments. With a steps.Call, it also
@@ -106,20 +106,7 @@ func (f *Func) invoke(ctx context.Context, in invocation) (*document.Node, error
 		v = a.session.vm
 	}
 	var result *document.Node
-	err := v.enter(ctx, a, func() {
-		this, fn := f.resolve(v)
-		if a.session != nil {
-			in.args["contextRunState"] = a.session.stateArg(f)
-		}
-		value := v.applyOn(this, fn, v.toJS(in.args))
-		for v.loop.awaited > 0 {
-			v.turn(ctx)
-		}
-		if in.keep != nil {
-			value = in.keep(a.session, value)
-		}
-		result = v.toNode(value, f)
-	})
+	err := v.enter(ctx, a, func() { result = f.run(v, a, in) })
 	if a.session != nil && ctx.Err() == nil {
 		// The state is copied even if the function threw, so that teardowns see its changes.
 		stateErr := v.enter(ctx, a, func() { v.outside(a.session.copyToGo) })
@@ -131,6 +118,22 @@ func (f *Func) invoke(ctx context.Context, in invocation) (*document.Node, error
 		return nil, err
 	}
 	return result, nil
+}
+
+// run makes one call in a runtime that the caller has entered.
+func (f *Func) run(v *vm, a *activation, in invocation) *document.Node {
+	this, fn := f.resolve(v)
+	if a.session != nil {
+		in.args["contextRunState"] = a.session.stateArg(f)
+	}
+	value := v.applyOn(this, fn, v.toJS(in.args))
+	for v.loop.awaited > 0 {
+		v.turn(a.ctx)
+	}
+	if in.keep != nil {
+		value = in.keep(v, value)
+	}
+	return v.toNode(value, f)
 }
 
 // exec calls a function that is a program.

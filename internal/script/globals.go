@@ -13,23 +13,19 @@ import (
 // libPrograms has the compiled scripts of lib by their names, for all runtimes.
 var libPrograms sync.Map
 
-// runLib runs one of the scripts of lib, each of which is a function of the host.
-func (v *vm) runLib(file string) goja.Value {
-	compiled, ok := libPrograms.Load(file)
+// compileLib returns one of the scripts of lib, each of which is a function of the host.
+func compileLib(file string) *program {
+	known, ok := libPrograms.Load(file)
 	if !ok {
-		compiled = goja.MustCompile(file, string(must(lib.ReadFile("lib/"+file))), true)
-		libPrograms.Store(file, compiled)
+		code := string(must(lib.ReadFile("lib/" + file)))
+		known, _ = libPrograms.LoadOrStore(file, &program{compiled: goja.MustCompile(file, code, true), preludes: preludesOf(code)})
 	}
-	return v.apply(must(v.rt.RunProgram(compiled.(*goja.Program))), v.host)
+	return known.(*program)
 }
 
 // loadGlobal returns the exports of lib/global-NAME.js, which it runs once.
 func (h *host) loadGlobal(name string) goja.Value {
-	file := "global-" + name + ".js"
-	if h.made[file] == nil {
-		h.made[file] = h.vm.runLib(file)
-	}
-	return h.made[file]
+	return h.vm.module(compileLib("global-" + name + ".js"))
 }
 
 // textFunction returns the host function behind Buffer or URL, or nil.

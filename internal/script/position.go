@@ -19,6 +19,7 @@ type program struct {
 	entry     entry
 	code      string
 	compiled  *goja.Program
+	preludes  []*prelude
 	sourceMap []byte // nil for an expression
 	// files are the paths of the user's own modules in it.
 	files []string

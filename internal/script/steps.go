@@ -164,7 +164,7 @@ func processOf(n *document.Node) (p steps.Process, ok bool) {
 }
 
 // discard ignores a result, which may be anything.
-func discard(*session, goja.Value) goja.Value { return goja.Undefined() }
+func discard(*vm, goja.Value) goja.Value { return goja.Undefined() }
 
 // Teardown is the function as a hook whose result does not matter.
 func (f *Func) Teardown(ctx context.Context, call *steps.Call) error {
@@ -201,7 +201,8 @@ func (f *Func) Workspace(ctx context.Context, call *steps.Call) error {
 // the state, or with keys, each of those keys of the state.
 func (f *Func) Setup(keys ...string) steps.Hook {
 	const want = "nothing, or {contextRunState: {…}}"
-	keep := func(s *session, result goja.Value) goja.Value {
+	keep := func(v *vm, result goja.Value) goja.Value {
+		s := v.now.session
 		object, ok := result.(*goja.Object)
 		if !ok || object.Get("contextRunState") == nil {
 			return result
@@ -211,7 +212,7 @@ func (f *Func) Setup(keys ...string) steps.Hook {
 		switch {
 		case len(keys) > 0:
 			for _, key := range keys {
-				s.vm.define(s.state(), key, value)
+				v.define(s.state(), key, value)
 			}
 		case isObject && state.ClassName() == "Object":
 			s.adopt(state)
@@ -246,17 +247,20 @@ func (f *Func) Setup(keys ...string) steps.Hook {
 
 // Test calls a function and tells whether its result is truthy.
 func (f *Func) Test(ctx context.Context, call *steps.Call, args Args) (bool, error) {
-	var truthy bool
-	result, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(_ *session, result goja.Value) goja.Value {
-		if _, callable := goja.AssertFunction(result); callable {
-			panic(abort{f.pos.Errorf("this gives a function, which always counts as true; write the condition itself, such as: state.ready")})
-		}
-		truthy = result.ToBoolean()
-		return goja.Undefined()
-	}})
-	// keep sees only JavaScript's results. An executable prints its answer as JSON.
-	return err == nil && (truthy || result.Text == "true"), err
+	result, err := f.invoke(ctx, invocation{call: call, args: args, keep: f.truthOf})
+	return err == nil && isTrue(result), err
 }
+
+// truthOf turns a function's result into a boolean, by JavaScript's rules.
+func (f *Func) truthOf(v *vm, result goja.Value) goja.Value {
+	if _, callable := goja.AssertFunction(result); callable {
+		panic(abort{f.pos.Errorf("this gives a function, which always counts as true; write the condition itself, such as: state.ready")})
+	}
+	return v.rt.ToValue(result.ToBoolean())
+}
+
+// isTrue reads what truthOf made, or what an executable printed as JSON.
+func isTrue(result *document.Node) bool { return result.Text == "true" }
 
 // If is an expression as a step's condition.
 func (f *Func) If(ctx context.Context, call *steps.Call) (bool, error) {
@@ -270,8 +274,8 @@ func (f *Func) Assignment(key string) steps.Assignment {
 			"vars":   merged(call.Run.Variables, call.Run.Context.Variables, call.Variables),
 			"result": strings.TrimSuffix(result.Output, "\n"), "ok": result.OK(),
 		}
-		_, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(s *session, value goja.Value) goja.Value {
-			s.vm.define(s.state(), key, value)
+		_, err := f.invoke(ctx, invocation{call: call, args: args, keep: func(v *vm, value goja.Value) goja.Value {
+			v.define(v.now.session.state(), key, value)
 			return goja.Undefined()
 		}})
 		value, _ := call.Run.State.Get(key)

@@ -35,8 +35,10 @@ type vm struct {
 	host    *goja.Object
 	modules map[*program]goja.Value
 	cached  map[*cached]goja.Value
-	now     *activation
-	loop    loop
+	// preludes are those that it has run.
+	preludes []*prelude
+	now      *activation
+	loop     loop
 }
 
 // An activation is one call of a function, as the host functions see it.
@@ -69,8 +71,6 @@ func (v *vm) start() {
 	v.rt.SetMaxCallStackSize(maxCallDepth)
 	v.host = v.rt.NewDynamicObject(newHost(v))
 	v.rt.SetPromiseRejectionTracker(v.loop.trackRejection)
-	v.runLib("limits.js")
-	v.runLib("globals.js")
 }
 
 // abort carries an error out of Go code that works on the runtime, the way
@@ -179,6 +179,7 @@ func (v *vm) applyOn(this, fn goja.Value, args ...goja.Value) goja.Value {
 func (v *vm) module(p *program) goja.Value {
 	exports, ok := v.modules[p]
 	if !ok {
+		v.runPreludes(p.preludes)
 		exports = v.apply(must(v.rt.RunProgram(p.compiled)), v.host)
 		v.modules[p] = exports
 	}
