@@ -125,9 +125,9 @@ func (in *gitLabInspection) addComments(ctx context.Context, d *pulls.Details, d
 func (in *gitLabInspection) addReviews(ctx context.Context, d *pulls.Details, mr *gitlab.MergeRequest, discussions []*gitlab.Discussion) error {
 	g := in.server
 	var latest verdicts
-	add := func(user *gitlab.BasicUser, approves bool, at time.Time) error {
-		author, err := in.person(ctx, user.ID, user.Username)
-		latest.add(pulls.Review{Author: author, Approves: approves, At: at})
+	add := func(user *gitlab.BasicUser, review pulls.Review) (err error) {
+		review.Author, err = in.person(ctx, user.ID, user.Username)
+		latest.add(review)
 		return err
 	}
 
@@ -135,9 +135,22 @@ func (in *gitLabInspection) addReviews(ctx context.Context, d *pulls.Details, mr
 	if err != nil {
 		return gitLabError(resp, err)
 	}
+	var versions []*gitlab.MergeRequestDiffVersion
+	if len(approvals.ApprovedBy) > 0 {
+		versions, err = g.versions(ctx, mr)
+		if err != nil {
+			return err
+		}
+	}
 	for _, approval := range approvals.ApprovedBy {
 		at := cmp.Or(orZero(approval.ApprovedAt), lastEvent(discussions, approval.User, "approved this merge request"))
-		if err := add(approval.User, true, at); err != nil {
+		shown := versionAt(versions, at)
+		// An approval counts only if it is known what it was given for.
+		if shown == nil {
+			continue
+		}
+		review := pulls.Review{Approves: true, At: at, Commit: shown.HeadCommitSHA, Pushed: *shown.CreatedAt}
+		if err := add(approval.User, review); err != nil {
 			return err
 		}
 	}
@@ -152,12 +165,33 @@ func (in *gitLabInspection) addReviews(ctx context.Context, d *pulls.Details, mr
 		if reviewer.State != "requested_changes" {
 			continue
 		}
-		if err := add(reviewer.User, false, lastEvent(discussions, reviewer.User, "requested changes")); err != nil {
+		review := pulls.Review{At: lastEvent(discussions, reviewer.User, "requested changes")}
+		if err := add(reviewer.User, review); err != nil {
 			return err
 		}
 	}
 	d.Reviews = latest
 	return nil
+}
+
+// versions returns the heads that a merge request has had. GitLab makes a version for each push.
+func (g *gitLab) versions(ctx context.Context, mr *gitlab.MergeRequest) ([]*gitlab.MergeRequestDiffVersion, error) {
+	return gitLabPages(func(o gitlab.ListOptions) ([]*gitlab.MergeRequestDiffVersion, *gitlab.Response, error) {
+		options := &gitlab.GetMergeRequestDiffVersionsOptions{ListOptions: o}
+		return g.client.MergeRequests.GetMergeRequestDiffVersions(g.project, mr.IID, options, gitlab.WithContext(ctx))
+	})
+}
+
+// versionAt returns the version that GitLab showed at a time of its own clock, or nil.
+// GitLab names no commit for an approval, so this is how to tell what was approved.
+func versionAt(versions []*gitlab.MergeRequestDiffVersion, at time.Time) (shown *gitlab.MergeRequestDiffVersion) {
+	for _, version := range versions {
+		existed := version.CreatedAt != nil && version.CreatedAt.Before(at)
+		if existed && (shown == nil || version.ID > shown.ID) {
+			shown = version
+		}
+	}
+	return shown
 }
 
 // lastEvent returns when GitLab last noted that a user did something. Only newer

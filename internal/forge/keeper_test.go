@@ -316,6 +316,25 @@ func testRefusedReviewer(t *testing.T, h *hosted) {
 	contains(t, h.server.Do("show", pr.Number), "ann\n")
 }
 
+func TestGitLabTellsWhichHeadWasApproved(t *testing.T) {
+	h := host(t, "gitlab")
+	head := h.open("lump/a", "a").Head
+	want := map[string]string{}
+	for _, login := range []string{"ann", "bob", "cy"} {
+		h.server.Do("approve", 1, login)
+		want[login] = head
+		head = h.push(head, "lump/a", login)
+	}
+	got := map[string]string{}
+	for _, review := range h.inspect(1).Reviews {
+		got[review.Author.Login] = review.Commit
+		if review.Pushed.IsZero() || !review.Pushed.Before(review.At) {
+			t.Errorf("%v does not follow its push", review)
+		}
+	}
+	equal(t, want, got)
+}
+
 func TestGitLabRebase(t *testing.T) {
 	h := host(t, "gitlab")
 	pr := h.open("lump/a", "a")

@@ -114,6 +114,8 @@ type Review struct {
 	// Commit is the head that was reviewed, or "" if the forge does not tell.
 	Commit string
 	At     time.Time
+	// Pushed is when Commit reached the forge. It is zero if the forge does not tell.
+	Pushed time.Time
 }
 
 // Comment is a text that someone wrote on a pull request.

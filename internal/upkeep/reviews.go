@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,12 +92,14 @@ func sawLastAgentEdit(review pulls.Review, branch *workspace.Branch, past histor
 	return true
 }
 
-// mayPrecede reports whether a review may be older than an agent's edit. Times are in
-// whole seconds. Within one, a review cannot precede the branch's first edits, but
+// mayPrecede reports whether what a review saw may be older than an agent's edit. Times
+// are in whole seconds. Within one, it cannot precede the branch's first edits, but
 // it can precede a revision, or the edits of steps that ran again.
 func mayPrecede(review pulls.Review, edit workspace.Commit, past history) bool {
-	if review.At.Unix() != edit.Authored {
-		return review.At.Unix() < edit.Authored
+	// A head has no edit that was made after its push, however late it is reviewed.
+	seenUntil := cmp.Or(review.Pushed, review.At).Unix()
+	if seenUntil != edit.Authored {
+		return seenUntil < edit.Authored
 	}
 	if MakerOf(edit) == ByAgent {
 		return true

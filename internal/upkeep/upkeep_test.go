@@ -78,6 +78,11 @@ func reviewed(commit string, at time.Duration) change {
 	}
 }
 
+// pushed says when the reviewed head reached the forge.
+func pushed(at time.Duration) change {
+	return func(_ *Settings, f *Facts) { f.Pull.Reviews[0].Pushed = authored.Add(at) }
+}
+
 // roundAt is a round that began at a head which a rebase has since replaced.
 func roundAt(head string, r Round) change {
 	return func(_ *Settings, f *Facts) {
@@ -141,6 +146,8 @@ func TestAssess(t *testing.T) {
 		{"an approval of the old head, while a revision was not yet pushed", []change{
 			reviewed("older", time.Hour), roundAt("older", Round{Number: 1, To: "revised"}),
 		}, Waiting, "", false},
+		{"the same, where the ledger lacks the round", []change{reviewed("older", time.Hour), pushed(-time.Minute)}, Waiting, "", false},
+		{"an approval of a head that was pushed after the edit", []change{reviewed("older", time.Hour), pushed(time.Minute)}, Ready, "", false},
 		{"one of that revision, which was then rebased", []change{
 			reviewed("revised", time.Hour), roundAt("older", Round{Number: 1, To: "revised"}), roundAt("revised", Round{Number: 1, To: "head"}),
 		}, Ready, "", false},

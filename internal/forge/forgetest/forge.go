@@ -91,7 +91,14 @@ type pull struct {
 	labels      []string
 	reviewers   []string
 	notes       []*note
+	versions    []version
 	updated     time.Time
+}
+
+// version is a head that a pull request has had, and when the forge learnt of it.
+type version struct {
+	head string
+	at   time.Time
 }
 
 // note is a comment or a review.
@@ -160,9 +167,7 @@ func (f *forge) followBranches() (err error) {
 			p.state = engine.PullRequestClosed
 			p.touch()
 		case f.tips[p.branch] != p.head:
-			p.head = f.tips[p.branch]
-			p.queued = false
-			p.touch()
+			p.moveTo(f.tips[p.branch])
 		}
 	}
 	return nil
@@ -184,8 +189,7 @@ func (f *forge) open(p *pull) error {
 	}
 	p.number = len(f.pulls) + 1
 	p.state = engine.PullRequestOpen
-	p.head = f.tips[p.branch]
-	p.touch()
+	p.moveTo(f.tips[p.branch])
 	f.pulls = append(f.pulls, p)
 	return nil
 }
@@ -349,6 +353,13 @@ func (p *pull) change(from, to engine.PullRequestState) error {
 	p.state = to
 	p.touch()
 	return nil
+}
+
+func (p *pull) moveTo(head string) {
+	p.head = head
+	p.versions = append(p.versions, version{head: head, at: time.Now()})
+	p.queued = false
+	p.touch()
 }
 
 func (p *pull) isOpen() bool { return p.state == engine.PullRequestOpen }

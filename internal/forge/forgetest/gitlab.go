@@ -28,6 +28,7 @@ var gitLabEndpoints = []endpoint{
 	{"merge", "PUT" + gitLabPull + "/merge", (*forge).gitLabMerge},
 	{"reviews", "GET" + gitLabPull + "/approvals", (*forge).gitLabApprovals},
 	{"reviews", "GET" + gitLabPull + "/reviewers", (*forge).gitLabReviewers},
+	{"reviews", "GET" + gitLabPull + "/versions", (*forge).gitLabVersions},
 	{"comments", "GET" + gitLabPull + "/discussions", (*forge).gitLabDiscussions},
 	{"reply", "POST" + gitLabPull + "/discussions/{id}/notes", (*forge).replyInThread},
 	{"comment", "POST" + gitLabPull + "/notes", (*forge).comment},
@@ -143,6 +144,15 @@ func (f *forge) gitLabReviewers(r *request) (any, error) {
 	return each(r.pull.verdicts(), func(n *note) object {
 		return object{"user": gitLabUser(n.author), "state": either(n.verdict == approved, "approved", "requested_changes")}
 	}), nil
+}
+
+// gitLabVersions has a version for each push, the newest first.
+func (f *forge) gitLabVersions(r *request) (any, error) {
+	var versions []object
+	for i, v := range slices.Backward(r.pull.versions) {
+		versions = append(versions, object{"id": i + 1, "head_commit_sha": v.head, "created_at": v.at})
+	}
+	return page(f, r, versions), nil
 }
 
 // gitLabDiscussions tells of a verdict in a note by the system, and gives its text a note of its own.
