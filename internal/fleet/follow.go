@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -153,18 +154,28 @@ func (f *follower) warnOnce(warning string) {
 
 // conclude shows the summary of a run that is over, and returns what `lump run` would.
 func (f *follower) conclude(ctx context.Context, state runState, cancelled bool) error {
-	summary := &f.summary
-	summary.Usage = state.Tally.Usage
 	// A run that had nothing to hand out was never started, and has no blobs.
-	if !state.Started.IsZero() {
-		summary.Seconds = time.Since(state.Started).Seconds()
-		manifests, err := f.client.collectNotes(ctx, state.Run, f.taken)
-		if err != nil {
-			return err
-		}
+	if state.Started.IsZero() {
+		return f.summarize(ctx, state, cancelled)
+	}
+	f.summary.Seconds = time.Since(state.Started).Seconds()
+	manifests, uncollected := f.client.collectNotes(ctx, state.Run, f.taken)
+	if uncollected == nil {
 		f.client.deleteBlobs(ctx, manifests...)
 	}
+	// The work is done and paid for, even if some of it cannot be collected.
+	err := f.summarize(ctx, state, cancelled)
+	// An error that counts as shown would keep the other from being printed.
+	if _, shown := errors.AsType[displayedError](err); shown {
+		return cmp.Or(uncollected, err)
+	}
+	return errors.Join(uncollected, err)
+}
 
+// summarize records a run's spend, shows its summary, and returns how it ended.
+func (f *follower) summarize(ctx context.Context, state runState, cancelled bool) error {
+	summary := &f.summary
+	summary.Usage = state.Tally.Usage
 	m := f.manifests[firstRound]
 	l := *f.client.loaded.Lump
 	l.Workspace = engine.WorkspaceWorktree
