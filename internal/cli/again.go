@@ -23,18 +23,12 @@ func (a *App) folderFlags() string {
 	return strings.Join(flags, " ")
 }
 
-// withFolder adds the -C flags to the commands that a message suggests.
-func (a *App) withFolder(message string) string {
-	if len(a.directories) == 0 {
-		return message
-	}
-	program := "lump " + a.folderFlags() + " "
-	return strings.NewReplacer("`lump ", "`"+program, "Next: lump ", "Next: "+program).Replace(message)
-}
+// here returns what every suggested command repeats, whichever lump it is about.
+func (a *App) here() ui.Again { return ui.Again{Folder: a.folderFlags()} }
 
 // advisef prints a message that suggests commands.
 func (a *App) advisef(format string, args ...any) {
-	a.printf("%s", a.withFolder(fmt.Sprintf(format, args...)))
+	a.printf("%s", a.here().WithFolder(fmt.Sprintf(format, args...)))
 }
 
 func (a *App) againFor(c *cli.Context, ref string) ui.Again {

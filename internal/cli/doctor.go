@@ -29,7 +29,7 @@ func (a *App) doctor(c *cli.Context) error {
 		if finding.Verdict == doctor.Failed {
 			problems++
 		}
-		text := strings.ReplaceAll(ui.Printable(a.withFolder(finding.Text)), "\n", "\n      ")
+		text := strings.ReplaceAll(ui.Printable(a.here().WithFolder(finding.Text)), "\n", "\n      ")
 		a.printf("%-4s  %s: %s\n", finding.Verdict, finding.Subject, text)
 	})
 	if problems > 0 {

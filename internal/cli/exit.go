@@ -88,7 +88,7 @@ func unlessClosedStdout(err error) error {
 }
 
 func (a *App) printError(err error) {
-	text := "lump: " + a.withFolder(err.Error())
+	text := "lump: " + a.here().WithFolder(err.Error())
 	problems, many := errors.AsType[document.Errors](err)
 	problem, one := errors.AsType[*document.Error](err)
 	switch {

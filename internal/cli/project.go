@@ -18,7 +18,7 @@ func (a *App) ProjectOptions() project.Options {
 	return project.Options{
 		Interactive: a.interactive(),
 		Console:     a.Stderr,
-		Observe:     ui.New(ui.Options{Results: a.Stdout, Progress: a.Stderr}).Observe,
+		Observe:     ui.New(ui.Options{Results: a.Stdout, Progress: a.Stderr, Again: a.here()}).Observe,
 	}
 }
 

@@ -53,7 +53,7 @@ func (a *App) review(c *cli.Context, p *project.Project) error {
 	switch {
 	case approve:
 		changed, err := e.Approve(c.Context, contexts...)
-		ui.WriteUnapprovable(a.Stderr, contexts)
+		ui.WriteUnapprovable(a.Stderr, contexts, a.here())
 		return a.showChanged(c, changed, err, "approved", "none is committed")
 	case reject:
 		changed, err := changeEach(c.Context, namesOf(contexts), e.Reject)
@@ -187,7 +187,7 @@ func (r *reviewer) runAgain(ctx context.Context, c engine.Context) error {
 
 // work shows the progress of a change to a context. Its failure does not end the review.
 func (r *reviewer) work(ctx context.Context, change func(project.Work) (*engine.Summary, error)) error {
-	display := ui.New(ui.Options{Results: io.Discard, Progress: r.app.Stderr})
+	display := ui.New(ui.Options{Results: io.Discard, Progress: r.app.Stderr, Again: r.app.here()})
 	defer display.Close()
 	e, err := r.project.Work(ctx, r.loaded, engine.Options{Observe: display.Observe, NoFetch: true})
 	if err != nil {

@@ -110,7 +110,7 @@ func contextsOf(trials []engine.Trial) []string {
 
 func (a *App) tryVariant(c *cli.Context, p *project.Project, variant project.Variant, base string, sample []string) ([]engine.Trial, error) {
 	_, _ = fmt.Fprintf(a.Stderr, "Trying %s\n", ui.Printable(variant.Name))
-	display := ui.New(ui.Options{Results: a.Stderr, Progress: a.Stderr, Verbose: c.Bool("verbose"), Verb: "try"})
+	display := ui.New(ui.Options{Results: a.Stderr, Progress: a.Stderr, Verbose: c.Bool("verbose"), Again: a.here(), Verb: "try"})
 	defer display.Close()
 	e, err := p.Engine(variant.Loaded, engine.Options{Observe: display.Observe, Output: c.Bool("verbose"), BaseCommit: base, NoFetch: true})
 	if err != nil {

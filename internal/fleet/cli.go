@@ -131,7 +131,7 @@ func (p program) run(c *cli.Context) (err error) {
 		return err
 	}
 	req.options.Confirm = p.app.Confirmation(c)
-	display := ui.Options{JSON: c.Bool("json"), Again: p.app.Again(c), Sample: c.Int("sample") > 0}
+	display := ui.Options{JSON: c.Bool("json"), Sample: c.Int("sample") > 0}
 	err = p.withClient(c, req.flags, display, func(fleet *client) error { return fleet.run(c.Context, req) })
 	if errors.Is(err, errCancelled) {
 		return lumpcli.Shown(lumpcli.ErrInterrupted)
@@ -194,6 +194,7 @@ func (p program) withClient(c *cli.Context, flags lumpfile.Overrides, show ui.Op
 	defer here.Close()
 	show.Results = p.app.Stdout
 	show.Progress = p.app.Stderr
+	show.Again = p.app.Again(c)
 	display := ui.New(show)
 	defer display.Close()
 	fleet, err := newClient(c.Context, here, c.Args().First(), flags, c.String("profile"), display)

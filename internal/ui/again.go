@@ -36,6 +36,19 @@ func (a Again) command(verb string, more ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(word string) bool { return word == "" }), " ")
 }
 
+// WithFolder adds the -C flags to the commands that a message suggests, unless they have them.
+func (a Again) WithFolder(message string) string {
+	if a.Folder == "" {
+		return message
+	}
+	var pairs []string
+	for _, start := range []string{"`lump ", "`lump-fleet ", "Next: lump "} {
+		complete := start + a.Folder + " "
+		pairs = append(pairs, complete, complete, start, complete)
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
+}
+
 // ForContext returns the commands that show a context's work, and that let a person mend it.
 func (a Again) ForContext(c engine.Context) []string {
 	var verbs []string

@@ -96,7 +96,7 @@ func (d *Display) Observe(e engine.Event) {
 	case engine.Printed:
 		d.echo(subject, e.Output)
 	case engine.Note, engine.Paused:
-		d.printf("%s", join(subject, e.Message))
+		d.printf("%s", join(subject, d.opts.Again.WithFolder(e.Message)))
 	case engine.Warning:
 		d.tagged(ansi.Yellow, "warning", join(subject, e.Message))
 		d.details(e)
@@ -113,7 +113,8 @@ func (d *Display) Observe(e engine.Event) {
 		d.tagged(ansi.Green, "opened", e.URL)
 	case engine.RunFinished:
 		d.Close()
-		_, _ = io.WriteString(d.opts.Results, Printable(summarize(e.Summary, d.opts)))
+		summary := d.opts.Again.WithFolder(summarize(e.Summary, d.opts))
+		_, _ = io.WriteString(d.opts.Results, Printable(summary))
 	}
 }
 
@@ -234,6 +235,7 @@ func (d *Display) printf(format string, args ...any) {
 }
 
 func (d *Display) tagged(colour ansi.BasicColor, tag, text string) {
+	text = d.opts.Again.WithFolder(text)
 	tag += ":"
 	if d.colour {
 		tag = ansi.Style{}.ForegroundColor(colour).Styled(tag)

@@ -58,7 +58,7 @@ func withVariables(script string, c engine.Context, mask func(string) string) st
 }
 
 // WriteUnapprovable names the failed contexts among some that were to be approved.
-func WriteUnapprovable(out io.Writer, contexts []engine.Context) {
+func WriteUnapprovable(out io.Writer, contexts []engine.Context, again Again) {
 	var failed []string
 	for _, c := range contexts {
 		if c.Status == engine.Failed {
@@ -66,7 +66,8 @@ func WriteUnapprovable(out io.Writer, contexts []engine.Context) {
 		}
 	}
 	if len(failed) > 0 {
-		fmt.Fprintf(out, "not approved: %s, because failed edits cannot be pushed; `lump shell` lets you finish them\n", words.Few(failed))
+		advice := again.WithFolder("`lump shell` lets you finish them")
+		fmt.Fprintf(out, "not approved: %s, because failed edits cannot be pushed; %s\n", words.Few(failed), advice)
 	}
 }
 

@@ -65,7 +65,7 @@ func WriteBranches(out io.Writer, p *engine.Plan, again Again) error {
 		}
 		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		for _, branch := range p.Open {
-			row := []string{string(branch.State), branch.Branch, words.Count(len(branch.Contexts), "context"), branch.PullRequest, branch.Reason}
+			row := []string{string(branch.State), branch.Branch, words.Count(len(branch.Contexts), "context"), branch.PullRequest, again.WithFolder(branch.Reason)}
 			fmt.Fprintln(table, Printable(strings.Join(slices.DeleteFunc(row, func(cell string) bool { return cell == "" }), "\t")))
 		}
 		_ = table.Flush()
