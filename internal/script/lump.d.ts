@@ -265,10 +265,16 @@ declare module '@lumpcode/core' {
     stdout: string
     stderr: string
   }
-  type Outcome = Promise<{ success: true; data: Output } | { success: false; data: Output & { message: string; code: number | string } }>
-  export function execAsync(script: string, options?: { cwd?: string }): Outcome
-  export function execBinary(input: { binaryPath: string; args?: string[]; cwd?: string; timeoutMillis?: number }): Outcome
-  export function execBinary(binaryPath: string, args?: string[], options?: { cwd?: string }): Outcome
+  type Outcome = Promise<{ success: true; data: Output } | { success: false; data: Output & { message: string; code: number | string | null } }>
+  interface ExecOptions {
+    cwd?: string
+    env?: Record<string, string | undefined>
+    /** In milliseconds. */
+    timeout?: number
+  }
+  export function execAsync(script: string, options?: ExecOptions): Outcome
+  export function execBinary(input: ExecOptions & { binaryPath: string; args?: string[]; timeoutMillis?: number }): Outcome
+  export function execBinary(binaryPath: string, args?: string[], options?: ExecOptions): Outcome
   export function pathExists(path: string): Promise<boolean>
   export function shellSingleQuote(text: string): string
   export function success<T>(data: T): { success: true; data: T }
@@ -288,7 +294,7 @@ declare module '@lumpcode/recipes' {
   type Check = string | lump.CommandDescriptor | ValidationCommandFn
   type RoundSteps = (input: lump.PromptFnInput & Round) => lump.MaybePromise<lump.Steps>
   interface LoopOptions {
-    validationCommandFn?: ValidationCommandFn
+    validationCommandFn?: Check
     isValidationCommandResultOk?: (input: lump.PostCommandExecFnInput & { currentIteration: number }) => boolean
     maxIterations?: number
     /** lump never pushes work whose check has failed. */
@@ -319,7 +325,8 @@ declare module '@lumpcode/recipes' {
   export function backlog<Item = BaseBacklogItem>(
     options: RecipeOptions<lump.LumpVariables, lump.StepVariables> & {
       parseItem?: ParseItem<Item>
-      stages: Record<string, { steps: lump.Steps; completion: 'keepPending' | 'moveToDone' }>
+      includeUmbrellaParents?: boolean
+      stages: Record<string, { steps?: lump.Steps; completion?: 'keepPending' | 'moveToDone' }>
       resolveItem(input: { item: Item; paths: BacklogPaths; discoveryBranch: string }): lump.MaybePromise<Resolution>
     },
   ): lump.LumpJsConfig
@@ -377,12 +384,14 @@ declare module '@lumpcode/recipes' {
   export function openPrPostTeardown(options: {
     provider: 'github'
     lumpName?: string
-    title?: (input: lump.PostSetupWorkspaceFnInput) => string
-    body?: (input: lump.PostSetupWorkspaceFnInput) => string
+    title?: (input: lump.PostSetupWorkspaceFnInput) => lump.MaybePromise<string>
+    body?: (input: lump.PostSetupWorkspaceFnInput) => lump.MaybePromise<string>
   }): lump.PostTeardownWorkspaceFn
 }
 
 declare module 'js-yaml' {
   export function load(text: string, options?: { filename?: string }): any
   export function dump(value: unknown, options?: object): string
+  const yaml: { load: typeof load; dump: typeof dump }
+  export default yaml
 }

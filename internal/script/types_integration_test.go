@@ -11,7 +11,9 @@ import (
 
 const typedConfig = `
 import { defineConfig } from '@lumpcode/cli-utils'
-import { backlog, retryUntilGreen, shellCommand } from '@lumpcode/recipes'
+import { execAsync } from '@lumpcode/core'
+import { backlog, openPrPostTeardown, retryUntilGreen, shellCommand } from '@lumpcode/recipes'
+import yaml from 'js-yaml'
 
 export default defineConfig<{ model: string }>({
   contextListJson: { FILE: 'src/{NAME}.ts' },
@@ -23,6 +25,14 @@ export default defineConfig<{ model: string }>({
   ],
 })
 backlog({ configUrl: '', stages: { a: { steps: [], completion: 'moveToDone' } }, resolveItem: ({ item }) => ({ stage: item.task }) })
+backlog({ configUrl: '', includeUmbrellaParents: true, stages: { a: { completion: 'moveToDone' } }, resolveItem: () => ({ ignored: true }) })
+retryUntilGreen({ steps: [], validationCommandFn: 'make test' })
+openPrPostTeardown({ provider: 'github', title: async () => 'a', body: async () => 'b' })
+yaml.dump(yaml.load('a: 1'))
+execAsync('make', { env: { A: 'b' }, timeout: 1000 }).then((result) => {
+  // @ts-expect-error A child that a signal has ended has no code.
+  if (!result.success) result.data.code.toString()
+})
 // @ts-expect-error A misspelt key.
 defineConfig({ steps: [{ promptTemplat: 'x' }] })
 // @ts-expect-error A prompt is a string.
