@@ -1,12 +1,14 @@
 package script
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -52,6 +54,13 @@ func startServer(t *testing.T) (url string) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header()["X-Twice"] = []string{"a", "b"}
 		_ = json.NewEncoder(w).Encode([]string{r.Method, r.URL.RawQuery, r.Header.Get("Content-Type"), r.Header.Get("Authorization"), string(body)})
+	})
+	mux.HandleFunc("/bytes", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, hex.EncodeToString([]byte(r.Header.Get("X-Text"))))
+	})
+	mux.HandleFunc("/status/{code}", func(w http.ResponseWriter, r *http.Request) {
+		code, _ := strconv.Atoi(r.PathValue("code"))
+		w.WriteHeader(code)
 	})
 	mux.Handle("/moved", http.RedirectHandler("/echo", http.StatusFound))
 	mux.HandleFunc("/never", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })

@@ -98,8 +98,10 @@ func (c *child) run(ctx context.Context) Args {
 		end["status"] = 0
 	case exited && c.pid == 0 && exit.Code == 127:
 		end["code"] = "ENOENT"
+		end["errno"] = -int(unix.ENOENT)
 	case exited && c.pid == 0:
 		end["code"] = "EACCES"
+		end["errno"] = -int(unix.EACCES)
 	case exited && exit.Signal != 0:
 		end["signal"] = unix.SignalName(exit.Signal)
 	case exited:
@@ -109,6 +111,9 @@ func (c *child) run(ctx context.Context) Args {
 	default:
 		end["signal"] = "SIGTERM"
 		end["code"] = err.Error()
+	}
+	if errors.Is(err, errChildTimeout) {
+		end["errno"] = -int(unix.ETIMEDOUT)
 	}
 	return end
 }

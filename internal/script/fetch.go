@@ -50,7 +50,7 @@ func (r fetchRequest) send(ctx context.Context) (reply Args, body []byte, err er
 		return nil, nil, err
 	}
 	for _, header := range r.Headers {
-		request.Header.Add(header[0], header[1])
+		request.Header.Add(header[0], fromLatin1(header[1]))
 	}
 	// The client unpacks a reply only if it has asked for the packing itself.
 	request.Header.Del("Accept-Encoding")
@@ -99,4 +99,13 @@ func asLatin1(value string) string {
 		characters[i] = rune(value[i])
 	}
 	return string(characters)
+}
+
+// fromLatin1 makes a byte of each character. Headers has refused those that do not fit.
+func fromLatin1(value string) string {
+	var encoded []byte
+	for _, character := range value {
+		encoded = append(encoded, byte(character))
+	}
+	return string(encoded)
 }

@@ -48,20 +48,26 @@ function parse(file, rest, { isScript, ...defaults } = {}) {
   return { request, options, shown, callback: rest.find((arg) => typeof arg === 'function') }
 }
 
-const systemError = (call, { request }, code) => Object.assign(new Error(`${call} ${request.Argv[0]} ${code}`), { code })
+function systemError(call, { request }, { code, errno }) {
+  const [path, ...spawnargs] = request.Argv
+  return Object.assign(new Error(`${call} ${path} ${code}`), { errno, code, syscall: `${call} ${path}`, path, spawnargs })
+}
 
 function runSync(child) {
   const end = __host.spawnSync(child.request)
+  if (end.code && !end.pid) {
+    return { error: systemError('spawnSync', child, end), status: null, signal: null, pid: 0, output: null, stdout: undefined, stderr: undefined }
+  }
   const read = (name, stream) => (stream === 'pipe' ? decoded(Buffer.from(end[name]), child.options) : null)
   const [stdout, stderr] = [read('stdout', child.request.Stdout), read('stderr', child.request.Stderr)]
   const result = { status: end.status, signal: end.signal, pid: end.pid, output: [null, stdout, stderr], stdout, stderr }
-  if (end.code) result.error = systemError('spawnSync', child, end.code)
+  if (end.code) result.error = systemError('spawnSync', child, end)
   return result
 }
 
 function output(child) {
   const { error, ...result } = runSync(child)
-  if (!child.options.stdio && result.stderr.length > 0) __host.print(String(result.stderr))
+  if (!child.options.stdio && result.stderr?.length > 0) __host.print(String(result.stderr))
   if (result.status === 0) return result.stdout
   throw Object.assign(error ?? new Error(`Command failed: ${child.shown}${result.stderr?.length > 0 ? `\n${result.stderr}` : ''}`), result)
 }
@@ -136,14 +142,17 @@ class ChildProcess extends Emitter {
     signal?.addEventListener('abort', abort)
   }
 
-  #end({ status, signal, code }, child) {
+  #end(end, child) {
+    const { signal, code } = end
+    // For a child that never started, Node gives the number of the error as the status.
+    const status = this.pid ? end.status : end.errno ?? null
     this.#hasEnded = true
     this.exitCode = status
     this.signalCode = signal
     this.killed ||= code === 'ETIMEDOUT'
     this.stdout?.end()
     this.stderr?.end()
-    if (code && code !== 'ETIMEDOUT') this.emit('error', systemError('spawn', child, code))
+    if (code && code !== 'ETIMEDOUT') this.emit('error', systemError('spawn', child, end))
     else this.emit('exit', status, signal)
     this.emit('close', status, signal)
   }
@@ -174,7 +183,7 @@ function collect(child) {
   handle.on('close', (code, signal) => {
     const [stdout, stderr] = pieces.map((list) => decoded(Buffer.concat(list), child.options))
     if (code !== 0) failure ??= Object.assign(new Error(`Command failed: ${child.shown}\n${stderr}`), { code, signal, killed: handle.killed })
-    child.callback?.(failure && Object.assign(failure, { cmd: child.shown, status: code, stdout, stderr }), stdout, stderr)
+    child.callback?.(failure && Object.assign(failure, { cmd: child.shown, status: handle.pid ? code : null, stdout, stderr }), stdout, stderr)
   })
   return handle
 }

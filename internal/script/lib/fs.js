@@ -3,7 +3,24 @@ import { dirname, join, resolve } from 'path'
 import { fileURLToPath } from 'url'
 
 export * as promises from 'fs/promises'
-export const constants = { F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1, COPYFILE_EXCL: 1 }
+
+const portableConstants = {
+  F_OK: 0, R_OK: 4, W_OK: 2, X_OK: 1,
+  COPYFILE_EXCL: 1, COPYFILE_FICLONE: 2, COPYFILE_FICLONE_FORCE: 4,
+  S_IFMT: 0o170000, S_IFSOCK: 0o140000, S_IFLNK: 0o120000, S_IFREG: 0o100000,
+  S_IFBLK: 0o60000, S_IFDIR: 0o40000, S_IFCHR: 0o20000, S_IFIFO: 0o10000,
+  S_IRWXU: 0o700, S_IRUSR: 0o400, S_IWUSR: 0o200, S_IXUSR: 0o100,
+  S_IRWXG: 0o70, S_IRGRP: 0o40, S_IWGRP: 0o20, S_IXGRP: 0o10,
+  S_IRWXO: 0o7, S_IROTH: 0o4, S_IWOTH: 0o2, S_IXOTH: 0o1,
+}
+
+// No call here takes Node's other constants. If one were undefined, it would count as 0 among flags.
+export const constants = new Proxy(portableConstants, {
+  get(known, name) {
+    if (/^(O|UV)_/.test(String(name))) throw new Error(`lump does not implement fs.constants.${name}; give a file's flags as a string, such as "wx"`)
+    return known[name]
+  },
+})
 
 function pathOf(path) {
   if (path instanceof URL) return fileURLToPath(path)
@@ -160,6 +177,7 @@ export function rmSync(path, options) {
 }
 
 export function copyFileSync(from, to, flags = 0) {
+  if (flags & constants.COPYFILE_FICLONE_FORCE) throw new Error('lump does not implement COPYFILE_FICLONE_FORCE; use COPYFILE_FICLONE')
   const mode = statSync(from).mode & 0o777
   writeFileSync(to, readFileSync(from), { mode, flag: flags & constants.COPYFILE_EXCL ? 'wx' : 'w' })
   chmodSync(to, mode)

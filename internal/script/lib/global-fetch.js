@@ -59,10 +59,14 @@
     bodyUsed = false
     #bytes
 
-    constructor(body, { status = 200, statusText = '', headers } = {}) {
-      this.status = status
-      this.statusText = statusText
-      this.ok = status >= 200 && status < 300
+    constructor(body, init) {
+      const { status = 200, statusText = '', headers } = init ?? {}
+      // The standard takes any value for a number of 16 bits.
+      this.status = status & 0xffff
+      this.statusText = String(statusText)
+      if (this.status < 200 || this.status > 599) throw new RangeError(`the status of a Response must be from 200 to 599, not ${status}`)
+      if (/[^\t\x20-\x7e\x80-\xff]/.test(this.statusText)) throw new TypeError('the statusText of a Response has an invalid character')
+      if (body != null && [204, 205, 304].includes(this.status)) throw new TypeError(`a Response with the status ${status} cannot have a body`)
       this.headers = new Headers(headers)
       this.#bytes = bytesOfBody(body, this.headers)
     }
@@ -72,6 +76,8 @@
       if (!response.headers.has('content-type')) response.headers.set('content-type', 'application/json')
       return response
     }
+
+    get ok() { return this.status >= 200 && this.status < 300 }
 
     get body() {
       throw new Error('lump does not implement streams; read the reply with text(), json() or arrayBuffer()')
@@ -92,8 +98,13 @@
 
     clone() {
       this.#checkUnread()
-      return Object.assign(new Response(this.#bytes, this), { url: this.url, redirected: this.redirected })
+      return responseOf(this.#bytes, this)
     }
+  }
+
+  // A server may send a status that the constructor refuses.
+  function responseOf(bytes, { status, statusText, headers, url, redirected }) {
+    return Object.assign(new Response(bytes, { headers }), { status, statusText, url, redirected })
   }
 
   function requestOf(resource, { method = 'GET', headers: given, body, redirect = 'follow', ...options }) {
@@ -119,7 +130,7 @@
       signal?.throwIfAborted()
       const cancel = host.fetch(requestOf(resource, init ?? {}), (error, reply) => {
         if (error) return reject(Object.assign(failure, { cause: error }))
-        resolve(Object.assign(new Response(reply.body, reply), { url: reply.url, redirected: reply.redirected }))
+        resolve(responseOf(reply.body, reply))
       })
       signal?.addEventListener('abort', () => {
         reject(signal.reason)
