@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/internal/markdown"
@@ -45,7 +46,7 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 		b.WriteString("\n### Failures by cause\n\n| contexts | step | cause | example | run again |\n|--:|---|---|---|---|\n")
 	}
 	for _, g := range r.Failures[:min(len(r.Failures), mostRows)] {
-		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Cause), cell(titleOf(g.Contexts[0])), cell(g.Command))
+		fmt.Fprintf(&b, "| %d | %s | %s | %s | %s |\n", len(g.Contexts), cell(g.Step), cell(g.Cause), cell(titleOf(g.Contexts[0])), commandCell(g.Command))
 	}
 	more(&b, len(r.Failures))
 
@@ -79,8 +80,24 @@ func (r *Report) stateCounts() string {
 
 func cell(text string) string { return markdown.Escape(ui.Printable(text)) }
 
+// commandCell shows a command as code. As text it would get invisible spaces after
+// "@" and "#", and a copy of it would not run.
+func commandCell(command string) string {
+	// Code in a table has no sure way to hold either of these.
+	if command == "" || strings.Contains(command, "\n") || strings.Contains(command, `\|`) {
+		return cell(command)
+	}
+	code := strings.ReplaceAll(ui.Printable(command), "|", `\|`)
+	fence := "`"
+	for strings.Contains(code, fence) {
+		fence += "`"
+	}
+	return fence + " " + code + " " + fence
+}
+
 func link(url string) string {
-	if !strings.HasPrefix(url, "http") || strings.ContainsAny(url, "<> \n") {
+	isWeb := strings.HasPrefix(url, "https://") || strings.HasPrefix(url, "http://")
+	if !isWeb || strings.ContainsAny(url, "<> ") || strings.ContainsFunc(url, unicode.IsControl) {
 		return ""
 	}
 	return "<" + url + ">"
