@@ -231,8 +231,8 @@ func (f *forge) post(r *request, n *note) (any, error) {
 	if err := r.decode(&asked); err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(asked.Body) == "" {
-		return nil, &refusal{http.StatusUnprocessableEntity, "the body is blank"}
+	if f.isBlank(asked.Body) {
+		return nil, f.invalid("the body is blank")
 	}
 	if err := f.checkBody(asked.Body); err != nil {
 		return nil, err

@@ -37,10 +37,11 @@ const (
 	tokenOwner = "lump"
 )
 
-// The most characters that a forge takes. The limit on a title is the lowest of the three.
+// The most characters that a forge takes. Gitea refuses no title for its length.
 const (
-	maxTitle      = 255
-	gitHubMaxBody = 65_536
+	gitHubMaxTitle = 256
+	gitHubMaxBody  = 65_536
+	gitLabMaxTitle = 255
 )
 
 // forge is the state that the API and a script's commands share.
@@ -196,18 +197,29 @@ func (f *forge) open(p *pull) error {
 
 // checkText refuses a title or a body that the real forge would.
 func (f *forge) checkText(title, body string) error {
+	length := utf8.RuneCountInString(title)
 	switch {
-	case strings.TrimSpace(title) == "":
-		return &refusal{http.StatusUnprocessableEntity, "the title is blank"}
-	case utf8.RuneCountInString(title) > maxTitle:
-		return &refusal{http.StatusUnprocessableEntity, "the title is too long"}
+	case f.isBlank(title):
+		return f.invalid("the title is blank")
+	case f.kind == "github" && length > gitHubMaxTitle, f.kind == "gitlab" && length > gitLabMaxTitle:
+		return f.invalid("the title is too long")
 	}
 	return f.checkBody(body)
 }
 
+// isBlank reports whether a text counts as missing. Gitea's API asks only that it is not empty.
+func (f *forge) isBlank(text string) bool {
+	return either(f.kind == "gitea", text, strings.TrimSpace(text)) == ""
+}
+
+// invalid is the refusal of a text.
+func (f *forge) invalid(message string) error {
+	return &refusal{either(f.kind == "gitlab", http.StatusBadRequest, http.StatusUnprocessableEntity), message}
+}
+
 func (f *forge) checkBody(body string) error {
 	if f.kind == "github" && utf8.RuneCountInString(body) > gitHubMaxBody {
-		return &refusal{http.StatusUnprocessableEntity, "the body is too long"}
+		return f.invalid("the body is too long")
 	}
 	return nil
 }

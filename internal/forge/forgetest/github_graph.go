@@ -116,7 +116,9 @@ func (g gitHubGraph) enqueue(args object) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !g.forge.hasQueue || !p.isOpen() || p.draft || p.head != input["expectedHeadOid"] || g.forge.conflicts(p):
+	case !g.forge.hasQueue:
+		return nil, &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("No merge queue found for branch '%s'", p.base)}
+	case !p.isOpen() || p.draft || p.head != input["expectedHeadOid"] || g.forge.conflicts(p):
 		return nil, &refusal{http.StatusUnprocessableEntity, "Pull request is not ready for the queue"}
 	}
 	p.queued = true
