@@ -38,7 +38,7 @@ func (a *App) done(c *cli.Context, p *project.Project) error {
 		return err
 	}
 	changed, err := changeSelected(c, e, e.Done)
-	return a.showChanged(c, changed, err, "marked finished", "those are all finished already")
+	return a.showChanged(c, changed, err, "marked finished", "`lump done` passes over those that are finished or reverted")
 }
 
 func (a *App) resetCommand() *cli.Command {
