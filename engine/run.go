@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context, opts RunOptions) (*Summary, error) {
 }
 
 func (e *Engine) refuseDisabled() (*Summary, error) {
-	summary := &Summary{Lump: e.lump.Name, Workspace: e.lump.Workspace, Stopped: `the lump is disabled; remove "disabled" to run it`}
+	summary := &Summary{Lump: e.lump.Name, Workspace: e.lump.Workspace, Stopped: "the lump is disabled; to run it, change the setting that disables it"}
 	e.emit(Event{Kind: RunFinished, Summary: summary})
 	return summary, nil
 }

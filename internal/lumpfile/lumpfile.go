@@ -298,7 +298,7 @@ func (l *loader) finish(root *document.Node, flags Overrides) {
 	l.scripts.Shared = l.loaded.Lumpcode && lump.Jobs <= 1
 	if l.paused != nil {
 		lump.Disabled = true
-		l.reader("").warnf(l.paused.Pos, `"maximumNumberOfConcurrentBranches" is 0, which disables the lump`)
+		l.reader("").warnf(l.paused.Pos, `"maximumNumberOfConcurrentBranches" is 0, which disables the lump; raise it or remove it`)
 	}
 	if l.loaded.Lumpcode {
 		l.finishLumpcode(root, flags)

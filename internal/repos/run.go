@@ -57,7 +57,7 @@ func (s *Set) Run(ctx context.Context, opts engine.RunOptions) (*engine.Summary,
 }
 
 func (s *Set) refuseDisabled() (*engine.Summary, error) {
-	summary := &engine.Summary{Lump: s.loaded.Lump.Name, Workspace: engine.WorkspaceWorktree, Stopped: `the lump is disabled; remove "disabled" to run it`}
+	summary := &engine.Summary{Lump: s.loaded.Lump.Name, Workspace: engine.WorkspaceWorktree, Stopped: "the lump is disabled; to run it, change the setting that disables it"}
 	s.emit(engine.Event{Kind: engine.RunFinished, Summary: summary})
 	return summary, nil
 }
