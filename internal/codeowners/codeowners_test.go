@@ -8,7 +8,7 @@ import (
 
 func TestDialects(t *testing.T) {
 	const globs = "* @all\napi/client.go @api\n/docs @docs\n/v[12]/ @old\n[Data] @data\n*.sql\n!/seed.sql\n"
-	const remarks = "/a @ann nobody bob@example.com @@maintainer\n/b @ann # or ask @org/web.\n# /b @old\n[Data] @data # and @dba\n/c\n"
+	const remarks = "/a @ann nobody bob@example.com @@maintainer\n/b @ann # or ask @org/web.\n# /b @old\n[Data] @data # and @dba\n/c\n/d # to do\n"
 	const expressions = `.*\\.go @go # all of it
 /api/.* @api @go
 !(api|docs)/.* @rest
@@ -28,7 +28,7 @@ my\ notes\#1 @notes
 		{GitLab, globs, map[string]string{
 			"api/client.go": "@api", "src/api/client.go": "@api", "docs/a.md": "@all", "v1/a": "@old", "q.sql": "@all @data", "seed.sql": "@all",
 		}},
-		{GitLab, remarks, map[string]string{"a": "@ann bob@example.com @@maintainer", "b": "@ann @org/web", "c": "@data @dba"}},
+		{GitLab, remarks, map[string]string{"a": "@ann bob@example.com @@maintainer", "b": "@ann @org/web", "c": "@data @dba", "d": ""}},
 		{GitHub, remarks, map[string]string{"b": "@ann"}},
 		{AnyForge, globs, map[string]string{"src/api/client.go": "@all", "docs/a.md": "@docs", "q.sql": "@all @data"}},
 		{Gitea, expressions, map[string]string{

@@ -57,7 +57,9 @@ func parseSections(lines []string, dialect Dialect) [][]rule {
 		if dialect == GitLab {
 			r.matches = matchGitLab(pattern)
 		}
-		if len(r.owners) == 0 {
+		// For GitLab, any text after the pattern takes the place of the section's owners.
+		overridesDefaults := len(r.owners) > 0 || dialect == GitLab && strings.TrimSpace(afterPattern) != ""
+		if !overridesDefaults {
 			r.owners = defaults
 		}
 		sections[current] = append(sections[current], r)
