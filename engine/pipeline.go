@@ -19,8 +19,6 @@ type pipeline struct {
 	snapshot  *snapshot
 	job       *assign.Job
 	kind      jobKind
-	// firstRuns is shared by the jobs of a plan, so that they read the ledger only once.
-	firstRuns func() firstRuns
 	// staffed is closed once the job will take no more workers.
 	staffed chan struct{}
 
@@ -35,7 +33,7 @@ type pipeline struct {
 	heldBack bool
 }
 
-func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job, firstRuns func() firstRuns) *pipeline {
+func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job) *pipeline {
 	return &pipeline{
 		scheduler: s,
 		runner:    s.runner,
@@ -43,7 +41,6 @@ func newPipeline(s *scheduler, snapshot *snapshot, job *assign.Job, firstRuns fu
 		snapshot:  snapshot,
 		job:       job,
 		kind:      kindOf(job),
-		firstRuns: firstRuns,
 		staffed:   make(chan struct{}),
 	}
 }
@@ -78,7 +75,7 @@ func (p *pipeline) prepare(ctx context.Context) {
 // another whenever the scheduler has room for one and a context is waiting.
 func (p *pipeline) build(ctx context.Context) {
 	runs := p.engine.runsOf(p.snapshot.base, p.job)
-	variables := &variableLog{engine: p.engine, publisher: p.scheduler.publisher, snapshot: p.snapshot, job: p.job, earlier: p.firstRuns}
+	variables := &variableLog{engine: p.engine, snapshot: p.snapshot, job: p.job}
 	finished := make(chan *branchWorker)
 	running := 0
 	startWorker := func() {

@@ -24,6 +24,10 @@ type pushRequest struct {
 	repair *UpkeepResult
 }
 
+func (r pushRequest) namesVariables() bool {
+	return r.tip != "" && slices.ContainsFunc(r.commits, func(c workspace.Commit) bool { return len(c.Variables()) > 0 })
+}
+
 // publisher pushes branches and the ledger, and opens pull requests, on a goroutine
 // of its own while the run goes on.
 type publisher struct {
@@ -39,8 +43,6 @@ type publisher struct {
 	mu         sync.Mutex // guards the fields below
 	queue      []pushRequest
 	ledgerGrew bool
-	// ledgerLeads is set while the ledger has an entry that must be pushed before any branch.
-	ledgerLeads bool
 }
 
 func startPublisher(ctx context.Context, r *runner) *publisher {
@@ -99,16 +101,6 @@ func (p *publisher) appendLedger(ctx context.Context, s *snapshot, entries ...wo
 	return p.engine.appendLedger(ctx, s, entries...)
 }
 
-// appendLedgerAhead adds an entry that no other clone may lack once it sees the next branch.
-func (p *publisher) appendLedgerAhead(ctx context.Context, s *snapshot, entry workspace.Entry) error {
-	err := p.engine.appendLedger(ctx, s, entry)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.ledgerGrew = true
-	p.ledgerLeads = true
-	return err
-}
-
 func (p *publisher) noteLedgerGrew() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -141,7 +133,9 @@ func (p *publisher) publishQueue(ctx context.Context) (ledgerLed bool) {
 	p.mu.Lock()
 	requests := p.queue
 	p.queue = nil
-	ledgerLed = p.ledgerLeads && len(requests) > 0
+	// No clone may see a marker before the variables that it names, which an earlier run may have recorded.
+	ledgerLed = slices.ContainsFunc(requests, pushRequest.namesVariables)
+	p.ledgerGrew = p.ledgerGrew || ledgerLed
 	p.mu.Unlock()
 	if ledgerLed {
 		p.publishLedger(ctx)
@@ -154,7 +148,6 @@ func (p *publisher) publishLedger(ctx context.Context) {
 	p.mu.Lock()
 	ledgerGrew := p.ledgerGrew
 	p.ledgerGrew = false
-	p.ledgerLeads = false
 	p.mu.Unlock()
 	if p.runner.push && ledgerGrew && !p.ledgerRefused {
 		// The run tries once more at its end, and warns then.

@@ -53,7 +53,6 @@ func (s *scheduler) run(ctx context.Context, snapshot *snapshot, jobs []*assign.
 		s.runner.limits.team.awaitVerdict(s.runner.steps.held.allDecided)
 		s.runner.steps.held.settleAll(s.runner.limits.wasCutShort(ctx))
 	}()
-	firstRuns := sync.OnceValue(func() firstRuns { return readFirstRuns(snapshot.lump) })
 	for _, job := range jobs {
 		if job.Kind == assign.OpenPull {
 			// The branch is pushed, so only the publisher has work left, and no limit applies to that.
@@ -69,7 +68,7 @@ func (s *scheduler) run(ctx context.Context, snapshot *snapshot, jobs []*assign.
 			s.settle(job, false)
 			return
 		}
-		p := newPipeline(s, snapshot, job, firstRuns)
+		p := newPipeline(s, snapshot, job)
 		running.Go(func() { p.run(ctx) })
 		// A branch gets all the workers that it can use before the next one starts,
 		// so that few branches are half done at any time.

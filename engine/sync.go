@@ -192,6 +192,9 @@ func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushe
 		case job == nil && opts.Note != "":
 			plan.left = append(plan.left, leftBranch{standing, "it cannot take a note: " + standing.Reason})
 		case job != nil && (limit == 0 || len(plan.jobs) < limit):
+			if needsAgent(job) && slices.ContainsFunc(job.Members(), first.lacks) {
+				e.warnf("the ledger lacks the variables that %s was made with, so its repair has those of today; give --var again if its first run had any", branch.Name)
+			}
 			job.Repair.Given = first.given(job.Members(), e.lump.Given)
 			plan.jobs = append(plan.jobs, job)
 		}

@@ -129,12 +129,12 @@ func (w *branchWorker) recordEdit(ctx context.Context, a *attempt, task *stackTa
 		Redo:    w.job.RedoTrailer(task.plan),
 		Version: made.version,
 	}
+	if made.tree != w.space.Head().Tree {
+		message.Variables = w.variables.record(ctx, task.plan)
+	}
 	marker, err := a.commit(ctx, made.tree, message)
 	if err != nil {
 		return marker, err
-	}
-	if !marker.Empty {
-		w.variables.beforeMarker(ctx, task.plan)
 	}
 	return marker, w.stack.add(ctx, task, w.space, marker)
 }

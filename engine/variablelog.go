@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -17,92 +20,88 @@ import (
 // variableLog records in the ledger the variables that a job's contexts run with. It does
 // so before their markers exist, so however a run ends, no marker lacks its variables.
 type variableLog struct {
-	engine    *Engine
-	publisher *publisher
-	snapshot  *snapshot
-	job       *assign.Job
-	earlier   func() firstRuns
-	// newContexts guards the one entry of the contexts that have no marker yet.
+	engine   *Engine
+	snapshot *snapshot
+	job      *assign.Job
+	// newContexts guards the one entry that all of the job's new contexts share.
 	newContexts sync.Once
 }
 
-// beforeMarker makes sure that a task's variables are in the ledger.
-func (l *variableLog) beforeMarker(ctx context.Context, task assign.Task) {
-	hasMarker := task.Context.Status == status.Committed || task.Context.Status == status.BranchPushed
-	switch {
-	case l.job.Kind == assign.Trial || l.job.Kind == assign.InPlace:
+// record puts a task's variables in the ledger, and returns the ID that its marker is to
+// name them by. That is "" if they need no entry.
+func (l *variableLog) record(ctx context.Context, task assign.Task) string {
+	c := task.Context
+	if l.job.Kind == assign.Trial || l.job.Kind == assign.InPlace {
 		// These leave no branch to repair.
-	case l.job.Repair != nil:
-		l.repeat(ctx, task.Context)
-	case task.ByHand && hasMarker:
+		return ""
+	}
+	if old := unmergedMarker(c); old != nil && task.ByHand {
 		// The person goes on from the edits of the first run.
-	case task.Action == assign.Run:
-		l.newContexts.Do(func() {
-			l.record(ctx, slices.DeleteFunc(slices.Clone(l.job.Tasks), func(t assign.Task) bool { return t.Action != assign.Run })...)
-		})
+		return cmp.Or(old.Variables()...)
+	}
+	given := l.given(c)
+	id := l.variablesOf(c, given).ID
+	switch {
+	case id == "":
+	case task.Action == assign.Run && l.job.Repair == nil:
+		l.newContexts.Do(func() { l.append(ctx, given, l.job.Tasks...) })
 	default:
-		// A context that runs again may fail and keep its old marker, so it is not recorded ahead.
-		l.record(ctx, task)
+		l.append(ctx, given, task)
+	}
+	return id
+}
+
+func unmergedMarker(c *status.Context) *workspace.Commit {
+	switch c.Status {
+	case status.Committed:
+		return c.Evidence.Unpushed()
+	case status.BranchPushed:
+		return c.Evidence.Pushed.Commit
+	default:
+		return nil
 	}
 }
 
-// record makes one entry for those of the tasks that need one.
-func (l *variableLog) record(ctx context.Context, tasks ...assign.Task) {
-	e := l.engine
-	given := maps.Clone(e.lump.Variables)
-	maps.DeleteFunc(given, func(name string, _ any) bool { return !slices.Contains(e.lump.Given, name) })
-	run := runVariables{Given: e.withoutSecrets(given), Contexts: map[string]contextVariables{}}
+// given returns the lump's variables that are set for this run alone, or were for the one that it repairs.
+func (l *variableLog) given(c *status.Context) map[string]any {
+	lump := &l.engine.lump
+	given := maps.Clone(lump.Variables)
+	maps.DeleteFunc(given, func(name string, _ any) bool { return !slices.Contains(lump.Given, name) })
+	if l.job.Repair != nil {
+		given = overlaid(given, l.job.Repair.Given[c.Name])
+	}
+	return l.engine.withoutSecrets(given)
+}
+
+// variablesOf returns none if a repair can tell them from the context's name.
+func (l *variableLog) variablesOf(c *status.Context, given map[string]any) contextVariables {
+	ofName := variablesOfName(c.ReadableName()).Variables
+	if len(given) == 0 && equalAsJSON(overlaid(ofName, c.Variables), ofName) {
+		return contextVariables{}
+	}
+	own := contextVariables{File: c.File, Variables: l.engine.withoutSecrets(c.Variables)}
+	// withoutSecrets has left only what JSON can hold.
+	all, _ := json.Marshal(runVariables{Given: given, Contexts: map[string]contextVariables{c.Name: own}})
+	sum := sha256.Sum256(all)
+	own.ID = hex.EncodeToString(sum[:6])
+	return own
+}
+
+// append makes one entry for those of the tasks that need one.
+func (l *variableLog) append(ctx context.Context, given map[string]any, tasks ...assign.Task) {
+	run := runVariables{Given: given, Contexts: map[string]contextVariables{}}
 	for _, task := range tasks {
-		c := task.Context
-		if len(run.Given) > 0 || l.needsEntry(c) {
-			run.Contexts[c.Name] = l.variablesOf(c)
+		if own := l.variablesOf(task.Context, given); own.ID != "" {
+			run.Contexts[task.Context.Name] = own
 		}
 	}
-	if len(run.Contexts) > 0 {
-		l.append(ctx, run)
-	}
-}
-
-// repeat records a context's variables once more before a repair gives its marker
-// another version, if which of its entries counts depends on that.
-func (l *variableLog) repeat(ctx context.Context, c *status.Context) {
-	earlier := l.earlier()
-	isOfRedo := func(run *runVariables) bool { return run.Contexts[c.Name].Replaces != "" }
-	if !slices.ContainsFunc(earlier.entries[c.Name], isOfRedo) {
-		return
-	}
-	again := runVariables{Contexts: map[string]contextVariables{
-		c.Name: {File: c.File, Variables: l.engine.withoutSecrets(c.Variables)},
-	}}
-	if run := earlier.of(c); run != nil {
-		again.Given = run.Given
-	}
-	l.append(ctx, again)
-}
-
-func (l *variableLog) append(ctx context.Context, run runVariables) {
 	data, err := json.Marshal(run)
 	if err == nil {
-		err = l.publisher.appendLedgerAhead(ctx, l.snapshot, workspace.Entry{Outcome: outcomeVariables, Data: string(data)})
+		err = l.engine.appendLedger(ctx, l.snapshot, workspace.Entry{Outcome: outcomeVariables, Data: string(data)})
 	}
 	if err != nil {
 		l.engine.warnf("the variables of %s are not recorded, so a repair will go by those of its own time: %v", l.job.Name, err)
 	}
-}
-
-// needsEntry reports whether a repair would get a context's own variables wrong without a new one.
-func (l *variableLog) needsEntry(c *status.Context) bool {
-	ofName := variablesOfName(c.ReadableName()).Variables
-	followFromName := equalAsJSON(overlaid(ofName, c.Variables), ofName)
-	return !followFromName || len(l.earlier().entries[c.Name]) > 0
-}
-
-func (l *variableLog) variablesOf(c *status.Context) contextVariables {
-	variables := contextVariables{File: c.File, Variables: l.engine.withoutSecrets(c.Variables)}
-	if old := l.snapshot.lump.VersionOf(c); old != "" && old != l.engine.versionOf(c) {
-		variables.Replaces = old
-	}
-	return variables
 }
 
 // withoutSecrets also leaves out the values that JSON cannot hold.

@@ -24,56 +24,72 @@ type runVariables struct {
 }
 
 type contextVariables struct {
+	// ID is what the context's marker names them by. Several runs, also in other clones,
+	// may have made a marker for one context, and only one of those is on its branch.
+	ID        string         `json:"id"`
 	File      string         `json:"file,omitempty"`
 	Variables map[string]any `json:"variables,omitempty"`
-	// Replaces is the version of the marker that a redo was to replace. While the
-	// context's marker is still of that version, the redo has not taken its place.
-	Replaces string `json:"replaces,omitempty"`
 }
 
-// firstRuns tells what the runs that made a lump's markers had.
-type firstRuns struct {
-	lump *status.Lump
-	// entries has those that name a context, oldest first.
-	entries map[string][]*runVariables
+// firstRun is what one marker was made with.
+type firstRun struct {
+	context string
+	own     contextVariables
+	given   map[string]any
 }
+
+// firstRuns are by their IDs.
+type firstRuns map[string]*firstRun
 
 func readFirstRuns(lump *status.Lump) firstRuns {
-	runs := firstRuns{lump: lump, entries: map[string][]*runVariables{}}
+	runs := firstRuns{}
 	for _, entry := range lump.Facts.Ledger {
 		if entry.Lump != lump.Name || entry.Outcome != outcomeVariables {
 			continue
 		}
-		run := new(runVariables)
+		var run runVariables
 		decoder := json.NewDecoder(strings.NewReader(entry.Data))
 		decoder.UseNumber()
-		// An entry that cannot be read leaves its contexts with the variables that they have now.
-		_ = decoder.Decode(run)
-		for name := range run.Contexts {
-			runs.entries[name] = append(runs.entries[name], run)
+		// An entry that cannot be read counts as missing.
+		_ = decoder.Decode(&run)
+		for name, own := range run.Contexts {
+			runs[own.ID] = &firstRun{context: name, own: own, given: run.Given}
 		}
 	}
 	return runs
 }
 
-// of returns the entry of the run that made a context's marker, or nil if it needed none.
-func (f firstRuns) of(c *status.Context) *runVariables {
-	for _, run := range slices.Backward(f.entries[c.Name]) {
-		replaces := run.Contexts[c.Name].Replaces
-		wasGivenUp := replaces != "" && replaces == f.lump.VersionOf(c)
-		if !wasGivenUp {
+// pushedIDs returns those that a context's pushed commit names. It has several if a
+// person has squashed markers.
+func pushedIDs(c *status.Context) []string {
+	if c.Evidence.Pushed == nil {
+		return nil
+	}
+	return c.Evidence.Pushed.Commit.Variables()
+}
+
+// of returns what a context's pushed marker was made with, or nil if that is not recorded.
+func (f firstRuns) of(c *status.Context) *firstRun {
+	for _, id := range pushedIDs(c) {
+		// The marker of a context that has been renamed still has the old name.
+		if run := f[id]; run != nil && (run.context == c.Name || len(c.Evidence.Pushed.Commit.Markers) == 1) {
 			return run
 		}
 	}
 	return nil
 }
 
+// lacks reports whether a context's pushed marker names variables that are not in the ledger.
+func (f firstRuns) lacks(c *status.Context) bool {
+	return slices.ContainsFunc(pushedIDs(c), func(id string) bool { return f[id] == nil })
+}
+
 // context returns a copy of a context with the variables of its first run.
 func (f firstRuns) context(c *status.Context) *status.Context {
 	first := *c
 	stored := contextVariables{File: c.File}
-	if run := f.of(c); run != nil {
-		stored = run.Contexts[c.Name]
+	if run := f.of(c); run != nil && run.context == c.Name {
+		stored = run.own
 	} else if !c.Listed {
 		stored = variablesOfName(c.ReadableName())
 	}
@@ -91,7 +107,7 @@ func (f firstRuns) given(contexts []*status.Context, givenNow []string) map[stri
 	byContext := map[string]map[string]any{}
 	for _, c := range contexts {
 		if run := f.of(c); run != nil {
-			given := maps.Clone(run.Given)
+			given := maps.Clone(run.given)
 			maps.DeleteFunc(given, func(name string, _ any) bool { return slices.Contains(givenNow, name) })
 			byContext[c.Name] = given
 		}

@@ -19,9 +19,10 @@ const (
 	// longestTrailer is what commit message linters commonly allow.
 	longestTrailer = 72
 
-	treeTrailer    = "Lump-Tree: "
-	redoTrailer    = "Lump-Redo: "
-	versionTrailer = "Lump-Version: "
+	treeTrailer      = "Lump-Tree: "
+	redoTrailer      = "Lump-Redo: "
+	versionTrailer   = "Lump-Version: "
+	variablesTrailer = "Lump-Variables: "
 )
 
 func (m Marker) String() string { return markerStart + m.Lump + markerJoin + m.Context }
@@ -114,12 +115,19 @@ type Message struct {
 	Redo string
 	// Version, if set, is one word that stands for the steps which made the edits.
 	Version string
+	// Variables, if set, is one word that stands for those which the steps had.
+	Variables string
 }
 
 // RedoNew is Message.Redo for a redo that overwrites no branch.
 const RedoNew = "new"
 
-var defuseTrailers = strings.NewReplacer(treeTrailer, "Lump-Tree:\u00a0", redoTrailer, "Lump-Redo:\u00a0", versionTrailer, "Lump-Version:\u00a0")
+var defuseTrailers = strings.NewReplacer(
+	treeTrailer, "Lump-Tree:\u00a0",
+	redoTrailer, "Lump-Redo:\u00a0",
+	versionTrailer, "Lump-Version:\u00a0",
+	variablesTrailer, "Lump-Variables:\u00a0",
+)
 
 var endsInTrailers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n\n([\w-]+: .*\n)+$`) })
 
@@ -140,6 +148,9 @@ func (m Message) render(tree string) string {
 	text += treeTrailer + tree + "\n"
 	if m.Version != "" {
 		text += versionTrailer + m.Version + "\n"
+	}
+	if m.Variables != "" {
+		text += variablesTrailer + m.Variables + "\n"
 	}
 	if m.Redo != "" {
 		text += redoTrailer + m.Redo + "\n"

@@ -102,6 +102,17 @@ type Commit struct {
 // Message returns the message of a commit that Scan read, or that lump has made.
 func (c Commit) Message() string { return c.message }
 
+// Variables returns the Message.Variables of each marker in the commit that has one.
+func (c Commit) Variables() []string {
+	var ids []string
+	for line := range strings.Lines(c.message) {
+		if id, ok := strings.CutPrefix(strings.TrimSpace(line), variablesTrailer); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 func parseCommit(id, tree string, parents []string, message string) Commit {
 	c := Commit{ID: id, Tree: tree, Parents: parents, Markers: ParseMarkers(message), message: message}
 	if len(c.Markers) == 1 {

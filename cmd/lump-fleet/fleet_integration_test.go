@@ -322,19 +322,11 @@ func TestEachContextKeepsTheVariablesOfItsOwnRun(t *testing.T) {
 	s.fleet("cancel", "job").exits(0, "cancelled")
 	s.fleet("run", "job", "--var", "WORD=second").exits(0, "Status: 2 branchPushed")
 
-	// A context's latest entry is the one that counts.
-	const timeAndData = "--format=%(trailers:key=Time,key=Data,valueonly,separator=%x20)"
-	entries := strings.Split(s.git("-C", s.remote, "log", "--glob=refs/lump/", "--grep=^Outcome: variables", timeAndData), "\n")
-	slices.Sort(entries)
 	for context, word := range map[string]string{"a": "first", "b": "second"} {
-		latest := ""
-		for _, entry := range entries {
-			if strings.Contains(entry, `"`+context+`":{`) {
-				latest = entry
-			}
-		}
-		if !strings.Contains(latest, `"WORD":"`+word+`"`) {
-			t.Errorf("%s is not recorded with %s:\n%s", context, word, strings.Join(entries, "\n"))
+		id := s.git("-C", s.remote, "log", "--branches", "--grep=^LUMP: job - "+context, "--format=%(trailers:key=Lump-Variables,valueonly)")
+		entry := s.git("-C", s.remote, "log", "--glob=refs/lump/", `--grep="id":"`+strings.TrimSpace(id)+`"`, "--format=%B")
+		if !strings.Contains(entry, `"WORD":"`+word+`"`) {
+			t.Errorf("%s is not recorded with %s:\n%s", context, word, entry)
 		}
 	}
 }
