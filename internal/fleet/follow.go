@@ -131,6 +131,9 @@ func (f *follower) poll(ctx context.Context) error {
 	case slices.ContainsFunc(view.branches, pendingBranch.hasWorker):
 		f.lastWarning = ""
 		f.lastSeenBusy = time.Now()
+	case view.onlyPauses():
+		// Workers have nothing to take, so this time does not count against them.
+		f.lastSeenBusy = time.Now()
 	case time.Since(f.lastSeenBusy) > 2*rpcTimeout:
 		f.warnOnce("no worker is taking branches; waiting for one")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,12 +31,19 @@ type runView struct {
 // isRunning may be called on nil, which stands for no run at all.
 func (v *runView) isRunning() bool { return v != nil && v.running }
 
+// onlyPauses reports whether there are branches, and all are in the pause before a retry.
+func (v *runView) onlyPauses() bool {
+	return len(v.branches) > 0 && !slices.ContainsFunc(v.branches, func(b pendingBranch) bool { return !b.paused })
+}
+
 type pendingBranch struct {
 	assignment assignment
 	report     report
 	// worker is "" while the branch is queued.
 	worker  string
 	attempt int
+	// paused is set during the pause before a retry, when no worker can take the branch.
+	paused bool
 }
 
 func (b pendingBranch) hasWorker() bool { return b.worker != "" }
@@ -80,7 +88,11 @@ func readPendingBranch(state *runState, activity *workflowpb.PendingActivityInfo
 	if _, err := fmt.Sscanf(activity.GetActivityId(), activityIDFormat, &a.Round, &a.Index); err != nil {
 		return pendingBranch{}, err
 	}
-	branch := pendingBranch{assignment: a, attempt: int(activity.GetAttempt())}
+	branch := pendingBranch{
+		assignment: a,
+		attempt:    int(activity.GetAttempt()),
+		paused:     activity.GetNextAttemptScheduleTime() != nil,
+	}
 	if activity.GetState() != enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
 		// Temporal's SDK names a worker PID@HOST@QUEUE, and leaves QUEUE empty.
 		branch.worker = strings.TrimSuffix(activity.GetLastWorkerIdentity(), "@")
