@@ -31,6 +31,9 @@ my\ notes\#1 @notes
 		{GitLab, remarks, map[string]string{"a": "@ann bob@example.com @@maintainer", "b": "@ann @org/web", "c": "@data @dba", "d": ""}},
 		{GitHub, remarks, map[string]string{"b": "@ann"}},
 		{AnyForge, globs, map[string]string{"src/api/client.go": "@all", "docs/a.md": "@docs", "q.sql": "@all @data"}},
+		{Gitea, "docs/*.md @docs\n/*.{js,ts} @web\nv[!1]/*.? @new\n*.d @d\n", map[string]string{
+			"docs/old/a.md": "@docs", "src/docs/a.md": "", "src/a.ts": "@web", "v2/a.c": "@new", "v1/a.c": "", "conf.d/a": "",
+		}},
 		{Gitea, expressions, map[string]string{
 			"api/client.go": "@go @api", "main.go": "@go @rest", "cargo": "@rest", "docs/a.md": "@docs", "docs/old/a.md": "",
 			"my notes#1": "@rest @notes", "docs/old/q.sql": "@data",

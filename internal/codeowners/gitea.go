@@ -1,6 +1,7 @@
 package codeowners
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -64,11 +65,12 @@ func giteaWords(line string) []string {
 // matchGitea reads a regular expression for the whole path, or returns nil if it is
 // none. It uses the same library as Gitea, since Go's own has no lookahead.
 func matchGitea(pattern string) func(string) bool {
+	pattern = strings.TrimPrefix(pattern, "/")
 	// Recent versions of Gitea take these for globs.
 	if strings.HasPrefix(pattern, "*") || strings.Contains(pattern, "/*") {
-		return matchGitHub(pattern)
+		pattern = expressionOfGlob(pattern)
 	}
-	expression, err := regexp2.Compile("^" + strings.TrimPrefix(pattern, "/") + "$")
+	expression, err := regexp2.Compile("^" + pattern + "$")
 	if err != nil {
 		return nil
 	}
@@ -78,3 +80,36 @@ func matchGitea(pattern string) func(string) bool {
 		return matched
 	}
 }
+
+// expressionOfGlob reads a glob as Gitea does, whose wildcards match slashes too.
+func expressionOfGlob(glob string) string {
+	var expression strings.Builder
+	openBraces := 0
+	for _, part := range globParts.FindAllString(glob, -1) {
+		switch {
+		case part[0] == '*':
+			part = ".*"
+		case part == "?":
+			part = "."
+		case strings.HasPrefix(part, "[!"):
+			part = "[^" + part[2:]
+		case part[0] == '[':
+			// Any other class means the same in an expression.
+		case part == "{":
+			openBraces++
+			part = "("
+		case part == "," && openBraces > 0:
+			part = "|"
+		case part == "}" && openBraces > 0:
+			openBraces--
+			part = ")"
+		default:
+			part = regexp.QuoteMeta(strings.TrimPrefix(part, `\`))
+		}
+		expression.WriteString(part)
+	}
+	return expression.String()
+}
+
+// globParts finds stars, a class, an escaped character or any other one.
+var globParts = regexp.MustCompile(`\*+|\[[^]]*]|\\?.`)
