@@ -25,7 +25,11 @@ func (e *Engine) checkDependencies(ctx context.Context, s *snapshot) error {
 				}
 				contextsByLump[lump] = names
 			}
-			if !contextsByLump[lump][context] {
+			switch listed := contextsByLump[lump]; {
+			case listed[context]:
+			case inOtherLump && len(listed) > 0:
+				return invalidf("%s depends on %q, but the lump %s has no context %q; fix its dependsOn", c.Name, name, lump, context)
+			default:
 				return invalidf(`%s depends on %q, which is neither a context of this lump nor "otherLump/context"; fix its dependsOn`, c.Name, name)
 			}
 		}
