@@ -133,7 +133,7 @@ func writeOutlook(w *bufio.Writer, p *engine.Plan, view PlanView) {
 	fmt.Fprintf(w, "%s, from %s: %s.\n", p.Lump, p.Base, Counts(p.Counts))
 	switch {
 	case p.Disabled:
-		fmt.Fprintln(w, `The lump is disabled; remove "disabled" to run it.`)
+		fmt.Fprintln(w, "The lump is disabled; to run it, change the setting that disables it.")
 		return
 	case len(p.Branches) == 0:
 		fmt.Fprintln(w, "A run has nothing to do.")
