@@ -108,7 +108,7 @@ func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
 	if err != nil {
 		return record, err
 	}
-	record.Submodules, err = w.site.submodulePaths(ctx)
+	record.Submodules, err = w.git.Submodules(ctx)
 	if err != nil {
 		return record, err
 	}

@@ -36,6 +36,12 @@ func (r *Repo) checkoutWorkspace() *Workspace {
 
 func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) error {
 	w := s.space
+	if w.submodules != nil {
+		if err := w.submodules.Revert(ctx); err != nil {
+			return err
+		}
+		w.submodules = nil
+	}
 	if w.checkout.moved {
 		return ErrMoved
 	}
@@ -80,12 +86,11 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
-func (s *checkoutSite) submodulePaths(ctx context.Context) ([]string, error) {
-	return s.space.git.Submodules(ctx)
+func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
+	w := s.space
+	paths, err := w.git.Submodules(ctx)
+	return audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths), err
 }
-
-// restoreClones does nothing, since the submodules are the user's own.
-func (s *checkoutSite) restoreClones() (bool, error) { return false, nil }
 
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	refs := s.refs
@@ -211,7 +216,7 @@ func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) e
 	if err != nil {
 		return err
 	}
-	staged, err := s.submodulePaths(ctx)
+	staged, err := s.space.git.Submodules(ctx)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 
-	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/merging"
 )
 
@@ -35,13 +34,8 @@ func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, err
 		return env, err
 	}
 	maps.Copy(env, StepEnv())
-	return env, w.watchSubmodules(ctx)
-}
-
-func (w *Workspace) watchSubmodules(ctx context.Context) error {
-	paths, err := w.site.submodulePaths(ctx)
-	w.submodules = audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths)
-	return err
+	w.submodules, err = w.site.watchSubmodules(ctx)
+	return env, err
 }
 
 // TakeBack ends the loan to a context, whether its steps passed or not. In the
@@ -78,8 +72,8 @@ func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
 	edit, err := w.site.stage(ctx, func(repositories []string) ([]string, error) {
 		if w.submodules == nil {
 			// Without a Lend nothing is known of them, so they are staged as git would.
-			paths, err := w.site.submodulePaths(ctx)
-			return append(repositories, paths...), err
+			submodules, err := w.site.watchSubmodules(ctx)
+			return append(repositories, submodules.Paths()...), err
 		}
 		return w.submodules.Links(ctx, repositories)
 	})

@@ -45,12 +45,10 @@ type Workspace struct {
 // site is what differs between a worktree and the user's checkout.
 type site interface {
 	reset(ctx context.Context, branch string, to Commit) error
-	// lend returns the steps' environment, and submodulePaths the commit's submodules.
+	// lend returns the steps' environment.
 	lend(ctx context.Context, loan Loan) (map[string]string, error)
-	submodulePaths(ctx context.Context) ([]string, error)
-	// restoreClones undoes what steps did to the submodules' git folders, if those are
-	// lump's own, and reports whether there was anything to undo.
-	restoreClones() (bool, error)
+	// watchSubmodules returns how the commit's submodules stand before a context.
+	watchSubmodules(ctx context.Context) (*audit.Submodules, error)
 	// takeBack returns nil if the steps have moved no ref.
 	takeBack(ctx context.Context) (*audit.History, error)
 
@@ -95,16 +93,6 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 	// A reset that is cancelled halfway leaves files of two commits, so let it finish.
 	ctx = context.WithoutCancel(ctx)
 	w.alwaysStaged = nil
-	// A step's settings or index could hide from Revert what it did to a submodule's files.
-	if _, err := w.site.restoreClones(); err != nil {
-		return err
-	}
-	if w.submodules != nil {
-		if err := w.submodules.Revert(ctx); err != nil {
-			return err
-		}
-		w.submodules = nil
-	}
 	return w.site.reset(ctx, branch, to)
 }
 
@@ -137,19 +125,10 @@ func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) 
 		return err
 	}
 	w.head = c
-	w.filesMatchHead = matches && w.renewSubmodules(ctx)
+	w.filesMatchHead = matches
 	w.alwaysStaged = nil
 	w.submodules = nil
 	return nil
-}
-
-// renewSubmodules readies them for the next context without a Reset, and reports whether it could.
-func (w *Workspace) renewSubmodules(ctx context.Context) bool {
-	changed, err := w.site.restoreClones()
-	if err == nil && changed && w.submodules != nil {
-		err = w.submodules.Revert(ctx)
-	}
-	return err == nil
 }
 
 // RemoveGitLocks removes the locks that a step's git left when it was

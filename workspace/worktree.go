@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	"errors"
@@ -64,6 +65,7 @@ func (s *worktreeSite) reset(ctx context.Context, _ string, to Commit) error {
 	// Only with Lend does the workspace know when something may have run in it.
 	untouched := w.filesMatchHead && s.files.Steps != nil
 	w.head = to
+	w.submodules = nil
 	w.filesMatchHead = false
 	// Moving HEAD needs the git lock, which another job may hold. The files do not
 	// need it, so they are reset meanwhile.
@@ -172,11 +174,9 @@ func (s *worktreeSite) close() {
 	}
 }
 
-func (s *worktreeSite) submodulePaths(context.Context) ([]string, error) {
-	return s.files.Submodules(), nil
+func (s *worktreeSite) watchSubmodules(context.Context) (*audit.Submodules, error) {
+	return cmp.Or(s.files.Submodules(), new(audit.Submodules)), nil
 }
-
-func (s *worktreeSite) restoreClones() (bool, error) { return s.files.RestoreClones() }
 
 func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	steps := s.files.Steps
@@ -279,5 +279,10 @@ func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 	if err := s.space.repo.updateRefs(ctx, branch, s.space.detachAt(branch.To)); err != nil {
 		return false, err
 	}
-	return s.files.Advance(branch.To, exact), nil
+	if !s.files.Advance(branch.To, exact) {
+		return false, nil
+	}
+	// The branch has moved, so an error here is for the Reset that follows to report.
+	ready, _ := s.files.RenewSubmodules(ctx)
+	return ready, nil
 }

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -11,32 +13,55 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
 // Submodules remembers how a workspace's submodules stood before a context. A
 // commit records only which commit each is at.
 type Submodules struct {
-	git    git.Runner
-	dir    string
+	// AreLumps is set in a worktree, where no person has work of their own in them.
+	AreLumps bool
+
+	git git.Runner
+	dir string
+	// paths are those of the commit's own. before also has the submodules inside them.
+	paths  []string
 	before map[string]submodule
 }
 
 // submodule is the state of one. It is zero for an empty folder.
 type submodule struct {
-	head string
+	head, branch string
+	// gitFolder is what its .git file says, or "" if that is no file.
+	gitFolder string
 	// dirt describes what differs from head, or is "".
 	dirt string
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
 func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []string) *Submodules {
-	s := &Submodules{git: g, dir: dir, before: map[string]submodule{}}
+	s := &Submodules{git: g, dir: dir, paths: paths, before: map[string]submodule{}}
 	for _, path := range paths {
-		s.before[path] = s.read(ctx, path)
+		s.watch(ctx, path)
 	}
 	return s
 }
+
+func (s *Submodules) watch(ctx context.Context, path string) {
+	s.before[path] = s.read(ctx, path)
+	if _, err := os.Lstat(filepath.Join(s.dir, path, ".gitmodules")); err != nil || s.before[path].head == "" {
+		return
+	}
+	// If git cannot list them, the dirt of the one that holds them still tells of their edits.
+	nested, _ := s.in(path).Submodules(ctx)
+	for _, inner := range nested {
+		s.watch(ctx, path+"/"+inner)
+	}
+}
+
+// Paths returns those of the commit's own submodules.
+func (s *Submodules) Paths() []string { return s.paths }
 
 // in returns a runner for a submodule. Without its own .git, git would find the workspace's.
 func (s *Submodules) in(path string) git.Runner {
@@ -53,15 +78,31 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 		// It is not checked out, and has files all the same.
 		return submodule{dirt: fmt.Sprint(len(entries), " files")}
 	}
-	var state submodule
+	state := submodule{gitFolder: readPointer(filepath.Join(s.dir, path, ".git"))}
 	for _, line := range lines {
 		if head, ok := strings.CutPrefix(line, "# branch.oid "); ok {
 			state.head = head
+		} else if branch, ok := strings.CutPrefix(line, "# branch.head "); ok && branch != "(detached)" {
+			state.branch = branch
 		} else if !strings.HasPrefix(line, "#") {
 			state.dirt += line + "\n"
 		}
 	}
+	if state.dirt != "" {
+		// The status stays the same when a file that has an edit gets another.
+		edits := sha256.New()
+		_ = s.in(path).CopyTo(ctx, edits, "diff-index", "-p", "--binary", "--submodule=diff", "HEAD", "--")
+		state.dirt += hex.EncodeToString(edits.Sum(nil))
+	}
 	return state
+}
+
+func readPointer(file string) string {
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	content, _ := os.ReadFile(file)
+	return string(content)
 }
 
 // Has reports whether a path was a submodule when the context began.
@@ -86,7 +127,7 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 		}
 	}
 	var links []string
-	for _, path := range append(slices.Sorted(maps.Keys(s.before)), repositories...) {
+	for _, path := range slices.Concat(s.paths, repositories) {
 		now, before := s.read(ctx, path), s.before[path]
 		switch {
 		case now.dirt != "" && now.dirt != before.dirt:
@@ -126,15 +167,31 @@ func (s *Submodules) isPublished(ctx context.Context, path, commit string) bool 
 	return count == 0 && err == nil
 }
 
-// changed returns the submodules that were clean, and are no longer as they were.
+// changed returns the submodules that are no longer as they were, each before those
+// inside it. It leaves out one in which a person had changes of their own.
 func (s *Submodules) changed(ctx context.Context) []string {
 	var paths []string
 	for _, path := range slices.Sorted(maps.Keys(s.before)) {
-		if before := s.before[path]; before.dirt == "" && s.read(ctx, path) != before {
+		if before := s.before[path]; (s.AreLumps || before.dirt == "") && s.read(ctx, path) != before {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+// EmptyChanged removes the files of each submodule that has changed, or holds one that
+// has, and reports whether there was any.
+func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
+	changed := s.changed(ctx)
+	var errs []error
+	for _, path := range s.paths {
+		hasChanged := slices.ContainsFunc(changed, func(other string) bool { return strings.HasPrefix(other+"/", path+"/") })
+		// A step may have put a file or a link in the place of a folder above it.
+		if hasChanged && filescan.IsInPlainFolder(s.dir, path) {
+			errs = append(errs, emptyFolder(s.dir, path))
+		}
+	}
+	return len(changed) > 0, errors.Join(errs...)
 }
 
 // Patch returns what the steps changed inside the submodules, with paths from the
@@ -159,7 +216,7 @@ func (s *Submodules) writePatch(ctx context.Context, out io.Writer, path string)
 	if err := g.Run(ctx, "add", "--all", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
 		return err
 	}
-	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", before, "--")
+	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--ignore-submodules", "--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", before, "--")
 }
 
 // Revert puts the submodules back as they were. One that had changes of its own is left alone.
@@ -170,11 +227,23 @@ func (s *Submodules) Revert(ctx context.Context) error {
 		case before.head == "":
 			errs = append(errs, emptyFolder(s.dir, path))
 		case s.read(ctx, path).head != "":
-			g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
-			errs = append(errs, g.Run(ctx, "checkout", "--quiet", "--force", "--detach", before.head, "--"), g.Run(ctx, "clean", "-ffdq"))
+			errs = append(errs, s.checkOut(ctx, path, before))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// checkOut goes back to a submodule's branch, unless that has moved since.
+func (s *Submodules) checkOut(ctx context.Context, path string, before submodule) error {
+	g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
+	target := []string{"--detach", before.head}
+	if before.branch != "" {
+		if tip, _ := g.Output(ctx, "rev-parse", "--verify", "refs/heads/"+before.branch); tip == before.head {
+			target = []string{before.branch}
+		}
+	}
+	checkout := slices.Concat([]string{"checkout", "--quiet", "--force"}, target, []string{"--"})
+	return errors.Join(g.Run(ctx, checkout...), g.Run(ctx, "clean", "-ffdq"))
 }
 
 // emptyFolder leaves an empty folder at a path of the workspace dir. It follows no link

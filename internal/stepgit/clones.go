@@ -27,7 +27,7 @@ type Clones struct {
 // cloneEntry is a file, a link or a folder. Its fields are exported for gob.
 type cloneEntry struct {
 	Mode fs.FileMode
-	// Content is the target of a link.
+	// Content is the target of a link, or the names of a store's parts, each on a line.
 	Content []byte
 	// Time tells git which files of an index it must read again.
 	Time time.Time
@@ -90,6 +90,9 @@ func readCloneEntry(root *os.Root, name string) (cloneEntry, error) {
 	switch {
 	case info.IsDir():
 		entry.IsStore = isStore(root, name)
+		if entry.IsStore {
+			entry.Content = []byte(strings.Join(partsOfStore(root, name), "\n"))
+		}
 	case info.Mode().IsRegular():
 		entry.Content, err = root.ReadFile(name)
 	case info.Mode()&fs.ModeSymlink != 0:
@@ -109,23 +112,35 @@ func isStore(root *os.Root, name string) bool {
 	return err == nil && !config.IsDir() && isFolder(root, path.Join(path.Dir(name), "refs"))
 }
 
+// partsOfStore returns the packs and the folders of loose objects, which only git's
+// garbage collection removes.
+func partsOfStore(root *os.Root, store string) []string {
+	folder, err := fs.Sub(root.FS(), store)
+	if err != nil {
+		return nil
+	}
+	// Glob fails only for a bad pattern.
+	loose, _ := fs.Glob(folder, "[0-9a-f][0-9a-f]")
+	packs, _ := fs.Glob(folder, "pack/*.pack")
+	return append(loose, packs...)
+}
+
 // IsEmpty reports whether there are no clones.
 func (c *Clones) IsEmpty() bool { return len(c.entries) == 0 }
 
-// Restore puts the clones in dir back as they were, and reports whether they had
-// changed. It removes those that are new, and those that have lost their objects.
-func (c *Clones) Restore(dir string) (changed bool, err error) {
+// Restore puts the clones in dir back as they were. It removes those that are new, and
+// those that may have lost objects, since their refs could no longer be put back.
+func (c *Clones) Restore(dir string) error {
 	root, err := openClones(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return !c.IsEmpty(), nil
+		return nil
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer root.Close()
 
 	missing := c.restorable(root)
-	changed = len(missing) < len(c.entries)
 	err = fs.WalkDir(root.FS(), ".", func(name string, found fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -135,7 +150,6 @@ func (c *Clones) Restore(dir string) (changed bool, err error) {
 		if isIntact {
 			delete(missing, name)
 		} else {
-			changed = true
 			err = root.RemoveAll(name)
 		}
 		if err == nil && found.IsDir() && (wanted.IsStore || !isIntact) {
@@ -145,17 +159,16 @@ func (c *Clones) Restore(dir string) (changed bool, err error) {
 	})
 	// In this order, a folder comes before what is in it.
 	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		changed = true
 		err = errors.Join(err, missing[name].writeTo(root, name))
 	}
-	return changed, err
+	return err
 }
 
-// restorable returns the entries of the clones that still have their objects.
+// restorable returns the entries of the clones that still have all of their objects.
 func (c *Clones) restorable(root *os.Root) map[string]cloneEntry {
 	entries := maps.Clone(c.entries)
-	for _, name := range c.objectFolders() {
-		if !isFolder(root, name) {
+	for name, entry := range c.entries {
+		if entry.IsStore && !entry.hasItsParts(root, name) {
 			clone := path.Dir(name) + "/"
 			maps.DeleteFunc(entries, func(name string, _ cloneEntry) bool { return strings.HasPrefix(name+"/", clone) })
 		}
@@ -163,22 +176,14 @@ func (c *Clones) restorable(root *os.Root) map[string]cloneEntry {
 	return entries
 }
 
-func (c *Clones) objectFolders() []string {
-	var folders []string
-	for name, entry := range c.entries {
-		if entry.IsStore && path.Base(name) == "objects" {
-			folders = append(folders, name)
+func (e cloneEntry) hasItsParts(root *os.Root, store string) bool {
+	now := partsOfStore(root, store)
+	for part := range strings.FieldsSeq(string(e.Content)) {
+		if !slices.Contains(now, part) {
+			return false
 		}
 	}
-	return folders
-}
-
-// LacksObjects reports whether a clone in dir has lost its objects, and must be made again.
-func (c *Clones) LacksObjects(dir string) bool {
-	return slices.ContainsFunc(c.objectFolders(), func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err != nil
-	})
+	return true
 }
 
 func (e cloneEntry) isAt(root *os.Root, name string) bool {
@@ -226,5 +231,8 @@ func LoadClones(file string) (*Clones, error) {
 		return nil, err
 	}
 	clones := new(Clones)
-	return clones, gob.NewDecoder(bytes.NewReader(encoded)).Decode(&clones.entries)
+	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&clones.entries); err != nil {
+		return nil, err
+	}
+	return clones, nil
 }

@@ -12,8 +12,8 @@ import (
 
 // someClones has a submodule and a branch that are both named like a git folder's objects.
 const someClones = `mkdir -p outside modules/objects; echo kept >outside/file; cd modules/objects
-	mkdir -p objects refs/heads/objects refs/tags hooks; echo a >config; echo b >HEAD; echo c >refs/heads/objects/x
-	echo d >hooks/check; chmod +x hooks/check; ln -s check hooks/linked; echo e >objects/one`
+	mkdir -p objects/e1 refs/heads/objects refs/tags hooks; echo a >config; echo b >HEAD; echo c >refs/heads/objects/x
+	echo d >hooks/check; chmod +x hooks/check; ln -s check hooks/linked; echo e >objects/e1/one`
 
 func shell(t *testing.T, top, script string) {
 	t.Helper()
@@ -75,29 +75,26 @@ func TestRestoreUndoesAnyChangeButToObjects(t *testing.T) {
 		for _, name := range []string{"config", "config.lock", "refs", "refs/heads/objects", "hooks/check", "hooks/linked", "../new"} {
 			script := strings.ReplaceAll("cd modules/objects; rm -rf NAME; "+change, "NAME", name)
 			shell(t, top, script)
-			if changed, err := clones.Restore(dir); !changed || err != nil {
-				t.Fatalf("after %s, Restore = %v, %v", script, changed, err)
+			if err := clones.Restore(dir); err != nil {
+				t.Fatalf("after %s: %v", script, err)
 			}
 			if after := describe(t, top); after != before {
 				t.Fatalf("before %s, the files were:\n%s\nand now they are:\n%s", script, before, after)
 			}
 		}
 	}
-	if changed, err := clones.Restore(dir); changed || err != nil {
-		t.Errorf("with nothing changed, Restore = %v, %v", changed, err)
-	}
 }
 
-func TestRestoreRemovesACloneWithoutObjects(t *testing.T) {
+func TestRestoreRemovesACloneThatLostObjects(t *testing.T) {
 	t.Parallel()
 	top := t.TempDir()
 	dir := filepath.Join(top, "modules")
 	shell(t, top, someClones)
 	clones := savedClones(t, dir)
 
-	shell(t, top, "rm -r modules/objects/objects")
-	if changed, err := clones.Restore(dir); !changed || err != nil || !clones.LacksObjects(dir) {
-		t.Fatalf("Restore = %v, %v, and LacksObjects = %v", changed, err, clones.LacksObjects(dir))
+	shell(t, top, "rm -r modules/objects/objects/e1")
+	if err := clones.Restore(dir); err != nil {
+		t.Fatal(err)
 	}
 	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {
 		t.Errorf("left: %v, %v", left, err)

@@ -102,8 +102,7 @@ func (f *Folder) restoreClones() error {
 	if f.kept == nil {
 		return nil
 	}
-	_, err := f.keptClones.Restore(f.path(clonesFolder))
-	return err
+	return f.keptClones.Restore(f.path(clonesFolder))
 }
 
 func (f *Folder) wantedFiles(start Start) map[string]file {

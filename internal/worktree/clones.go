@@ -1,11 +1,12 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/stepgit"
 )
@@ -13,61 +14,96 @@ import (
 // ClonesFolder is where a worktree's git folder keeps those of its submodules.
 const ClonesFolder = "modules"
 
-// savedClones is the file in the git folder that has Files.clones, for the next run.
+// savedClones is the file in the git folder that has the clones as a reset left them, for the next run.
 const savedClones = "lump-clones"
 
-// RestoreClones undoes what steps did to the git folders of the submodules, and reports
-// whether they had done anything. It leaves the submodules' files as they are.
-func (f *Files) RestoreClones() (changed bool, err error) {
-	if f.baseline == nil && f.clones == nil {
-		// Without that file, the clones are taken as they are.
-		if saved, err := stepgit.LoadClones(filepath.Join(f.gitDir, savedClones)); err == nil {
-			f.clones = saved
+// submoduleState is how the submodules stood when no context had touched them.
+type submoduleState struct {
+	// clones are their git folders, and files what git says of their files. Each is nil if it is not known.
+	clones *stepgit.Clones
+	files  *audit.Submodules
+}
+
+// wantedSubmodules returns how each context must find them.
+func (f *Files) wantedSubmodules() submoduleState {
+	if f.HasSetup() {
+		return f.afterSetup
+	}
+	return f.afterReset
+}
+
+// Submodules returns how they stand before a context, or nil before the first Reset.
+func (f *Files) Submodules() *audit.Submodules { return f.wantedSubmodules().files }
+
+// RenewSubmodules undoes what steps did to them, and reports whether that is all it takes.
+// One whose files have changed is emptied, and the next Reset checks it out again.
+func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
+	wanted := f.wantedSubmodules()
+	// The clones come first, since a step's settings or index could hide its edits.
+	if wanted.clones != nil {
+		if err := wanted.clones.Restore(filepath.Join(f.gitDir, ClonesFolder)); err != nil {
+			return false, fmt.Errorf("put back the git folders of the submodules: %w", err)
 		}
 	}
-	undoesSetup := f.clonesOfSetup != nil && !f.HasSetup()
-	if undoesSetup {
-		f.clonesOfSetup = nil
+	if wanted.files == nil {
+		return true, nil
 	}
-	wanted := cmp.Or(f.clonesOfSetup, f.clones)
-	if wanted == nil {
-		return false, nil
-	}
-	changed, err = wanted.Restore(filepath.Join(f.gitDir, ClonesFolder))
-	if err != nil {
-		return changed, fmt.Errorf("put back the git folders of the submodules: %w", err)
-	}
-	// The files are then of another commit than the clone, or have lost theirs.
-	if changed && (undoesSetup || wanted.LacksObjects(filepath.Join(f.gitDir, ClonesFolder))) {
+	emptied, err := wanted.files.EmptyChanged(ctx)
+	if emptied {
+		f.checkedOut = nil
 		f.anchor = ""
+		// The setup may have built something in there.
+		f.setup = nil
 	}
-	return changed, nil
+	return !emptied && err == nil, err
 }
 
-// keepClones makes the clones, as they are now, what RestoreClones goes back to.
-func (f *Files) keepClones() error {
-	clones, err := stepgit.ReadClones(filepath.Join(f.gitDir, ClonesFolder))
-	switch {
-	case err != nil:
-		return fmt.Errorf("read the git folders of the submodules: %w", err)
-	case f.HasSetup():
-		f.clonesOfSetup = clones
-		return nil
-	case clones.IsEmpty() && f.clones == nil:
-		return nil
+// moveSubmodules checks out those of a commit, unless they are there already.
+func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (warnings []string, err error) {
+	links := []filescan.Entry{}
+	for _, entry := range entries {
+		if entry.Submodule {
+			links = append(links, entry)
+		}
 	}
-	f.clones = clones
-	return clones.Save(filepath.Join(f.gitDir, savedClones))
-}
-
-// renewSubmodules checks the submodules out from clones that no step has changed.
-func (f *Files) renewSubmodules(ctx context.Context, entries []filescan.Entry) (warnings []string, err error) {
-	if _, err := f.RestoreClones(); err != nil {
+	isSame := func(a, b filescan.Entry) bool { return a.Path == b.Path && slices.Equal(a.Blob, b.Blob) }
+	if f.checkedOut != nil && slices.EqualFunc(links, f.checkedOut, isSame) {
+		return nil, nil
+	}
+	f.setup = nil
+	saved := filepath.Join(f.gitDir, savedClones)
+	if f.afterReset.files == nil {
+		// Without that file, the clones are taken as they are.
+		f.afterReset.clones, _ = stepgit.LoadClones(saved)
+	}
+	if _, err := f.RenewSubmodules(ctx); err != nil {
 		return nil, err
 	}
-	warnings, err = f.resetSubmodules(ctx, entries)
+	warnings, err = f.resetSubmodules(ctx, links)
 	if err != nil {
 		return nil, err
 	}
-	return warnings, f.keepClones()
+	hadClones := f.afterReset.clones != nil && !f.afterReset.clones.IsEmpty()
+	if f.afterReset, err = f.readSubmodules(ctx); err != nil {
+		return nil, err
+	}
+	f.checkedOut = links
+	if hadClones || !f.afterReset.clones.IsEmpty() {
+		err = f.afterReset.clones.Save(saved)
+	}
+	return warnings, err
+}
+
+func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
+	clones, err := stepgit.ReadClones(filepath.Join(f.gitDir, ClonesFolder))
+	if err != nil {
+		return submoduleState{}, fmt.Errorf("read the git folders of the submodules: %w", err)
+	}
+	g := f.plainGit
+	if f.inside != nil {
+		g = *f.inside
+	}
+	files := audit.WatchSubmodules(ctx, g, f.dir, f.submodules)
+	files.AreLumps = true
+	return submoduleState{clones: clones, files: files}, nil
 }

@@ -53,9 +53,9 @@ type Files struct {
 	head     string
 	// submodules are the paths of head's.
 	submodules []string
-	// clones are their git folders after the last full reset, or nil. clonesOfSetup take
-	// their place while there is a setup.
-	clones, clonesOfSetup *stepgit.Clones
+	// checkedOut are the submodules that the files have, or nil if that is not known.
+	checkedOut             []filescan.Entry
+	afterReset, afterSetup submoduleState
 	// staged is the edit of the last Stage, until Advance or Reset.
 	staged *edit
 
@@ -104,9 +104,6 @@ func (f *Files) HeadIndex() string { return filepath.Join(f.gitDir, headIndex) }
 // StagedIndex returns the path of the index of the last Stage.
 func (f *Files) StagedIndex() string { return filepath.Join(f.gitDir, stagingIndex) }
 
-// Submodules returns the paths of the commit's submodules.
-func (f *Files) Submodules() []string { return f.submodules }
-
 // useIndex gives an index more names. Git replaces an index and never writes into
 // one, so a hard link serves as a copy.
 func (f *Files) useIndex(from string, names ...string) error {
@@ -141,7 +138,8 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
-	return errors.Join(f.accept(changes, false), f.keepClones())
+	f.afterSetup, err = f.readSubmodules(ctx)
+	return errors.Join(err, f.accept(changes, false))
 }
 
 // merged joins the two changes of a path that has become another kind of thing.

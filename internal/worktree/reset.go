@@ -27,13 +27,14 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 			f.setup = nil
 		}
 	}
-	if f.setup == nil && f.Steps != nil && f.Steps.DropClones() {
-		f.anchor = ""
-	}
-	if f.setup == nil && f.clonesOfSetup != nil {
-		if _, err := f.RestoreClones(); err != nil {
+	if !untouched {
+		if _, err := f.RenewSubmodules(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if f.setup == nil && f.Steps != nil && f.Steps.DropClones() {
+		f.anchor = ""
+		f.checkedOut = nil
 	}
 	f.staged = nil
 	f.head = to
@@ -142,6 +143,8 @@ func (f *Files) removeFile(file string) error {
 func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if len(f.SetupEdits()) > 0 {
 		f.setup = nil
+		// What that setup did to the submodules goes with it.
+		f.checkedOut = nil
 	}
 	if f.baseline == nil {
 		if err := f.takeOver(ctx); err != nil {
@@ -156,7 +159,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := f.renewSubmodules(ctx, entries)
+	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
 		return nil, err
 	}

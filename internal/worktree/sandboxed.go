@@ -18,11 +18,11 @@ import (
 // Steps in a sandbox can write the submodules' git folders, whose settings name
 // programs. So only git inside may open those. If that is not enough, because it has
 // no credentials to fetch with, they are cloned anew outside.
-func (f *Files) resetSubmodules(ctx context.Context, entries []filescan.Entry) (warnings []string, err error) {
+func (f *Files) resetSubmodules(ctx context.Context, links []filescan.Entry) (warnings []string, err error) {
 	if f.inside == nil {
 		return f.updateSubmodules(ctx), nil
 	}
-	if !slices.ContainsFunc(entries, func(e filescan.Entry) bool { return e.Submodule && f.resetInside(ctx, e) != nil }) {
+	if !slices.ContainsFunc(links, func(e filescan.Entry) bool { return f.resetInside(ctx, e) != nil }) {
 		return nil, nil
 	}
 	clones, err := os.OpenRoot(filepath.Join(f.gitDir, ClonesFolder))
@@ -42,7 +42,7 @@ func (f *Files) resetInside(ctx context.Context, submodule filescan.Entry) error
 	if err := g.Run(ctx, "checkout", "--quiet", "--force", "--recurse-submodules", "--detach", hex.EncodeToString(submodule.Blob), "--"); err != nil {
 		return err
 	}
-	return g.Run(ctx, "clean", "-ffdq")
+	return cleanSubmodule(ctx, g)
 }
 
 // dropSubmodules keeps the folder of the clones itself, since the sandbox has it mounted.

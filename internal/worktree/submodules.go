@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // updateSubmodules checks out the commit's submodules, and returns a warning for
@@ -19,6 +22,10 @@ func (f *Files) updateSubmodules(ctx context.Context) (warnings []string) {
 		if err != nil && os.RemoveAll(filepath.Join(f.dir, path)) == nil {
 			err = f.checkOutSubmodules(ctx, []string{path})
 		}
+		// A clone goes on fetching from its first address, though .gitmodules may have another by now.
+		if err != nil && f.dropClone(ctx, path) {
+			err = f.checkOutSubmodules(ctx, []string{path})
+		}
 		if err != nil {
 			_ = os.MkdirAll(filepath.Join(f.dir, path), 0o777)
 			warnings = append(warnings, fmt.Sprintf("the submodule %s is empty in the workspace, because it cannot be fetched: %v", path, err))
@@ -28,6 +35,14 @@ func (f *Files) updateSubmodules(ctx context.Context) (warnings []string) {
 }
 
 func (f *Files) checkOutSubmodules(ctx context.Context, paths []string) error {
+	for _, path := range paths {
+		// Git would go on using a repository that a step has cloned in the submodule's place.
+		if info, err := os.Lstat(filepath.Join(f.dir, path, ".git")); err == nil && info.IsDir() {
+			if err := os.RemoveAll(filepath.Join(f.dir, path)); err != nil {
+				return err
+			}
+		}
+	}
 	// `submodule init` would make them active in the user's own checkout as well.
 	g := f.plainGit.WithConfig("submodule.active=.")
 	update := []string{"submodule", "--quiet", "update", "--recursive", "--force", "--checkout", "--"}
@@ -40,9 +55,39 @@ func (f *Files) checkOutSubmodules(ctx context.Context, paths []string) error {
 			return fmt.Errorf(".gitmodules has no address for %s", path)
 		}
 		inside := g.In(filepath.Join(f.dir, path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
-		if err := inside.Run(ctx, "clean", "-ffdq"); err != nil {
+		if err := cleanSubmodule(ctx, inside); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cleanSubmodule removes the files that git neither tracks nor ignores, also in the
+// submodules inside it, and undoes the edits in those.
+func cleanSubmodule(ctx context.Context, inside git.Runner) error {
+	if err := inside.Run(ctx, "clean", "-ffdq"); err != nil {
+		return err
+	}
+	if nested, err := inside.Submodules(ctx); err != nil || len(nested) == 0 {
+		return err
+	}
+	return inside.Run(ctx, "submodule", "--quiet", "foreach", "--recursive", "git reset --quiet --hard && git clean -ffdq")
+}
+
+// dropClone removes a submodule with its git folder, and reports whether there was one.
+func (f *Files) dropClone(ctx context.Context, path string) bool {
+	key, err := f.plainGit.Output(ctx, "config", "--file", ".gitmodules", "--name-only", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
+	if err != nil {
+		return false
+	}
+	clones, err := os.OpenRoot(filepath.Join(f.gitDir, ClonesFolder))
+	if err != nil {
+		return false
+	}
+	defer clones.Close()
+	name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
+	if _, err := clones.Lstat(name); err != nil {
+		return false
+	}
+	return clones.RemoveAll(name) == nil && os.RemoveAll(filepath.Join(f.dir, path)) == nil
 }
