@@ -136,9 +136,13 @@ func (e *Engine) customName(ctx context.Context, at base, job *assign.Job) (stri
 // checkJob finds the mistakes that would otherwise show only after an agent is paid.
 func (e *Engine) checkJob(at base, job *assign.Job) error {
 	l := &e.lump
+	if len(job.Tasks) == 0 {
+		return nil
+	}
 	runs := e.runsOf(at, job)
-	if l.Check != nil && len(job.Tasks) > 0 {
-		if err := l.Check(runs.forBranch(), true); err != nil {
+	branchRun := runs.forBranch()
+	if l.Check != nil {
+		if err := l.Check(branchRun, true); err != nil {
 			return err
 		}
 	}
@@ -146,7 +150,11 @@ func (e *Engine) checkJob(at base, job *assign.Job) error {
 		if !task.Walks() {
 			continue
 		}
-		run := runs.forTask(i)
+		// A branch with one context has the same run as that, and a large lump has many.
+		run := branchRun
+		if len(runs.members) > 1 || job.Group != task.Context.Group {
+			run = runs.forTask(i)
+		}
 		if l.Check != nil {
 			if err := l.Check(run, false); err != nil {
 				return err
