@@ -80,12 +80,9 @@ func (in Input) warnf(format string, args ...any) {
 	}
 }
 
-// lookup finds a placeholder among a context's variables, then the lump's, then builtIns.
-func (in Input) lookup(variables map[string]any, builtIns template.BuiltIns) template.Lookup {
+// lookup finds a placeholder among the lump's variables, and then among builtIns.
+func (in Input) lookup(builtIns template.BuiltIns) template.Lookup {
 	return func(name string) (string, bool) {
-		if value, ok := variables[name]; ok {
-			return template.Text(value), true
-		}
 		if value, ok := in.Variables[name]; ok {
 			return template.Text(value), true
 		}

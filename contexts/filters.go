@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/template"
 )
 
 // Filter passes the contexts of s through keep, which may change them and
@@ -46,10 +48,12 @@ func (s Source) Exclude(patterns ...string) Source {
 		var inExcludedFolder func(string) bool
 		inExcludedFolder = func(path string) bool {
 			folder := path[:max(strings.LastIndexByte(path, '/'), 0)]
-			if _, known := folderExcluded[folder]; !known && folder != "" {
-				folderExcluded[folder] = excluded(folder) || inExcludedFolder(folder)
+			isExcluded, known := folderExcluded[folder]
+			if !known && folder != "" {
+				isExcluded = excluded(folder) || inExcludedFolder(folder)
+				folderExcluded[folder] = isExcluded
 			}
-			return folderExcluded[folder]
+			return isExcluded
 		}
 		return slices.DeleteFunc(list, func(c Context) bool {
 			path := cmp.Or(c.File, c.Name)
@@ -88,7 +92,7 @@ func (s Source) Contains(re *regexp.Regexp) Source {
 func (s Source) Missing(templates ...PathTemplate) Source {
 	return s.Filter("missing", func(_ context.Context, in Input, list []Context) ([]Context, error) {
 		files := in.Tree.Paths()
-		builtIns := in.treeBuiltIns()
+		ofLump := in.lookup(in.treeBuiltIns())
 		for _, t := range templates {
 			p, err := t.compile()
 			if err != nil {
@@ -96,9 +100,11 @@ func (s Source) Missing(templates ...PathTemplate) Source {
 			}
 			kept := list[:0]
 			for _, c := range list {
-				lookup := in.lookup(c.Variables, builtIns)
 				wanted := path.Clean(p.expand(func(capture part) string {
-					value, ok := lookup(capture.name)
+					if value, ok := c.Variables[capture.name]; ok {
+						return template.Text(value)
+					}
+					value, ok := ofLump(capture.name)
 					if !ok {
 						err = fmt.Errorf("%s uses {%s}, which context %q does not have", t.Variable, capture.name, c.Name)
 					}

@@ -53,7 +53,7 @@ func lint(ctx context.Context, in Input, script string) (findings.Report, error)
 	}
 	project := findings.Project{Root: in.Root, Files: in.Tree.Paths()}
 	for _, word := range findings.FoldersIn(script) {
-		if folder, err := template.Parse(word).Expand(in.lookup(nil, in.builtIns())); err == nil {
+		if folder, err := template.Parse(word).Expand(in.lookup(in.builtIns())); err == nil {
 			project.Folders = append(project.Folders, folder)
 		}
 	}

@@ -102,7 +102,7 @@ func (g glob) matches(path string) bool {
 func compileGlobs(in Input, patterns []string) ([]glob, error) {
 	globs := make([]glob, len(patterns))
 	for i, pattern := range patterns {
-		expanded, err := template.Parse(pattern).ExpandEscaped(in.lookup(nil, in.treeBuiltIns()), escapeGlob)
+		expanded, err := template.Parse(pattern).ExpandEscaped(in.lookup(in.treeBuiltIns()), escapeGlob)
 		if err != nil {
 			return nil, err
 		}

@@ -129,7 +129,7 @@ func outputOf(ctx context.Context, in Input, script string) (stdout, stderr []by
 	if err != nil {
 		return nil, nil, err
 	}
-	script, env, err := parsed.Expand(in.lookup(nil, in.builtIns()))
+	script, env, err := parsed.Expand(in.lookup(in.builtIns()))
 	if err != nil {
 		return nil, nil, err
 	}

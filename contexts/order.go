@@ -25,27 +25,41 @@ func Order(list []Context) ([]Context, error) {
 	if !slices.IsSortedFunc(list, byPriority) {
 		slices.SortStableFunc(list, byPriority)
 	}
-	index := make(map[string]int, len(list))
-	hasDependencies := false
+	hasDependencies := slices.ContainsFunc(list, func(c Context) bool { return len(c.DependsOn) > 0 })
+	// Most sources give names in ascending order. Then none comes twice, and no index need show that.
+	var index map[string]int
+	if hasDependencies || !namesAscend(list) {
+		index = make(map[string]int, len(list))
+	}
 	for i := range list {
 		c := &list[i]
 		raw := c.Name
 		c.Name = EncodeName(raw)
 		c.FormerName = EncodeName(c.FormerName)
-		if first, ok := index[c.Name]; ok {
-			return nil, duplicateError(raw, list[first].File, c.File)
+		if index != nil {
+			if first, ok := index[c.Name]; ok {
+				return nil, duplicateError(raw, list[first].File, c.File)
+			}
+			index[c.Name] = i
 		}
-		index[c.Name] = i
 		c.DependsOn = slices.Clone(c.DependsOn)
 		for j, name := range c.DependsOn {
 			c.DependsOn[j] = EncodeName(name)
-			hasDependencies = true
 		}
 	}
 	if !hasDependencies {
 		return list, nil
 	}
 	return afterDependencies(list, index)
+}
+
+func namesAscend(list []Context) bool {
+	for i := 1; i < len(list); i++ {
+		if list[i-1].Name >= list[i].Name {
+			return false
+		}
+	}
+	return true
 }
 
 func duplicateError(name, file, otherFile string) error {
