@@ -13,7 +13,7 @@ import (
 // preview returns the steps of each context that a plan would run. With blockedToo, it
 // adds those of the selected contexts that wait for another.
 func (e *Engine) preview(ctx context.Context, p *jobPlan, blockedToo bool) (map[*status.Context][]Step, error) {
-	previews := map[*status.Context][]Step{}
+	previews := make(map[*status.Context][]Step, assign.Walks(p.jobs))
 	jobs := p.jobs
 	if blockedToo {
 		jobs = slices.Concat(jobs, assign.Blocked(p.selected, p.jobs))
