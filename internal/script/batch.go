@@ -12,28 +12,31 @@ import (
 const batchTime = time.Millisecond
 
 // callEach calls a function outside a run count times, and hands each result to use, in
-// order. The function may be a few calls ahead of that.
+// order. The function may be a batch ahead of that.
 func (f *Func) callEach(ctx context.Context, count int, call func(i int) invocation, use func(i int, result *document.Node) error) error {
 	for next := 0; next < count; {
 		results, err := f.callBatch(ctx, next, count, call)
-		if err != nil {
-			return err
-		}
 		for _, result := range results {
 			if err := use(next, result); err != nil {
 				return err
 			}
 			next++
 		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// callBatch makes at least the first of some calls.
+// callBatch makes at least the first of some calls. With an error, it returns the results before that.
 func (f *Func) callBatch(ctx context.Context, first, end int, call func(i int) invocation) ([]*document.Node, error) {
 	if f.executable != "" {
 		result, err := f.invoke(ctx, call(first))
-		return []*document.Node{result}, err
+		if err != nil {
+			return nil, err
+		}
+		return []*document.Node{result}, nil
 	}
 	ctx, cancel := f.engine.bounded(ctx)
 	defer cancel()
@@ -51,8 +54,9 @@ func (f *Func) callBatch(ctx context.Context, first, end int, call func(i int) i
 			}
 		}
 	})
-	if err != nil {
+	if err != nil && v.isLost() {
+		// The function may still be running, and adding to them.
 		return nil, err
 	}
-	return results, nil
+	return results, err
 }

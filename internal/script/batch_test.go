@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,5 +28,19 @@ func TestEachCallOfADiscoveryHasTheWholeTimeout(t *testing.T) {
 		if c.Priority != float64(i) {
 			t.Errorf("%s has the priority %v", c.Name, c.Priority)
 		}
+	}
+}
+
+func TestTheFirstMistakeOfADiscoveryIsReported(t *testing.T) {
+	t.Parallel()
+	_, exports, err := load(t, "f.js", `export default ({codeBasePath: {path}}) => {
+		if (path === 'c') throw new Error('later')
+		return path === 'b' ? 42 : null }`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = FuncOf(exports.Get("default")).ContextMatch(t.Context(), contexts.Input{Tree: tree{"a", "b", "c"}})
+	if err == nil || !strings.Contains(err.Error(), "42") {
+		t.Errorf("got %v, want an error about 42", err)
 	}
 }

@@ -16,7 +16,7 @@ type prelude struct {
 
 var preludes = []*prelude{
 	{"limits.js", []string{"Array", "repeat", "padStart", "padEnd", "fill"}},
-	{"locale-methods.js", []string{"toLocale", "localeCompare"}},
+	{"locale-methods.js", []string{"Locale", "locale"}},
 	{"timers.js", []string{"Timeout", "Interval", "Immediate", "queueMicrotask"}},
 	{"globals.js", []string{
 		"Abort", "DOMException", "Buffer", "structuredClone", "console", "crypto", "fetch", "Headers", "Response",
