@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/record"
-	"github.com/lump/lump/internal/status"
-	"github.com/lump/lump/workspace"
 )
 
 // applyLastEdits reports false if there are some, and they cannot be applied.
@@ -65,21 +63,9 @@ func (h *handFix) bookkeepingAmong(ctx context.Context, edited []string) ([]stri
 	}), nil
 }
 
-// marker returns the context's unmerged one, or nil.
-func (h *handFix) marker() *workspace.Commit {
-	switch ev := h.context.Evidence; h.context.Status {
-	case status.Committed:
-		return ev.Unpushed()
-	case status.BranchPushed:
-		return ev.Pushed.Commit
-	default:
-		return nil
-	}
-}
-
 // lastEdits returns the patch of the last attempt, or else of the marker, and the version that made it.
 func (h *handFix) lastEdits(ctx context.Context) (patch, version string, err error) {
-	marker := h.marker()
+	marker := unmergedMarker(h.context)
 	kept, found := lastKept(h.earlier)
 	switch {
 	case found && (marker == nil || marker.Authored <= kept.Ended.Unix()):

@@ -51,6 +51,7 @@ func (l *variableLog) record(ctx context.Context, task assign.Task) string {
 	return id
 }
 
+// unmergedMarker returns nil if the context has none.
 func unmergedMarker(c *status.Context) *workspace.Commit {
 	switch c.Status {
 	case status.Committed:

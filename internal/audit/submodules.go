@@ -2,8 +2,6 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -28,15 +26,6 @@ type Submodules struct {
 	// paths are those of the commit's own. before also has the submodules inside them.
 	paths  []string
 	before map[string]submodule
-}
-
-// submodule is the state of one. It is zero for an empty folder.
-type submodule struct {
-	head, branch string
-	// gitFolder is what its .git file says, or "" if that is no file.
-	gitFolder string
-	// dirt describes what differs from head, or is "".
-	dirt string
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
@@ -68,53 +57,24 @@ func (s *Submodules) in(path string) git.Runner {
 	return s.git.In(filepath.Join(s.dir, path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
 }
 
-func (s *Submodules) read(ctx context.Context, path string) submodule {
-	entries, _ := os.ReadDir(filepath.Join(s.dir, path))
-	if len(entries) == 0 {
-		return submodule{}
-	}
-	lines, err := s.in(path).List(ctx, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignore-submodules=none", "-z")
-	if err != nil {
-		// It is not checked out, and has files all the same.
-		return submodule{dirt: fmt.Sprint(len(entries), " files")}
-	}
-	state := submodule{gitFolder: readPointer(filepath.Join(s.dir, path, ".git"))}
-	for _, line := range lines {
-		if head, ok := strings.CutPrefix(line, "# branch.oid "); ok {
-			state.head = head
-		} else if branch, ok := strings.CutPrefix(line, "# branch.head "); ok && branch != "(detached)" {
-			state.branch = branch
-		} else if !strings.HasPrefix(line, "#") {
-			state.dirt += line + "\n"
-		}
-	}
-	if state.dirt != "" {
-		// The status stays the same when a file that has an edit gets another.
-		edits := sha256.New()
-		_ = s.in(path).CopyTo(ctx, edits, "diff-index", "-p", "--binary", "--submodule=diff", "HEAD", "--")
-		state.dirt += hex.EncodeToString(edits.Sum(nil))
-	}
-	return state
-}
-
-func readPointer(file string) string {
-	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	content, _ := os.ReadFile(file)
-	return string(content)
-}
-
 // Has reports whether a path was a submodule when the context began.
 func (s *Submodules) Has(path string) bool {
 	_, ok := s.before[path]
 	return ok
 }
 
-// NestedError is a repository that a step made inside the workspace.
-type NestedError struct{ Path string }
+// NestedError is a folder that a step made inside the workspace, and of which neither a
+// commit nor a patch can hold the files.
+type NestedError struct {
+	Path string
+	// isSubmodule is set for ordinary files in the place of a submodule, and not for a repository.
+	isSubmodule bool
+}
 
 func (e *NestedError) Error() string {
+	if e.isSubmodule {
+		return fmt.Sprintf("a step left ordinary files at %s, where the commit has a submodule; to replace a submodule, remove it in a commit of its own first", e.Path)
+	}
 	return fmt.Sprintf("a step left a git repository at %s, and a commit cannot hold its files; have the step remove it, ignore it in .gitignore, or add it with `git submodule add`", e.Path)
 }
 
@@ -123,14 +83,17 @@ func (e *NestedError) Error() string {
 func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {
 	for _, path := range repositories {
 		if !s.isDeclared(ctx, path) {
-			return nil, &NestedError{path}
+			return nil, &NestedError{Path: path}
 		}
 	}
 	var links []string
 	for _, path := range slices.Concat(s.paths, repositories) {
 		now, before := s.read(ctx, path), s.before[path]
+		hasNewDirt := now.dirt != "" && now.dirt != before.dirt
 		switch {
-		case now.dirt != "" && now.dirt != before.dirt:
+		case hasNewDirt && now.head == "" && s.Has(path) && !hasGitFolder(filepath.Join(s.dir, path)):
+			return nil, &NestedError{Path: path, isSubmodule: true}
+		case hasNewDirt || now.head == before.head && s.hasNewDirtBelow(ctx, path):
 			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
 		case now.head == "" || now.head == before.head:
 		case !s.isPublished(ctx, path, now.head):
@@ -140,6 +103,24 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 		}
 	}
 	return links, nil
+}
+
+func hasGitFolder(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// hasNewDirtBelow looks at the submodules inside one, whose edits its own state may not show.
+func (s *Submodules) hasNewDirtBelow(ctx context.Context, path string) bool {
+	for inner, before := range s.before {
+		if !strings.HasPrefix(inner, path+"/") {
+			continue
+		}
+		if now := s.read(ctx, inner); now.dirt != "" && now.dirt != before.dirt {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Submodules) isDeclared(ctx context.Context, path string) bool {

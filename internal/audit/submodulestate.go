@@ -1,0 +1,77 @@
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/filescan"
+)
+
+// submodule is the state of one. It is zero for an empty folder.
+type submodule struct {
+	head, branch string
+	// gitFolder is a checksum of its .git file, or "" if that is no file.
+	gitFolder string
+	// dirt describes what differs from head, or is "".
+	dirt string
+}
+
+func (s *Submodules) read(ctx context.Context, path string) submodule {
+	dir := filepath.Join(s.dir, path)
+	entries, _ := os.ReadDir(dir)
+	if len(entries) == 0 {
+		return submodule{}
+	}
+	g := s.in(path)
+	lines, err := g.List(ctx, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignore-submodules=none", "-z")
+	if err != nil {
+		// It is not checked out, and has files all the same.
+		return submodule{dirt: fmt.Sprint(len(entries), " files")}
+	}
+	state := submodule{gitFolder: sumOf(dir, ".git")}
+	for _, line := range lines {
+		if head, ok := strings.CutPrefix(line, "# branch.oid "); ok {
+			state.head = head
+		} else if branch, ok := strings.CutPrefix(line, "# branch.head "); ok && branch != "(detached)" {
+			state.branch = branch
+		} else if !strings.HasPrefix(line, "#") {
+			state.dirt += line + "\n"
+		}
+	}
+
+	// The status tells nothing of a file that git was told not to look at, and stays the
+	// same when a changed file changes again. If a listing fails, the status must do.
+	files, _ := g.HiddenPaths(ctx)
+	if state.dirt != "" {
+		changed, _ := g.List(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
+		files = slices.Concat(files, changed)
+	}
+	for _, file := range files {
+		if sum := sumOf(dir, file); sum != "" {
+			state.dirt += file + " " + sum + "\n"
+		}
+	}
+	return state
+}
+
+// sumOf returns a checksum of an ordinary file below dir, or "" for anything else.
+func sumOf(dir, file string) string {
+	full := filepath.Join(dir, file)
+	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() || !filescan.IsInPlainFolder(dir, file) {
+		return ""
+	}
+	content, err := os.Open(full)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	sum := sha256.New()
+	_, _ = io.Copy(sum, content)
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
