@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -19,7 +20,7 @@ func (h *handFix) applyLastEdits(ctx context.Context, bench *Bench) (bool, error
 	var patched string
 	var edited []string
 	if err == nil && patch != "" {
-		patched, edited, err = a.engine.merger.Apply(ctx, head, patch, ".lump/done/*")
+		patched, edited, err = h.apply(ctx, patch)
 	}
 	if err != nil {
 		a.log.warn(fmt.Errorf("the last edits no longer apply, so you start without them; `lump logs` shows them: %w", err))
@@ -37,6 +38,31 @@ func (h *handFix) applyLastEdits(ctx context.Context, bench *Bench) (bool, error
 	a.log.version = version
 	bench.Edited = without(edited, a.files.Exempt)
 	return true, nil
+}
+
+var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// apply returns the workspace's tree with a patch. No tree can hold the part of it that
+// is inside a submodule, so that is left out, with a warning.
+func (h *handFix) apply(ctx context.Context, patch string) (patched string, edited []string, err error) {
+	a := h.attempt
+	head, except := a.space.Head().Tree, []string{".lump/done/*"}
+	patched, edited, err = a.engine.merger.Apply(ctx, head, patch, except...)
+	if err == nil {
+		return patched, edited, nil
+	}
+	submodules, listErr := a.engine.merger.Submodules(ctx, head)
+	if listErr != nil || len(submodules) == 0 {
+		return "", nil, err
+	}
+	for _, submodule := range submodules {
+		except = append(except, escapeGlob.Replace(submodule)+"/*")
+	}
+	patched, edited, err = a.engine.merger.Apply(ctx, head, patch, except...)
+	if err == nil {
+		a.log.warn(errors.New("you start without what the last attempt did to a submodule, also if it moved one to another commit; `lump logs` shows that"))
+	}
+	return patched, edited, err
 }
 
 // bookkeepingAmong returns those of some edited paths that Lump.Complete has changed. Edits that

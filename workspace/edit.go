@@ -112,7 +112,10 @@ func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) 
 	tree, err := w.Salvage(ctx)
 	inSubmodules := ""
 	if err == nil && w.submodules != nil {
-		inSubmodules, err = w.submodules.Patch(ctx)
+		inSubmodules, err = w.submodules.Patch(ctx, func(path string) bool {
+			kind, _ := w.git.Output(ctx, "cat-file", "-t", tree+":"+path)
+			return kind == "tree"
+		})
 	}
 	if err != nil || tree == w.head.Tree && inSubmodules == "" {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -63,18 +62,10 @@ func (s *Submodules) Has(path string) bool {
 	return ok
 }
 
-// NestedError is a folder that a step made inside the workspace, and of which neither a
-// commit nor a patch can hold the files.
-type NestedError struct {
-	Path string
-	// isSubmodule is set for ordinary files in the place of a submodule, and not for a repository.
-	isSubmodule bool
-}
+// NestedError is a repository that a step made inside the workspace.
+type NestedError struct{ Path string }
 
 func (e *NestedError) Error() string {
-	if e.isSubmodule {
-		return fmt.Sprintf("a step left ordinary files at %s, where the commit has a submodule; to replace a submodule, remove it in a commit of its own first", e.Path)
-	}
 	return fmt.Sprintf("a step left a git repository at %s, and a commit cannot hold its files; have the step remove it, ignore it in .gitignore, or add it with `git submodule add`", e.Path)
 }
 
@@ -91,8 +82,8 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 		now, before := s.read(ctx, path), s.before[path]
 		hasNewDirt := now.dirt != "" && now.dirt != before.dirt
 		switch {
-		case hasNewDirt && now.head == "" && s.Has(path) && !hasGitFolder(filepath.Join(s.dir, path)):
-			return nil, &NestedError{Path: path, isSubmodule: true}
+		case hasNewDirt && now.head == "" && before.head != "":
+			return nil, fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
 		case hasNewDirt || now.head == before.head && s.hasNewDirtBelow(ctx, path):
 			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
 		case now.head == "" || now.head == before.head:
@@ -103,11 +94,6 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 		}
 	}
 	return links, nil
-}
-
-func hasGitFolder(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
 }
 
 // hasNewDirtBelow looks at the submodules inside one, whose edits its own state may not show.
@@ -175,31 +161,6 @@ func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
 	return len(changed) > 0, errors.Join(errs...)
 }
 
-// Patch returns what the steps changed inside the submodules, with paths from the
-// top of the workspace, so that `git apply` takes it there.
-func (s *Submodules) Patch(ctx context.Context) (string, error) {
-	var patch strings.Builder
-	for _, path := range s.changed(ctx) {
-		if err := s.writePatch(ctx, &patch, path); err != nil {
-			return "", fmt.Errorf("in the submodule %s: %w", path, err)
-		}
-	}
-	return patch.String(), nil
-}
-
-func (s *Submodules) writePatch(ctx context.Context, out io.Writer, path string) error {
-	before := s.before[path].head
-	if before == "" || s.read(ctx, path).head == "" {
-		return nil
-	}
-	g := s.in(path)
-	// Exit 1 means that git left out what it cannot stage.
-	if err := g.Run(ctx, "add", "--all", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
-		return err
-	}
-	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--ignore-submodules", "--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", before, "--")
-}
-
 // Revert puts the submodules back as they were. One that had changes of its own is left alone.
 func (s *Submodules) Revert(ctx context.Context) error {
 	var errs []error
@@ -223,7 +184,7 @@ func (s *Submodules) checkOut(ctx context.Context, path string, before submodule
 			target = []string{before.branch}
 		}
 	}
-	checkout := slices.Concat([]string{"checkout", "--quiet", "--force"}, target, []string{"--"})
+	checkout := slices.Concat([]string{"checkout", "--quiet", "--force", "--no-recurse-submodules"}, target, []string{"--"})
 	return errors.Join(g.Run(ctx, checkout...), g.Run(ctx, "clean", "-ffdq"))
 }
 

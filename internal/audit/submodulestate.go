@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/git"
 )
 
 // submodule is the state of one. It is zero for an empty folder.
@@ -47,7 +48,7 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 
 	// The status tells nothing of a file that git was told not to look at, and stays the
 	// same when a changed file changes again. If a listing fails, the status must do.
-	files, _ := g.HiddenPaths(ctx)
+	files := hiddenEdits(ctx, g, dir)
 	if state.dirt != "" {
 		changed, _ := g.List(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
 		files = slices.Concat(files, changed)
@@ -60,13 +61,44 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 	return state
 }
 
+// hiddenEdits returns the files that git was told not to look at, and that differ from its index.
+func hiddenEdits(ctx context.Context, g git.Runner, dir string) []string {
+	hidden, _ := g.HiddenPaths(ctx)
+	// A sparse checkout hides the files that it leaves out.
+	hidden = slices.DeleteFunc(hidden, func(file string) bool { return !isOrdinaryFile(dir, file) })
+	if len(hidden) == 0 {
+		return nil
+	}
+	entries, _ := g.List(ctx, "ls-files", "--format=%(objectname) %(path)", "-z")
+	inIndex := make(map[string]bool, len(entries))
+	for _, entry := range entries {
+		inIndex[entry] = true
+	}
+	var edited []string
+	// The batches keep a command line within every system's limit.
+	for batch := range slices.Chunk(hidden, 200) {
+		out, _ := g.Output(ctx, append([]string{"hash-object", "--"}, batch...)...)
+		ids := strings.Fields(out)
+		for i, file := range batch {
+			if i >= len(ids) || !inIndex[ids[i]+" "+file] {
+				edited = append(edited, file)
+			}
+		}
+	}
+	return edited
+}
+
+func isOrdinaryFile(dir, file string) bool {
+	info, err := os.Lstat(filepath.Join(dir, file))
+	return err == nil && info.Mode().IsRegular() && filescan.IsInPlainFolder(dir, file)
+}
+
 // sumOf returns a checksum of an ordinary file below dir, or "" for anything else.
 func sumOf(dir, file string) string {
-	full := filepath.Join(dir, file)
-	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() || !filescan.IsInPlainFolder(dir, file) {
+	if !isOrdinaryFile(dir, file) {
 		return ""
 	}
-	content, err := os.Open(full)
+	content, err := os.Open(filepath.Join(dir, file))
 	if err != nil {
 		return ""
 	}

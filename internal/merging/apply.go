@@ -2,28 +2,21 @@ package merging
 
 import (
 	"context"
-	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
 
-var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-
 // Apply returns a tree with the edits of a patch, and the paths that those change. Where the
-// tree is not the one that the patch was made on, it merges. Paths that match the glob
-// except are left out, and so are those inside submodules.
-func (m *Merger) Apply(ctx context.Context, tree, patch, except string) (patched string, paths []string, err error) {
+// tree is not the one that the patch was made on, it merges. Paths that match a glob
+// of except are left out.
+func (m *Merger) Apply(ctx context.Context, tree, patch string, except ...string) (patched string, paths []string, err error) {
+	apply := []string{"apply", "--cached", "--3way", "--whitespace=nowarn"}
+	for _, glob := range except {
+		apply = append(apply, "--exclude="+glob)
+	}
 	err = m.withIndex(func(g git.Runner) (err error) {
 		if err := g.Run(ctx, "read-tree", "--no-sparse-checkout", tree); err != nil {
 			return err
-		}
-		submodules, err := g.Submodules(ctx)
-		if err != nil {
-			return err
-		}
-		apply := []string{"apply", "--cached", "--3way", "--whitespace=nowarn", "--exclude=" + except}
-		for _, path := range submodules {
-			apply = append(apply, "--exclude="+escapeGlob.Replace(path)+"/*")
 		}
 		if err := g.WithInput(patch).Run(ctx, apply...); err != nil {
 			return err
@@ -36,4 +29,16 @@ func (m *Merger) Apply(ctx context.Context, tree, patch, except string) (patched
 	}
 	changes, err := m.Differences(ctx, tree, patched)
 	return patched, Paths(changes), err
+}
+
+// Submodules returns the paths of those in a tree.
+func (m *Merger) Submodules(ctx context.Context, tree string) (paths []string, err error) {
+	err = m.withIndex(func(g git.Runner) (err error) {
+		if err := g.Run(ctx, "read-tree", "--no-sparse-checkout", tree); err != nil {
+			return err
+		}
+		paths, err = g.Submodules(ctx)
+		return err
+	})
+	return paths, err
 }
