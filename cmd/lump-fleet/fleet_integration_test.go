@@ -63,10 +63,12 @@ func TestThreeWorkersPushWhatLumpRunDoes(t *testing.T) {
 		t.Errorf("the remote has\n%s\nand after lump run\n%s", got, want)
 	}
 	// The ledger keeps --var for later repairs. Nothing else stays on the remote.
+	// The entries are sorted by content, since their refs have other names in each run.
 	otherRefs := func(s *site) string {
-		return s.git("-C", s.remote, "for-each-ref", "--format=%(trailers:key=Data)", "refs/lump", "refs/lump-fleet")
+		const data = "trailers:key=Data"
+		return s.git("-C", s.remote, "for-each-ref", "--sort="+data, "--format=%("+data+")", "refs/lump", "refs/lump-fleet")
 	}
-	if got, want := otherRefs(s), otherRefs(alone); got != want || !strings.Contains(got, `"WORD":"hello"`) {
+	if got, want := otherRefs(s), otherRefs(alone); got != want || strings.Count(got, `"WORD":"hello"`) != 200 {
 		t.Errorf("the other refs hold\n%s\nand after lump run\n%s", got, want)
 	}
 	s.equal("machines", slices.Compact(slices.Sorted(slices.Values(s.words("machines")))), "w1 w2 w3")
