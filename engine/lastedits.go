@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/record"
+	"github.com/lump/lump/internal/words"
 )
 
 // applyLastEdits reports false if there are some, and they cannot be applied.
@@ -40,8 +41,6 @@ func (h *handFix) applyLastEdits(ctx context.Context, bench *Bench) (bool, error
 	return true, nil
 }
 
-var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-
 // apply returns the workspace's tree with a patch. No tree can hold the part of it that
 // is inside a submodule, so that is left out, with a warning.
 func (h *handFix) apply(ctx context.Context, patch string) (patched string, edited []string, err error) {
@@ -56,7 +55,7 @@ func (h *handFix) apply(ctx context.Context, patch string) (patched string, edit
 		return "", nil, err
 	}
 	for _, submodule := range submodules {
-		except = append(except, escapeGlob.Replace(submodule)+"/*")
+		except = append(except, words.QuoteGlob(submodule)+"/*")
 	}
 	patched, edited, err = a.engine.merger.Apply(ctx, head, patch, except...)
 	if err == nil {

@@ -26,15 +26,13 @@ type Files struct {
 	Exempt []string
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`)
-
 // NewFiles fills in the placeholders of the globs. A value stands for itself,
 // whatever glob characters it has.
 func NewFiles(w *workspace.Workspace, scope, protect []string, lookup template.Lookup) (*Files, error) {
 	expand := func(key string, globs []string) ([]string, error) {
 		var expanded []string
 		for _, text := range globs {
-			glob, err := template.Parse(text).ExpandEscaped(lookup, globEscaper.Replace)
+			glob, err := template.Parse(text).ExpandEscaped(lookup, words.QuoteGlob)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", key, err)
 			}
@@ -164,7 +162,7 @@ func (f *Files) allow(paths []string) {
 		return
 	}
 	for _, file := range paths {
-		f.scope = append(f.scope, globEscaper.Replace(file))
+		f.scope = append(f.scope, words.QuoteGlob(file))
 	}
 }
 

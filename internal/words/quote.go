@@ -17,3 +17,8 @@ func needsQuotes(c rune) bool {
 	isAlphanumeric := c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
 	return !isAlphanumeric && !strings.ContainsRune("_./@+%:=,-", c)
 }
+
+var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`)
+
+// QuoteGlob returns a glob that matches only the text itself.
+func QuoteGlob(text string) string { return globQuoter.Replace(text) }
