@@ -30,7 +30,19 @@ func Escape(text string) string {
 
 // Fenced returns a code block that nothing in text can end.
 func Fenced(text string) string {
-	longest, run := 2, 0
+	fence := fenceFor(text, 3)
+	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence + "\n"
+}
+
+// Code returns one line of text as inline code that nothing in it can end.
+func Code(line string) string {
+	fence := fenceFor(line, 1)
+	return fence + " " + line + " " + fence
+}
+
+// fenceFor returns more backticks than text has in a row, and no fewer than least.
+func fenceFor(text string, least int) string {
+	longest, run := 0, 0
 	for _, c := range []byte(text) {
 		run++
 		if c != '`' {
@@ -38,8 +50,7 @@ func Fenced(text string) string {
 		}
 		longest = max(longest, run)
 	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "text\n" + strings.TrimRight(text, "\n") + "\n" + fence + "\n"
+	return strings.Repeat("`", max(longest+1, least))
 }
 
 // OneLine returns text with each run of white space as one space.

@@ -87,12 +87,7 @@ func commandCell(command string) string {
 	if command == "" || strings.Contains(command, "\n") || strings.Contains(command, `\|`) {
 		return cell(command)
 	}
-	code := strings.ReplaceAll(ui.Printable(command), "|", `\|`)
-	fence := "`"
-	for strings.Contains(code, fence) {
-		fence += "`"
-	}
-	return fence + " " + code + " " + fence
+	return markdown.Code(strings.ReplaceAll(ui.Printable(command), "|", `\|`))
 }
 
 func link(url string) string {
