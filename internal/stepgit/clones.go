@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lump/lump/internal/atomicfile"
 )
 
 // Clones is how the git folders of a worktree's submodules stood at one moment: their
@@ -217,11 +219,7 @@ func (c *Clones) Save(file string) error {
 	if err := gob.NewEncoder(&encoded).Encode(c.entries); err != nil {
 		return err
 	}
-	draft := file + ".new"
-	if err := os.WriteFile(draft, encoded.Bytes(), private); err != nil {
-		return err
-	}
-	return os.Rename(draft, file)
+	return atomicfile.WritePrivate(file, encoded.Bytes())
 }
 
 // LoadClones reads what Save wrote.
