@@ -51,9 +51,8 @@ func (s *Submodules) watch(ctx context.Context, path string) {
 // Paths returns those of the commit's own submodules.
 func (s *Submodules) Paths() []string { return s.paths }
 
-// in returns a runner for a submodule. Without its own .git, git would find the workspace's.
 func (s *Submodules) in(path string) git.Runner {
-	return s.git.In(filepath.Join(s.dir, path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
+	return s.git.InSubmodule(filepath.Join(s.dir, path))
 }
 
 // Has reports whether a path was a submodule when the context began.
@@ -73,14 +72,14 @@ func (e *NestedError) Error() string {
 // a commit can carry that. repositories are the new ones in the workspace.
 func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {
 	for _, path := range repositories {
-		if !s.isDeclared(ctx, path) {
+		if _, isDeclared := s.git.In(s.dir).SubmoduleName(ctx, path); !isDeclared {
 			return nil, &NestedError{Path: path}
 		}
 	}
 	var links []string
 	for _, path := range slices.Concat(s.paths, repositories) {
 		now, before := s.read(ctx, path), s.before[path]
-		hasNewDirt := now.dirt != "" && now.dirt != before.dirt
+		hasNewDirt := now.hasNewDirt(before)
 		switch {
 		case hasNewDirt && now.head == "" && before.head != "":
 			return nil, fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
@@ -99,19 +98,11 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 // hasNewDirtBelow looks at the submodules inside one, whose edits its own state may not show.
 func (s *Submodules) hasNewDirtBelow(ctx context.Context, path string) bool {
 	for inner, before := range s.before {
-		if !strings.HasPrefix(inner, path+"/") {
-			continue
-		}
-		if now := s.read(ctx, inner); now.dirt != "" && now.dirt != before.dirt {
+		if strings.HasPrefix(inner, path+"/") && s.read(ctx, inner).hasNewDirt(before) {
 			return true
 		}
 	}
 	return false
-}
-
-func (s *Submodules) isDeclared(ctx context.Context, path string) bool {
-	err := s.git.In(s.dir).Run(ctx, "config", "--file", ".gitmodules", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
-	return err == nil
 }
 
 // isPublished goes by the last fetch, and asks the remote if that is not enough.

@@ -23,6 +23,10 @@ type submodule struct {
 	dirt string
 }
 
+func (now submodule) hasNewDirt(before submodule) bool {
+	return now.dirt != "" && now.dirt != before.dirt
+}
+
 func (s *Submodules) read(ctx context.Context, path string) submodule {
 	dir := filepath.Join(s.dir, path)
 	entries, _ := os.ReadDir(dir)

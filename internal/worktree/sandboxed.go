@@ -38,7 +38,7 @@ func (f *Files) resetSubmodules(ctx context.Context, links []filescan.Entry) (wa
 }
 
 func (f *Files) resetInside(ctx context.Context, submodule filescan.Entry) error {
-	g := f.inside.In(filepath.Join(f.dir, submodule.Path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.").WithConfig("core.hooksPath=" + os.DevNull)
+	g := f.inside.InSubmodule(filepath.Join(f.dir, submodule.Path)).WithConfig("core.hooksPath=" + os.DevNull)
 	if err := g.Run(ctx, "checkout", "--quiet", "--force", "--recurse-submodules", "--detach", hex.EncodeToString(submodule.Blob), "--"); err != nil {
 		return err
 	}

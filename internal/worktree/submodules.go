@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
@@ -54,7 +53,7 @@ func (f *Files) checkOutSubmodules(ctx context.Context, paths []string) error {
 		if _, err := os.Lstat(filepath.Join(f.dir, path, ".git")); err != nil {
 			return fmt.Errorf(".gitmodules has no address for %s", path)
 		}
-		inside := g.In(filepath.Join(f.dir, path)).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
+		inside := g.InSubmodule(filepath.Join(f.dir, path))
 		if err := cleanSubmodule(ctx, inside); err != nil {
 			return err
 		}
@@ -76,8 +75,8 @@ func cleanSubmodule(ctx context.Context, inside git.Runner) error {
 
 // dropClone removes a submodule with its git folder, and reports whether there was one.
 func (f *Files) dropClone(ctx context.Context, path string) bool {
-	key, err := f.plainGit.Output(ctx, "config", "--file", ".gitmodules", "--name-only", "--fixed-value", "--get-regexp", `^submodule\..*\.path$`, path)
-	if err != nil {
+	name, isDeclared := f.plainGit.SubmoduleName(ctx, path)
+	if !isDeclared {
 		return false
 	}
 	clones, err := os.OpenRoot(filepath.Join(f.gitDir, ClonesFolder))
@@ -85,7 +84,6 @@ func (f *Files) dropClone(ctx context.Context, path string) bool {
 		return false
 	}
 	defer clones.Close()
-	name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
 	if _, err := clones.Lstat(name); err != nil {
 		return false
 	}
