@@ -61,23 +61,13 @@ func (j jobRuns) newRun() *steps.Run {
 	return run
 }
 
-// restoreGiven gives a repair's run the variables that the first runs of contexts were given.
-func (j jobRuns) restoreGiven(run *steps.Run, contexts ...*status.Context) {
-	if j.job.Repair == nil {
-		return
-	}
-	for _, c := range contexts {
-		if given := j.job.Repair.Given[c.Name]; len(given) > 0 {
-			run.Variables = overlaid(run.Variables, given)
-		}
-	}
-}
-
 // forBranch returns the run of the branch's hooks, which sees what is equal
 // across its contexts, and all of their owners.
 func (j jobRuns) forBranch() *steps.Run {
 	run := j.newRun()
-	j.restoreGiven(run, j.members...)
+	if repair := j.job.Repair; repair != nil {
+		run.Variables = overlaid(run.Variables, repair.BranchGiven)
+	}
 	run.Group = j.job.Group
 	run.Context = j.contexts[0]
 	run.Owner = j.members[0].Owner
@@ -111,7 +101,9 @@ func (j jobRuns) forTask(index int) *steps.Run {
 // forMember returns the run of the context at index among all of the branch's.
 func (j jobRuns) forMember(index int) *steps.Run {
 	run := j.newRun()
-	j.restoreGiven(run, j.members[index])
+	if repair := j.job.Repair; repair != nil {
+		run.Variables = overlaid(run.Variables, repair.Given[j.members[index].Name])
+	}
 	run.Index = index
 	run.Context = j.contexts[index]
 	run.Group = j.members[index].Group

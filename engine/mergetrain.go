@@ -308,12 +308,13 @@ func (t *mergeTrain) runHookFor(ctx context.Context, cars []mergeCar, at workspa
 	job := &assign.Job{Name: assign.TrialBranch(t.engine.lump.Name), Repair: &assign.Repair{}}
 	job.Repair.Local = job.Name
 	for _, car := range cars {
-		for _, c := range s.lump.ContextsOn(car.standing.Facts.Branch) {
+		contexts := s.lump.ContextsOn(car.standing.Facts.Branch)
+		for _, c := range contexts {
 			job.Has = append(job.Has, first.context(c))
 		}
+		first.restoreGiven(job.Repair, contexts, t.engine.lump.Given)
 	}
 	job.Group = job.Has[0].Group
-	job.Repair.Given = first.given(job.Has, t.engine.lump.Given)
 	stored, err := t.engine.repo.Tip(ctx, "", job.Name)
 	if err != nil {
 		return err

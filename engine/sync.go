@@ -195,7 +195,7 @@ func (e *Engine) planSync(s *snapshot, all, selected []*upkeep.Standing, unpushe
 			if needsAgent(job) && slices.ContainsFunc(job.Members(), first.lacks) {
 				e.warnf("the ledger lacks the variables that %s was made with, so its repair has those of today; give --var again if its first run had any", branch.Name)
 			}
-			job.Repair.Given = first.given(job.Members(), e.lump.Given)
+			first.restoreGiven(job.Repair, s.lump.ContextsOn(branch), e.lump.Given)
 			plan.jobs = append(plan.jobs, job)
 		}
 	}

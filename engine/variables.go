@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/assign"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/workspace"
 )
@@ -101,18 +102,23 @@ func (f firstRuns) context(c *status.Context) *status.Context {
 	return &first
 }
 
-// given returns, by a context's name, the variables that its first run was given, but
-// for those that this one is.
-func (f firstRuns) given(contexts []*status.Context, givenNow []string) map[string]map[string]any {
-	byContext := map[string]map[string]any{}
-	for _, c := range contexts {
-		if run := f.of(c); run != nil {
-			given := maps.Clone(run.given)
-			maps.DeleteFunc(given, func(name string, _ any) bool { return slices.Contains(givenNow, name) })
-			byContext[c.Name] = given
-		}
+// restoreGiven adds to a repair the variables that the first runs of a branch's contexts
+// were given, but for those that this one is. The contexts are in the order of their
+// commits. The branch's hooks get those of the last, whose run verified and pushed it.
+func (f firstRuns) restoreGiven(repair *assign.Repair, contexts []*status.Context, givenNow []string) {
+	if repair.Given == nil {
+		repair.Given = map[string]map[string]any{}
 	}
-	return byContext
+	var given map[string]any
+	for _, c := range contexts {
+		given = nil
+		if run := f.of(c); run != nil {
+			given = maps.Clone(run.given)
+			maps.DeleteFunc(given, func(name string, _ any) bool { return slices.Contains(givenNow, name) })
+		}
+		repair.Given[c.Name] = given
+	}
+	repair.BranchGiven = overlaid(repair.BranchGiven, given)
 }
 
 // variablesOfName are those of a file, or of an item of a plain list. They follow from

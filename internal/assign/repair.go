@@ -31,6 +31,8 @@ type Repair struct {
 	Resumes bool
 	// Given has, by a context's name, the lump's variables that its first run was given.
 	Given map[string]map[string]any
+	// BranchGiven are those for the branch's own hooks, such as verify.
+	BranchGiven map[string]any
 }
 
 // RepairJob returns the job that carries out a plan for an open branch, or nil if the
