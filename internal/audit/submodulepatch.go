@@ -40,6 +40,9 @@ func (s *Submodules) writeEdits(ctx context.Context, out io.Writer, path string)
 	if err := g.Run(ctx, "add", "--all", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
 		return err
 	}
+	if err := s.unstageIgnored(ctx, path); err != nil {
+		return err
+	}
 	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--ignore-submodules",
 		"--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", s.before[path].head, "--")
 }

@@ -25,11 +25,13 @@ type Submodules struct {
 	// paths are those of the commit's own. before also has the submodules inside them.
 	paths  []string
 	before map[string]submodule
+	// ignored has, by a submodule's path, what it ignored then.
+	ignored map[string][]string
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
 func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []string) *Submodules {
-	s := &Submodules{git: g, dir: dir, paths: paths, before: map[string]submodule{}}
+	s := &Submodules{git: g, dir: dir, paths: paths, before: map[string]submodule{}, ignored: map[string][]string{}}
 	for _, path := range paths {
 		s.watch(ctx, path)
 	}
@@ -38,7 +40,11 @@ func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []stri
 
 func (s *Submodules) watch(ctx context.Context, path string) {
 	s.before[path] = s.read(ctx, path)
-	if _, err := os.Lstat(filepath.Join(s.dir, path, ".gitmodules")); err != nil || s.before[path].head == "" {
+	if s.before[path].head == "" {
+		return
+	}
+	s.ignored[path] = s.readIgnored(ctx, path)
+	if _, err := os.Lstat(filepath.Join(s.dir, path, ".gitmodules")); err != nil {
 		return
 	}
 	// If git cannot list them, the dirt of the one that holds them still tells of their edits.
@@ -168,6 +174,9 @@ func (s *Submodules) Revert(ctx context.Context) error {
 
 // checkOut goes back to a submodule's branch, unless that has moved since.
 func (s *Submodules) checkOut(ctx context.Context, path string, before submodule) error {
+	if err := s.unstageIgnored(ctx, path); err != nil {
+		return err
+	}
 	g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
 	target := []string{"--detach", before.head}
 	if before.branch != "" {
@@ -176,7 +185,7 @@ func (s *Submodules) checkOut(ctx context.Context, path string, before submodule
 		}
 	}
 	checkout := slices.Concat([]string{"checkout", "--quiet", "--force", "--no-recurse-submodules"}, target, []string{"--"})
-	return errors.Join(g.Run(ctx, checkout...), g.Run(ctx, "clean", "-ffdq"))
+	return errors.Join(g.Run(ctx, checkout...), s.clean(ctx, path))
 }
 
 // emptyFolder leaves an empty folder at a path of the workspace dir. It follows no link

@@ -58,29 +58,35 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 		files = slices.Concat(files, changed)
 	}
 	for _, file := range files {
-		if sum := sumOf(dir, file); sum != "" {
-			state.dirt += file + " " + sum + "\n"
-		}
+		target, _ := os.Readlink(filepath.Join(dir, file))
+		state.dirt += file + " " + sumOf(dir, file) + target + "\n"
 	}
 	return state
 }
 
-// hiddenEdits returns the files that git was told not to look at, and that differ from its index.
+// hiddenEdits returns the files that git was told not to look at, and that may differ from
+// its index. One that is no ordinary file is taken to, unless a sparse checkout leaves it out.
 func hiddenEdits(ctx context.Context, g git.Runner, dir string) []string {
 	hidden, _ := g.HiddenPaths(ctx)
-	// A sparse checkout hides the files that it leaves out.
-	hidden = slices.DeleteFunc(hidden, func(file string) bool { return !isOrdinaryFile(dir, file) })
 	if len(hidden) == 0 {
 		return nil
+	}
+	sparse, _ := g.Output(ctx, "config", "--type=bool", "core.sparseCheckout")
+	var ordinary, edited []string
+	for _, file := range hidden {
+		if isOrdinaryFile(dir, file) {
+			ordinary = append(ordinary, file)
+		} else if sparse != "true" || filescan.IsPlainFile(dir, file) {
+			edited = append(edited, file)
+		}
 	}
 	entries, _ := g.List(ctx, "ls-files", "--format=%(objectname) %(path)", "-z")
 	inIndex := make(map[string]bool, len(entries))
 	for _, entry := range entries {
 		inIndex[entry] = true
 	}
-	var edited []string
 	// The batches keep a command line within every system's limit.
-	for batch := range slices.Chunk(hidden, 200) {
+	for batch := range slices.Chunk(ordinary, 200) {
 		out, _ := g.Output(ctx, append([]string{"hash-object", "--"}, batch...)...)
 		ids := strings.Fields(out)
 		for i, file := range batch {
