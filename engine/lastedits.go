@@ -41,25 +41,35 @@ func (h *handFix) applyLastEdits(ctx context.Context, bench *Bench) (bool, error
 	return true, nil
 }
 
-// apply returns the workspace's tree with a patch. No tree can hold the part of it that
-// is inside a submodule, so that is left out, with a warning.
+// apply returns the workspace's tree with a patch. Writing files can neither add a submodule,
+// nor move or edit one. If the patch does that, all that it does to submodules is left out, with a warning.
 func (h *handFix) apply(ctx context.Context, patch string) (patched string, edited []string, err error) {
 	a := h.attempt
+	merger := a.engine.merger
 	head, except := a.space.Head().Tree, []string{".lump/done/*"}
-	patched, edited, err = a.engine.merger.Apply(ctx, head, patch, except...)
-	if err == nil {
-		return patched, edited, nil
-	}
-	submodules, listErr := a.engine.merger.Submodules(ctx, head)
-	if listErr != nil || len(submodules) == 0 {
+	submodules, err := merger.Submodules(ctx, head)
+	if err != nil {
 		return "", nil, err
 	}
-	for _, submodule := range submodules {
-		except = append(except, words.QuoteGlob(submodule)+"/*")
-	}
-	patched, edited, err = a.engine.merger.Apply(ctx, head, patch, except...)
+	patched, edited, err = merger.Apply(ctx, head, patch, except...)
 	if err == nil {
-		a.log.warn(errors.New("you start without what the last attempt did to a submodule, also if it moved one to another commit; `lump logs` shows that"))
+		after, err := merger.Submodules(ctx, patched)
+		isAddedOrMoved := func(path string) bool { return !slices.Contains(submodules, path) || slices.Contains(edited, path) }
+		if err != nil || !slices.ContainsFunc(after, isAddedOrMoved) {
+			return patched, edited, err
+		}
+		submodules = append(submodules, after...)
+	}
+	if len(submodules) == 0 {
+		return "", nil, err
+	}
+	except = append(except, ".gitmodules")
+	for _, submodule := range submodules {
+		except = append(except, words.QuoteGlob(submodule), words.QuoteGlob(submodule)+"/*")
+	}
+	patched, edited, err = merger.Apply(ctx, head, patch, except...)
+	if err == nil {
+		a.log.warn(errors.New("you start without what the last attempt did to a submodule or to .gitmodules; `lump logs` shows that"))
 	}
 	return patched, edited, err
 }

@@ -169,14 +169,22 @@ func (l *attemptLog) warn(err error) {
 }
 
 // keepEdits saves what a workspace has beyond its last commit as the record's
-// patch, and returns its path, or "" if there is nothing.
-func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) (string, error) {
+// patch, and returns its path, or "" if there is nothing. It sets aside the
+// repositories that steps have made, and says where.
+func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) (patch string, err error) {
 	space.RemoveGitLocks()
 	write, err := space.Unsaved(ctx)
-	if write == nil {
+	if write != nil {
+		patch, err = l.writer.KeepPatch(write)
+	}
+	if err != nil {
 		return "", err
 	}
-	return l.writer.KeepPatch(write)
+	places, err := space.SetAside(ctx)
+	for _, path := range slices.Sorted(maps.Keys(places)) {
+		l.warn(fmt.Errorf("no patch can hold what the steps left in %s, so that folder is now at %s", path, places[path]))
+	}
+	return patch, err
 }
 
 // loggedError is a failure whose whole output is in a log.

@@ -182,7 +182,12 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 			return err
 		}
 	}
-	if err := w.setAsideRepositories(ctx); err != nil {
+	// A hook or a run that was killed may have left these.
+	repositories, err := w.untrackedRepositories(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := w.moveAside(repositories); err != nil {
 		return err
 	}
 	if record := &w.checkout.record; record.Ref != ref {
@@ -244,7 +249,7 @@ func (w *Workspace) Close(ctx context.Context) error {
 		return err
 	}
 	if w.submodules != nil {
-		if err := w.submodules.Revert(ctx); err != nil {
+		if err := w.submodules.Revert(ctx, stepAction); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -37,7 +38,7 @@ func (r *Repo) checkoutWorkspace() *Workspace {
 func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) error {
 	w := s.space
 	if w.submodules != nil {
-		if err := w.submodules.Revert(ctx); err != nil {
+		if err := w.submodules.Revert(ctx, stepAction); err != nil {
 			return err
 		}
 		w.submodules = nil
@@ -89,7 +90,8 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
 	w := s.space
 	paths, err := w.git.Submodules(ctx)
-	return audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths), err
+	submodules := audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths)
+	return submodules, errors.Join(err, submodules.SaveIndexes(ctx))
 }
 
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
@@ -208,26 +210,33 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	return Edit{Tree: tree, Touched: touched}, err
 }
 
-// checkRepositories has links look at the repositories that are new in the
-// checkout, whether or not a step has staged them.
 func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) error {
-	w := s.space
-	repositories, err := w.untrackedRepositories(ctx)
+	repositories, err := s.newRepositories(ctx)
 	if err != nil {
 		return err
-	}
-	staged, err := s.space.git.Submodules(ctx)
-	if err != nil {
-		return err
-	}
-	for _, path := range staged {
-		if w.submodules != nil && !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path) {
-			repositories = append(repositories, path)
-		}
 	}
 	_, err = links(repositories)
 	return err
 }
+
+// newRepositories finds them whether or not a step has staged them.
+func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
+	w := s.space
+	repositories, err := w.untrackedRepositories(ctx)
+	if err != nil || w.submodules == nil {
+		return repositories, err
+	}
+	staged, err := w.git.Submodules(ctx)
+	for _, path := range staged {
+		isNew := !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path)
+		if isNew && !w.checkout.keeps(path) && filescan.IsInPlainFolder(w.dir, path+"/.git") {
+			repositories = append(repositories, path)
+		}
+	}
+	return repositories, err
+}
+
+func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }
 
 // unhide makes git look again at the files that a step, and not the user, has hidden from it.
 func (s *checkoutSite) unhide(ctx context.Context) error {

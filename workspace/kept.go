@@ -3,8 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,25 +23,10 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 			paths = append(paths, path)
 		}
 	}
-	paths = append(paths, w.alwaysStaged...)
-	if err != nil || len(paths) == 0 {
+	if err != nil {
 		return err
 	}
-	// Git refuses to look at a file whose folder a step has replaced by a link.
-	var gone, present []string
-	for _, path := range paths {
-		if filescan.IsInPlainFolder(w.dir, path) {
-			present = append(present, path)
-		} else {
-			gone = append(gone, path)
-		}
-	}
-	if len(gone) > 0 {
-		if err := g.WithPaths(gone).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return err
-		}
-	}
-	return g.WithPaths(present).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsInPlainFolder(w.dir, path) })
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of
@@ -79,42 +62,4 @@ func (w *Workspace) withKept(ctx context.Context, tree, source string) (string, 
 		return "", err
 	}
 	return g.Output(ctx, "write-tree")
-}
-
-// setAsideRepositories moves out of the checkout the repositories that steps made
-// in it. No patch holds what is in them, so they are not deleted.
-func (w *Workspace) setAsideRepositories(ctx context.Context) error {
-	repositories, err := w.untrackedRepositories(ctx)
-	if err != nil {
-		return err
-	}
-	for _, path := range repositories {
-		if _, err := setAside(filepath.Join(w.dir, path), filepath.Join(w.gitDir, "lump")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// untrackedRepositories returns the repositories in the checkout that are not the user's.
-func (w *Workspace) untrackedRepositories(ctx context.Context) ([]string, error) {
-	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-	var repositories []string
-	for _, path := range untracked {
-		path, nested := strings.CutSuffix(path, "/")
-		if nested && !w.checkout.keeps(path) && !slices.Contains(w.checkout.record.Submodules, path) {
-			repositories = append(repositories, path)
-		}
-	}
-	return repositories, err
-}
-
-// setAside moves something into a new folder in parent, and returns where it is then.
-func setAside(path, parent string) (string, error) {
-	folder, err := os.MkdirTemp(parent, "set-aside-")
-	if err != nil {
-		return "", err
-	}
-	aside := filepath.Join(folder, filepath.Base(path))
-	return aside, os.Rename(path, aside)
 }

@@ -58,6 +58,10 @@ type site interface {
 	// stage returns the files as a tree. With links nil, it leaves out repositories
 	// inside the workspace and refuses nothing.
 	stage(ctx context.Context, links linkCheck) (Edit, error)
+	// newRepositories returns those that the steps had made in the workspace at the last
+	// stage, and asideFolder a place for them on the same file system.
+	newRepositories(ctx context.Context) ([]string, error)
+	asideFolder() string
 	changed(ctx context.Context, match func(path string) bool) ([]string, error)
 	restore(ctx context.Context, match func(path string) bool) ([]string, error)
 

@@ -210,13 +210,6 @@ func (s *worktreeSite) setup() ([]string, bool) { return s.files.SetupEdits(), s
 
 func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
 	staged, err := s.files.Stage(ctx, worktree.Extras{Forced: s.space.alwaysStaged, Links: links})
-	if nested, ok := errors.AsType[*audit.NestedError](err); ok {
-		// No patch holds what is in it, and the next reset would delete it.
-		aside, moveErr := setAside(filepath.Join(s.space.dir, nested.Path), s.pool.dir)
-		if moveErr == nil {
-			err = fmt.Errorf("%w; it is now at %s", err, aside)
-		}
-	}
 	if steps := s.files.Steps; err == nil && links != nil && steps != nil && steps.Staged() {
 		err = audit.CheckResolved(ctx, steps.Git(), s.space.dir)
 	}
@@ -228,6 +221,12 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	}
 	return Edit(staged), nil
 }
+
+func (s *worktreeSite) newRepositories(context.Context) ([]string, error) {
+	return s.files.NewRepositories(), nil
+}
+
+func (s *worktreeSite) asideFolder() string { return s.pool.dir }
 
 func (s *worktreeSite) changed(ctx context.Context, match func(string) bool) ([]string, error) {
 	return s.files.Changed(ctx, match)

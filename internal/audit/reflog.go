@@ -3,14 +3,16 @@ package audit
 import (
 	"context"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // move is an entry of a reflog.
 type move struct{ to, message string }
 
 // movesOf returns a ref's moves, newest first. A ref that has no reflog has none.
-func (h History) movesOf(ctx context.Context, ref string) []move {
-	out, _ := h.Git.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", ref, "--")
+func movesOf(ctx context.Context, g git.Runner, ref string) []move {
+	out, _ := g.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", ref, "--")
 	var moves []move
 	for line := range strings.Lines(out) {
 		to, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -31,7 +33,7 @@ func (m move) isCommit() bool {
 // onlyCommitted reports whether HEAD came from Start by commits alone. If it then
 // lacks Start, a step has amended that commit, which takes nothing out of the files.
 func (h History) onlyCommitted(ctx context.Context) bool {
-	moves := h.movesOf(ctx, "HEAD")
+	moves := movesOf(ctx, h.Git, "HEAD")
 	for i, m := range moves {
 		from := h.Start
 		if i+1 < len(moves) {
@@ -53,7 +55,7 @@ func (h History) fetchedWith(ctx context.Context, commit string) ([]string, erro
 	out, err := h.Git.Output(ctx, "for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(refname)%(end)", "--contains", commit, "refs/remotes")
 	var fetched []string
 	for ref := range strings.FieldsSeq(out) {
-		moves := h.movesOf(ctx, ref)
+		moves := movesOf(ctx, h.Git, ref)
 		if len(moves) > 0 && moves[0].message != "update by push" {
 			fetched = append(fetched, ref)
 		}

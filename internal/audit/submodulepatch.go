@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // Patch returns what the steps changed inside the submodules, with paths from the
@@ -19,11 +21,13 @@ import (
 // caller has saved the ordinary files that a step put in a submodule's place.
 func (s *Submodules) Patch(ctx context.Context, isSaved func(path string) bool) (string, error) {
 	var patch strings.Builder
-	for _, path := range s.changed(ctx) {
+	states := s.readAgain(ctx)
+	for _, path := range slices.Sorted(maps.Keys(states)) {
 		var err error
-		switch {
-		case s.before[path].head != "" && s.read(ctx, path).head != "":
-			err = s.writeEdits(ctx, &patch, path)
+		switch now, before := states[path], s.before[path]; {
+		case now.equal(before):
+		case now.canBeCompared(before):
+			err = s.writeEdits(ctx, &patch, path, now)
 		case s.holdsOrdinaryFiles(path) && !isSaved(path):
 			err = s.writeAsNewFiles(ctx, &patch, path)
 		}
@@ -34,23 +38,69 @@ func (s *Submodules) Patch(ctx context.Context, isSaved func(path string) bool) 
 	return patch.String(), nil
 }
 
-func (s *Submodules) writeEdits(ctx context.Context, out io.Writer, path string) error {
-	g := s.in(path)
-	// Exit 1 means that git left out what it cannot stage.
-	if err := g.Run(ctx, "add", "--all", "--ignore-errors"); err != nil && !git.ExitedWith(err, 1) {
+// Repositories returns the folders, in the submodules or in their place, that hold
+// work which Patch lacks, because git knows nothing of how they stood before.
+func (s *Submodules) Repositories(ctx context.Context) []string {
+	var folders []string
+	for path, now := range s.readAgain(ctx) {
+		before := s.before[path]
+		for _, inner := range now.repositories {
+			if !slices.Contains(before.repositories, inner) {
+				folders = append(folders, path+"/"+inner)
+			}
+		}
+		if now.equal(before) || now.canBeCompared(before) || s.holdsOrdinaryFiles(path) {
+			continue
+		}
+		if _, isUsers := s.indexes[path]; isUsers && now.pointer == before.pointer {
+			// It is still the user's own, though git cannot read it. Revert leaves it as it is.
+			continue
+		}
+		if !now.isClean() || now.head != "" && !s.isPublished(ctx, path, now.head) {
+			folders = append(folders, path)
+		}
+	}
+	// One that lies in another goes along with it.
+	return slices.DeleteFunc(slices.Sorted(slices.Values(folders)), func(folder string) bool {
+		return slices.ContainsFunc(folders, func(other string) bool { return other != folder && isAtOrBelow(folder, other) })
+	})
+}
+
+// changedFiles returns how a submodule's files differ from those before the context.
+// It leaves out the submodules inside it. ignored has the changes to what was ignored
+// then, which are no work of the steps even if they have committed those files.
+func (s *Submodules) changedFiles(ctx context.Context, path string, now submodule) (changed, ignored []string, err error) {
+	before := s.before[path]
+	changes, err := merging.New(s.in(path)).Differences(ctx, before.tree, now.tree)
+	for _, change := range changes {
+		switch {
+		case change.IsSubmodule():
+		case before.ignores(change.Path):
+			ignored = append(ignored, change.Path)
+		default:
+			changed = append(changed, change.Path)
+		}
+	}
+	return changed, ignored, err
+}
+
+func (s *Submodules) writeEdits(ctx context.Context, out io.Writer, path string, now submodule) error {
+	_, ignored, err := s.changedFiles(ctx, path, now)
+	if err != nil {
 		return err
 	}
-	if err := s.unstageIgnored(ctx, path); err != nil {
-		return err
+	diff := []string{"diff-tree", "-r", "-p", "--binary", "--ignore-submodules",
+		"--src-prefix=a/" + path + "/", "--dst-prefix=b/" + path + "/", s.before[path].tree, now.tree, "--"}
+	for _, file := range ignored {
+		diff = append(diff, ":(exclude,literal)"+file)
 	}
-	return g.CopyTo(ctx, out, "diff-index", "--cached", "-p", "--binary", "--ignore-submodules",
-		"--src-prefix=a/"+path+"/", "--dst-prefix=b/"+path+"/", s.before[path].head, "--")
+	return s.in(path).CopyTo(ctx, out, diff...)
 }
 
 // holdsOrdinaryFiles reports whether a submodule of the commit's own is now a folder that is no repository.
 func (s *Submodules) holdsOrdinaryFiles(path string) bool {
 	_, err := os.Lstat(filepath.Join(s.dir, path, ".git"))
-	return err != nil && slices.Contains(s.paths, path) && filescan.IsInPlainFolder(s.dir, path+"/.git")
+	return err != nil && slices.Contains(s.paths, path) && s.isFolder(path)
 }
 
 func (s *Submodules) writeAsNewFiles(ctx context.Context, out io.Writer, folder string) error {

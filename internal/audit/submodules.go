@@ -10,48 +10,53 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
 // Submodules remembers how a workspace's submodules stood before a context. A
 // commit records only which commit each is at.
 type Submodules struct {
-	// AreLumps is set in a worktree, where no person has work of their own in them.
-	AreLumps bool
-
 	git git.Runner
 	dir string
 	// paths are those of the commit's own. before also has the submodules inside them.
 	paths  []string
 	before map[string]submodule
-	// ignored has, by a submodule's path, what it ignored then.
-	ignored map[string][]string
+	// indexes has what SaveIndexes read, by the submodule's path.
+	indexes map[string]savedIndex
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
 func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []string) *Submodules {
-	s := &Submodules{git: g, dir: dir, paths: paths, before: map[string]submodule{}, ignored: map[string][]string{}}
-	for _, path := range paths {
-		s.watch(ctx, path)
-	}
+	s := &Submodules{git: g.Thorough(), dir: dir, paths: paths}
+	s.before = s.readAll(ctx, paths)
 	return s
 }
 
-func (s *Submodules) watch(ctx context.Context, path string) {
-	s.before[path] = s.read(ctx, path)
-	if s.before[path].head == "" {
-		return
+// readAll reads some submodules and all of those inside them, by their paths in the workspace.
+func (s *Submodules) readAll(ctx context.Context, paths []string) map[string]submodule {
+	states := map[string]submodule{}
+	for todo := slices.Clone(paths); len(todo) > 0; todo = todo[1:] {
+		path := todo[0]
+		if _, isRead := states[path]; isRead {
+			continue
+		}
+		state := s.read(ctx, path)
+		states[path] = state
+		if _, err := os.Lstat(filepath.Join(s.dir, path, ".gitmodules")); state.head == "" || err != nil && state.isClean() {
+			continue
+		}
+		// Git has just read that index, so this does not fail.
+		nested, _ := s.in(path).Submodules(ctx)
+		for _, inner := range nested {
+			todo = append(todo, path+"/"+inner)
+		}
 	}
-	s.ignored[path] = s.readIgnored(ctx, path)
-	if _, err := os.Lstat(filepath.Join(s.dir, path, ".gitmodules")); err != nil {
-		return
-	}
-	// If git cannot list them, the dirt of the one that holds them still tells of their edits.
-	nested, _ := s.in(path).Submodules(ctx)
-	for _, inner := range nested {
-		s.watch(ctx, path+"/"+inner)
-	}
+	return states
+}
+
+// readAgain is readAll for those that were there before the context, and any others.
+func (s *Submodules) readAgain(ctx context.Context, others ...string) map[string]submodule {
+	return s.readAll(ctx, slices.AppendSeq(slices.Clone(others), maps.Keys(s.before)))
 }
 
 // Paths returns those of the commit's own submodules.
@@ -67,48 +72,36 @@ func (s *Submodules) Has(path string) bool {
 	return ok
 }
 
-// NestedError is a repository that a step made inside the workspace.
-type NestedError struct{ Path string }
-
-func (e *NestedError) Error() string {
-	return fmt.Sprintf("a step left a git repository at %s, and a commit cannot hold its files; have the step remove it, ignore it in .gitignore, or add it with `git submodule add`", e.Path)
-}
-
 // Links returns the submodules that the steps moved to another commit or added, if
 // a commit can carry that. repositories are the new ones in the workspace.
 func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {
 	for _, path := range repositories {
 		if _, isDeclared := s.git.In(s.dir).SubmoduleName(ctx, path); !isDeclared {
-			return nil, &NestedError{Path: path}
+			return nil, fmt.Errorf("a step left a git repository at %s, and a commit cannot hold its files; have the step remove it, ignore it in .gitignore, or add it with `git submodule add`", path)
+		}
+	}
+	states := s.readAgain(ctx, repositories...)
+	for _, path := range slices.Sorted(maps.Keys(states)) {
+		switch now, before := states[path], s.before[path]; {
+		case !now.hasNewEdits(before):
+		case now.head == "" && before.head != "":
+			return nil, fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
+		default:
+			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
 		}
 	}
 	var links []string
 	for _, path := range slices.Concat(s.paths, repositories) {
-		now, before := s.read(ctx, path), s.before[path]
-		hasNewDirt := now.hasNewDirt(before)
-		switch {
-		case hasNewDirt && now.head == "" && before.head != "":
-			return nil, fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
-		case hasNewDirt || now.head == before.head && s.hasNewDirtBelow(ctx, path):
-			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
-		case now.head == "" || now.head == before.head:
-		case !s.isPublished(ctx, path, now.head):
-			return nil, fmt.Errorf("a step moved the submodule %s to %.10s, which its remote does not have, so no one could check the branch out; have the step push that commit, or run a lump in that submodule's own repository", path, now.head)
-		default:
-			links = append(links, path)
+		head := states[path].head
+		if head == "" || head == s.before[path].head {
+			continue
 		}
+		if !s.isPublished(ctx, path, head) {
+			return nil, fmt.Errorf("a step moved the submodule %s to %.10s, which its remote does not have, so no one could check the branch out; have the step push that commit, or run a lump in that submodule's own repository", path, head)
+		}
+		links = append(links, path)
 	}
 	return links, nil
-}
-
-// hasNewDirtBelow looks at the submodules inside one, whose edits its own state may not show.
-func (s *Submodules) hasNewDirtBelow(ctx context.Context, path string) bool {
-	for inner, before := range s.before {
-		if strings.HasPrefix(inner, path+"/") && s.read(ctx, inner).hasNewDirt(before) {
-			return true
-		}
-	}
-	return false
 }
 
 // isPublished goes by the last fetch, and asks the remote if that is not enough.
@@ -131,67 +124,33 @@ func (s *Submodules) isPublished(ctx context.Context, path, commit string) bool 
 	return count == 0 && err == nil
 }
 
-// changed returns the submodules that are no longer as they were, each before those
-// inside it. It leaves out one in which a person had changes of their own.
-func (s *Submodules) changed(ctx context.Context) []string {
-	var paths []string
-	for _, path := range slices.Sorted(maps.Keys(s.before)) {
-		if before := s.before[path]; (s.AreLumps || before.dirt == "") && s.read(ctx, path) != before {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
 // EmptyChanged removes the files of each submodule that has changed, or holds one that
 // has, and reports whether there was any.
 func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
-	changed := s.changed(ctx)
+	var changed []string
+	for path, before := range s.before {
+		if !s.read(ctx, path).equal(before) {
+			changed = append(changed, path)
+		}
+	}
 	var errs []error
 	for _, path := range s.paths {
-		hasChanged := slices.ContainsFunc(changed, func(other string) bool { return strings.HasPrefix(other+"/", path+"/") })
-		// A step may have put a file or a link in the place of a folder above it.
-		if hasChanged && filescan.IsInPlainFolder(s.dir, path) {
-			errs = append(errs, emptyFolder(s.dir, path))
+		if slices.ContainsFunc(changed, func(other string) bool { return isAtOrBelow(other, path) }) {
+			errs = append(errs, s.empty(path))
 		}
 	}
 	return len(changed) > 0, errors.Join(errs...)
 }
 
-// Revert puts the submodules back as they were. One that had changes of its own is left alone.
-func (s *Submodules) Revert(ctx context.Context) error {
-	var errs []error
-	for _, path := range s.changed(ctx) {
-		switch before := s.before[path]; {
-		case before.head == "":
-			errs = append(errs, emptyFolder(s.dir, path))
-		case s.read(ctx, path).head != "":
-			errs = append(errs, s.checkOut(ctx, path, before))
-		}
-	}
-	return errors.Join(errs...)
-}
+func isAtOrBelow(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
-// checkOut goes back to a submodule's branch, unless that has moved since.
-func (s *Submodules) checkOut(ctx context.Context, path string, before submodule) error {
-	if err := s.unstageIgnored(ctx, path); err != nil {
-		return err
+// empty leaves an empty folder in a submodule's place, unless a step has put a file or
+// a link in the place of a folder above it.
+func (s *Submodules) empty(path string) error {
+	if !s.isFolder(filepath.Dir(path)) {
+		return nil
 	}
-	g := s.in(path).WithConfig("core.hooksPath=" + os.DevNull)
-	target := []string{"--detach", before.head}
-	if before.branch != "" {
-		if tip, _ := g.Output(ctx, "rev-parse", "--verify", "refs/heads/"+before.branch); tip == before.head {
-			target = []string{before.branch}
-		}
-	}
-	checkout := slices.Concat([]string{"checkout", "--quiet", "--force", "--no-recurse-submodules"}, target, []string{"--"})
-	return errors.Join(g.Run(ctx, checkout...), s.clean(ctx, path))
-}
-
-// emptyFolder leaves an empty folder at a path of the workspace dir. It follows no link
-// out of that, which a step may have put in the place of a folder above.
-func emptyFolder(dir, path string) error {
-	root, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(s.dir)
 	if err != nil {
 		return err
 	}
@@ -199,5 +158,5 @@ func emptyFolder(dir, path string) error {
 	if err := root.RemoveAll(path); err != nil {
 		return err
 	}
-	return root.MkdirAll(path, 0o777)
+	return root.Mkdir(path, 0o777)
 }

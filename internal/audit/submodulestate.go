@@ -2,9 +2,8 @@ package audit
 
 import (
 	"context"
-	"crypto/sha256"
+	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,108 +11,180 @@ import (
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
+
+// noCommit is the head of a repository whose branch has none yet, in git's words.
+const noCommit = "(initial)"
 
 // submodule is the state of one. It is zero for an empty folder.
 type submodule struct {
+	// head is "" if git cannot read it.
 	head, branch string
-	// gitFolder is a checksum of its .git file, or "" if that is no file.
-	gitFolder string
-	// dirt describes what differs from head, or is "".
-	dirt string
+	// pointer is the content of its .git, or "" if that is no file.
+	pointer string
+	// tree holds its files as they are on disk, whatever its index says of them.
+	tree string
+	// edits are the differences from head to tree.
+	edits []merging.Change
+	// repositories are those inside it that it does not track.
+	repositories []string
+	// ignored has the files, and the folders with a final slash, that it ignores, in order.
+	ignored []string
+	// unread describes its files if there is no tree of them.
+	unread string
 }
 
-func (now submodule) hasNewDirt(before submodule) bool {
-	return now.dirt != "" && now.dirt != before.dirt
+func (now submodule) isClean() bool {
+	return len(now.edits)+len(now.repositories) == 0 && now.unread == ""
 }
 
+func (now submodule) hasSameEdits(before submodule) bool {
+	// What an edit replaces may differ, if the submodule has moved to another commit.
+	isSame := func(a, b merging.Change) bool { return a.Path == b.Path && a.To == b.To && a.Mode == b.Mode }
+	return slices.EqualFunc(now.edits, before.edits, isSame) && slices.Equal(now.repositories, before.repositories) && now.unread == before.unread
+}
+
+// hasNewEdits is false for a submodule that a step has put back to its commit, or emptied.
+func (now submodule) hasNewEdits(before submodule) bool {
+	return !now.isClean() && !now.hasSameEdits(before)
+}
+
+func (now submodule) equal(before submodule) bool {
+	return now.head == before.head && now.branch == before.branch && now.pointer == before.pointer && now.hasSameEdits(before)
+}
+
+// canBeCompared reports whether one git folder has the trees of both states.
+func (now submodule) canBeCompared(before submodule) bool {
+	return now.tree != "" && before.tree != "" && now.pointer == before.pointer
+}
+
+// ignores reports whether a file is ignored, or lies in a folder that is.
+func (now submodule) ignores(file string) bool {
+	for end := len(file); end > 0; end = strings.LastIndexByte(file[:end], '/') {
+		_, isFile := slices.BinarySearch(now.ignored, file[:end])
+		_, isFolder := slices.BinarySearch(now.ignored, file[:end]+"/")
+		if isFile || isFolder {
+			return true
+		}
+	}
+	return false
+}
+
+// read returns how a submodule stands now. What it ignored before the context is left
+// out, whatever a step has done to the rules.
 func (s *Submodules) read(ctx context.Context, path string) submodule {
 	dir := filepath.Join(s.dir, path)
+	if !s.isFolder(path) {
+		return submodule{}
+	}
 	entries, _ := os.ReadDir(dir)
 	if len(entries) == 0 {
 		return submodule{}
 	}
 	g := s.in(path)
-	lines, err := g.List(ctx, "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", "--ignore-submodules=none", "-z")
+	state, suspects, err := readStatus(ctx, g)
 	if err != nil {
 		// It is not checked out, and has files all the same.
-		return submodule{dirt: fmt.Sprint(len(entries), " files")}
+		return submodule{pointer: readPointer(dir), unread: fmt.Sprint(len(entries), " files")}
 	}
-	state := submodule{gitFolder: sumOf(dir, ".git")}
-	for _, line := range lines {
-		if head, ok := strings.CutPrefix(line, "# branch.oid "); ok {
-			state.head = head
-		} else if branch, ok := strings.CutPrefix(line, "# branch.head "); ok && branch != "(detached)" {
-			state.branch = branch
-		} else if !strings.HasPrefix(line, "#") {
-			state.dirt += line + "\n"
-		}
-	}
+	state.pointer = readPointer(dir)
+	before := s.before[path]
+	state.repositories = slices.DeleteFunc(state.repositories, before.ignores)
 
-	// The status tells nothing of a file that git was told not to look at, and stays the
-	// same when a changed file changes again. If a listing fails, the status must do.
-	files := hiddenEdits(ctx, g, dir)
-	if state.dirt != "" {
-		changed, _ := g.List(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
-		files = slices.Concat(files, changed)
+	// The status passes over a file that git was told not to look at, or now ignores.
+	hidden, err := g.HiddenPaths(ctx)
+	suspects = slices.DeleteFunc(slices.Concat(suspects, hidden, merging.Paths(before.edits)), before.ignores)
+	state.tree = state.head
+	if err == nil && (len(suspects) > 0 || state.head == noCommit) {
+		state.tree, state.edits, err = snapshot(ctx, g, dir, state.head, suspects)
 	}
-	for _, file := range files {
-		target, _ := os.Readlink(filepath.Join(dir, file))
-		state.dirt += file + " " + sumOf(dir, file) + target + "\n"
+	if err != nil {
+		state.tree = ""
+		state.unread = err.Error()
 	}
 	return state
 }
 
-// hiddenEdits returns the files that git was told not to look at, and that may differ from
-// its index. One that is no ordinary file is taken to, unless a sparse checkout leaves it out.
-func hiddenEdits(ctx context.Context, g git.Runner, dir string) []string {
-	hidden, _ := g.HiddenPaths(ctx)
-	if len(hidden) == 0 {
-		return nil
-	}
-	sparse, _ := g.Output(ctx, "config", "--type=bool", "core.sparseCheckout")
-	var ordinary, edited []string
-	for _, file := range hidden {
-		if isOrdinaryFile(dir, file) {
-			ordinary = append(ordinary, file)
-		} else if sparse != "true" || filescan.IsPlainFile(dir, file) {
-			edited = append(edited, file)
-		}
-	}
-	entries, _ := g.List(ctx, "ls-files", "--format=%(objectname) %(path)", "-z")
-	inIndex := make(map[string]bool, len(entries))
-	for _, entry := range entries {
-		inIndex[entry] = true
-	}
-	// The batches keep a command line within every system's limit.
-	for batch := range slices.Chunk(ordinary, 200) {
-		out, _ := g.Output(ctx, append([]string{"hash-object", "--"}, batch...)...)
-		ids := strings.Fields(out)
-		for i, file := range batch {
-			if i >= len(ids) || !inIndex[ids[i]+" "+file] {
-				edited = append(edited, file)
-			}
-		}
-	}
-	return edited
+// isFolder reports whether a path is a folder of the workspace. A step may have put a
+// link in its place, or in that of a folder above.
+func (s *Submodules) isFolder(path string) bool {
+	return filepath.IsLocal(path) && filescan.IsInPlainFolder(s.dir, path+"/.git")
 }
 
-func isOrdinaryFile(dir, file string) bool {
-	info, err := os.Lstat(filepath.Join(dir, file))
-	return err == nil && info.Mode().IsRegular() && filescan.IsInPlainFolder(dir, file)
-}
-
-// sumOf returns a checksum of an ordinary file below dir, or "" for anything else.
-func sumOf(dir, file string) string {
-	if !isOrdinaryFile(dir, file) {
+func readPointer(dir string) string {
+	pointer := filepath.Join(dir, ".git")
+	if info, err := os.Lstat(pointer); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	content, err := os.Open(filepath.Join(dir, file))
+	content, _ := os.ReadFile(pointer)
+	return string(content)
+}
+
+// readStatus returns what `git status` tells of a submodule, and the paths that it lists as changed.
+func readStatus(ctx context.Context, g git.Runner) (state submodule, changed []string, err error) {
+	// A submodule further inside is read by itself, so only its commit matters here.
+	lines, err := g.List(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
+	// The path is the last field of a line.
+	const fieldsOfChanged, fieldsOfUnmerged = 8, 10
+	for _, line := range lines {
+		switch kind, rest, _ := strings.Cut(line, " "); {
+		case strings.HasPrefix(line, "# branch.oid "):
+			state.head = lastField(rest, 2)
+		case strings.HasPrefix(line, "# branch.head ") && lastField(rest, 2) != "(detached)":
+			state.branch = lastField(rest, 2)
+		case kind == "1":
+			changed = append(changed, lastField(rest, fieldsOfChanged))
+		case kind == "u":
+			changed = append(changed, lastField(rest, fieldsOfUnmerged))
+		case kind == "?" && strings.HasSuffix(rest, "/"):
+			state.repositories = append(state.repositories, strings.TrimSuffix(rest, "/"))
+		case kind == "?":
+			changed = append(changed, rest)
+		case kind == "!":
+			state.ignored = append(state.ignored, rest)
+		}
+	}
+	slices.Sort(state.ignored)
+	return state, changed, err
+}
+
+func lastField(line string, count int) string {
+	fields := strings.SplitN(line, " ", count)
+	return fields[len(fields)-1]
+}
+
+// snapshot returns the tree of head with some paths as they are in dir, and how it differs from head.
+func snapshot(ctx context.Context, g git.Runner, dir, head string, paths []string) (tree string, edits []merging.Change, err error) {
+	// The index is a new one, so nothing in it is hidden. It lies in the git folder,
+	// because git in a sandbox can write there.
+	index, err := g.Output(ctx, "rev-parse", "--path-format=absolute", "--git-path", "lump-index-"+rand.Text())
 	if err != nil {
-		return ""
+		return "", nil, err
 	}
-	defer content.Close()
-	sum := sha256.New()
-	_, _ = io.Copy(sum, content)
-	return fmt.Sprintf("%x", sum.Sum(nil))
+	defer os.Remove(index)
+	g = g.WithEnv("GIT_INDEX_FILE=" + index).WithConfig("core.sparseCheckout=false")
+	if head == noCommit {
+		if head, err = g.Output(ctx, "write-tree"); err != nil {
+			return "", nil, err
+		}
+	}
+	if err := g.Run(ctx, "read-tree", "--no-recurse-submodules", head); err != nil {
+		return "", nil, err
+	}
+	if err := g.Stage(ctx, paths, func(path string) bool { return canBeStaged(dir, path) }); err != nil {
+		return "", nil, err
+	}
+	if tree, err = g.Output(ctx, "write-tree", "--missing-ok"); err != nil {
+		return "", nil, err
+	}
+	edits, err = merging.New(g).Differences(ctx, head, tree)
+	return tree, edits, err
+}
+
+// canBeStaged reports whether a path below dir is a file or a repository.
+func canBeStaged(dir, path string) bool {
+	_, err := os.Lstat(filepath.Join(dir, path, ".git"))
+	return filescan.IsPlainFile(dir, path) || err == nil && filescan.IsInPlainFolder(dir, path+"/.git")
 }

@@ -30,6 +30,38 @@ func CopyIndex(from, to string) error {
 	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
+// Thorough returns a runner that looks at every file, whatever the settings say, and
+// writes an index as one plain file. It runs no hook.
+func (g Runner) Thorough() Runner {
+	return g.WithConfig(
+		"core.fsmonitor=false", "core.untrackedCache=false", "core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
+		"core.splitIndex=false", "index.sparse=false",
+		"core.hooksPath="+os.DevNull,
+	)
+}
+
+// Stage gives the index some paths as they are on disk. It removes those that are not
+// present, without looking: git refuses to look at a file behind a link.
+func (g Runner) Stage(ctx context.Context, paths []string, isPresent func(path string) bool) error {
+	var gone, present []string
+	for _, path := range paths {
+		if isPresent(path) {
+			present = append(present, path)
+		} else {
+			gone = append(gone, path)
+		}
+	}
+	if len(gone) > 0 {
+		if err := g.WithPaths(gone).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	if len(present) == 0 {
+		return nil
+	}
+	return g.WithPaths(present).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}
+
 // HiddenPaths returns the files of the index that git was told not to look at.
 func (g Runner) HiddenPaths(ctx context.Context) ([]string, error) {
 	var paths []string

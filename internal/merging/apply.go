@@ -2,6 +2,7 @@ package merging
 
 import (
 	"context"
+	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
@@ -31,7 +32,7 @@ func (m *Merger) Apply(ctx context.Context, tree, patch string, except ...string
 	return patched, Paths(changes), err
 }
 
-// Submodules returns the paths of those in a tree.
+// Submodules returns the paths of those that a tree has, or that its .gitmodules declares.
 func (m *Merger) Submodules(ctx context.Context, tree string) (paths []string, err error) {
 	err = m.withIndex(func(g git.Runner) (err error) {
 		if err := g.Run(ctx, "read-tree", "--no-sparse-checkout", tree); err != nil {
@@ -40,5 +41,11 @@ func (m *Merger) Submodules(ctx context.Context, tree string) (paths []string, e
 		paths, err = g.Submodules(ctx)
 		return err
 	})
+	// This fails if there is no such file, or it declares none. Each entry is a key, a line break and the value.
+	declared, _ := m.git.List(ctx, "config", "-z", "--blob", tree+":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	for _, entry := range declared {
+		_, path, _ := strings.Cut(entry, "\n")
+		paths = append(paths, path)
+	}
 	return paths, err
 }

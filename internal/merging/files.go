@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -51,6 +52,12 @@ func (m *Merger) Write(ctx context.Context, dir, now, wanted string, paths []str
 		}
 		if err := root.RemoveAll(change.Path); err != nil {
 			return err
+		}
+		// As after git's own checkout, no empty folder stays.
+		for folder := path.Dir(change.Path); folder != "."; folder = path.Dir(folder) {
+			if root.Remove(folder) != nil {
+				break
+			}
 		}
 	}
 	return m.withIndex(func(g git.Runner) error {

@@ -103,7 +103,5 @@ func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
 	if f.inside != nil {
 		g = *f.inside
 	}
-	files := audit.WatchSubmodules(ctx, g, f.dir, f.submodules)
-	files.AreLumps = true
-	return submoduleState{clones: clones, files: files}, nil
+	return submoduleState{clones: clones, files: audit.WatchSubmodules(ctx, g, f.dir, f.submodules)}, nil
 }

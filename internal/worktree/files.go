@@ -80,14 +80,8 @@ const (
 func New(options Options) *Files {
 	sparse := fmt.Sprint(len(options.Sparse) > 0)
 	return &Files{
-		git: options.Git.WithConfig(
-			// The indexes are moved as single files.
-			"core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
-			// Each of these could make git pass over a file that has changed.
-			"core.fsmonitor=false", "core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
+		git: options.Git.Thorough().WithConfig(
 			"core.sparseCheckout="+sparse, "core.sparseCheckoutCone="+sparse, "sparse.expectFilesOutsideOfPatterns=false",
-			// No step has staged anything here, so no hook of the user's needs to hear of it.
-			"core.hooksPath="+os.DevNull,
 		),
 		plainGit: options.Git,
 		inside:   options.Inside,

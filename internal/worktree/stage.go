@@ -76,6 +76,14 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 	return f.stage(ctx, e)
 }
 
+// NewRepositories returns those that the last Stage found inside the worktree.
+func (f *Files) NewRepositories() []string {
+	if f.staged == nil {
+		return nil
+	}
+	return slices.Clone(f.staged.repositories)
+}
+
 // force adds paths that the pass over the files does not report.
 func (e *edit) force(paths []string) {
 	for _, path := range paths {
