@@ -74,6 +74,8 @@ type node struct {
 	kind     Kind
 	file     fileState
 	children map[string]*node
+	// listing is that of a folder at the last pass, or nil.
+	listing *listing
 }
 
 func newFolder() *node { return &node{kind: Folder, children: map[string]*node{}} }

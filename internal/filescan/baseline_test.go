@@ -59,6 +59,18 @@ func changeSomething(t *rapid.T, root string) {
 	}
 }
 
+// settle makes a pass over the files in a later tick than that of their last change.
+func settle(t *rapid.T, baseline *Baseline) {
+	for last := baseline.updated; baseline.updated == last; time.Sleep(time.Millisecond) {
+		if err := baseline.readClock(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if changes, err := baseline.Compare(context.Background()); len(changes) > 0 || err != nil {
+		t.Fatalf("with nothing changed, Compare finds %v, %v", changes, err)
+	}
+}
+
 func TestCompareFindsExactlyWhatChanged(t *testing.T) {
 	top := t.TempDir()
 	ignoreNothing := func(context.Context, []string) ([]string, error) { return nil, nil }
@@ -75,6 +87,10 @@ func TestCompareFindsExactlyWhatChanged(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 6 {
+			// Only once the clock has ticked does a pass rely on what it has seen.
+			if rapid.Bool().Draw(t, "settles") {
+				settle(t, baseline)
+			}
 			before := readAll(t, root)
 			for range rapid.IntRange(0, 4).Draw(t, "changes") {
 				changeSomething(t, root)

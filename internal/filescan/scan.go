@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 )
 
 // scan is one pass over the folder. It first compares the folders that the
@@ -46,7 +44,8 @@ func (s *scan) run(ctx context.Context) (_ []Change, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.group.SetLimit(runtime.GOMAXPROCS(0))
+	// With no more goroutines than cores, a core would idle until the others reach their next folder.
+	s.group.SetLimit(4 * runtime.GOMAXPROCS(0))
 	s.group.Go(func() error { return s.compareFolder("", s.baseline.top) })
 	if err := s.group.Wait(); err != nil {
 		return nil, err
@@ -77,61 +76,39 @@ func (s *scan) touchesIgnoreRules() bool {
 		slices.ContainsFunc(s.unknown, func(p newPath) bool { return IsIgnoreFile(p.path) })
 }
 
-// readFolder calls each for every entry of a folder. It asks for their status by
-// the open folder, which spares the kernel a walk down the path for each.
-func (s *scan) readFolder(folder string, each func(name string, info fileInfo) error) error {
-	full := s.baseline.full(folder)
-	fd, err := unix.Open(full, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return &fs.PathError{Op: "open", Path: full, Err: err}
-	}
-	dir := os.NewFile(uintptr(fd), full)
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
+func (s *scan) compareFolder(name string, known *node) error {
+	dir, err := openFolder(s.baseline.full(name))
 	if err != nil {
 		return err
 	}
-	var stat unix.Stat_t
-	for _, name := range names {
-		err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
-		if isMissing(err) {
-			continue
-		}
-		if err != nil {
-			return &fs.PathError{Op: "lstat", Path: path.Join(full, name), Err: err}
-		}
-		if err := each(name, infoOf(&stat)); err != nil {
-			return err
-		}
+	defer dir.Close()
+	listing, err := dir.list(known.listing, s.started)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-func (s *scan) compareFolder(folder string, known *node) error {
-	present := make([]string, 0, len(known.children))
-	err := s.readFolder(folder, func(name string, info fileInfo) error {
-		n := known.children[name]
-		switch {
+	known.listing = listing
+	present := 0
+	vanished, err := dir.each(listing.names, func(child string, info fileInfo) error {
+		switch n := known.children[child]; {
 		case n != nil:
-			present = append(present, name)
+			present++
 			if n.file.info == info && !n.file.racy {
 				return nil
 			}
-			return s.compare(path.Join(folder, name), n, info)
-		case name != ".git":
-			s.addUnknown(newPath{path: path.Join(folder, name), info: info})
-		case folder != "":
-			s.add(Change{Path: path.Join(folder, name), Is: Repository})
+			return s.compare(path.Join(name, child), n, info)
+		case child != ".git":
+			s.addUnknown(newPath{path: path.Join(name, child), info: info})
+		case name != "":
+			s.add(Change{Path: path.Join(name, child), Is: Repository})
 		}
 		return nil
 	})
-	if err != nil || len(present) == len(known.children) {
+	if err != nil || present == len(known.children) {
 		return err
 	}
-	slices.Sort(present)
-	for name, n := range known.children {
-		if _, found := slices.BinarySearch(present, name); !found {
-			s.addGone(path.Join(folder, name), n)
+	for child, n := range known.children {
+		if _, isListed := slices.BinarySearch(listing.names, child); !isListed || slices.Contains(vanished, child) {
+			s.addGone(path.Join(name, child), n)
 		}
 	}
 	return nil
@@ -224,7 +201,7 @@ func (s *scan) explore(p newPath, isIgnored bool) error {
 func (s *scan) exploreFolder(folder newPath) error {
 	var inside []newPath
 	isRepository := false
-	err := s.readFolder(folder.path, func(name string, info fileInfo) error {
+	err := readFolder(s.baseline.full(folder.path), func(name string, info fileInfo) error {
 		isRepository = isRepository || name == ".git"
 		inside = append(inside, newPath{path.Join(folder.path, name), info, folder.wasIgnored})
 		return nil
