@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -177,14 +178,11 @@ func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) 
 	if write != nil {
 		patch, err = l.writer.KeepPatch(write)
 	}
-	if err != nil {
-		return "", err
-	}
-	places, err := space.SetAside(ctx)
+	places, asideErr := space.SetAside(ctx)
 	for _, path := range slices.Sorted(maps.Keys(places)) {
 		l.warn(fmt.Errorf("no patch can hold what the steps left in %s, so that folder is now at %s", path, places[path]))
 	}
-	return patch, err
+	return patch, errors.Join(err, asideErr)
 }
 
 // loggedError is a failure whose whole output is in a log.

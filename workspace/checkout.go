@@ -90,6 +90,10 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if err := w.resume(ctx, record); err != nil {
 		return nil, err
 	}
+	site := w.site.(*checkoutSite)
+	if site.users, err = site.readSubmodules(ctx); err != nil {
+		return nil, err
+	}
 	return w, record.write(r)
 }
 
@@ -169,7 +173,9 @@ func (w *Workspace) replaceFiles(ctx context.Context, tree string) ([]string, er
 }
 
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
-func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
+func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) error {
+	w := s.space
+	from := w.head.ID
 	changed, err := w.replaceFiles(ctx, to.Tree)
 	if err != nil {
 		return err
@@ -182,12 +188,7 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 			return err
 		}
 	}
-	// A hook or a run that was killed may have left these.
-	repositories, err := w.untrackedRepositories(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := w.moveAside(repositories); err != nil {
+	if err := s.clearRepositories(ctx); err != nil {
 		return err
 	}
 	if record := &w.checkout.record; record.Ref != ref {
@@ -200,10 +201,10 @@ func (w *Workspace) switchTo(ctx context.Context, ref string, to Commit) error {
 	}
 	w.head = to
 	w.filesMatchHead = true
-	if err := w.attach(ctx); err != nil || !exists(filepath.Join(w.dir, ".gitmodules")) {
+	if err := w.attach(ctx); err != nil {
 		return err
 	}
-	return w.git.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout")
+	return s.moveSubmodules(ctx, from)
 }
 
 // attach puts the checkout's HEAD back where lump left it, whatever a step did to
@@ -245,13 +246,9 @@ func (w *Workspace) attach(ctx context.Context) error {
 // Close gives the checkout back to the user, without what was not committed.
 func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := w.site.(*checkoutSite).dropSetup(ctx); err != nil {
+	site := w.site.(*checkoutSite)
+	if err := errors.Join(site.revertSubmodules(ctx), site.dropSetup(ctx)); err != nil {
 		return err
-	}
-	if w.submodules != nil {
-		if err := w.submodules.Revert(ctx, stepAction); err != nil {
-			return err
-		}
 	}
 	record := &w.checkout.record
 	to := w.head
@@ -265,7 +262,7 @@ func (w *Workspace) Close(ctx context.Context) error {
 		}
 	}
 	if !record.Stay || !w.filesMatchHead {
-		if err := w.switchTo(ctx, record.OriginRef, to); err != nil {
+		if err := site.switchTo(ctx, record.OriginRef, to); err != nil {
 			return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
 		}
 	}

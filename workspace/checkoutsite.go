@@ -20,6 +20,8 @@ type checkoutSite struct {
 	space *Workspace
 	// refs is set from a loan to a context until it is taken back.
 	refs *audit.RefWatch
+	// users is how the submodules stood when the run began. It knows of none after a crash.
+	users *audit.Submodules
 
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
@@ -27,21 +29,20 @@ type checkoutSite struct {
 	setupFiles map[string]*setupFile
 	setupEdits []string
 	setupTree  string
+	// setupSubmodules are those that it changed.
+	setupSubmodules []string
 }
 
 func (r *Repo) checkoutWorkspace() *Workspace {
 	w := r.workspace(r.root, r.gitDir)
-	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}}
+	w.site = &checkoutSite{space: w, users: new(audit.Submodules), setupFiles: map[string]*setupFile{}}
 	return w
 }
 
 func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) error {
 	w := s.space
-	if w.submodules != nil {
-		if err := w.submodules.Revert(ctx, stepAction); err != nil {
-			return err
-		}
-		w.submodules = nil
+	if err := s.revertSubmodules(ctx); err != nil {
+		return err
 	}
 	if w.checkout.moved {
 		return ErrMoved
@@ -52,7 +53,7 @@ func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) erro
 			return err
 		}
 	}
-	return w.switchTo(ctx, ref, to)
+	return s.switchTo(ctx, ref, to)
 }
 
 func (s *checkoutSite) tracePath() string { return filepath.Join(s.space.gitDir, "lump", "git-trace") }
@@ -63,7 +64,7 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
-		return env, nil
+		return env, s.watchForHooks(ctx)
 	}
 	_, ignored, err := w.status(ctx)
 	if err != nil {
@@ -87,13 +88,6 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
-func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
-	w := s.space
-	paths, err := w.git.Submodules(ctx)
-	submodules := audit.WatchSubmodules(ctx, w.stepsGit, w.dir, paths)
-	return submodules, errors.Join(err, submodules.SaveIndexes(ctx))
-}
-
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	refs := s.refs
 	s.refs = nil
@@ -102,6 +96,9 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	}
 	defer os.Remove(s.tracePath())
 	made, err := refs.Check(ctx)
+	if submodules := s.space.submodules; submodules != nil {
+		err = errors.Join(err, submodules.CheckRefs(ctx))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +125,8 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 		}
 	}
 	s.hasSetup = true
+	s.setupSubmodules = s.users.Changed(ctx)
+	w.submodules = nil
 	staged, edits, err := s.stageAside(ctx)
 	if err != nil || len(edits) == 0 {
 		return err
@@ -171,6 +170,7 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 		_, err := s.restore(ctx, func(path string) bool { return slices.Contains(s.setupEdits, path) })
 		errs = append(errs, err)
 	}
+	errs = append(errs, s.dropSetupInSubmodules(ctx))
 	clear(s.setupFiles)
 	s.setupEdits = nil
 	s.setupTree = ""
@@ -233,7 +233,8 @@ func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
 			repositories = append(repositories, path)
 		}
 	}
-	return repositories, err
+	// Git lists those inside a submodule too, once a step has taken that out of the index.
+	return slices.DeleteFunc(repositories, w.submodules.Holds), err
 }
 
 func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }

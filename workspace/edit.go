@@ -110,6 +110,9 @@ func (w *Workspace) Salvage(ctx context.Context) (string, error) {
 func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) {
 	ctx = context.WithoutCancel(ctx)
 	tree, err := w.Salvage(ctx)
+	if err == nil {
+		err = w.reclaimSubmodules(ctx)
+	}
 	inSubmodules := ""
 	if err == nil && w.submodules != nil {
 		inSubmodules, err = w.submodules.Patch(ctx, func(path string) bool {

@@ -23,6 +23,20 @@ func (w *Workspace) SetAside(ctx context.Context) (map[string]string, error) {
 	return w.moveAside(repositories)
 }
 
+// clearRepositories moves out of the checkout the repositories that are not the user's,
+// such as a submodule that only another branch has, or one that a killed run has left.
+func (s *checkoutSite) clearRepositories(ctx context.Context) error {
+	repositories, err := s.space.untrackedRepositories(ctx)
+	if err != nil || len(repositories) == 0 {
+		return err
+	}
+	if repositories, err = s.users.Reclaim(ctx, repositories); err != nil {
+		return err
+	}
+	_, err = s.space.moveAside(repositories)
+	return err
+}
+
 // moveAside moves each of some paths into a new folder of its own.
 func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 	places := map[string]string{}

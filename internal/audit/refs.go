@@ -24,6 +24,8 @@ type RefWatch struct {
 // RefOptions say what to watch.
 type RefOptions struct {
 	Git git.Runner
+	// Submodule is the path of the one that Git runs in, or "".
+	Submodule string
 	// Own is the ref that the steps work on, which lump puts back by itself. Home is
 	// the one that the user was on.
 	Own, Home string
@@ -89,10 +91,10 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
 		if before := w.branches[ref]; ref != w.options.Own && branches[ref] != before && w.isStepsMove(ctx, ref, commands) {
 			name := strings.TrimPrefix(ref, "refs/heads/")
-			restore := "git branch --force " + words.Quote(name)
+			restore := w.command() + " branch --force " + words.Quote(name)
 			if ref == w.options.Home {
 				// The user will be on it again, and git refuses to force such a branch.
-				restore = "git switch --force-create " + words.Quote(name)
+				restore = w.command() + " switch --force-create " + words.Quote(name)
 			}
 			errs = append(errs, w.keep(ctx, before, "a step moved or deleted your branch "+name, restore))
 		}
@@ -107,15 +109,23 @@ func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
 	// The oldest comes first, so that storing them in this order gives the old order.
 	for _, entry := range slices.Backward(w.stashes) {
 		if !slices.Contains(now, entry) {
-			errs = append(errs, w.keep(ctx, entry.commit, "a step took an entry from your stash", "git stash store -m "+words.Quote(entry.message)))
+			errs = append(errs, w.keep(ctx, entry.commit, "a step took an entry from your stash", w.command()+" stash store -m "+words.Quote(entry.message)))
 		}
 	}
 	for i, entry := range now {
 		if !slices.Contains(w.stashes, entry) {
-			errs = append(errs, fmt.Errorf("a step left edits in your stash, as %.10s; `git stash drop %d` removes them while that is their place", entry.commit, i))
+			errs = append(errs, fmt.Errorf("a step left edits in your stash, as %.10s; `%s stash drop %d` removes them while that is their place", entry.commit, w.command(), i))
 		}
 	}
 	return errs
+}
+
+// command returns how the user runs git in the repository that is watched.
+func (w *RefWatch) command() string {
+	if w.options.Submodule == "" {
+		return "git"
+	}
+	return "git -C " + words.Quote(w.options.Submodule)
 }
 
 // keep puts a commit under a ref, and returns an error that says what happened to it.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
-	"github.com/lump/lump/internal/merging"
 )
 
 // Patch returns what the steps changed inside the submodules, with paths from the
@@ -25,10 +24,10 @@ func (s *Submodules) Patch(ctx context.Context, isSaved func(path string) bool) 
 	for _, path := range slices.Sorted(maps.Keys(states)) {
 		var err error
 		switch now, before := states[path], s.before[path]; {
-		case now.equal(before):
-		case now.canBeCompared(before):
+		case now.equal(before) || isSaved(path):
+		case s.canBeCompared(ctx, path, now):
 			err = s.writeEdits(ctx, &patch, path, now)
-		case s.holdsOrdinaryFiles(path) && !isSaved(path):
+		case s.holdsOrdinaryFiles(path):
 			err = s.writeAsNewFiles(ctx, &patch, path)
 		}
 		if err != nil {
@@ -45,14 +44,12 @@ func (s *Submodules) Repositories(ctx context.Context) []string {
 	for path, now := range s.readAgain(ctx) {
 		before := s.before[path]
 		for _, inner := range now.repositories {
-			if !slices.Contains(before.repositories, inner) {
-				folders = append(folders, path+"/"+inner)
-			}
+			folders = append(folders, path+"/"+inner)
 		}
-		if now.equal(before) || now.canBeCompared(before) || s.holdsOrdinaryFiles(path) {
+		if now.equal(before) || s.canBeCompared(ctx, path, now) || s.holdsOrdinaryFiles(path) {
 			continue
 		}
-		if _, isUsers := s.indexes[path]; isUsers && now.pointer == before.pointer {
+		if s.IsUsers(path) {
 			// It is still the user's own, though git cannot read it. Revert leaves it as it is.
 			continue
 		}
@@ -66,19 +63,22 @@ func (s *Submodules) Repositories(ctx context.Context) []string {
 	})
 }
 
-// changedFiles returns how a submodule's files differ from those before the context.
-// It leaves out the submodules inside it. ignored has the changes to what was ignored
-// then, which are no work of the steps even if they have committed those files.
+// canBeCompared reports whether a submodule's git folder has its files of now and of before.
+func (s *Submodules) canBeCompared(ctx context.Context, path string, now submodule) bool {
+	before := s.before[path]
+	return now.tree != "" && before.tree != "" && s.in(path).Run(ctx, "cat-file", "-e", before.tree) == nil
+}
+
+// changedFiles returns the paths in which a submodule differs from what it was before the
+// context. Those that it ignored then are no work of the steps, even if they have committed them.
 func (s *Submodules) changedFiles(ctx context.Context, path string, now submodule) (changed, ignored []string, err error) {
 	before := s.before[path]
-	changes, err := merging.New(s.in(path)).Differences(ctx, before.tree, now.tree)
-	for _, change := range changes {
-		switch {
-		case change.IsSubmodule():
-		case before.ignores(change.Path):
-			ignored = append(ignored, change.Path)
-		default:
-			changed = append(changed, change.Path)
+	files, err := s.in(path).ChangedPaths(ctx, before.tree, now.tree)
+	for _, file := range files {
+		if before.ignores(file) {
+			ignored = append(ignored, file)
+		} else {
+			changed = append(changed, file)
 		}
 	}
 	return changed, ignored, err

@@ -4,121 +4,57 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/lump/lump/internal/atomicfile"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 )
 
-// savedIndex is a submodule's index, with what the user had staged or hidden there.
-type savedIndex struct {
-	path    string
-	content []byte
-	// time tells git which files it must read again.
-	time time.Time
-}
-
-// SaveIndexes reads the submodules' indexes for Revert, before the steps run.
-func (s *Submodules) SaveIndexes(ctx context.Context) error {
-	s.indexes = map[string]savedIndex{}
-	for path, before := range s.before {
-		if before.head == "" {
-			continue
-		}
-		index, err := readIndex(ctx, s.in(path))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("read the index of the submodule %s: %w", path, err)
-		}
-		s.indexes[path] = index
-	}
-	return nil
-}
-
-func readIndex(ctx context.Context, g git.Runner) (savedIndex, error) {
-	path, err := g.Output(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
-	if err != nil {
-		return savedIndex{}, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return savedIndex{}, err
-	}
-	content, err := os.ReadFile(path)
-	return savedIndex{path, content, info.ModTime()}, err
-}
-
-func (i savedIndex) write() error {
-	return errors.Join(atomicfile.Write(i.path, i.content), os.Chtimes(i.path, i.time, i.time))
-}
-
-// Revert undoes what steps did to the submodules of the user's checkout, and keeps
-// the edits that the user had there. stepAction starts the steps' reflog lines.
-func (s *Submodules) Revert(ctx context.Context, stepAction string) error {
+// Revert undoes what steps did to some submodules of the user's checkout, and to those
+// inside them. It keeps the edits that the user had there. One that was not checked out
+// may stay so, at any commit, if it has no edits.
+func (s *Submodules) Revert(ctx context.Context, paths []string) error {
 	var errs []error
 	// In this order, a submodule comes before those inside it.
 	for _, path := range slices.Sorted(maps.Keys(s.before)) {
-		if err := s.revert(ctx, path, stepAction); err != nil {
+		if !slices.ContainsFunc(paths, func(wanted string) bool { return isAtOrBelow(path, wanted) }) {
+			continue
+		}
+		if err := s.revert(ctx, path); err != nil {
 			errs = append(errs, fmt.Errorf("put back the submodule %s: %w", path, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (s *Submodules) revert(ctx context.Context, path, stepAction string) error {
+func (s *Submodules) revert(ctx context.Context, path string) error {
+	if err := s.reattach(ctx, path); err != nil {
+		return err
+	}
 	now, before := s.read(ctx, path), s.before[path]
 	switch {
 	case now.equal(before):
+		return s.restoreIndex(ctx, path)
+	case before.isEmpty() && now.isClean() && slices.Contains(s.paths, path):
 		return nil
-	case before.head == "" && before.isClean():
+	case before.isEmpty():
 		return s.empty(path)
-	case before.tree == "":
+	case !s.canBeCompared(ctx, path, now):
 		// Nothing is known of its files, so they stay.
-		return nil
-	case now.pointer != before.pointer:
-		if err := s.reattach(path); err != nil {
-			return err
-		}
-		now = s.read(ctx, path)
-	}
-	if !now.canBeCompared(before) {
 		return nil
 	}
 	if err := s.revertFiles(ctx, path, now); err != nil {
 		return err
 	}
-	if err := revertHead(ctx, s.in(path), before, stepAction); err != nil {
+	if err := revertHead(ctx, s.in(path), before, s.stepAction); err != nil {
 		return err
 	}
-	if index, isSaved := s.indexes[path]; isSaved {
-		return index.write()
-	}
-	return nil
-}
-
-// reattach gives a submodule its .git file again, after a step has removed or replaced that.
-func (s *Submodules) reattach(path string) error {
-	pointer := s.before[path].pointer
-	if pointer == "" {
-		return nil
-	}
-	if !s.isFolder(path) {
-		if err := s.empty(path); err != nil || !s.isFolder(path) {
-			return err
-		}
-	}
-	file := filepath.Join(s.dir, path, ".git")
-	return errors.Join(os.RemoveAll(file), os.WriteFile(file, []byte(pointer), 0o666))
+	return s.restoreIndex(ctx, path)
 }
 
 func (s *Submodules) revertFiles(ctx context.Context, path string, now submodule) error {
@@ -134,6 +70,11 @@ func (s *Submodules) revertFiles(ctx context.Context, path string, now submodule
 		changed = slices.DeleteFunc(changed, func(file string) bool { return s.Has(path + "/" + file) })
 		if err := merging.New(s.in(path)).Write(ctx, dir, now.tree, s.before[path].tree, changed); err != nil {
 			return err
+		}
+		for _, inner := range now.repositories {
+			if err := os.RemoveAll(filepath.Join(dir, inner)); err != nil {
+				return err
+			}
 		}
 		if !slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
 			break

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // Submodules remembers how a workspace's submodules stood before a context. A
@@ -21,14 +22,18 @@ type Submodules struct {
 	// paths are those of the commit's own. before also has the submodules inside them.
 	paths  []string
 	before map[string]submodule
-	// indexes has what SaveIndexes read, by the submodule's path.
-	indexes map[string]savedIndex
+	// users has those of them that are checked out in the user's own checkout.
+	users      map[string]*usersSubmodule
+	stepAction string
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
 func WatchSubmodules(ctx context.Context, g git.Runner, dir string, paths []string) *Submodules {
 	s := &Submodules{git: g.Thorough(), dir: dir, paths: paths}
 	s.before = s.readAll(ctx, paths)
+	for path, state := range s.before {
+		s.before[path] = state.asStart()
+	}
 	return s
 }
 
@@ -47,7 +52,7 @@ func (s *Submodules) readAll(ctx context.Context, paths []string) map[string]sub
 		}
 		// Git has just read that index, so this does not fail.
 		nested, _ := s.in(path).Submodules(ctx)
-		for _, inner := range nested {
+		for _, inner := range slices.DeleteFunc(nested, s.before[path].ignores) {
 			todo = append(todo, path+"/"+inner)
 		}
 	}
@@ -72,6 +77,11 @@ func (s *Submodules) Has(path string) bool {
 	return ok
 }
 
+// Holds reports whether a path lies in what was a submodule then.
+func (s *Submodules) Holds(path string) bool {
+	return slices.ContainsFunc(s.paths, func(folder string) bool { return strings.HasPrefix(path, folder+"/") })
+}
+
 // Links returns the submodules that the steps moved to another commit or added, if
 // a commit can carry that. repositories are the new ones in the workspace.
 func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {
@@ -82,12 +92,8 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 	}
 	states := s.readAgain(ctx, repositories...)
 	for _, path := range slices.Sorted(maps.Keys(states)) {
-		switch now, before := states[path], s.before[path]; {
-		case !now.hasNewEdits(before):
-		case now.head == "" && before.head != "":
-			return nil, fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
-		default:
-			return nil, fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
+		if err := s.checkFiles(path, states); err != nil {
+			return nil, err
 		}
 	}
 	var links []string
@@ -102,6 +108,24 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 		links = append(links, path)
 	}
 	return links, nil
+}
+
+// checkFiles refuses new edits in a submodule. states has them all as they are now.
+func (s *Submodules) checkFiles(path string, states map[string]submodule) error {
+	now, before := states[path], s.before[path]
+	isOwnFile := func(edit merging.Change) bool { return !s.Has(path + "/" + edit.Path) }
+	switch {
+	case s.IsUsers(path) && now.isClean() && !before.isClean():
+		return fmt.Errorf("a step dropped or committed the edits that the submodule %s had before it, so lump puts them back; have the steps leave them alone, or use `workspace: worktree`", path)
+	case !now.hasNewEdits(before):
+		return nil
+	case now.head == "" && before.head != "":
+		return fmt.Errorf("a step broke or replaced the submodule %s; to put ordinary files in its place, remove it in a commit of its own first", path)
+	case now.head != before.head && len(now.edits) > 0 && !slices.ContainsFunc(now.edits, isOwnFile):
+		return fmt.Errorf("a step moved the submodule %s, but not %s/%s inside it, so the checks saw other files than the commit would have; have the step give `git submodule update` the option --recursive",
+			path, path, now.edits[0].Path)
+	}
+	return fmt.Errorf("a step changed files inside the submodule %s, and a commit here cannot hold them; run a lump in that submodule's own repository", path)
 }
 
 // isPublished goes by the last fetch, and asks the remote if that is not enough.
@@ -124,20 +148,25 @@ func (s *Submodules) isPublished(ctx context.Context, path, commit string) bool 
 	return count == 0 && err == nil
 }
 
-// EmptyChanged removes the files of each submodule that has changed, or holds one that
-// has, and reports whether there was any.
-func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
+// Changed returns those of the commit's own that are no longer as they were, or hold one that is not.
+func (s *Submodules) Changed(ctx context.Context) []string {
 	var changed []string
 	for path, before := range s.before {
 		if !s.read(ctx, path).equal(before) {
 			changed = append(changed, path)
 		}
 	}
+	return slices.DeleteFunc(slices.Clone(s.paths), func(path string) bool {
+		return !slices.ContainsFunc(changed, func(other string) bool { return isAtOrBelow(other, path) })
+	})
+}
+
+// EmptyChanged removes the files of the Changed ones, and reports whether there was any.
+func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
+	changed := s.Changed(ctx)
 	var errs []error
-	for _, path := range s.paths {
-		if slices.ContainsFunc(changed, func(other string) bool { return isAtOrBelow(other, path) }) {
-			errs = append(errs, s.empty(path))
-		}
+	for _, path := range changed {
+		errs = append(errs, s.empty(path))
 	}
 	return len(changed) > 0, errors.Join(errs...)
 }

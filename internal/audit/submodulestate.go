@@ -27,9 +27,9 @@ type submodule struct {
 	tree string
 	// edits are the differences from head to tree.
 	edits []merging.Change
-	// repositories are those inside it that it does not track.
+	// repositories are the new ones inside it, which it does not track.
 	repositories []string
-	// ignored has the files, and the folders with a final slash, that it ignores, in order.
+	// ignored has the files, and the folders with a final slash, that it ignores. asStart sorts them.
 	ignored []string
 	// unread describes its files if there is no tree of them.
 	unread string
@@ -54,10 +54,7 @@ func (now submodule) equal(before submodule) bool {
 	return now.head == before.head && now.branch == before.branch && now.pointer == before.pointer && now.hasSameEdits(before)
 }
 
-// canBeCompared reports whether one git folder has the trees of both states.
-func (now submodule) canBeCompared(before submodule) bool {
-	return now.tree != "" && before.tree != "" && now.pointer == before.pointer
-}
+func (now submodule) isEmpty() bool { return now.head == "" && now.isClean() }
 
 // ignores reports whether a file is ignored, or lies in a folder that is.
 func (now submodule) ignores(file string) bool {
@@ -69,6 +66,17 @@ func (now submodule) ignores(file string) bool {
 		}
 	}
 	return false
+}
+
+// asStart returns the state as that before a context. The repositories that it has by
+// then are no work of the steps, and so count as ignored.
+func (now submodule) asStart() submodule {
+	for _, inner := range now.repositories {
+		now.ignored = append(now.ignored, inner+"/")
+	}
+	slices.Sort(now.ignored)
+	now.repositories = nil
+	return now
 }
 
 // read returns how a submodule stands now. What it ignored before the context is left
@@ -90,7 +98,8 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 	}
 	state.pointer = readPointer(dir)
 	before := s.before[path]
-	state.repositories = slices.DeleteFunc(state.repositories, before.ignores)
+	// A submodule that its new commit has dropped is no new repository.
+	state.repositories = slices.DeleteFunc(state.repositories, func(inner string) bool { return before.ignores(inner) || s.Has(path+"/"+inner) })
 
 	// The status passes over a file that git was told not to look at, or now ignores.
 	hidden, err := g.HiddenPaths(ctx)
@@ -146,7 +155,6 @@ func readStatus(ctx context.Context, g git.Runner) (state submodule, changed []s
 			state.ignored = append(state.ignored, rest)
 		}
 	}
-	slices.Sort(state.ignored)
 	return state, changed, err
 }
 

@@ -70,7 +70,11 @@ func cleanSubmodule(ctx context.Context, inside git.Runner) error {
 	if nested, err := inside.Submodules(ctx); err != nil || len(nested) == 0 {
 		return err
 	}
-	return inside.Run(ctx, "submodule", "--quiet", "foreach", "--recursive", "git reset --quiet --hard && git clean -ffdq")
+	// Without this setting, a step's `git submodule update --recursive` would pass over them.
+	if err := inside.Run(ctx, "config", "submodule.active", "."); err != nil {
+		return err
+	}
+	return inside.Run(ctx, "submodule", "--quiet", "foreach", "--recursive", "git config submodule.active . && git reset --quiet --hard && git clean -ffdq")
 }
 
 // dropClone removes a submodule with its git folder, and reports whether there was one.

@@ -1,0 +1,123 @@
+package workspace
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/lump/lump/internal/audit"
+)
+
+func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, error) {
+	w := s.space
+	paths, err := w.git.Submodules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
+}
+
+func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
+	submodules, err := s.readSubmodules(ctx)
+	if err == nil && s.refs != nil {
+		err = submodules.WatchRefs(ctx, s.tracePath())
+	}
+	return submodules, err
+}
+
+// watchForHooks lets Unsaved find what changes in the submodules while a branch's hooks
+// run, since switching the branch drops that.
+func (s *checkoutSite) watchForHooks(ctx context.Context) (err error) {
+	if w := s.space; w.submodules == nil && !w.checkout.record.Stay {
+		w.submodules, err = s.readSubmodules(ctx)
+	}
+	return err
+}
+
+// revertSubmodules undoes what a failed context or a hook did to them.
+func (s *checkoutSite) revertSubmodules(ctx context.Context) error {
+	w := s.space
+	watched := w.submodules
+	if watched == nil || len(watched.Paths()) == 0 {
+		w.submodules = nil
+		return nil
+	}
+	if err := w.reclaimSubmodules(ctx); err != nil {
+		return err
+	}
+	// A step may have staged their files as ordinary ones, which a switch would then remove.
+	if err := w.git.Unstage(ctx, w.head.ID, watched.Paths()); err != nil {
+		return err
+	}
+	if err := watched.Revert(ctx, watched.Paths()); err != nil {
+		return err
+	}
+	w.submodules = nil
+	return nil
+}
+
+// reclaimSubmodules keeps a submodule of the user's from being taken for one that the
+// steps made. It does nothing in a worktree.
+func (w *Workspace) reclaimSubmodules(ctx context.Context) error {
+	if w.submodules == nil || len(w.submodules.Paths()) == 0 {
+		return nil
+	}
+	repositories, err := w.site.newRepositories(ctx)
+	if err == nil {
+		_, err = w.submodules.Reclaim(ctx, repositories)
+	}
+	return err
+}
+
+// dropSetupInSubmodules takes the setup's work out of those that Head still has.
+func (s *checkoutSite) dropSetupInSubmodules(ctx context.Context) error {
+	changed := s.setupSubmodules
+	s.setupSubmodules = nil
+	if len(changed) == 0 {
+		return nil
+	}
+	paths, err := s.space.git.Submodules(ctx)
+	if err != nil {
+		return err
+	}
+	return s.resetSubmodules(ctx, slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(changed, path) }))
+}
+
+// moveSubmodules brings them to Head, after a switch from another commit.
+func (s *checkoutSite) moveSubmodules(ctx context.Context, from string) error {
+	w := s.space
+	if !exists(filepath.Join(w.dir, ".gitmodules")) {
+		return nil
+	}
+	paths, err := w.git.Submodules(ctx)
+	if err != nil {
+		return err
+	}
+	if s.hasSetup {
+		return s.updateSubmodules(ctx, paths, from)
+	}
+	return s.resetSubmodules(ctx, paths)
+}
+
+// resetSubmodules makes some submodules as the user had them, but for the commit that Head has for each.
+func (s *checkoutSite) resetSubmodules(ctx context.Context, paths []string) error {
+	if err := s.users.Revert(ctx, paths); err != nil {
+		return err
+	}
+	return s.updateSubmodules(ctx, paths, s.space.checkout.record.Origin)
+}
+
+// updateSubmodules checks out Head's commit of some submodules. Those of the user's that
+// have the same one in from stay where they are, which may be on a branch or a commit of their own.
+func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, from string) error {
+	w := s.space
+	moved, err := w.git.ChangedPaths(ctx, from, w.head.ID)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return s.users.IsUsers(path) && exists(filepath.Join(w.dir, path, ".git")) && !slices.Contains(moved, path)
+	})
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	g := w.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
+	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--checkout", "--"}, paths...)...)
+}
