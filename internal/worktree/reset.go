@@ -47,7 +47,7 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 
 // takeInUncommitted adds what a failed context or a hook has left to the baseline.
 func (f *Files) takeInUncommitted(ctx context.Context) error {
-	changes, err := f.baseline.Compare(ctx)
+	changes, err := f.compare(ctx)
 	if err != nil {
 		return err
 	}
@@ -81,8 +81,13 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 		changed = append(changed, file)
 		if isTracked {
 			tracked = append(tracked, file)
-		} else if err := f.removeFile(file); err != nil {
+		}
+		// Git would pass over a file whose status, to the second, is that of the index.
+		if err := f.removeFile(file); err != nil {
 			return err
+		}
+		if !isTracked {
+			f.removeEmptyFolders(file)
 		}
 	}
 	f.ageAnchorIndex()
@@ -122,21 +127,24 @@ func (f *Files) ageAnchorIndex() {
 	}
 }
 
-// removeFile removes a file, and the folders that this leaves empty. It follows no
-// link out of the worktree, which a step may have put in the place of a folder.
+// removeFile follows no link out of the worktree, which a step may have put in the place of a folder.
 func (f *Files) removeFile(file string) error {
 	if !filescan.IsPlainFile(f.dir, file) {
 		return nil
 	}
-	if err := os.Remove(filepath.Join(f.dir, file)); err != nil {
-		return err
+	return os.Remove(filepath.Join(f.dir, file))
+}
+
+// removeEmptyFolders removes those above a file that is gone.
+func (f *Files) removeEmptyFolders(file string) {
+	if !filescan.IsInPlainFolder(f.dir, file) {
+		return
 	}
 	for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
 		if os.Remove(filepath.Join(f.dir, folder)) != nil {
 			break
 		}
 	}
-	return nil
 }
 
 // resetFully has git go over every file, and takes a new baseline.

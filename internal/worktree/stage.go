@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/lump/lump/internal/filescan"
 )
 
@@ -132,19 +134,34 @@ func (f *Files) scan(ctx context.Context) ([]filescan.Change, error) {
 	if f.baseline == nil {
 		return nil, fmt.Errorf("the worktree %s has not been reset", f.dir)
 	}
-	changes, err := f.baseline.Compare(ctx)
+	changes, err := f.compare(ctx)
 	if deleted := countDeleted(changes); deleted > 0 {
 		// The worktree is in the cache folder, which a user may delete during a run.
 		// At first that looks like a step that removed files. So wait, and see whether
 		// files are still disappearing.
 		time.Sleep(20 * time.Millisecond)
-		changes, err = f.baseline.Compare(ctx)
+		changes, err = f.compare(ctx)
 		if err == nil && countDeleted(changes) > deleted {
 			return nil, fmt.Errorf("the worktree %s %w", f.dir, ErrVanished)
 		}
 	}
 	if _, statErr := os.Lstat(filepath.Join(f.dir, ".git")); statErr != nil {
 		return nil, fmt.Errorf("the worktree %s %w", f.dir, ErrVanished)
+	}
+	return changes, err
+}
+
+// compare returns what differs from the baseline, and makes sure that git sees that too.
+//
+// A file keeps its times when its folder is renamed. To the second, they may be just
+// those that an index has for the file that was in its place. So it gets new ones.
+func (f *Files) compare(ctx context.Context) ([]filescan.Change, error) {
+	changes, err := f.baseline.Compare(ctx)
+	for _, change := range changes {
+		if change.Is == filescan.Tracked && !f.baseline.WrittenSince(change.Path) {
+			// This fails for a file that a container has made. Git then has another owner to tell it by.
+			_ = unix.Lutimes(filepath.Join(f.dir, change.Path), nil)
+		}
 	}
 	return changes, err
 }
