@@ -20,8 +20,10 @@ type checkoutSite struct {
 	space *Workspace
 	// refs is set from a loan to a context until it is taken back.
 	refs *audit.RefWatch
-	// users is how the submodules stood when the run began. It knows of none after a crash.
-	users *audit.Submodules
+	// users is how the submodules stood when the run began. With isRecovering that is
+	// lost with its run, and users is how they stand now.
+	users        *audit.Submodules
+	isRecovering bool
 
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
@@ -35,7 +37,7 @@ type checkoutSite struct {
 
 func (r *Repo) checkoutWorkspace() *Workspace {
 	w := r.workspace(r.root, r.gitDir)
-	w.site = &checkoutSite{space: w, users: new(audit.Submodules), setupFiles: map[string]*setupFile{}}
+	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}}
 	return w
 }
 
@@ -64,6 +66,7 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
+		env["GIT_REFLOG_ACTION"] = hookAction
 		return env, s.watchForHooks(ctx)
 	}
 	_, ignored, err := w.status(ctx)
@@ -189,7 +192,7 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			return Edit{}, err
 		}
 	}
-	if err := w.stageAllButKept(ctx, w.git, links == nil); err != nil {
+	if err := errors.Join(w.stageAllButKept(ctx, w.git, links == nil), s.unstageOtherSubmodules(ctx)); err != nil {
 		return Edit{}, err
 	}
 	tree, err := w.git.Output(ctx, "write-tree")

@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/words"
 )
 
 func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, error) {
@@ -14,7 +16,30 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 	if err != nil {
 		return nil, err
 	}
-	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
+	// One that only the user's branch has stays in the checkout, where steps can reach it.
+	for _, path := range w.checkout.record.Submodules {
+		if !slices.Contains(paths, path) && exists(filepath.Join(w.dir, path, ".git")) {
+			paths = append(paths, path)
+		}
+	}
+	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction, hookAction)
+}
+
+// unstageOtherSubmodules keeps a submodule that only the user's branch has out of the
+// commit, after a step's `git add --all`.
+func (s *checkoutSite) unstageOtherSubmodules(ctx context.Context) error {
+	w := s.space
+	others := slices.DeleteFunc(slices.Clone(w.checkout.record.Submodules), func(path string) bool {
+		if !exists(filepath.Join(w.dir, path, ".git")) || w.git.Run(ctx, "rev-parse", "--quiet", "--verify", w.head.ID+":"+path) == nil {
+			return true
+		}
+		_, isDeclared := w.git.SubmoduleName(ctx, path)
+		return isDeclared
+	})
+	if len(others) == 0 {
+		return nil
+	}
+	return w.git.Unstage(ctx, w.head.ID, others)
 }
 
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
@@ -93,7 +118,8 @@ func (s *checkoutSite) moveSubmodules(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	if s.hasSetup {
+	// In place, a move that was committed is the user's from then on.
+	if s.hasSetup || w.checkout.record.Stay || s.isRecovering {
 		return s.updateSubmodules(ctx, paths, from)
 	}
 	return s.resetSubmodules(ctx, paths)
@@ -112,12 +138,31 @@ func (s *checkoutSite) resetSubmodules(ctx context.Context, paths []string) erro
 func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, from string) error {
 	w := s.space
 	moved, err := w.git.ChangedPaths(ctx, from, w.head.ID)
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return s.users.IsUsers(path) && exists(filepath.Join(w.dir, path, ".git")) && !slices.Contains(moved, path)
-	})
-	if err != nil || len(paths) == 0 {
+	if err != nil {
 		return err
 	}
+	var users, others []string
+	for _, path := range paths {
+		switch isUsers := s.isUsers(path); {
+		case !isUsers:
+			others = append(others, path)
+		case slices.Contains(moved, path):
+			users = append(users, path)
+		}
+	}
 	g := w.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--checkout", "--"}, paths...)...)
+	if len(users) > 0 {
+		if err := s.users.CheckOut(ctx, g, users); err != nil {
+			return fmt.Errorf("move your submodule %s to the commit that the branch has for it: %w", words.Few(users), err)
+		}
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--checkout", "--"}, others...)...)
+}
+
+// isUsers reports whether a submodule is checked out, and was so before the run.
+func (s *checkoutSite) isUsers(path string) bool {
+	return s.users.IsUsers(path) && exists(filepath.Join(s.space.dir, path, ".git"))
 }

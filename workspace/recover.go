@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/atomicfile"
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -17,6 +18,9 @@ const (
 	checkoutRecordFormat = 1
 	// stepAction starts the reflog lines of a step's own git commands.
 	stepAction = reflogAction + " step"
+	// hookAction starts those of a branch's hooks. It does not start with reflogAction,
+	// since a hook's commit in the checkout stays, as a person's does.
+	hookAction = "hook of " + reflogAction
 )
 
 // checkoutRecord is a file that says where a run in the checkout began. It exists from then until
@@ -110,6 +114,11 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 		return false, err
 	}
 	w.RemoveGitLocks()
+	site := w.site.(*checkoutSite)
+	site.isRecovering = true
+	if site.users, err = audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, record.Submodules, stepAction, hookAction); err != nil {
+		return false, err
+	}
 	tree, err := w.Salvage(ctx)
 	if err == nil && tree != w.head.Tree {
 		err = save(record.Lump, w.head.ID, tree)

@@ -89,7 +89,7 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 
 	var errs []error
 	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
-		if before := w.branches[ref]; ref != w.options.Own && branches[ref] != before && w.isStepsMove(ctx, ref, commands) {
+		if before := w.branches[ref]; branches[ref] != before && !w.mayMove(ctx, ref, branches[ref]) && w.isStepsMove(ctx, ref, commands) {
 			name := strings.TrimPrefix(ref, "refs/heads/")
 			restore := w.command() + " branch --force " + words.Quote(name)
 			if ref == w.options.Home {
@@ -103,6 +103,15 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 		errs = append(errs, w.checkStash(ctx, stashes)...)
 	}
 	return made, errors.Join(errs...)
+}
+
+// mayMove reports whether steps are free to move a branch to a commit. In a submodule
+// they may add to the user's, as a pull does.
+func (w *RefWatch) mayMove(ctx context.Context, ref, to string) bool {
+	if w.options.Submodule != "" && ref == w.options.Home {
+		return to != "" && w.options.Git.Run(ctx, "merge-base", "--is-ancestor", w.branches[ref], to) == nil
+	}
+	return ref == w.options.Own
 }
 
 func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {

@@ -51,7 +51,7 @@ func (s *Submodules) revert(ctx context.Context, path string) error {
 	if err := s.revertFiles(ctx, path, now); err != nil {
 		return err
 	}
-	if err := revertHead(ctx, s.in(path), before, s.stepAction); err != nil {
+	if err := s.revertHead(ctx, path); err != nil {
 		return err
 	}
 	return s.restoreIndex(ctx, path)
@@ -88,13 +88,14 @@ func (s *Submodules) revertFiles(ctx context.Context, path string, now submodule
 
 // revertHead goes back to a submodule's branch, and takes the steps' commits off it. If
 // someone else has moved that branch, it stays, and HEAD is detached.
-func revertHead(ctx context.Context, g git.Runner, before submodule, stepAction string) error {
+func (s *Submodules) revertHead(ctx context.Context, path string) error {
+	g, before := s.in(path), s.before[path]
 	if before.head == noCommit {
 		return nil
 	}
 	branch := "refs/heads/" + before.branch
 	moveHead := []string{"update-ref", "--no-deref", "HEAD", before.head}
-	if before.branch != "" && takeBackBranch(ctx, g, branch, before.head, stepAction) {
+	if before.branch != "" && s.takeBackBranch(ctx, g, branch, before.head) {
 		moveHead = []string{"symbolic-ref", "HEAD", branch}
 	}
 	if err := g.Run(ctx, moveHead...); err != nil || !before.isClean() {
@@ -104,9 +105,9 @@ func revertHead(ctx context.Context, g git.Runner, before submodule, stepAction 
 	return g.Run(ctx, "reset", "--quiet")
 }
 
-// takeBackBranch moves a branch back to a commit if only steps have moved it since,
+// takeBackBranch moves a branch back to a commit if only steps and hooks have moved it since,
 // and reports whether it is there now.
-func takeBackBranch(ctx context.Context, g git.Runner, branch, commit, stepAction string) bool {
+func (s *Submodules) takeBackBranch(ctx context.Context, g git.Runner, branch, commit string) bool {
 	tip, _ := g.Output(ctx, "rev-parse", "--quiet", "--verify", branch)
 	if tip == commit {
 		return true
@@ -115,7 +116,7 @@ func takeBackBranch(ctx context.Context, g git.Runner, branch, commit, stepActio
 		if m.to == commit {
 			return g.Run(ctx, "update-ref", branch, commit, tip) == nil
 		}
-		if !strings.HasPrefix(m.message, stepAction) {
+		if !strings.HasPrefix(m.message, s.stepAction) && !strings.HasPrefix(m.message, s.hookAction) {
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lump/lump/internal/atomicfile"
@@ -36,11 +37,12 @@ func (u *usersSubmodule) hasGitDir() bool {
 	return err == nil
 }
 
-// WatchUsersSubmodules is WatchSubmodules for the user's own checkout. stepAction starts
-// the reflog lines of the steps' git commands.
-func WatchUsersSubmodules(ctx context.Context, g git.Runner, dir string, paths []string, stepAction string) (*Submodules, error) {
+// WatchUsersSubmodules is WatchSubmodules for the user's own checkout. stepAction and
+// hookAction start the reflog lines of the steps' and the hooks' git commands.
+func WatchUsersSubmodules(ctx context.Context, g git.Runner, dir string, paths []string, stepAction, hookAction string) (*Submodules, error) {
 	s := WatchSubmodules(ctx, g, dir, paths)
 	s.stepAction = stepAction
+	s.hookAction = hookAction
 	s.users = map[string]*usersSubmodule{}
 	for path, before := range s.before {
 		if before.head == "" {
@@ -89,7 +91,7 @@ func (s *Submodules) WatchRefs(ctx context.Context, trace string) (err error) {
 			// A step may move or remove the submodule's own folder.
 			Git:        s.git.In(s.dir).WithEnv("GIT_DIR="+users.gitDir, "GIT_WORK_TREE=."),
 			Submodule:  path,
-			Own:        "refs/heads/" + s.before[path].branch,
+			Home:       "refs/heads/" + s.before[path].branch,
 			StepAction: s.stepAction,
 			Trace:      trace,
 		})
@@ -112,16 +114,32 @@ func (s *Submodules) CheckRefs(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// CheckOut moves some of the user's submodules to the commits that the index of g has
+// for them. Unlike git's own update, it fails rather than write over an ignored file.
+func (s *Submodules) CheckOut(ctx context.Context, g git.Runner, paths []string) error {
+	for inner := range s.users {
+		holder := "."
+		for folder := filepath.Dir(inner); folder != "." && holder == "."; folder = filepath.Dir(folder) {
+			if s.Has(folder) {
+				holder = folder
+			}
+		}
+		if name, isDeclared := s.git.In(filepath.Join(s.dir, holder)).SubmoduleName(ctx, strings.TrimPrefix(inner, holder+"/")); isDeclared {
+			g = g.WithConfig("submodule." + name + ".update=!git checkout --quiet --detach --no-overwrite-ignore")
+		}
+	}
+	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--"}, paths...)...)
+}
+
 // Reclaim finds the user's submodules again, after steps have moved their folders or
 // cut them off from git. It leaves their files as they are. repositories are those that
 // are new in the checkout, and it returns the ones that are not the user's.
 func (s *Submodules) Reclaim(ctx context.Context, repositories []string) ([]string, error) {
 	others := slices.Clone(repositories)
 	for _, path := range slices.Sorted(maps.Keys(s.users)) {
-		if at := slices.IndexFunc(others, func(other string) bool { return s.isMovedTo(ctx, path, other) }); at >= 0 {
-			if err := s.moveBack(others[at], path); err != nil {
-				return nil, fmt.Errorf("move your submodule %s back from %s: %w", path, others[at], err)
-			}
+		at := slices.IndexFunc(others, func(other string) bool { return s.isMovedTo(ctx, path, other) })
+		// If a step has filled its place, it is set aside like any other.
+		if at >= 0 && s.moveBack(others[at], path) == nil {
 			others = slices.Delete(others, at, at+1)
 		}
 		if entries, _ := os.ReadDir(filepath.Join(s.dir, path)); len(entries) > 0 && s.isFolder(path) {
