@@ -26,7 +26,7 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 	if err != nil {
 		return err
 	}
-	return g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsInPlainFolder(w.dir, path) })
+	return g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsFileOrRepository(w.dir, path) })
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of

@@ -181,7 +181,7 @@ func snapshot(ctx context.Context, g git.Runner, dir, head string, paths []strin
 	if err := g.Run(ctx, "read-tree", "--no-recurse-submodules", head); err != nil {
 		return "", nil, err
 	}
-	if err := g.Stage(ctx, paths, func(path string) bool { return canBeStaged(dir, path) }); err != nil {
+	if err := g.Stage(ctx, paths, func(path string) bool { return filescan.IsFileOrRepository(dir, path) }); err != nil {
 		return "", nil, err
 	}
 	if tree, err = g.Output(ctx, "write-tree", "--missing-ok"); err != nil {
@@ -189,10 +189,4 @@ func snapshot(ctx context.Context, g git.Runner, dir, head string, paths []strin
 	}
 	edits, err = merging.New(g).Differences(ctx, head, tree)
 	return tree, edits, err
-}
-
-// canBeStaged reports whether a path below dir is a file or a repository.
-func canBeStaged(dir, path string) bool {
-	_, err := os.Lstat(filepath.Join(dir, path, ".git"))
-	return filescan.IsPlainFile(dir, path) || err == nil && filescan.IsInPlainFolder(dir, path+"/.git")
 }

@@ -205,6 +205,12 @@ func IsPlainFile(root, path string) bool {
 	return err == nil && info.isFile() && IsInPlainFolder(root, path)
 }
 
+// IsFileOrRepository reports whether a path below root is something that git can stage now.
+func IsFileOrRepository(root, path string) bool {
+	_, err := lstat(filepath.Join(root, path, ".git"))
+	return IsPlainFile(root, path) || err == nil && IsInPlainFolder(root, path+"/.git")
+}
+
 // IsInPlainFolder reports whether the folders of a path below root exist, and none is a link.
 func IsInPlainFolder(root, path string) bool {
 	for folder := filepath.Dir(path); folder != "."; folder = filepath.Dir(folder) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
+	"slices"
 	"strings"
 )
 
@@ -152,6 +154,20 @@ func (g Runner) Refs(ctx context.Context, prefixes ...string) (map[string]string
 // RestoreFiles gives paths their content in a commit again, in the index and on
 // disk. Those that the index has and the commit lacks are removed.
 func (g Runner) RestoreFiles(ctx context.Context, commit string, paths []string) error {
+	// Where a file has become a folder, its path stands for all that is in there. Git
+	// would refuse those too, as unknown, once it has restored the file.
+	isListed := make(map[string]bool, len(paths))
+	for _, file := range paths {
+		isListed[file] = true
+	}
+	paths = slices.DeleteFunc(slices.Clone(paths), func(file string) bool {
+		for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
+			if isListed[folder] {
+				return true
+			}
+		}
+		return false
+	})
 	return g.WithConfig("core.hooksPath="+os.DevNull).onPaths(ctx, paths, "restore", "--source="+commit, "--staged", "--worktree")
 }
 
