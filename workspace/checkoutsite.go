@@ -66,7 +66,6 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
-		env["GIT_REFLOG_ACTION"] = hookAction
 		return env, s.watchForHooks(ctx)
 	}
 	_, ignored, err := w.status(ctx)
@@ -88,6 +87,7 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	maps.Copy(env, s.refs.Env())
+	maps.Copy(env, StepEnv())
 	return env, nil
 }
 
@@ -128,7 +128,7 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 		}
 	}
 	s.hasSetup = true
-	s.setupSubmodules = s.users.Changed(ctx)
+	s.setupSubmodules = s.users.NoteSetup(ctx)
 	w.submodules = nil
 	staged, edits, err := s.stageAside(ctx)
 	if err != nil || len(edits) == 0 {

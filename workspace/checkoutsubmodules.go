@@ -22,7 +22,7 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 			paths = append(paths, path)
 		}
 	}
-	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction, hookAction)
+	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
 }
 
 // unstageOtherSubmodules keeps a submodule that only the user's branch has out of the
@@ -101,9 +101,18 @@ func (s *checkoutSite) dropSetupInSubmodules(ctx context.Context) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	paths, err := s.space.git.Submodules(ctx)
+	w := s.space
+	paths, err := w.git.Submodules(ctx)
 	if err != nil {
 		return err
+	}
+	if w.checkout.record.Stay {
+		// A move that was committed is the user's from then on.
+		moved, err := w.git.ChangedPaths(ctx, w.checkout.record.Origin, w.head.ID)
+		if err != nil {
+			return err
+		}
+		changed = slices.DeleteFunc(changed, func(path string) bool { return slices.Contains(moved, path) })
 	}
 	return s.resetSubmodules(ctx, slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(changed, path) }))
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"io"
-	"maps"
 
 	"github.com/lump/lump/internal/merging"
 )
@@ -33,7 +32,6 @@ func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, err
 	if err != nil || loan.ForHooks {
 		return env, err
 	}
-	maps.Copy(env, StepEnv())
 	w.submodules, err = w.site.watchSubmodules(ctx)
 	return env, err
 }

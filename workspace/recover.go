@@ -18,9 +18,6 @@ const (
 	checkoutRecordFormat = 1
 	// stepAction starts the reflog lines of a step's own git commands.
 	stepAction = reflogAction + " step"
-	// hookAction starts those of a branch's hooks. It does not start with reflogAction,
-	// since a hook's commit in the checkout stays, as a person's does.
-	hookAction = "hook of " + reflogAction
 )
 
 // checkoutRecord is a file that says where a run in the checkout began. It exists from then until
@@ -116,7 +113,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	w.RemoveGitLocks()
 	site := w.site.(*checkoutSite)
 	site.isRecovering = true
-	if site.users, err = audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, record.Submodules, stepAction, hookAction); err != nil {
+	if site.users, err = audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, record.Submodules, stepAction); err != nil {
 		return false, err
 	}
 	tree, err := w.Salvage(ctx)

@@ -87,8 +87,8 @@ func (w *Workspace) Dir() string { return w.dir }
 // Head returns the commit that the workspace is at.
 func (w *Workspace) Head() Commit { return w.head }
 
-// StepEnv returns what the environment of a step must have. After a crash, it
-// tells an agent's commits from a person's.
+// StepEnv returns what the environment of a step in the user's checkout must have. It
+// tells an agent's commits from a person's, also after a crash.
 func StepEnv() map[string]string { return map[string]string{"GIT_REFLOG_ACTION": stepAction} }
 
 // Reset makes the files those of a commit, and drops all other changes but

@@ -22,7 +22,7 @@ func movesOf(ctx context.Context, g git.Runner, ref string) []move {
 }
 
 // isCommit tells a commit from a switch, a reset and a rebase. With GIT_REFLOG_ACTION
-// set, as it is for steps, git logs that in place of the command's name: alone for a
+// set, as it is in the user's checkout, git logs that in place of the command's name: alone for a
 // switch, and with its stage in brackets for a rebase.
 func (m move) isCommit() bool {
 	action, detail, ok := strings.Cut(m.message, ": ")

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 )
 
@@ -38,6 +37,8 @@ func (s *Submodules) revert(ctx context.Context, path string) error {
 	}
 	now, before := s.read(ctx, path), s.before[path]
 	switch {
+	case before.isEmpty() && !s.isFolder(path):
+		return s.empty(path)
 	case now.equal(before):
 		return s.restoreIndex(ctx, path)
 	case before.isEmpty() && now.isClean() && slices.Contains(s.paths, path):
@@ -95,7 +96,7 @@ func (s *Submodules) revertHead(ctx context.Context, path string) error {
 	}
 	branch := "refs/heads/" + before.branch
 	moveHead := []string{"update-ref", "--no-deref", "HEAD", before.head}
-	if before.branch != "" && s.takeBackBranch(ctx, g, branch, before.head) {
+	if before.branch != "" && s.takeBackBranch(ctx, path, branch) {
 		moveHead = []string{"symbolic-ref", "HEAD", branch}
 	}
 	if err := g.Run(ctx, moveHead...); err != nil || !before.isClean() {
@@ -105,18 +106,19 @@ func (s *Submodules) revertHead(ctx context.Context, path string) error {
 	return g.Run(ctx, "reset", "--quiet")
 }
 
-// takeBackBranch moves a branch back to a commit if only steps and hooks have moved it since,
-// and reports whether it is there now.
-func (s *Submodules) takeBackBranch(ctx context.Context, g git.Runner, branch, commit string) bool {
+// takeBackBranch moves a submodule's branch back to where it was, if only steps and the
+// setup have moved it since, and reports whether it is there now.
+func (s *Submodules) takeBackBranch(ctx context.Context, path, branch string) bool {
+	g, commit := s.in(path), s.before[path].head
 	tip, _ := g.Output(ctx, "rev-parse", "--quiet", "--verify", branch)
 	if tip == commit {
 		return true
 	}
 	for _, m := range movesOf(ctx, g, branch) {
-		if m.to == commit {
+		if m.to == commit || s.IsUsers(path) && m.to == s.users[path].setupTip {
 			return g.Run(ctx, "update-ref", branch, commit, tip) == nil
 		}
-		if !strings.HasPrefix(m.message, s.stepAction) && !strings.HasPrefix(m.message, s.hookAction) {
+		if !strings.HasPrefix(m.message, s.stepAction) {
 			break
 		}
 	}

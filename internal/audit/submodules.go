@@ -23,8 +23,8 @@ type Submodules struct {
 	paths  []string
 	before map[string]submodule
 	// users has those of them that are checked out in the user's own checkout.
-	users                  map[string]*usersSubmodule
-	stepAction, hookAction string
+	users      map[string]*usersSubmodule
+	stepAction string
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.

@@ -28,6 +28,8 @@ type usersSubmodule struct {
 	index     []byte
 	indexTime time.Time
 	refs      *RefWatch
+	// setupTip is what the workspace's setup has pulled its branch to, or "".
+	setupTip string
 }
 
 // hasGitDir reports whether its git folder is where it was. `git rm` and others move
@@ -37,12 +39,11 @@ func (u *usersSubmodule) hasGitDir() bool {
 	return err == nil
 }
 
-// WatchUsersSubmodules is WatchSubmodules for the user's own checkout. stepAction and
-// hookAction start the reflog lines of the steps' and the hooks' git commands.
-func WatchUsersSubmodules(ctx context.Context, g git.Runner, dir string, paths []string, stepAction, hookAction string) (*Submodules, error) {
+// WatchUsersSubmodules is WatchSubmodules for the user's own checkout. stepAction starts
+// the reflog lines of the steps' git commands.
+func WatchUsersSubmodules(ctx context.Context, g git.Runner, dir string, paths []string, stepAction string) (*Submodules, error) {
 	s := WatchSubmodules(ctx, g, dir, paths)
 	s.stepAction = stepAction
-	s.hookAction = hookAction
 	s.users = map[string]*usersSubmodule{}
 	for path, before := range s.before {
 		if before.head == "" {
@@ -82,6 +83,18 @@ func (s *Submodules) gitDir(ctx context.Context, path string) (string, error) {
 func (s *Submodules) IsUsers(path string) bool {
 	_, ok := s.users[path]
 	return ok
+}
+
+// NoteSetup returns the Changed ones, after the workspace's setup. Revert then takes
+// back a pull of the setup's too. A commit that is not published may be a person's, and stays.
+func (s *Submodules) NoteSetup(ctx context.Context) []string {
+	for path, users := range s.users {
+		now, before := s.read(ctx, path), s.before[path]
+		if now.branch != "" && now.branch == before.branch && now.head != before.head && s.isPublished(ctx, path, now.head) {
+			users.setupTip = now.head
+		}
+	}
+	return s.Changed(ctx)
 }
 
 // WatchRefs reads the refs of the user's submodules for CheckRefs. trace is RefOptions.Trace.

@@ -48,8 +48,7 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 	return &Moves{Head: head, Refs: refs, ResetFrom: resetFrom, Before: f.template().tips}, nil
 }
 
-// readReflog returns the commits that HEAD has left. With GIT_REFLOG_ACTION set, as it
-// is for steps, a switch logs that alone, and an amend looks like any other commit.
+// readReflog returns the commits that HEAD has left.
 func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
 	reflog, _ := plainfile.Read(f.path("logs/HEAD"))
 	for line := range strings.Lines(string(reflog)) {
@@ -57,7 +56,7 @@ func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
 		_, message, _ := strings.Cut(line, "\t")
 		switch {
 		case strings.Trim(from, "0") == "" || strings.Trim(from, "0123456789abcdef") != "":
-		case strings.HasPrefix(message, "checkout: ") || !strings.Contains(message, ": "):
+		case strings.HasPrefix(message, "checkout: "):
 			switchedFrom = append(switchedFrom, from)
 		default:
 			resetFrom = append(resetFrom, from)
