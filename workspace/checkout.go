@@ -94,6 +94,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if site.users, err = site.readSubmodules(ctx); err != nil {
 		return nil, err
 	}
+	if site.usersGitFolders, err = w.gitFoldersAmongFiles(ctx); err != nil {
+		return nil, err
+	}
 	return w, record.write(r)
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/lump/lump/internal/audit"
-	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -24,6 +23,8 @@ type checkoutSite struct {
 	// lost with its run, and users is how they stand now.
 	users        *audit.Submodules
 	isRecovering bool
+	// usersGitFolders are those that lay among the tracked files then.
+	usersGitFolders []string
 
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
@@ -221,26 +222,6 @@ func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) e
 	_, err = links(repositories)
 	return err
 }
-
-// newRepositories finds them whether or not a step has staged them.
-func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
-	w := s.space
-	repositories, err := w.untrackedRepositories(ctx)
-	if err != nil || w.submodules == nil {
-		return repositories, err
-	}
-	staged, err := w.git.Submodules(ctx)
-	for _, path := range staged {
-		isNew := !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path)
-		if isNew && !w.checkout.keeps(path) && filescan.IsInPlainFolder(w.dir, path+"/.git") {
-			repositories = append(repositories, path)
-		}
-	}
-	// Git lists those inside a submodule too, once a step has taken that out of the index.
-	return slices.DeleteFunc(repositories, w.submodules.Holds), err
-}
-
-func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }
 
 // unhide makes git look again at the files that a step, and not the user, has hidden from it.
 func (s *checkoutSite) unhide(ctx context.Context) error {

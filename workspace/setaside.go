@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/filescan"
 )
 
 // SetAside moves the git repositories that steps made out of the workspace, since no
@@ -54,11 +56,54 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 	return places, nil
 }
 
+// newRepositories finds them whether or not a step has staged them.
+func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
+	w := s.space
+	repositories, err := w.untrackedRepositories(ctx)
+	if err != nil || w.submodules == nil {
+		return repositories, err
+	}
+	gitFolders, err := w.gitFoldersAmongFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	repositories = append(repositories, slices.DeleteFunc(gitFolders, func(path string) bool {
+		return slices.Contains(s.usersGitFolders, path) || w.checkout.keeps(path) || w.submodules.Has(filepath.Dir(path))
+	})...)
+	staged, err := w.git.Submodules(ctx)
+	for _, path := range staged {
+		isNew := !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path)
+		if isNew && !w.checkout.keeps(path) && filescan.IsInPlainFolder(w.dir, path+"/.git") {
+			repositories = append(repositories, path)
+		}
+	}
+	// Git lists those inside a submodule too, once a step has taken that out of the index.
+	return slices.DeleteFunc(repositories, w.submodules.Holds), err
+}
+
+func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }
+
+// gitFoldersAmongFiles returns each ".git" in a folder that has tracked files. Git lists none of those.
+func (w *Workspace) gitFoldersAmongFiles(ctx context.Context) ([]string, error) {
+	var found []string
+	isSeen := map[string]bool{".": true}
+	err := w.git.Records(ctx, func(file []byte) {
+		for folder := filepath.Dir(string(file)); !isSeen[folder]; folder = filepath.Dir(folder) {
+			isSeen[folder] = true
+			if path := folder + "/.git"; exists(filepath.Join(w.dir, path)) && filescan.IsInPlainFolder(w.dir, path) {
+				found = append(found, path)
+			}
+		}
+	}, "ls-files", "-z")
+	return found, err
+}
+
 // untrackedRepositories returns the repositories in the checkout that are not the user's.
 func (w *Workspace) untrackedRepositories(ctx context.Context) ([]string, error) {
-	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	// With --killed, git also lists one that is in the place of a tracked file.
+	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--killed", "--exclude-standard")
 	var repositories []string
-	for _, path := range untracked {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(untracked))) {
 		path, nested := strings.CutSuffix(path, "/")
 		if nested && !w.checkout.keeps(path) && !slices.Contains(w.checkout.record.Submodules, path) {
 			repositories = append(repositories, path)

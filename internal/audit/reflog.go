@@ -30,6 +30,11 @@ func (m move) isCommit() bool {
 	return ok && !isRebase && action != "checkout" && action != "reset" && detail != "updating HEAD"
 }
 
+// isPull reports whether a move was a pull or a fast-forward, which loses no work if it is undone.
+func (m move) isPull() bool {
+	return strings.HasPrefix(m.message, "pull") || strings.HasSuffix(m.message, ": Fast-forward")
+}
+
 // onlyCommitted reports whether HEAD came from Start by commits alone. If it then
 // lacks Start, a step has amended that commit, which takes nothing out of the files.
 func (h History) onlyCommitted(ctx context.Context) bool {

@@ -86,12 +86,18 @@ func (s *Submodules) IsUsers(path string) bool {
 }
 
 // NoteSetup returns the Changed ones, after the workspace's setup. Revert then takes
-// back a pull of the setup's too. A commit that is not published may be a person's, and stays.
+// back a pull of the setup's too.
 func (s *Submodules) NoteSetup(ctx context.Context) []string {
 	for path, users := range s.users {
-		now, before := s.read(ctx, path), s.before[path]
-		if now.branch != "" && now.branch == before.branch && now.head != before.head && s.isPublished(ctx, path, now.head) {
-			users.setupTip = now.head
+		before := s.before[path]
+		if before.branch == "" {
+			continue
+		}
+		moves := movesOf(ctx, s.in(path), "refs/heads/"+before.branch)
+		since := slices.IndexFunc(moves, func(m move) bool { return m.to == before.head })
+		// Any other move may be a person's commit.
+		if since > 0 && !slices.ContainsFunc(moves[:since], func(m move) bool { return !m.isPull() }) {
+			users.setupTip = moves[0].to
 		}
 	}
 	return s.Changed(ctx)
