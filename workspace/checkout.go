@@ -40,6 +40,11 @@ func (c *checkout) keeps(path string) bool {
 	return false
 }
 
+// isUsersRepository reports whether a repository in the checkout is no work of the steps.
+func (c *checkout) isUsersRepository(path string) bool {
+	return c.keeps(path+"/.git") || slices.Contains(c.record.Submodules, path)
+}
+
 // ErrDirty is the cause of a refusal to work in a checkout with uncommitted changes.
 var ErrDirty = errors.New("the checkout has uncommitted changes")
 
@@ -86,15 +91,16 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	}
 	record.Lump = lump
 	record.Stay = stay
-	record.Kept = append(dirty, ignored...)
+	gitFolders, err := w.gitFoldersAmongFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	record.Kept = slices.Concat(dirty, ignored, gitFolders)
 	if err := w.resume(ctx, record); err != nil {
 		return nil, err
 	}
 	site := w.site.(*checkoutSite)
 	if site.users, err = site.readSubmodules(ctx); err != nil {
-		return nil, err
-	}
-	if site.usersGitFolders, err = w.gitFoldersAmongFiles(ctx); err != nil {
 		return nil, err
 	}
 	return w, record.write(r)
@@ -179,6 +185,9 @@ func (w *Workspace) replaceFiles(ctx context.Context, tree string) ([]string, er
 func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) error {
 	w := s.space
 	from := w.head.ID
+	if err := s.makeWayFor(ctx, to); err != nil {
+		return err
+	}
 	changed, err := w.replaceFiles(ctx, to.Tree)
 	if err != nil {
 		return err

@@ -23,8 +23,6 @@ type checkoutSite struct {
 	// lost with its run, and users is how they stand now.
 	users        *audit.Submodules
 	isRecovering bool
-	// usersGitFolders are those that lay among the tracked files then.
-	usersGitFolders []string
 
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
@@ -118,9 +116,14 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range untracked {
+	gitFolders, err := w.gitFoldersAmongFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Concat(untracked, gitFolders) {
 		path = strings.TrimSuffix(path, "/")
-		if w.checkout.keeps(path) && s.setupFiles[path] == nil {
+		isUsers := w.checkout.keeps(path) || w.checkout.isUsersRepository(path)
+		if isUsers && s.setupFiles[path] == nil {
 			continue
 		}
 		if file, err := readSetupFile(filepath.Join(w.dir, path)); err == nil {

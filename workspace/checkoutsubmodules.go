@@ -117,6 +117,33 @@ func (s *checkoutSite) dropSetupInSubmodules(ctx context.Context) error {
 	return s.resetSubmodules(ctx, slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(changed, path) }))
 }
 
+// makeWayFor deals with the submodules in whose place a commit has ordinary files. Git
+// would mix the two, and the next commit would then hold a submodule's files.
+func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
+	w := s.space
+	users := w.checkout.record.Submodules
+	if to.ID == w.head.ID || len(users) == 0 && !exists(filepath.Join(w.dir, ".gitmodules")) {
+		return nil
+	}
+	paths, err := w.git.Submodules(ctx)
+	if err != nil {
+		return err
+	}
+	var inTheWay []string
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, users...)))) {
+		// This fails if the commit has nothing there, or a submodule.
+		kind, _ := w.git.Output(ctx, "cat-file", "-t", to.ID+":"+path)
+		if kind != "tree" && kind != "blob" || !exists(filepath.Join(w.dir, path, ".git")) {
+			continue
+		}
+		if slices.Contains(users, path) {
+			return fmt.Errorf("%s is a submodule in your checkout, but ordinary files in %.10s, which the run needs; switch to a branch like that first, or use `workspace: worktree`", path, to.ID)
+		}
+		inTheWay = append(inTheWay, path)
+	}
+	return s.removeRepositories(ctx, inTheWay)
+}
+
 // moveSubmodules brings them to Head, after a switch from another commit.
 func (s *checkoutSite) moveSubmodules(ctx context.Context, from string) error {
 	w := s.space

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
@@ -18,7 +17,7 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 	for _, path := range changed {
 		// Only a repository that git does not track is listed as a folder.
 		path, nested := strings.CutSuffix(path, "/")
-		skip := nested && (lenient || slices.Contains(w.checkout.record.Submodules, path))
+		skip := nested && (lenient || w.checkout.isUsersRepository(path))
 		if !skip && !w.checkout.keeps(path) {
 			paths = append(paths, path)
 		}

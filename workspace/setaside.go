@@ -29,13 +29,22 @@ func (w *Workspace) SetAside(ctx context.Context) (map[string]string, error) {
 // such as a submodule that only another branch has, or one that a killed run has left.
 func (s *checkoutSite) clearRepositories(ctx context.Context) error {
 	repositories, err := s.space.untrackedRepositories(ctx)
-	if err != nil || len(repositories) == 0 {
+	if err != nil {
 		return err
 	}
-	if repositories, err = s.users.Reclaim(ctx, repositories); err != nil {
+	return s.removeRepositories(ctx, repositories)
+}
+
+// removeRepositories sets them aside, but for a submodule of the user's that a step has renamed.
+func (s *checkoutSite) removeRepositories(ctx context.Context, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	others, err := s.users.Reclaim(ctx, paths)
+	if err != nil {
 		return err
 	}
-	_, err = s.space.moveAside(repositories)
+	_, err = s.space.moveAside(others)
 	return err
 }
 
@@ -68,12 +77,12 @@ func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	repositories = append(repositories, slices.DeleteFunc(gitFolders, func(path string) bool {
-		return slices.Contains(s.usersGitFolders, path) || w.checkout.keeps(path) || w.submodules.Has(filepath.Dir(path))
+		return w.checkout.keeps(path) || w.submodules.Has(filepath.Dir(path))
 	})...)
 	staged, err := w.git.Submodules(ctx)
 	for _, path := range staged {
-		isNew := !w.submodules.Has(path) && !slices.Contains(w.checkout.record.Submodules, path)
-		if isNew && !w.checkout.keeps(path) && filescan.IsInPlainFolder(w.dir, path+"/.git") {
+		isNew := !w.submodules.Has(path) && !w.checkout.isUsersRepository(path)
+		if isNew && filescan.IsInPlainFolder(w.dir, path+"/.git") {
 			repositories = append(repositories, path)
 		}
 	}
@@ -105,7 +114,7 @@ func (w *Workspace) untrackedRepositories(ctx context.Context) ([]string, error)
 	var repositories []string
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(untracked))) {
 		path, nested := strings.CutSuffix(path, "/")
-		if nested && !w.checkout.keeps(path) && !slices.Contains(w.checkout.record.Submodules, path) {
+		if nested && !w.checkout.isUsersRepository(path) {
 			repositories = append(repositories, path)
 		}
 	}

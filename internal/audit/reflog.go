@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
@@ -21,6 +22,15 @@ func movesOf(ctx context.Context, g git.Runner, ref string) []move {
 	return moves
 }
 
+// movesSince returns the moves of a ref since it was at a commit, whose own entry may have expired.
+func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
+	moves := movesOf(ctx, g, ref)
+	if at := slices.IndexFunc(moves, func(m move) bool { return m.to == commit }); at >= 0 {
+		return moves[:at]
+	}
+	return moves
+}
+
 // isCommit tells a commit from a switch, a reset and a rebase. With GIT_REFLOG_ACTION
 // set, as it is in the user's checkout, git logs that in place of the command's name: alone for a
 // switch, and with its stage in brackets for a rebase.
@@ -28,11 +38,6 @@ func (m move) isCommit() bool {
 	action, detail, ok := strings.Cut(m.message, ": ")
 	isRebase := strings.HasSuffix(action, ")") && action != "commit (amend)"
 	return ok && !isRebase && action != "checkout" && action != "reset" && detail != "updating HEAD"
-}
-
-// isPull reports whether a move was a pull or a fast-forward, which loses no work if it is undone.
-func (m move) isPull() bool {
-	return strings.HasPrefix(m.message, "pull") || strings.HasSuffix(m.message, ": Fast-forward")
 }
 
 // onlyCommitted reports whether HEAD came from Start by commits alone. If it then

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,13 +115,15 @@ func (s *Submodules) takeBackBranch(ctx context.Context, path, branch string) bo
 	if tip == commit {
 		return true
 	}
-	for _, m := range movesOf(ctx, g, branch) {
-		if m.to == commit || s.IsUsers(path) && m.to == s.users[path].setupTip {
-			return g.Run(ctx, "update-ref", branch, commit, tip) == nil
-		}
-		if !strings.HasPrefix(m.message, s.stepAction) {
-			break
-		}
+	since := commit
+	if s.IsUsers(path) {
+		since = cmp.Or(s.users[path].setupTip, commit)
+		s.users[path].setupTip = ""
 	}
-	return false
+	moves := movesSince(ctx, g, branch, since)
+	isOthers := func(m move) bool { return !strings.HasPrefix(m.message, s.stepAction) }
+	if len(moves) == 0 && tip != since || slices.ContainsFunc(moves, isOthers) {
+		return false
+	}
+	return g.Run(ctx, "update-ref", branch, commit, tip) == nil
 }

@@ -93,10 +93,10 @@ func (s *Submodules) NoteSetup(ctx context.Context) []string {
 		if before.branch == "" {
 			continue
 		}
-		moves := movesOf(ctx, s.in(path), "refs/heads/"+before.branch)
-		since := slices.IndexFunc(moves, func(m move) bool { return m.to == before.head })
-		// Any other move may be a person's commit.
-		if since > 0 && !slices.ContainsFunc(moves[:since], func(m move) bool { return !m.isPull() }) {
+		moves := movesSince(ctx, s.in(path), "refs/heads/"+before.branch, before.head)
+		// Any other move may have brought a person's work.
+		isOther := func(m move) bool { return !strings.HasPrefix(m.message, "pull") }
+		if len(moves) > 0 && !slices.ContainsFunc(moves, isOther) {
 			users.setupTip = moves[0].to
 		}
 	}
