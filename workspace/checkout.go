@@ -40,11 +40,6 @@ func (c *checkout) keeps(path string) bool {
 	return false
 }
 
-// isUsersRepository reports whether a repository in the checkout is no work of the steps.
-func (c *checkout) isUsersRepository(path string) bool {
-	return c.keeps(path+"/.git") || slices.Contains(c.record.Submodules, path)
-}
-
 // ErrDirty is the cause of a refusal to work in a checkout with uncommitted changes.
 var ErrDirty = errors.New("the checkout has uncommitted changes")
 
@@ -95,7 +90,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if err != nil {
 		return nil, err
 	}
-	record.Kept = slices.Concat(dirty, ignored, gitFolders)
+	record.Kept = slices.Concat(dirty, ignored, gitFolders, w.foldersInSubmodulesPlace(record.Submodules))
 	if err := w.resume(ctx, record); err != nil {
 		return nil, err
 	}

@@ -120,11 +120,16 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	usersIn := w.usersFolders()
 	for _, path := range slices.Concat(untracked, gitFolders) {
 		path = strings.TrimSuffix(path, "/")
 		isUsers := w.checkout.keeps(path) || w.checkout.isUsersRepository(path)
 		if isUsers && s.setupFiles[path] == nil {
 			continue
+		}
+		if usersIn[path] != "" {
+			// The setup has made a repository around a file of the user's.
+			path += "/.git"
 		}
 		if file, err := readSetupFile(filepath.Join(w.dir, path)); err == nil {
 			s.setupFiles[path] = file
@@ -188,7 +193,7 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
 	w := s.space
 	s.releaseTouchedSetupFiles()
-	if err := s.unhide(ctx); err != nil {
+	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx)); err != nil {
 		return Edit{}, err
 	}
 	if links != nil {
@@ -196,7 +201,7 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			return Edit{}, err
 		}
 	}
-	if err := errors.Join(w.stageAllButKept(ctx, w.git, links == nil), s.unstageOtherSubmodules(ctx)); err != nil {
+	if err := w.stageAllButKept(ctx, w.git, links == nil); err != nil {
 		return Edit{}, err
 	}
 	tree, err := w.git.Output(ctx, "write-tree")
@@ -243,7 +248,7 @@ func (s *checkoutSite) unhide(ctx context.Context) error {
 func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, error) {
 	w := s.space
 	s.releaseTouchedSetupFiles()
-	if err := s.unhide(ctx); err != nil {
+	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx)); err != nil {
 		return git.Runner{}, nil, err
 	}
 	g, err := w.scratchIndex()

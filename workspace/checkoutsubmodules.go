@@ -18,28 +18,11 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 	}
 	// One that only the user's branch has stays in the checkout, where steps can reach it.
 	for _, path := range w.checkout.record.Submodules {
-		if !slices.Contains(paths, path) && exists(filepath.Join(w.dir, path, ".git")) {
+		if !slices.Contains(paths, path) && w.hasRepositoryAt(path) {
 			paths = append(paths, path)
 		}
 	}
 	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
-}
-
-// unstageOtherSubmodules keeps a submodule that only the user's branch has out of the
-// commit, after a step's `git add --all`.
-func (s *checkoutSite) unstageOtherSubmodules(ctx context.Context) error {
-	w := s.space
-	others := slices.DeleteFunc(slices.Clone(w.checkout.record.Submodules), func(path string) bool {
-		if !exists(filepath.Join(w.dir, path, ".git")) || w.git.Run(ctx, "rev-parse", "--quiet", "--verify", w.head.ID+":"+path) == nil {
-			return true
-		}
-		_, isDeclared := w.git.SubmoduleName(ctx, path)
-		return isDeclared
-	})
-	if len(others) == 0 {
-		return nil
-	}
-	return w.git.Unstage(ctx, w.head.ID, others)
 }
 
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
@@ -117,33 +100,6 @@ func (s *checkoutSite) dropSetupInSubmodules(ctx context.Context) error {
 	return s.resetSubmodules(ctx, slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(changed, path) }))
 }
 
-// makeWayFor deals with the submodules in whose place a commit has ordinary files. Git
-// would mix the two, and the next commit would then hold a submodule's files.
-func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
-	w := s.space
-	users := w.checkout.record.Submodules
-	if to.ID == w.head.ID || len(users) == 0 && !exists(filepath.Join(w.dir, ".gitmodules")) {
-		return nil
-	}
-	paths, err := w.git.Submodules(ctx)
-	if err != nil {
-		return err
-	}
-	var inTheWay []string
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(append(paths, users...)))) {
-		// This fails if the commit has nothing there, or a submodule.
-		kind, _ := w.git.Output(ctx, "cat-file", "-t", to.ID+":"+path)
-		if kind != "tree" && kind != "blob" || !exists(filepath.Join(w.dir, path, ".git")) {
-			continue
-		}
-		if slices.Contains(users, path) {
-			return fmt.Errorf("%s is a submodule in your checkout, but ordinary files in %.10s, which the run needs; switch to a branch like that first, or use `workspace: worktree`", path, to.ID)
-		}
-		inTheWay = append(inTheWay, path)
-	}
-	return s.removeRepositories(ctx, inTheWay)
-}
-
 // moveSubmodules brings them to Head, after a switch from another commit.
 func (s *checkoutSite) moveSubmodules(ctx context.Context, from string) error {
 	w := s.space
@@ -180,6 +136,7 @@ func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, fro
 	var users, others []string
 	for _, path := range paths {
 		switch isUsers := s.isUsers(path); {
+		case w.checkout.keeps(path) && !isUsers:
 		case !isUsers:
 			others = append(others, path)
 		case slices.Contains(moved, path):
@@ -200,5 +157,5 @@ func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, fro
 
 // isUsers reports whether a submodule is checked out, and was so before the run.
 func (s *checkoutSite) isUsers(path string) bool {
-	return s.users.IsUsers(path) && exists(filepath.Join(s.space.dir, path, ".git"))
+	return s.users.IsUsers(path) && s.space.hasRepositoryAt(path)
 }

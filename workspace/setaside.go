@@ -92,21 +92,6 @@ func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
 
 func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }
 
-// gitFoldersAmongFiles returns each ".git" in a folder that has tracked files. Git lists none of those.
-func (w *Workspace) gitFoldersAmongFiles(ctx context.Context) ([]string, error) {
-	var found []string
-	isSeen := map[string]bool{".": true}
-	err := w.git.Records(ctx, func(file []byte) {
-		for folder := filepath.Dir(string(file)); !isSeen[folder]; folder = filepath.Dir(folder) {
-			isSeen[folder] = true
-			if path := folder + "/.git"; exists(filepath.Join(w.dir, path)) && filescan.IsInPlainFolder(w.dir, path) {
-				found = append(found, path)
-			}
-		}
-	}, "ls-files", "-z")
-	return found, err
-}
-
 // untrackedRepositories returns the repositories in the checkout that are not the user's.
 func (w *Workspace) untrackedRepositories(ctx context.Context) ([]string, error) {
 	// With --killed, git also lists one that is in the place of a tracked file.

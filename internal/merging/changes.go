@@ -15,6 +15,12 @@ type Change struct {
 
 func isAbsent(object string) bool { return strings.Trim(object, "0") == "" }
 
+// IsRemoval reports whether the path is gone afterwards.
+func (c Change) IsRemoval() bool { return isAbsent(c.To) }
+
+// IsSubmodule reports whether the path is one afterwards.
+func (c Change) IsSubmodule() bool { return c.Mode == "160000" }
+
 // Paths returns the paths of changes.
 func Paths(changes []Change) []string {
 	paths := make([]string, len(changes))

@@ -47,7 +47,7 @@ func (m *Merger) Write(ctx context.Context, dir, now, wanted string, paths []str
 	}
 	defer root.Close()
 	for _, change := range changes {
-		if !isAbsent(change.To) {
+		if !change.IsRemoval() {
 			continue
 		}
 		if err := root.RemoveAll(change.Path); err != nil {
