@@ -120,16 +120,11 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	usersIn := w.usersFolders()
 	for _, path := range slices.Concat(untracked, gitFolders) {
 		path = strings.TrimSuffix(path, "/")
 		isUsers := w.checkout.keeps(path) || w.checkout.isUsersRepository(path)
 		if isUsers && s.setupFiles[path] == nil {
 			continue
-		}
-		if usersIn[path] != "" {
-			// The setup has made a repository around a file of the user's.
-			path += "/.git"
 		}
 		if file, err := readSetupFile(filepath.Join(w.dir, path)); err == nil {
 			s.setupFiles[path] = file
@@ -175,7 +170,7 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 	s.releaseTouchedSetupFiles()
 	var errs []error
 	for path := range s.setupFiles {
-		errs = append(errs, os.RemoveAll(filepath.Join(w.dir, path)))
+		errs = append(errs, w.removeAllButKept(path))
 		delete(w.checkout.kept, path)
 	}
 	if len(s.setupEdits) > 0 {

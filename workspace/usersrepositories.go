@@ -93,7 +93,13 @@ func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
 			continue
 		}
 		if kept := usersIn[change.Path]; kept != "" && exists(filepath.Join(w.dir, kept)) {
-			return errInTheWay(fmt.Sprintf("%s is a folder with your %s", change.Path, kept), "no folder", to)
+			if !s.isRecovering {
+				return errInTheWay(fmt.Sprintf("%s is a folder with your %s", change.Path, kept), "no folder", to)
+			}
+			// The user's own branch has no folder there, so it is the killed run's. They may have added to it since.
+			w.checkout.record.Kept = slices.DeleteFunc(w.checkout.record.Kept, func(path string) bool { return strings.HasPrefix(path, change.Path+"/") })
+			inTheWay = append(inTheWay, change.Path)
+			continue
 		}
 		switch submodule := w.submoduleAround(change); {
 		case submodule == "" || slices.Contains(inTheWay, submodule):
@@ -113,7 +119,8 @@ func errInTheWay(here, there string, to Commit) error {
 // usersFolders returns the folders that hold a kept path or a submodule of the user's, each with one of those.
 func (w *Workspace) usersFolders() map[string]string {
 	holds := map[string]string{}
-	for _, path := range slices.Concat(w.checkout.record.Kept, w.checkout.record.Submodules) {
+	submodules := slices.DeleteFunc(slices.Clone(w.checkout.record.Submodules), func(path string) bool { return !w.hasRepositoryAt(path) })
+	for _, path := range slices.Concat(w.checkout.record.Kept, submodules) {
 		path = strings.TrimSuffix(path, "/")
 		for folder := filepath.Dir(path); folder != "." && holds[folder] == ""; folder = filepath.Dir(folder) {
 			holds[folder] = path
