@@ -97,7 +97,7 @@ func TestNoteStaysWhileTheUsersBranchDiffers(t *testing.T) {
 	mine := strings.TrimSpace(s.git("commit-tree", "-p", "main", "-m", "Mine", "main^{tree}"))
 	s.git("branch", "lump/job/a", mine)
 	s.check(os.Remove(filepath.Join(s.out, "hold")))
-	run.exits(1, "(?s)Status: .*lump/job/a in this clone and a worker's .* have diverged")
+	run.exits(1, "Status: ", "lump/job/a in this clone and a worker's .* have diverged")
 	s.fleet("run", "job").exits(1, "have diverged")
 
 	s.git("branch", "-m", "lump/job/a", "mine")
