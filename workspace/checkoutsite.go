@@ -170,8 +170,14 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 	s.releaseTouchedSetupFiles()
 	var errs []error
 	for path := range s.setupFiles {
-		errs = append(errs, w.removeAllButKept(path))
+		for _, part := range w.withoutUsers(path) {
+			errs = append(errs, os.RemoveAll(filepath.Join(w.dir, part)))
+		}
 		delete(w.checkout.kept, path)
+	}
+	if len(s.setupFiles) > 0 {
+		// A step may have staged them.
+		errs = append(errs, w.git.Unstage(ctx, w.head.ID, slices.Collect(maps.Keys(s.setupFiles))))
 	}
 	if len(s.setupEdits) > 0 {
 		_, err := s.restore(ctx, func(path string) bool { return slices.Contains(s.setupEdits, path) })

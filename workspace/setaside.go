@@ -57,56 +57,15 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 		if err != nil {
 			return places, err
 		}
-		place := filepath.Join(folder, filepath.Base(path))
-		if err := os.Rename(filepath.Join(w.dir, path), place); err != nil {
-			return places, err
-		}
-		places[path] = place
-		if err := w.bringBackKept(path, place); err != nil {
-			return places, err
+		places[path] = filepath.Join(folder, filepath.Base(path))
+		for _, part := range w.withoutUsers(path) {
+			to := places[path] + strings.TrimPrefix(part, path)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(filepath.Join(w.dir, part), to)); err != nil {
+				return places, err
+			}
 		}
 	}
 	return places, nil
-}
-
-// keptBelow returns what the user had in a folder of their checkout, as paths from that folder.
-func (w *Workspace) keptBelow(folder string) []string {
-	if w.checkout == nil {
-		return nil
-	}
-	var below []string
-	for _, path := range w.checkout.record.Kept {
-		if rest, ok := strings.CutPrefix(path, folder+"/"); ok && rest != "" {
-			below = append(below, strings.TrimSuffix(rest, "/"))
-		}
-	}
-	return below
-}
-
-// bringBackKept returns the user's files from a folder that is now at place.
-func (w *Workspace) bringBackKept(folder, place string) error {
-	for _, path := range w.keptBelow(folder) {
-		from, to := filepath.Join(place, path), filepath.Join(w.dir, folder, path)
-		if !exists(from) || !filescan.IsInPlainFolder(place, path) {
-			continue
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(from, to)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// removeAllButKept removes a file, or a repository that may lie around files of the user's.
-func (w *Workspace) removeAllButKept(path string) error {
-	if len(w.keptBelow(path)) == 0 {
-		return os.RemoveAll(filepath.Join(w.dir, path))
-	}
-	places, err := w.moveAside([]string{path})
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Dir(places[path]))
 }
 
 // newRepositories finds them whether or not a step has staged them.

@@ -116,12 +116,39 @@ func errInTheWay(here, there string, to Commit) error {
 	return fmt.Errorf("%s in your checkout, but %s in %.10s, which the run needs; switch to a branch like that first, or use `workspace: worktree`", here, there, to.ID)
 }
 
-// usersFolders returns the folders that hold a kept path or a submodule of the user's, each with one of those.
+// usersPaths returns the kept paths and the user's submodules, without final slashes.
+func (w *Workspace) usersPaths() []string {
+	paths := slices.DeleteFunc(slices.Clone(w.checkout.record.Submodules), func(path string) bool { return !w.hasRepositoryAt(path) })
+	for _, path := range w.checkout.record.Kept {
+		paths = append(paths, strings.TrimSuffix(path, "/"))
+	}
+	return paths
+}
+
+// withoutUsers returns a path, or if the user has something in that folder, all else that is in there.
+func (w *Workspace) withoutUsers(path string) []string {
+	if w.checkout == nil || !filescan.IsInPlainFolder(w.dir, path+"/.git") {
+		return []string{path}
+	}
+	users := slices.DeleteFunc(w.usersPaths(), func(own string) bool { return !strings.HasPrefix(own, path+"/") })
+	if len(users) == 0 {
+		return []string{path}
+	}
+	var parts []string
+	// What cannot be listed stays.
+	entries, _ := os.ReadDir(filepath.Join(w.dir, path))
+	for _, entry := range entries {
+		if inner := path + "/" + entry.Name(); !slices.Contains(users, inner) {
+			parts = append(parts, w.withoutUsers(inner)...)
+		}
+	}
+	return parts
+}
+
+// usersFolders returns the folders that hold one of usersPaths, each with one of those.
 func (w *Workspace) usersFolders() map[string]string {
 	holds := map[string]string{}
-	submodules := slices.DeleteFunc(slices.Clone(w.checkout.record.Submodules), func(path string) bool { return !w.hasRepositoryAt(path) })
-	for _, path := range slices.Concat(w.checkout.record.Kept, submodules) {
-		path = strings.TrimSuffix(path, "/")
+	for _, path := range w.usersPaths() {
 		for folder := filepath.Dir(path); folder != "." && holds[folder] == ""; folder = filepath.Dir(folder) {
 			holds[folder] = path
 		}
