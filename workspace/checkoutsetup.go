@@ -1,0 +1,115 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (s *checkoutSite) keepSetup(ctx context.Context) error {
+	w := s.space
+	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	gitFolders, err := w.gitFoldersAmongFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Concat(untracked, gitFolders) {
+		path = strings.TrimSuffix(path, "/")
+		isUsers := w.checkout.keeps(path) || w.checkout.isUsersRepository(path)
+		if isUsers && s.setupFiles[path] == nil {
+			continue
+		}
+		if file, err := readSetupFile(filepath.Join(w.dir, path)); err == nil {
+			s.setupFiles[path] = file
+			w.checkout.kept[path] = true
+		}
+	}
+	s.hasSetup = true
+	s.setupSubmodules = s.users.NoteSetup(ctx)
+	w.submodules = nil
+	staged, edits, err := s.stageAside(ctx)
+	if err != nil || len(edits) == 0 {
+		return err
+	}
+	s.setupEdits = edits
+	tree, err := staged.Output(ctx, "write-tree")
+	if err != nil {
+		return err
+	}
+	s.setupTree, err = w.withKept(ctx, tree, w.head.Tree)
+	return err
+}
+
+func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.hasSetup }
+
+// releaseTouchedSetupFiles makes the setup's files that a step has changed that
+// step's work, and reports whether there were any. The setup must then run again.
+func (s *checkoutSite) releaseTouchedSetupFiles() bool {
+	released := false
+	for path, file := range s.setupFiles {
+		if file.changed() {
+			s.hasSetup = false
+			delete(s.setupFiles, path)
+			delete(s.space.checkout.kept, path)
+			released = true
+		}
+	}
+	return released
+}
+
+// dropSetup takes the setup's work out of the user's checkout.
+func (s *checkoutSite) dropSetup(ctx context.Context) error {
+	s.releaseTouchedSetupFiles()
+	errs := []error{s.removeSetupFiles(ctx)}
+	if len(s.setupEdits) > 0 {
+		_, err := s.restore(ctx, func(path string) bool { return slices.Contains(s.setupEdits, path) })
+		errs = append(errs, err)
+	}
+	errs = append(errs, s.dropSetupInSubmodules(ctx))
+	clear(s.setupFiles)
+	s.setupEdits = nil
+	s.setupTree = ""
+	s.hasSetup = false
+	return errors.Join(errs...)
+}
+
+func (s *checkoutSite) removeSetupFiles(ctx context.Context) error {
+	if len(s.setupFiles) == 0 {
+		return nil
+	}
+	w := s.space
+	paths := slices.Sorted(maps.Keys(s.setupFiles))
+	usersIn := w.usersFolders()
+	for _, path := range paths {
+		var err error
+		if usersIn[path] != "" {
+			// It is a repository around files of the user's, which a step may have renamed.
+			_, err = w.moveAside([]string{path})
+		} else {
+			err = os.RemoveAll(filepath.Join(w.dir, path))
+		}
+		if err != nil {
+			return err
+		}
+		delete(w.checkout.kept, path)
+	}
+	// A step may have staged them, and the setup may have put them in the place of tracked files.
+	if err := w.git.Unstage(ctx, w.head.ID, paths); err != nil {
+		return err
+	}
+	missing, err := w.git.List(ctx, "ls-files", "--deleted", "-z")
+	missing = slices.DeleteFunc(missing, func(file string) bool {
+		return !slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(file+"/", path+"/") })
+	})
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	return w.git.RestoreFiles(ctx, w.head.ID, missing)
+}
