@@ -86,16 +86,8 @@ func (s *checkoutSite) removeSetupFiles(ctx context.Context) error {
 	}
 	w := s.space
 	paths := slices.Sorted(maps.Keys(s.setupFiles))
-	usersIn := w.usersFolders()
 	for _, path := range paths {
-		var err error
-		if usersIn[path] != "" {
-			// It is a repository around files of the user's, which a step may have renamed.
-			_, err = w.moveAside([]string{path})
-		} else {
-			err = os.RemoveAll(filepath.Join(w.dir, path))
-		}
-		if err != nil {
+		if err := s.removeSetupFile(path); err != nil {
 			return err
 		}
 		delete(w.checkout.kept, path)
@@ -112,4 +104,26 @@ func (s *checkoutSite) removeSetupFiles(ctx context.Context) error {
 		return err
 	}
 	return w.git.RestoreFiles(ctx, w.head.ID, missing)
+}
+
+// removeSetupFile removes a file or a repository. If something of the user's is missing,
+// a step may have moved it into that repository, which is then set aside instead.
+func (s *checkoutSite) removeSetupFile(path string) error {
+	w := s.space
+	if s.setupFiles[path].info.IsDir() && s.missesUsersPath() {
+		_, err := w.moveAside([]string{path})
+		return err
+	}
+	var errs []error
+	for _, part := range w.withoutUsers(path) {
+		errs = append(errs, os.RemoveAll(filepath.Join(w.dir, part)))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *checkoutSite) missesUsersPath() bool {
+	w := s.space
+	record := w.checkout.record
+	return slices.ContainsFunc(record.Kept, func(path string) bool { return !exists(filepath.Join(w.dir, path)) }) ||
+		slices.ContainsFunc(record.Submodules, func(path string) bool { return s.users.IsUsers(path) && !w.hasRepositoryAt(path) })
 }
