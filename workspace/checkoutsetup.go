@@ -106,19 +106,15 @@ func (s *checkoutSite) removeSetupFiles(ctx context.Context) error {
 	return w.git.RestoreFiles(ctx, w.head.ID, missing)
 }
 
-// removeSetupFile removes a file or a repository. If something of the user's is missing,
-// a step may have moved it into that repository, which is then set aside instead.
+// removeSetupFile removes a file or a repository. If the repository lies around files of the
+// user's, or one of those is missing, a step may have moved it there. So that one is set aside.
 func (s *checkoutSite) removeSetupFile(path string) error {
 	w := s.space
-	if s.setupFiles[path].info.IsDir() && s.missesUsersPath() {
+	if s.setupFiles[path].info.IsDir() && (w.usersFolders()[path] != "" || s.missesUsersPath()) {
 		_, err := w.moveAside([]string{path})
 		return err
 	}
-	var errs []error
-	for _, part := range w.withoutUsers(path) {
-		errs = append(errs, os.RemoveAll(filepath.Join(w.dir, part)))
-	}
-	return errors.Join(errs...)
+	return os.RemoveAll(filepath.Join(w.dir, path))
 }
 
 func (s *checkoutSite) missesUsersPath() bool {
