@@ -136,11 +136,10 @@ func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, fro
 	var users, others []string
 	for _, path := range paths {
 		switch isUsers := s.isUsers(path); {
-		case w.checkout.keeps(path) && !isUsers:
-		case !isUsers:
-			others = append(others, path)
-		case slices.Contains(moved, path):
+		case isUsers && slices.Contains(moved, path):
 			users = append(users, path)
+		case !isUsers && !w.checkout.keeps(path):
+			others = append(others, path)
 		}
 	}
 	g := w.git.WithEnv("GIT_LITERAL_PATHSPECS=1")

@@ -85,7 +85,7 @@ func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
 	staged, err := w.git.Submodules(ctx)
 	for _, path := range staged {
 		isNew := !w.submodules.Has(path) && !w.checkout.isUsersRepository(path)
-		if isNew && filescan.IsInPlainFolder(w.dir, path+"/.git") {
+		if isNew && filescan.IsPlainFolder(w.dir, path) {
 			repositories = append(repositories, path)
 		}
 	}

@@ -127,7 +127,7 @@ func (w *Workspace) usersPaths() []string {
 
 // withoutUsers returns a path, or if the user has something in that folder, all else that is in there.
 func (w *Workspace) withoutUsers(path string) []string {
-	if w.checkout == nil || !filescan.IsInPlainFolder(w.dir, path+"/.git") {
+	if w.checkout == nil || !filescan.IsPlainFolder(w.dir, path) {
 		return []string{path}
 	}
 	users := slices.DeleteFunc(w.usersPaths(), func(own string) bool { return !strings.HasPrefix(own, path+"/") })
@@ -163,7 +163,7 @@ func (w *Workspace) submoduleAround(change merging.Change) string {
 		path = filepath.Dir(path)
 	}
 	for ; path != "."; path = filepath.Dir(path) {
-		if w.hasRepositoryAt(path) && !w.checkout.keeps(path+"/.git") && filescan.IsInPlainFolder(w.dir, path+"/.git") {
+		if w.hasRepositoryAt(path) && !w.checkout.keeps(path+"/.git") && filescan.IsPlainFolder(w.dir, path) {
 			return path
 		}
 	}

@@ -92,7 +92,7 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 	}
 	states := s.readAgain(ctx, repositories...)
 	for _, path := range slices.Sorted(maps.Keys(states)) {
-		if err := s.checkFiles(path, states); err != nil {
+		if err := s.checkFiles(path, states[path]); err != nil {
 			return nil, err
 		}
 	}
@@ -110,9 +110,9 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 	return links, nil
 }
 
-// checkFiles refuses new edits in a submodule. states has them all as they are now.
-func (s *Submodules) checkFiles(path string, states map[string]submodule) error {
-	now, before := states[path], s.before[path]
+// checkFiles refuses new edits in a submodule.
+func (s *Submodules) checkFiles(path string, now submodule) error {
+	before := s.before[path]
 	isOwnFile := func(edit merging.Change) bool { return !s.Has(path + "/" + edit.Path) }
 	switch {
 	case s.IsUsers(path) && now.isClean() && !before.isClean():

@@ -118,7 +118,7 @@ func (s *Submodules) read(ctx context.Context, path string) submodule {
 // isFolder reports whether a path is a folder of the workspace. A step may have put a
 // link in its place, or in that of a folder above.
 func (s *Submodules) isFolder(path string) bool {
-	return filepath.IsLocal(path) && filescan.IsInPlainFolder(s.dir, path+"/.git")
+	return filepath.IsLocal(path) && filescan.IsPlainFolder(s.dir, path)
 }
 
 func readPointer(dir string) string {

@@ -137,11 +137,9 @@ func (s *Submodules) CheckRefs(ctx context.Context) error {
 // for them. Unlike git's own update, it fails rather than write over an ignored file.
 func (s *Submodules) CheckOut(ctx context.Context, g git.Runner, paths []string) error {
 	for inner := range s.users {
-		holder := "."
-		for folder := filepath.Dir(inner); folder != "." && holder == "."; folder = filepath.Dir(folder) {
-			if s.Has(folder) {
-				holder = folder
-			}
+		holder := filepath.Dir(inner)
+		for holder != "." && !s.Has(holder) {
+			holder = filepath.Dir(holder)
 		}
 		if name, isDeclared := s.git.In(filepath.Join(s.dir, holder)).SubmoduleName(ctx, strings.TrimPrefix(inner, holder+"/")); isDeclared {
 			g = g.WithConfig("submodule." + name + ".update=!git checkout --quiet --detach --no-overwrite-ignore")

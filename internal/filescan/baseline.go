@@ -208,12 +208,15 @@ func IsPlainFile(root, path string) bool {
 // IsFileOrRepository reports whether a path below root is something that git can stage now.
 func IsFileOrRepository(root, path string) bool {
 	_, err := lstat(filepath.Join(root, path, ".git"))
-	return IsPlainFile(root, path) || err == nil && IsInPlainFolder(root, path+"/.git")
+	return IsPlainFile(root, path) || err == nil && IsPlainFolder(root, path)
 }
 
 // IsInPlainFolder reports whether the folders of a path below root exist, and none is a link.
-func IsInPlainFolder(root, path string) bool {
-	for folder := filepath.Dir(path); folder != "."; folder = filepath.Dir(folder) {
+func IsInPlainFolder(root, path string) bool { return IsPlainFolder(root, filepath.Dir(path)) }
+
+// IsPlainFolder reports whether a path below root is a folder now, and neither is nor lies behind a link.
+func IsPlainFolder(root, path string) bool {
+	for folder := filepath.Clean(path); folder != "."; folder = filepath.Dir(folder) {
 		if info, err := lstat(filepath.Join(root, folder)); err != nil || !info.isFolder() {
 			return false
 		}
