@@ -170,13 +170,16 @@ func (l *attemptLog) warn(err error) {
 }
 
 // keepEdits saves what a workspace has beyond its last commit as the record's
-// patch, and returns its path, or "" if there is nothing. It sets aside the
-// repositories that steps have made, and says where.
+// patch, and returns its path, or "" if there is nothing. It also keeps the
+// commits and the repositories that steps have left, and says where.
 func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) (patch string, err error) {
 	space.RemoveGitLocks()
 	write, err := space.Unsaved(ctx)
 	if write != nil {
 		patch, err = l.writer.KeepPatch(write)
+	}
+	for _, note := range space.KeepLeftWork(ctx) {
+		l.warn(note)
 	}
 	places, asideErr := space.SetAside(ctx)
 	for _, path := range slices.Sorted(maps.Keys(places)) {

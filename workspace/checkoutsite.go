@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
@@ -105,9 +104,18 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 		return nil, err
 	}
 	head, err := s.space.repo.Resolve(ctx, "HEAD")
-	// The branches that steps made stay in the user's repository.
-	keep := func(ref, _ string) (string, error) { return strings.TrimPrefix(ref, headsPrefix), nil }
-	return &audit.History{Git: s.space.git, Head: head.ID, Refs: made, Before: refs.Before(), Keep: keep}, err
+	history := refs.History(made)
+	history.Head = head.ID
+	return history, err
+}
+
+// keep needs no ref for a branch that steps made, which stays in the user's repository.
+func (s *checkoutSite) keep(ctx context.Context, work audit.LeftWork) (string, error) {
+	if work.Branch != "" {
+		return work.Branch, nil
+	}
+	kept := audit.KeptRef(work.Commit)
+	return kept, s.space.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: work.Commit, Force: true})
 }
 
 func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {

@@ -27,7 +27,7 @@ type Loan struct {
 // so that nothing they do with git reaches the user's repository or a later context.
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
-	w.moves = nil
+	w.trail = nil
 	env, err := w.site.lend(ctx, loan)
 	if err != nil || loan.ForHooks {
 		return env, err
@@ -39,8 +39,9 @@ func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, err
 // TakeBack ends the loan to a context, whether its steps passed or not. In the
 // user's checkout, its error says what they did to the stash or to other branches,
 // and how to restore that.
-func (w *Workspace) TakeBack(ctx context.Context) (err error) {
-	w.moves, err = w.site.takeBack(context.WithoutCancel(ctx))
+func (w *Workspace) TakeBack(ctx context.Context) error {
+	history, err := w.site.takeBack(context.WithoutCancel(ctx))
+	w.trail = &trail{history: history}
 	return err
 }
 
@@ -75,18 +76,10 @@ func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
 		}
 		return w.submodules.Links(ctx, repositories)
 	})
-	if err != nil || w.moves == nil {
+	if err != nil {
 		return edit, err
 	}
-	history := *w.moves
-	w.moves = nil
-	history.Start = w.head.ID
-	history.Tree = edit.Tree
-	history.Changed, err = w.git.ChangedPaths(ctx, w.head.Tree, edit.Tree)
-	if err != nil {
-		return Edit{}, err
-	}
-	return edit, history.Check(ctx)
+	return edit, w.checkTrail(ctx, edit.Tree)
 }
 
 // Snapshot is Collect for a caller that needs only the tree.
@@ -109,6 +102,7 @@ func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) 
 	ctx = context.WithoutCancel(ctx)
 	tree, err := w.Salvage(ctx)
 	if err == nil {
+		w.trail.endAt(tree)
 		err = w.reclaimSubmodules(ctx)
 	}
 	inSubmodules := ""

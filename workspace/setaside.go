@@ -53,7 +53,7 @@ func (s *checkoutSite) removeRepositories(ctx context.Context, paths []string) e
 func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 	places := map[string]string{}
 	for _, path := range paths {
-		folder, err := os.MkdirTemp(w.site.asideFolder(), "set-aside-")
+		folder, err := w.newAsideFolder()
 		if err != nil {
 			return places, err
 		}
@@ -66,6 +66,10 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 		}
 	}
 	return places, nil
+}
+
+func (w *Workspace) newAsideFolder() (string, error) {
+	return os.MkdirTemp(w.site.asideFolder(), "set-aside-")
 }
 
 // newRepositories finds them whether or not a step has staged them.

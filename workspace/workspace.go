@@ -37,9 +37,9 @@ type Workspace struct {
 	// alwaysStaged are files of lump's own that are staged even if they are ignored.
 	alwaysStaged []string
 
-	// submodules and moves follow the running context, from Lend and from TakeBack on.
+	// submodules and trail follow the running context, from Lend and from TakeBack on.
 	submodules *audit.Submodules
-	moves      *audit.History
+	trail      *trail
 }
 
 // site is what differs between a worktree and the user's checkout.
@@ -51,6 +51,8 @@ type site interface {
 	watchSubmodules(ctx context.Context) (*audit.Submodules, error)
 	// takeBack returns nil if the steps have moved no ref.
 	takeBack(ctx context.Context) (*audit.History, error)
+	// keep makes work that they left outlive the context, and returns a name for its commit.
+	keep(ctx context.Context, work audit.LeftWork) (string, error)
 
 	keepSetup(ctx context.Context) error
 	setup() (edits []string, kept bool)
@@ -97,6 +99,7 @@ func (w *Workspace) Reset(ctx context.Context, branch string, to Commit) error {
 	// A reset that is cancelled halfway leaves files of two commits, so let it finish.
 	ctx = context.WithoutCancel(ctx)
 	w.alwaysStaged = nil
+	w.trail = nil
 	return w.site.reset(ctx, branch, to)
 }
 
@@ -132,6 +135,7 @@ func (w *Workspace) Advance(ctx context.Context, branch, from string, c Commit) 
 	w.filesMatchHead = matches
 	w.alwaysStaged = nil
 	w.submodules = nil
+	w.trail = nil
 	return nil
 }
 

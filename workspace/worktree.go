@@ -187,12 +187,16 @@ func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if moves == nil || err != nil {
 		return nil, err
 	}
-	// The steps' objects go with their folder, so a commit to keep is fetched from it.
-	keep := func(ref, commit string) (string, error) {
-		kept := audit.KeptRef(commit)
-		return kept, s.fetchFromSteps(ctx, "+"+ref+":"+kept)
+	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, Before: moves.Before}, nil
+}
+
+// keep fetches the commit, since the steps' objects go with their folder.
+func (s *worktreeSite) keep(ctx context.Context, work audit.LeftWork) (string, error) {
+	kept := audit.KeptRef(work.Commit)
+	if err := s.files.Steps.SetRef(kept, work.Commit); err != nil {
+		return "", err
 	}
-	return &audit.History{Git: steps.Git(), Head: moves.Head, Refs: moves.Refs, ResetFrom: moves.ResetFrom, Before: moves.Before, Keep: keep}, nil
+	return kept, s.fetchFromSteps(ctx, "+"+kept+":"+kept)
 }
 
 func (s *worktreeSite) keepSetup(ctx context.Context) error {

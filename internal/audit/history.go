@@ -8,7 +8,6 @@ package audit
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,31 +28,33 @@ type History struct {
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
-	// ResetFrom are the commits that HEAD was at before each reset or new commit, if that is known.
-	ResetFrom []string
+	// EarlierMoves is how many entries HEAD's reflog had by then.
+	EarlierMoves int
 	// Tree is that of the context's commit, and Changed the paths in which it differs from Start.
 	Tree    string
 	Changed []string
-	// Keep makes the commit of a ref outlive the context, and returns a name for it.
-	Keep func(ref, commit string) (string, error)
 }
 
-// Check says why the files are not the context's own, whole edit.
+// Check says why the files hold or undo work that is not the context's own.
 func (h History) Check(ctx context.Context) error {
+	moves := h.moves(ctx)
 	if h.Head != "" && h.Head != h.Start {
-		if err := h.checkNothingUndone(ctx); err != nil {
+		if err := h.checkNothingUndone(ctx, moves); err != nil {
 			return err
 		}
 		if err := h.checkNothingBorrowed(ctx); err != nil {
 			return err
 		}
 	}
-	for _, commit := range h.ResetFrom {
-		if err := h.checkNothingCarried(ctx, commit); err != nil {
+	for _, m := range moves {
+		if m.isSwitch() {
+			continue
+		}
+		if err := h.checkNothingCarried(ctx, m.from); err != nil {
 			return err
 		}
 	}
-	return h.checkNothingLeft(ctx)
+	return nil
 }
 
 // checkNothingCarried catches a switch to other work that a reset or an amend then hid.
@@ -82,10 +83,10 @@ func (h History) checkNothingCarried(ctx context.Context, resetFrom string) erro
 
 // checkNothingUndone catches a switch to an older commit. The files then lack what
 // came after it, and a commit of them would take that away again.
-func (h History) checkNothingUndone(ctx context.Context) error {
+func (h History) checkNothingUndone(ctx context.Context, moves []move) error {
 	dropped, err := h.changedSince(ctx, h.Head, h.Start)
 	undone := slices.DeleteFunc(dropped, func(path string) bool { return !slices.Contains(h.Changed, path) })
-	if len(undone) > 0 && !h.onlyCommitted(ctx) {
+	if len(undone) > 0 && !onlyCommitted(moves, h.Start) {
 		return fmt.Errorf("a step left the workspace at %.10s, which lacks commits that the context began with, so its commit would undo their changes to %s; have the steps stay on the commit that they are given",
 			h.Head, words.Few(undone))
 	}
@@ -112,68 +113,22 @@ func (h History) checkNothingBorrowed(ctx context.Context) error {
 	return err
 }
 
-// checkNothingLeft catches work that a step committed or stashed, and then left.
-func (h History) checkNothingLeft(ctx context.Context) error {
-	known := append([]string{h.Start}, h.Before...)
-	if h.Head != "" {
-		known = append(known, h.Head)
-	}
-	for ref, commit := range h.Refs {
-		if strings.HasPrefix(ref, "refs/remotes/") {
-			known = append(known, commit)
-		}
-	}
-	isKnown := make(map[string]bool, len(known))
-	for _, commit := range known {
-		isKnown[commit] = true
-	}
-	for _, ref := range slices.Sorted(maps.Keys(h.Refs)) {
-		// Agents often stash or leave a try that they give up. It matters only if it is all there is.
-		isBranch := strings.HasPrefix(ref, "refs/heads/")
-		if isKnown[h.Refs[ref]] || !isBranch && len(h.Changed) > 0 {
-			continue
-		}
-		if err := h.checkRef(ctx, ref, known); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (h History) checkRef(ctx context.Context, ref string, known []string) error {
-	commit := h.Refs[ref]
-	if own, err := countCommits(ctx, h.Git, commit, known); own == 0 || err != nil {
-		return err
-	}
-	paths, err := h.changedSince(ctx, h.Start, commit)
-	missing := slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(h.Changed, path) })
-	if err != nil || len(missing) == 0 && ref != stashRef {
-		return err
-	}
-	kept, err := h.Keep(ref, commit)
-	switch {
-	case err != nil:
-		return err
-	case ref == stashRef:
-		return fmt.Errorf("a step left its work in the stash, and none in the workspace; have it end with `git stash pop`; `git stash apply %s` brings the work back", kept)
-	case !strings.HasPrefix(ref, "refs/heads/"):
-		return fmt.Errorf("a step committed its work and then switched away from it; have the steps end where their work is; `git log -p %s` shows it", kept)
-	}
-	return fmt.Errorf("a step left work on the branch %s, and the workspace lacks its changes to %s; have the steps end where their work is; `git log -p %s` shows it",
-		strings.TrimPrefix(ref, "refs/heads/"), words.Few(missing), kept)
-}
-
 // changedSince returns the paths that tip has changed since it parted from other.
 func (h History) changedSince(ctx context.Context, other, tip string) ([]string, error) {
-	fork, err := h.Git.Output(ctx, "merge-base", other, tip)
-	if git.ExitedWith(err, 1) {
-		// They have no history in common.
-		return h.Git.ChangedPaths(ctx, other, tip)
-	}
+	fork, err := forkOf(ctx, h.Git, other, tip)
 	if err != nil || fork == tip {
 		return nil, err
 	}
 	return h.Git.ChangedPaths(ctx, fork, tip)
+}
+
+// forkOf returns the commit at which tip parted from other, or other if they have no history in common.
+func forkOf(ctx context.Context, g git.Runner, other, tip string) (string, error) {
+	fork, err := g.Output(ctx, "merge-base", other, tip)
+	if git.ExitedWith(err, 1) {
+		return other, nil
+	}
+	return fork, err
 }
 
 // countCommits returns how many commits on the first-parent line of tip none of the others has.

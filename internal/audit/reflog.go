@@ -3,13 +3,14 @@ package audit
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
 
-// move is an entry of a reflog.
-type move struct{ to, message string }
+// move is an entry of a reflog. Only History.moves sets from.
+type move struct{ from, to, message string }
 
 // movesOf returns a ref's moves, newest first. A ref that has no reflog has none.
 func movesOf(ctx context.Context, g git.Runner, ref string) []move {
@@ -17,7 +18,7 @@ func movesOf(ctx context.Context, g git.Runner, ref string) []move {
 	var moves []move
 	for line := range strings.Lines(out) {
 		to, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		moves = append(moves, move{to, message})
+		moves = append(moves, move{to: to, message: message})
 	}
 	return moves
 }
@@ -31,6 +32,28 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 	return moves
 }
 
+// countMoves returns how many entries HEAD's reflog has.
+func countMoves(ctx context.Context, g git.Runner) int {
+	out, _ := g.Output(ctx, "rev-list", "--walk-reflogs", "--count", "HEAD", "--")
+	count, _ := strconv.Atoi(out)
+	return count
+}
+
+// moves returns how HEAD has moved since the context began, newest first.
+func (h History) moves(ctx context.Context) []move {
+	moves := movesOf(ctx, h.Git, "HEAD")
+	if h.EarlierMoves > 0 {
+		since := max(countMoves(ctx, h.Git)-h.EarlierMoves, 0)
+		moves = moves[:min(since, len(moves))]
+	}
+	from := h.Start
+	for i := range slices.Backward(moves) {
+		moves[i].from = from
+		from = moves[i].to
+	}
+	return moves
+}
+
 // isCommit tells a commit from a switch, a reset and a rebase. With GIT_REFLOG_ACTION
 // set, as it is in the user's checkout, git logs that in place of the command's name: alone for a
 // switch, and with its stage in brackets for a rebase.
@@ -40,19 +63,26 @@ func (m move) isCommit() bool {
 	return ok && !isRebase && action != "checkout" && action != "reset" && detail != "updating HEAD"
 }
 
-// onlyCommitted reports whether HEAD came from Start by commits alone. If it then
-// lacks Start, a step has amended that commit, which takes nothing out of the files.
-func (h History) onlyCommitted(ctx context.Context) bool {
-	moves := movesOf(ctx, h.Git, "HEAD")
-	for i, m := range moves {
-		from := h.Start
-		if i+1 < len(moves) {
-			from = moves[i+1].to
-		}
-		if m.to != from && !m.isCommit() {
+// isSwitch reports whether the move gave the files those of another commit.
+func (m move) isSwitch() bool {
+	action, _, hasDetail := strings.Cut(m.message, ": ")
+	return action == "checkout" || action != "" && !hasDetail
+}
+
+// startsRebase is also true of a rebase that only switches to the branch that it was given.
+func (m move) startsRebase() bool {
+	action, detail, _ := strings.Cut(m.message, ": ")
+	return strings.HasPrefix(detail, "checkout ") && !strings.HasPrefix(action, "commit")
+}
+
+// onlyCommitted reports whether HEAD came from start by commits alone. If it then
+// lacks start, a step has amended that commit, which takes nothing out of the files.
+func onlyCommitted(moves []move, start string) bool {
+	for _, m := range moves {
+		if m.to != m.from && !m.isCommit() {
 			return false
 		}
-		if from == h.Start {
+		if m.from == start {
 			return true
 		}
 	}

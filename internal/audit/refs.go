@@ -19,6 +19,8 @@ type RefWatch struct {
 	options  RefOptions
 	branches map[string]string
 	stashes  []stash
+	// moves is how many entries HEAD's reflog had.
+	moves int
 }
 
 // RefOptions say what to watch.
@@ -43,7 +45,7 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 	if err := os.WriteFile(options.Trace, nil, 0o600); err != nil {
 		return nil, err
 	}
-	w := &RefWatch{options: options}
+	w := &RefWatch{options: options, moves: countMoves(ctx, options.Git)}
 	var err error
 	w.branches, w.stashes, err = w.read(ctx)
 	return w, err
@@ -54,8 +56,10 @@ func (w *RefWatch) Env() map[string]string {
 	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
 }
 
-// Before returns the commits that the branches were at.
-func (w *RefWatch) Before() []string { return slices.Collect(maps.Values(w.branches)) }
+// History returns what it knows of the steps' History. made is from Check.
+func (w *RefWatch) History(made map[string]string) *History {
+	return &History{Git: w.options.Git, Refs: made, Before: slices.Collect(maps.Values(w.branches)), EarlierMoves: w.moves}
+}
 
 func (w *RefWatch) read(ctx context.Context) (map[string]string, []stash, error) {
 	branches, err := w.options.Git.Refs(ctx, "refs/heads", stashRef)

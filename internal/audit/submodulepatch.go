@@ -66,7 +66,7 @@ func (s *Submodules) Repositories(ctx context.Context) []string {
 // canBeCompared reports whether a submodule's git folder has its files of now and of before.
 func (s *Submodules) canBeCompared(ctx context.Context, path string, now submodule) bool {
 	before := s.before[path]
-	return now.tree != "" && before.tree != "" && s.in(path).Run(ctx, "cat-file", "-e", before.tree) == nil
+	return now.tree != "" && before.tree != "" && s.hasObject(ctx, path, before.tree)
 }
 
 // changedFiles returns the paths in which a submodule differs from what it was before the
@@ -89,12 +89,16 @@ func (s *Submodules) writeEdits(ctx context.Context, out io.Writer, path string,
 	if err != nil {
 		return err
 	}
-	diff := []string{"diff-tree", "-r", "-p", "--binary", "--ignore-submodules",
-		"--src-prefix=a/" + path + "/", "--dst-prefix=b/" + path + "/", s.before[path].tree, now.tree, "--"}
+	diff := append(diffIn(path), s.before[path].tree, now.tree, "--")
 	for _, file := range ignored {
 		diff = append(diff, ":(exclude,literal)"+file)
 	}
 	return s.in(path).CopyTo(ctx, out, diff...)
+}
+
+// diffIn returns the command for a patch of a submodule, but for its two ends.
+func diffIn(path string) []string {
+	return []string{"diff-tree", "-r", "-p", "--binary", "--ignore-submodules", "--src-prefix=a/" + path + "/", "--dst-prefix=b/" + path + "/"}
 }
 
 // holdsOrdinaryFiles reports whether a submodule of the commit's own is now a folder that is no repository.

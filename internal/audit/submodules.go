@@ -25,6 +25,8 @@ type Submodules struct {
 	// users has those of them that are checked out in the user's own checkout.
 	users      map[string]*usersSubmodule
 	stepAction string
+	// refs has, from NoteRefs on, how the refs stood in those that are checked out.
+	refs map[string]submoduleRefs
 }
 
 // WatchSubmodules reads the submodules at paths in the workspace dir.
@@ -69,6 +71,10 @@ func (s *Submodules) Paths() []string { return s.paths }
 
 func (s *Submodules) in(path string) git.Runner {
 	return s.git.InSubmodule(filepath.Join(s.dir, path))
+}
+
+func (s *Submodules) hasObject(ctx context.Context, path, object string) bool {
+	return s.in(path).Run(ctx, "cat-file", "-e", object) == nil
 }
 
 // Has reports whether a path was a submodule when the context began.

@@ -54,6 +54,8 @@ func (now submodule) equal(before submodule) bool {
 	return now.head == before.head && now.branch == before.branch && now.pointer == before.pointer && now.hasSameEdits(before)
 }
 
+func (now submodule) hasCommit() bool { return now.head != "" && now.head != noCommit }
+
 func (now submodule) isEmpty() bool { return now.head == "" && now.isClean() }
 
 // ignores reports whether a file is ignored, or lies in a folder that is.

@@ -103,8 +103,9 @@ func (s *Submodules) NoteSetup(ctx context.Context) []string {
 	return s.Changed(ctx)
 }
 
-// WatchRefs reads the refs of the user's submodules for CheckRefs. trace is RefOptions.Trace.
+// WatchRefs is NoteRefs for the user's checkout, where CheckRefs needs them too. trace is RefOptions.Trace.
 func (s *Submodules) WatchRefs(ctx context.Context, trace string) (err error) {
+	s.NoteRefs(ctx)
 	for path, users := range s.users {
 		users.refs, err = WatchRefs(ctx, RefOptions{
 			// A step may move or remove the submodule's own folder.
@@ -176,7 +177,7 @@ func (s *Submodules) isMovedTo(ctx context.Context, path, other string) bool {
 	// A new folder can get the number of one that was deleted. After a plain mv, git
 	// may not find its git folder.
 	return s.before[path].pointer == readPointer(filepath.Join(s.dir, other)) && s.before[path].pointer != "" ||
-		s.in(other).Run(ctx, "cat-file", "-e", s.before[path].head) == nil
+		s.hasObject(ctx, other, s.before[path].head)
 }
 
 // moveBack takes the place of no more than an empty folder.

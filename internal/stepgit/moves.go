@@ -2,23 +2,16 @@ package stepgit
 
 import (
 	"context"
-	"strings"
 
 	"github.com/lump/lump/internal/git"
-	"github.com/lump/lump/internal/plainfile"
 )
-
-// leftPrefix starts the names that Moves gives to commits which the steps switched away from.
-const leftPrefix = "refs/left/"
 
 // Moves is where the steps have left HEAD and the branches.
 type Moves struct {
 	// Head is "" on a branch with no commit.
 	Head string
-	// Refs has the branches, the remote-tracking ones, the stash and the left commits, by full name.
+	// Refs has the branches, the remote-tracking ones and the stash, by full name.
 	Refs map[string]string
-	// ResetFrom are the commits that HEAD was at before each move that was no switch, such as a reset or an amend.
-	ResetFrom []string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
 }
@@ -30,14 +23,7 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 	if !f.refsMoved() {
 		return nil, nil
 	}
-	switchedFrom, resetFrom := f.readReflog()
-	// Steps start on no branch, so only the reflog knows what they committed there.
-	for _, commit := range switchedFrom {
-		if err := f.write(leftPrefix+commit, file{commit + "\n", private}); err != nil {
-			return nil, err
-		}
-	}
-	refs, err := f.git.Refs(ctx, "refs/heads", "refs/remotes", leftPrefix, "refs/stash")
+	refs, err := f.git.Refs(ctx, "refs/heads", "refs/remotes", "refs/stash")
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +31,10 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 	if err != nil && !git.ExitedWith(err, 1) {
 		return nil, err
 	}
-	return &Moves{Head: head, Refs: refs, ResetFrom: resetFrom, Before: f.template().tips}, nil
+	return &Moves{Head: head, Refs: refs, Before: f.template().tips}, nil
 }
 
-// readReflog returns the commits that HEAD has left.
-func (f *Folder) readReflog() (switchedFrom, resetFrom []string) {
-	reflog, _ := plainfile.Read(f.path("logs/HEAD"))
-	for line := range strings.Lines(string(reflog)) {
-		from, _, _ := strings.Cut(line, " ")
-		_, message, _ := strings.Cut(line, "\t")
-		switch {
-		case strings.Trim(from, "0") == "" || strings.Trim(from, "0123456789abcdef") != "":
-		case strings.HasPrefix(message, "checkout: "):
-			switchedFrom = append(switchedFrom, from)
-		default:
-			resetFrom = append(resetFrom, from)
-		}
-	}
-	return switchedFrom, resetFrom
+// SetRef gives a commit a name by which it can be fetched from the folder.
+func (f *Folder) SetRef(name, commit string) error {
+	return f.write(name, file{commit + "\n", private})
 }

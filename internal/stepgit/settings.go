@@ -30,7 +30,7 @@ var overrides = []setting{
 	{"maintenance.auto", "false"},
 	{"gc.auto", "0"},
 	{"core.fsmonitor", "false"},
-	// Folder.Moves goes by the reflogs, and lump reads the steps' index by itself.
+	// Moves and its callers go by the reflogs, and lump reads the steps' index by itself.
 	{"core.logallrefupdates", "true"},
 	{"core.splitindex", "false"},
 }

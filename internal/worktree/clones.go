@@ -103,5 +103,7 @@ func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
 	if f.inside != nil {
 		g = *f.inside
 	}
-	return submoduleState{clones: clones, files: audit.WatchSubmodules(ctx, g, f.dir, f.submodules)}, nil
+	files := audit.WatchSubmodules(ctx, g, f.dir, f.submodules)
+	files.NoteRefs(ctx)
+	return submoduleState{clones: clones, files: files}, nil
 }
