@@ -46,12 +46,17 @@ func keepLeftovers(ctx context.Context, repo *workspace.Repo, store *record.Stor
 	return keepPatch(ctx, repo, store, "leftovers", "recovered", from, to)
 }
 
-// keepPatch stores a patch as a record of its own, and returns its path.
+// keepPatch is storePatch for the difference between two commits.
 func keepPatch(ctx context.Context, repo *workspace.Repo, store *record.Store, subject, outcome, from, to string) (string, error) {
+	return storePatch(store, subject, outcome, func(out io.Writer) error { return repo.Diff(context.WithoutCancel(ctx), out, from, to) })
+}
+
+// storePatch stores a patch as a record of its own, and returns its path.
+func storePatch(store *record.Store, subject, outcome string, write func(io.Writer) error) (string, error) {
 	log, err := store.Begin(subject, "", nil)
 	if err != nil {
 		return "", err
 	}
-	path, err := log.KeepPatch(func(out io.Writer) error { return repo.Diff(context.WithoutCancel(ctx), out, from, to) })
+	path, err := log.KeepPatch(write)
 	return path, errors.Join(err, log.End(record.Ending{Outcome: outcome}))
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/lump/lump/internal/assign"
@@ -169,7 +170,11 @@ func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hoo
 	if err := w.runner.steps.lend(ctx, w.hooks, w.space, loan); err != nil {
 		return err
 	}
-	if err := w.hookLog.withRefusals(w.hooks, w.hooks.Hook(ctx, label, hook)); err != nil {
+	err := w.hookLog.withRefusals(w.hooks, w.hooks.Hook(ctx, label, hook))
+	if w.runner.workspaces.followsBranch() {
+		err = errors.Join(err, w.space.TakeBack(ctx))
+	}
+	if err != nil {
 		return &loggedError{err, w.hookLog.writer.LogPath()}
 	}
 	return nil
@@ -186,9 +191,6 @@ func (w *branchWorker) tearDown(ctx context.Context) {
 	}
 	if w.hooks != nil {
 		_ = w.hooks.Close()
-		if w.runner.workspaces.discardsUsersEdits() {
-			w.keepLateEdits(ctx)
-		}
 		_ = w.hookLog.writer.End(w.hookEnding)
 	}
 	w.runner.workspaces.put(w.space, w.hasUnsavedEdits)
@@ -200,14 +202,6 @@ func (w *branchWorker) warnOfHook(err error) {
 		return
 	}
 	w.hookLog.warn(err)
-}
-
-// keepLateEdits saves what changed in the checkout while the hooks ran. Those edits
-// may be the user's own.
-func (w *branchWorker) keepLateEdits(ctx context.Context) {
-	if patch := w.keepEdits(ctx, w.hookLog); patch != "" {
-		w.engine.emit(Event{Kind: Note, Branch: w.job.Name, Patch: patch, Message: "changes made after the last commit are saved in " + patch})
-	}
 }
 
 // keepEdits saves what the workspace has beyond its last commit as a patch, and

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/workspace"
@@ -27,8 +29,6 @@ type workspaces interface {
 	// followsBranch reports whether a workspace is switched to its branch. The branch
 	// must then exist before the first marker, and the files must keep up with it.
 	followsBranch() bool
-	// discardsUsersEdits reports whether leaving a branch resets files that the user can edit.
-	discardsUsersEdits() bool
 }
 
 // openWorkspaces locks the checkout and recovers from a crash, before git is read.
@@ -120,8 +120,6 @@ func (w *worktrees) sandboxOf(space *workspace.Workspace) *sandbox.Sandbox {
 
 func (w *worktrees) followsBranch() bool { return false }
 
-func (w *worktrees) discardsUsersEdits() bool { return false }
-
 // checkout is the user's own. It needs no mutex, since a run in it has one job.
 type checkout struct {
 	engine *Engine
@@ -149,7 +147,27 @@ func (c *checkout) take(ctx context.Context) error {
 	if errors.Is(err, workspace.ErrDirty) {
 		return &InvalidError{err}
 	}
+	if err != nil {
+		return err
+	}
+	space.SaveLateEdits(c.saveLateEdits)
 	c.space = space
+	return nil
+}
+
+// saveLateEdits keeps what may be the user's own work, and tells them where.
+func (c *checkout) saveLateEdits(late workspace.LateEdits) error {
+	e := c.engine
+	for _, path := range slices.Sorted(maps.Keys(late.SetAside)) {
+		e.warnf("the repository that was made at %s during the run is now at %s", path, late.SetAside[path])
+	}
+	if late.Patch == nil {
+		return nil
+	}
+	patch, err := storePatch(e.records, "leftovers", "recovered", late.Patch)
+	if err == nil {
+		e.emit(Event{Kind: Note, Branch: late.Branch, Patch: patch, Message: "changes made after the last commit are saved in " + patch})
+	}
 	return err
 }
 
@@ -178,5 +196,3 @@ func (c *checkout) release() { c.lock.Release() }
 func (c *checkout) sandboxOf(*workspace.Workspace) *sandbox.Sandbox { return nil }
 
 func (c *checkout) followsBranch() bool { return true }
-
-func (c *checkout) discardsUsersEdits() bool { return !c.stays }

@@ -98,6 +98,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if site.users, err = site.readSubmodules(ctx); err != nil {
 		return nil, err
 	}
+	site.settled = settledFiles{w.head.Tree, site.users}
 	return w, record.write(r)
 }
 
@@ -224,9 +225,7 @@ func (w *Workspace) attach(ctx context.Context) error {
 	if ref == "" {
 		return w.repo.updateRefs(ctx, git.RefUpdate{Ref: "HEAD", To: w.head.ID, Force: true})
 	}
-	// If HEAD cannot be read, it is not where it should be, and is set below.
-	position, _ := w.git.Output(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-	if position == w.head.ID+"\n"+ref {
+	if w.isAttached(ctx) {
 		return nil
 	}
 	// In place, the branch is the user's, and a commit that they made meanwhile must
@@ -250,14 +249,29 @@ func (w *Workspace) attach(ctx context.Context) error {
 	return w.git.Run(ctx, "symbolic-ref", "-m", reflogAction, "HEAD", ref)
 }
 
+// isAttached reports whether HEAD is on lump's branch, and that is where lump left it.
+func (w *Workspace) isAttached(ctx context.Context) bool {
+	// If HEAD cannot be read, it is not where it should be.
+	position, _ := w.git.Output(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	return position == w.head.ID+"\n"+w.checkout.record.Ref
+}
+
 // Close gives the checkout back to the user, without what was not committed.
 func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	site := w.site.(*checkoutSite)
+	record := &w.checkout.record
+	switches := !record.Stay || !w.filesMatchHead
+	isAtRisk := site.isSetups
+	if switches {
+		isAtRisk = anyPath
+	}
+	if err := site.keepLateEdits(ctx, isAtRisk); err != nil {
+		return fmt.Errorf("%w\nthe next lump run tries again", err)
+	}
 	if err := errors.Join(site.revertSubmodules(ctx), site.dropSetup(ctx)); err != nil {
 		return err
 	}
-	record := &w.checkout.record
 	to := w.head
 	if !record.Stay {
 		// The user's branch may have moved during the run. Their own moves stay, and
@@ -268,7 +282,7 @@ func (w *Workspace) Close(ctx context.Context) error {
 			return err
 		}
 	}
-	if !record.Stay || !w.filesMatchHead {
+	if switches {
 		if err := site.switchTo(ctx, record.OriginRef, to); err != nil {
 			return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
 		}

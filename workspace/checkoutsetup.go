@@ -34,17 +34,23 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	s.hasSetup = true
 	s.setupSubmodules = s.users.NoteSetup(ctx)
 	w.submodules = nil
+	w.filesMatchHead = true
 	staged, edits, err := s.stageAside(ctx)
-	if err != nil || len(edits) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(edits) == 0 {
+		return s.settle(ctx, w.head.Tree)
 	}
 	s.setupEdits = edits
 	tree, err := staged.Output(ctx, "write-tree")
 	if err != nil {
 		return err
 	}
-	s.setupTree, err = w.withKept(ctx, tree, w.head.Tree)
-	return err
+	if s.setupTree, err = w.withKept(ctx, tree, w.head.Tree); err != nil {
+		return err
+	}
+	return s.settle(ctx, s.setupTree)
 }
 
 func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.hasSetup }

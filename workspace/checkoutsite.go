@@ -18,10 +18,16 @@ type checkoutSite struct {
 	space *Workspace
 	// refs is set from a loan to a context until it is taken back.
 	refs *audit.RefWatch
+	// hookHasBranch is set for a loan to a hook, if any move of lump's branch is then the hook's.
+	hookHasBranch bool
 	// users is how the submodules stood when the run began. With isRecovering that is
 	// lost with its run, and users is how they stand now.
 	users        *audit.Submodules
 	isRecovering bool
+
+	// settled tells late edits from others. saveLate may be nil.
+	settled  settledFiles
+	saveLate func(LateEdits) error
 
 	hasSetup bool
 	// setupFiles are the new files of the setup, as it left them, and setupEdits the
@@ -40,6 +46,16 @@ func (r *Repo) checkoutWorkspace() *Workspace {
 }
 
 func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) error {
+	if err := s.keepLateEdits(ctx, anyPath); err != nil {
+		return err
+	}
+	if err := s.dropChangesAndSwitch(ctx, branch, to); err != nil {
+		return errors.Join(err, s.settleAsTheyAre(ctx))
+	}
+	return s.settle(ctx, to.Tree)
+}
+
+func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, to Commit) error {
 	w := s.space
 	if err := s.revertSubmodules(ctx); err != nil {
 		return err
@@ -64,7 +80,8 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
-		return env, s.watchForHooks(ctx)
+		s.lendToHook(ctx)
+		return env, nil
 	}
 	_, ignored, err := w.status(ctx)
 	if err != nil {
@@ -89,11 +106,29 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
+func (s *checkoutSite) lendToHook(ctx context.Context) {
+	// In place, what a hook does stays.
+	if w := s.space; !w.checkout.record.Stay {
+		w.filesMatchHead = false
+		// A person may have committed during the push.
+		s.hookHasBranch = w.isAttached(ctx)
+	}
+}
+
+// undoHooksCommits leaves their files, which are late edits from here on.
+func (s *checkoutSite) undoHooksCommits(ctx context.Context) error {
+	if !s.hookHasBranch {
+		return nil
+	}
+	s.hookHasBranch = false
+	return s.space.attach(ctx)
+}
+
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	refs := s.refs
 	s.refs = nil
 	if refs == nil {
-		return nil, nil
+		return nil, s.undoHooksCommits(ctx)
 	}
 	defer os.Remove(s.tracePath())
 	made, err := refs.Check(ctx)
@@ -143,6 +178,9 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 		return Edit{}, err
 	}
 	tree, err = w.withKept(ctx, tree, w.head.Tree)
+	if err == nil {
+		err = s.settle(ctx, tree)
+	}
 	if err != nil || tree == s.setupTree {
 		return Edit{Tree: w.head.Tree}, err
 	}
@@ -227,6 +265,9 @@ func (s *checkoutSite) commitWithHooks(ctx context.Context, tree string, commit 
 	}
 	id, err := w.git.Output(ctx, "rev-parse", "--verify", "HEAD")
 	if err != nil {
+		return "", err
+	}
+	if s.settled.tree, err = w.git.Output(ctx, "rev-parse", id+"^{tree}"); err != nil {
 		return "", err
 	}
 	// git commit has moved HEAD, and with it the branch. Only Advance may do that, by

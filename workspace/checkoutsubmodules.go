@@ -33,18 +33,12 @@ func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, 
 	return submodules, err
 }
 
-// watchForHooks lets Unsaved find what changes in the submodules while a branch's hooks
-// run, since switching the branch drops that.
-func (s *checkoutSite) watchForHooks(ctx context.Context) (err error) {
-	if w := s.space; w.submodules == nil && !w.checkout.record.Stay {
-		w.submodules, err = s.readSubmodules(ctx)
-	}
-	return err
-}
-
-// revertSubmodules undoes what a failed context or a hook did to them.
+// revertSubmodules undoes what was done to them since the last commit. In place, only a failed context's changes go.
 func (s *checkoutSite) revertSubmodules(ctx context.Context) error {
 	w := s.space
+	if w.submodules == nil && !w.checkout.record.Stay && !s.isRecovering {
+		w.submodules = s.settled.submodules
+	}
 	watched := w.submodules
 	if watched == nil || len(watched.Paths()) == 0 {
 		w.submodules = nil

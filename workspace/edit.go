@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/merging"
 )
 
@@ -36,9 +37,9 @@ func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, err
 	return env, err
 }
 
-// TakeBack ends the loan to a context, whether its steps passed or not. In the
+// TakeBack ends a loan, whether its steps passed or not. In the
 // user's checkout, its error says what they did to the stash or to other branches,
-// and how to restore that.
+// and how to restore that. After a hook, it takes the hook's commits off lump's branch there.
 func (w *Workspace) TakeBack(ctx context.Context) error {
 	history, err := w.site.takeBack(context.WithoutCancel(ctx))
 	w.trail = &trail{history: history}
@@ -105,18 +106,27 @@ func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) 
 		w.trail.endAt(tree)
 		err = w.reclaimSubmodules(ctx)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return w.patchOf(ctx, w.head.Tree, tree, w.submodules, anyPath)
+}
+
+// patchOf returns a function that writes how two trees differ, and how the submodules
+// that match have changed. It returns nil if there is nothing. submodules may be nil.
+func (w *Workspace) patchOf(ctx context.Context, from, to string, submodules *audit.Submodules, match func(path string) bool) (_ func(io.Writer) error, err error) {
 	inSubmodules := ""
-	if err == nil && w.submodules != nil {
-		inSubmodules, err = w.submodules.Patch(ctx, func(path string) bool {
-			kind, _ := w.git.Output(ctx, "cat-file", "-t", tree+":"+path)
-			return kind == "tree"
+	if submodules != nil {
+		inSubmodules, err = submodules.Patch(ctx, func(path string) bool {
+			kind, _ := w.git.Output(ctx, "cat-file", "-t", to+":"+path)
+			return kind == "tree" || !match(path)
 		})
 	}
-	if err != nil || tree == w.head.Tree && inSubmodules == "" {
+	if err != nil || to == from && inSubmodules == "" {
 		return nil, err
 	}
 	return func(out io.Writer) error {
-		if err := w.repo.Diff(ctx, out, w.head.ID, tree); err != nil {
+		if err := w.repo.Diff(ctx, out, from, to); err != nil {
 			return err
 		}
 		_, err := io.WriteString(out, inSubmodules)
@@ -128,8 +138,10 @@ func (w *Workspace) Unsaved(ctx context.Context) (func(io.Writer) error, error) 
 // staged, committed or hid the change. A rename is two paths. It leaves the
 // steps' index as it is.
 func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
-	return w.site.changed(ctx, func(string) bool { return true })
+	return w.site.changed(ctx, anyPath)
 }
+
+func anyPath(string) bool { return true }
 
 // Restore gives the changed paths that match their content at Head again, and
 // returns them. A file that Head lacks is removed.

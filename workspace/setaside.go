@@ -23,7 +23,12 @@ func (w *Workspace) SetAside(ctx context.Context) (map[string]string, error) {
 	if w.submodules != nil {
 		repositories = append(repositories, w.submodules.Repositories(ctx)...)
 	}
-	return w.moveAside(repositories)
+	places, err := w.moveAside(repositories)
+	if site, isCheckout := w.site.(*checkoutSite); isCheckout && err == nil {
+		// The submodules may be other than Unsaved found them.
+		err = site.settle(ctx, site.settled.tree)
+	}
+	return places, err
 }
 
 // clearRepositories moves out of the checkout the repositories that are not the user's,

@@ -16,15 +16,15 @@ import (
 )
 
 // Patch returns what the steps changed inside the submodules, with paths from the
-// top of the workspace, so that `git apply` takes it there. isSaved tells whether the
-// caller has saved the ordinary files that a step put in a submodule's place.
-func (s *Submodules) Patch(ctx context.Context, isSaved func(path string) bool) (string, error) {
+// top of the workspace, so that `git apply` takes it there. skip names those to leave
+// out, as when the caller has saved the ordinary files that a step put in their place.
+func (s *Submodules) Patch(ctx context.Context, skip func(path string) bool) (string, error) {
 	var patch strings.Builder
 	states := s.readAgain(ctx)
 	for _, path := range slices.Sorted(maps.Keys(states)) {
 		var err error
 		switch now, before := states[path], s.before[path]; {
-		case now.equal(before) || isSaved(path):
+		case now.equal(before) || skip(path):
 		case s.canBeCompared(ctx, path, now):
 			err = s.writeEdits(ctx, &patch, path, now)
 		case s.holdsOrdinaryFiles(path):
