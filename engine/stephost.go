@@ -179,7 +179,7 @@ func (l *attemptLog) keepEdits(ctx context.Context, space *workspace.Workspace) 
 		patch, err = l.writer.KeepPatch(write)
 	}
 	for _, note := range space.KeepLeftWork(ctx) {
-		l.warn(note)
+		l.warn(errors.New(note))
 	}
 	places, asideErr := space.SetAside(ctx)
 	for _, path := range slices.Sorted(maps.Keys(places)) {

@@ -16,7 +16,8 @@ type trail struct {
 	// history is nil if they have moved no ref outside the submodules.
 	history *audit.History
 	// tree is that of their files, or "" until those are staged.
-	tree string
+	tree      string
+	isChecked bool
 	// kept has the commits of the left work that is safe by now.
 	kept []string
 }
@@ -31,9 +32,10 @@ func (t *trail) endAt(tree string) {
 // checkTrail says why a tree is not the steps' own, whole work. It does so only for
 // their first, since lump's bookkeeping is added after that.
 func (w *Workspace) checkTrail(ctx context.Context, tree string) error {
-	if w.trail == nil || w.trail.tree != "" {
+	if w.trail == nil || w.trail.isChecked {
 		return nil
 	}
+	w.trail.isChecked = true
 	w.trail.endAt(tree)
 	history, err := w.history(ctx)
 	if err == nil && history != nil {
@@ -46,10 +48,9 @@ func (w *Workspace) checkTrail(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
-	isUnchanged := tree == w.head.Tree
 	for _, work := range left {
-		if work.Branch != "" || isUnchanged {
-			return w.keepLeft(ctx, work)
+		if work.IsMissed(tree == w.head.Tree) {
+			return errors.New(w.keepLeft(ctx, work))
 		}
 	}
 	return nil
@@ -58,7 +59,7 @@ func (w *Workspace) checkTrail(ctx context.Context, tree string) error {
 // KeepLeftWork keeps what the steps of a failed context committed or stashed and then
 // left, which Unsaved lacks. Call it after that. It returns a warning for each such piece
 // of work, which says where it is now, or why it is lost.
-func (w *Workspace) KeepLeftWork(ctx context.Context) []error {
+func (w *Workspace) KeepLeftWork(ctx context.Context) (warnings []string) {
 	ctx = context.WithoutCancel(ctx)
 	if w.trail == nil || w.trail.tree == "" {
 		return nil
@@ -69,9 +70,8 @@ func (w *Workspace) KeepLeftWork(ctx context.Context) []error {
 		left, err = w.leftWork(ctx, history)
 	}
 	if err != nil {
-		return []error{fmt.Errorf("cannot look for work that the steps committed or stashed: %w", err)}
+		return []string{fmt.Sprint("cannot look for work that the steps committed or stashed: ", err)}
 	}
-	var warnings []error
 	for _, work := range left {
 		if !slices.Contains(w.trail.kept, work.Commit) {
 			warnings = append(warnings, w.keepLeft(ctx, work))
@@ -107,29 +107,36 @@ func (w *Workspace) leftWork(ctx context.Context, history *audit.History) (left 
 	return append(left, inSubmodules...), err
 }
 
-// keepLeft makes work outlive its context, and returns an error that tells of it.
-func (w *Workspace) keepLeft(ctx context.Context, work audit.LeftWork) error {
-	keep := w.site.keep
-	if work.Submodule != "" {
-		keep = w.keepAsPatch
+// keepLeft makes work outlive its context, and returns what to tell the user.
+func (w *Workspace) keepLeft(ctx context.Context, work audit.LeftWork) string {
+	var place audit.Place
+	var err error
+	if work.Submodule == "" {
+		place.Name, err = w.site.keep(ctx, work)
+	} else {
+		place, err = w.keepOfSubmodule(ctx, work)
 	}
-	place, err := keep(ctx, work)
 	if err != nil {
-		return fmt.Errorf("cannot keep the work that a step left in the commit %.10s: %w", work.Commit, err)
+		return fmt.Sprintf("cannot keep the work that a step left in the commit %.10s: %v", work.Commit, err)
 	}
 	w.trail.kept = append(w.trail.kept, work.Commit)
-	return work.KeptAs(place)
+	return work.Explain(w.repo.root, place)
 }
 
-// keepAsPatch is for work in a submodule, whose commits do not belong in this repository.
-func (w *Workspace) keepAsPatch(ctx context.Context, work audit.LeftWork) (string, error) {
+// keepOfSubmodule needs a bundle unless the submodule is the user's own, since lump puts any other back.
+func (w *Workspace) keepOfSubmodule(ctx context.Context, work audit.LeftWork) (audit.Place, error) {
+	ref, err := w.submodules.KeepLeft(ctx, work)
+	if err != nil || w.submodules.IsUsers(work.Submodule) {
+		return audit.Place{Name: ref}, err
+	}
 	folder, err := w.newAsideFolder()
 	if err != nil {
-		return "", err
+		return audit.Place{}, err
 	}
-	file, err := os.Create(filepath.Join(folder, filepath.Base(work.Submodule)+".patch"))
+	file, err := os.Create(filepath.Join(folder, filepath.Base(work.Submodule)+".bundle"))
 	if err != nil {
-		return "", err
+		return audit.Place{}, err
 	}
-	return file.Name(), errors.Join(w.submodules.WriteLeft(ctx, file, work), file.Close())
+	err = w.submodules.WriteBundle(ctx, file, work.Submodule, ref)
+	return audit.Place{Name: ref, Bundle: file.Name()}, errors.Join(err, file.Close())
 }

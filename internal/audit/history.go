@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
@@ -24,12 +23,12 @@ type History struct {
 	Git git.Runner
 	// Start is the commit that the context began at, and Head the one it ended at, or "".
 	Start, Head string
-	// Refs has the branches, the remote-tracking ones and the stash, by full name.
+	// Refs has the branches that may be theirs, and the stash, by full name.
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
-	// EarlierMoves is how many entries HEAD's reflog had by then.
-	EarlierMoves int
+	// earlier is HEAD's reflog as it was then.
+	earlier []move
 	// Tree is that of the context's commit, and Changed the paths in which it differs from Start.
 	Tree    string
 	Changed []string
@@ -115,33 +114,30 @@ func (h History) checkNothingBorrowed(ctx context.Context) error {
 
 // changedSince returns the paths that tip has changed since it parted from other.
 func (h History) changedSince(ctx context.Context, other, tip string) ([]string, error) {
-	fork, err := forkOf(ctx, h.Git, other, tip)
+	fork, err := h.Git.Output(ctx, "merge-base", other, tip)
+	if git.ExitedWith(err, 1) {
+		// They have no history in common.
+		return h.Git.ChangedPaths(ctx, other, tip)
+	}
 	if err != nil || fork == tip {
 		return nil, err
 	}
 	return h.Git.ChangedPaths(ctx, fork, tip)
 }
 
-// forkOf returns the commit at which tip parted from other, or other if they have no history in common.
-func forkOf(ctx context.Context, g git.Runner, other, tip string) (string, error) {
-	fork, err := g.Output(ctx, "merge-base", other, tip)
-	if git.ExitedWith(err, 1) {
-		return other, nil
-	}
-	return fork, err
-}
-
-// countCommits returns how many commits on the first-parent line of tip none of the others has.
-func countCommits(ctx context.Context, g git.Runner, tip string, others []string) (int, error) {
+// commitsOnlyOn returns the commits on the first-parent line of tip that none of the others has.
+func commitsOnlyOn(ctx context.Context, g git.Runner, tip string, others []string, options ...string) ([]string, error) {
 	input := tip + "\n"
 	if len(others) > 0 {
 		input += "^" + strings.Join(others, "\n^") + "\n"
 	}
-	out, err := g.WithInput(input).Output(ctx, "rev-list", "--count", "--first-parent", "--ignore-missing", "--stdin")
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(out)
+	out, err := g.WithInput(input).Output(ctx, append([]string{"rev-list", "--first-parent", "--ignore-missing", "--stdin"}, options...)...)
+	return strings.Fields(out), err
+}
+
+func countCommits(ctx context.Context, g git.Runner, tip string, others []string) (int, error) {
+	commits, err := commitsOnlyOn(ctx, g, tip, others)
+	return len(commits), err
 }
 
 // KeptRef returns the ref under which lump keeps a commit that a step cut loose.

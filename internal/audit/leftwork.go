@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,40 +17,49 @@ type LeftWork struct {
 	// Submodule is the path of the one that has it, or "".
 	Submodule string
 	Commit    string
-	// Branch is "" for work in the stash or on no branch. Agents often give up a try
-	// in those ways, so such work matters only if it is all there is.
+	// Branch is "" for work in the stash or on no branch.
 	Branch  string
 	isStash bool
 	// missing are the paths that it changes and the workspace does not.
 	missing []string
 }
 
+// IsMissed reports whether a context's commit would be incomplete without the work.
+//
+// Agents often stash a try that they give up, or leave it on no branch. They also take a
+// branch's edits over and go on with them. Such work matters only if it is all there is.
+func (work LeftWork) IsMissed(isUnchanged bool) bool {
+	return isUnchanged || work.Branch != "" && len(work.missing) > 0
+}
+
 // Left returns the work that the steps left, with that on branches first.
 func (h History) Left(ctx context.Context) ([]LeftWork, error) {
-	known := h.knownCommits()
-	isKnown := make(map[string]bool, len(known))
+	known := append([]string{h.Start, cmp.Or(h.Head, h.Start)}, h.Before...)
+	isSeen := make(map[string]bool, len(known))
 	for _, commit := range known {
-		isKnown[commit] = true
+		isSeen[commit] = true
 	}
+	moves := h.moves(ctx)
 	var left []LeftWork
-	for _, work := range h.placesOfWork(ctx) {
-		if isKnown[work.Commit] {
+	for _, work := range h.placesOfWork(ctx, moves) {
+		if isSeen[work.Commit] {
 			continue
 		}
-		own, err := countCommits(ctx, h.Git, work.Commit, known)
+		isSeen[work.Commit] = true
+		commits, err := commitsOnlyOn(ctx, h.Git, work.Commit, known, "--not", "--remotes")
 		if err != nil {
 			return nil, err
 		}
-		if own == 0 {
+		if len(commits) == 0 || !h.isStepsOwn(ctx, work, commits, moves) {
 			continue
 		}
-		paths, err := h.changedSince(ctx, h.Start, work.Commit)
+		lacking, err := h.lackingOf(ctx, work.Commit)
 		if err != nil {
 			return nil, err
 		}
-		work.missing = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(h.Changed, path) })
 		// The new files of a stash are not among its own changes.
-		if len(work.missing) > 0 || work.isStash {
+		if len(lacking) > 0 || work.isStash {
+			work.missing = slices.DeleteFunc(lacking, func(path string) bool { return slices.Contains(h.Changed, path) })
 			left = append(left, work)
 			known = append(known, work.Commit)
 		}
@@ -56,22 +67,31 @@ func (h History) Left(ctx context.Context) ([]LeftWork, error) {
 	return left, nil
 }
 
-// knownCommits returns those whose history is in the workspace, or is safe elsewhere.
-func (h History) knownCommits() []string {
-	known := append([]string{h.Start}, h.Before...)
-	if h.Head != "" {
-		known = append(known, h.Head)
-	}
-	for ref, commit := range h.Refs {
-		if strings.HasPrefix(ref, "refs/remotes/") {
-			known = append(known, commit)
+// isStepsOwn reports whether the steps made one of the work's commits, and did not just look at them.
+func (h History) isStepsOwn(ctx context.Context, work LeftWork, commits []string, moves []move) bool {
+	if work.Branch != "" {
+		// They may have committed on it in another worktree.
+		ofBranch := movesOf(ctx, h.Git, "refs/heads/"+work.Branch)
+		if len(ofBranch) == 0 {
+			return true
 		}
+		moves = slices.Concat(moves, ofBranch)
 	}
-	return known
+	return work.isStash || slices.ContainsFunc(moves, func(m move) bool { return m.madeCommit() && slices.Contains(commits, m.to) })
+}
+
+// lackingOf returns the paths that a commit has changed, and that are otherwise in the workspace.
+func (h History) lackingOf(ctx context.Context, commit string) ([]string, error) {
+	paths, err := h.changedSince(ctx, h.Start, commit)
+	if err != nil {
+		return nil, err
+	}
+	differs, err := h.Git.ChangedPaths(ctx, commit, h.Tree)
+	return slices.DeleteFunc(paths, func(path string) bool { return !slices.Contains(differs, path) }), err
 }
 
 // placesOfWork returns the branches, the entries of the stash, and the commits that HEAD switched away from.
-func (h History) placesOfWork(ctx context.Context) []LeftWork {
+func (h History) placesOfWork(ctx context.Context, moves []move) []LeftWork {
 	var places []LeftWork
 	for _, ref := range slices.Sorted(maps.Keys(h.Refs)) {
 		if branch, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch {
@@ -83,7 +103,7 @@ func (h History) placesOfWork(ctx context.Context) []LeftWork {
 			places = append(places, LeftWork{Commit: entry.to, isStash: true})
 		}
 	}
-	for _, m := range h.moves(ctx) {
+	for _, m := range moves {
 		if m.isSwitch() || m.startsRebase() {
 			places = append(places, LeftWork{Commit: m.from})
 		}
@@ -91,31 +111,45 @@ func (h History) placesOfWork(ctx context.Context) []LeftWork {
 	return places
 }
 
-// KeptAs returns an error that says what the steps did, and how to get the work back.
-// place is a name for its commit, or for work in a submodule, the path of its patch.
-func (work LeftWork) KeptAs(place string) error {
-	where := ""
-	remedy := fmt.Sprintf("`git log -p %s` shows it", words.Quote(place))
-	switch {
-	case work.Submodule != "":
-		where = " of the submodule " + work.Submodule
-		remedy = fmt.Sprintf("`git apply %s` brings it back", words.Quote(place))
-	case work.isStash:
-		remedy = fmt.Sprintf("`git stash apply %s` brings it back", place)
-	}
-	return fmt.Errorf("%s; %s; %s", work.describe(where), work.advice(), remedy)
+// Place is where left work is kept.
+type Place struct {
+	// Name is a ref or a branch that has its commit.
+	Name string
+	// Bundle is the file that has that ref, or "" if the user's repository has it.
+	Bundle string
 }
 
-func (work LeftWork) describe(where string) string {
+// Explain says what the steps did, and how to get the work back in the user's checkout at root.
+func (work LeftWork) Explain(root string, place Place) string {
+	git := "git"
+	if work.Submodule != "" {
+		git += " -C " + words.Quote(filepath.Join(root, work.Submodule))
+	}
+	command, effect := git+" log -p "+words.Quote(place.Name), "shows it"
+	if work.isStash {
+		command, effect = git+" stash apply "+place.Name, "brings it back"
+	}
+	if place.Bundle != "" {
+		command = fmt.Sprintf("%s fetch %s %s:%[3]s && %s", git, words.Quote(place.Bundle), place.Name, command)
+		effect += ", if you have the submodule checked out and up to date"
+	}
+	return fmt.Sprintf("%s; %s; `%s` %s", work.describe(), work.advice(), command, effect)
+}
+
+func (work LeftWork) describe() string {
+	in := ""
+	if work.Submodule != "" {
+		in = "in the submodule " + work.Submodule + ", "
+	}
 	switch {
 	case work.isStash:
-		return "a step left its work in the stash" + where
-	case work.Branch != "":
-		return fmt.Sprintf("a step left work on the branch %s%s, and the workspace lacks its changes to %s", work.Branch, where, words.Few(work.missing))
-	case work.Submodule != "":
-		return fmt.Sprintf("a step committed its work in the submodule %s and then switched away from it", work.Submodule)
+		return in + "a step left its work in the stash"
+	case work.Branch == "":
+		return in + "a step committed its work and then switched away from it"
+	case len(work.missing) == 0:
+		return in + "a step left work on the branch " + work.Branch
 	}
-	return "a step committed its work and then switched away from it"
+	return fmt.Sprintf("%sa step left work on the branch %s, and the workspace lacks its changes to %s", in, work.Branch, words.Few(work.missing))
 }
 
 func (work LeftWork) advice() string {

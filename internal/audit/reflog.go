@@ -3,22 +3,31 @@ package audit
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
 
-// move is an entry of a reflog. Only History.moves sets from.
-type move struct{ from, to, message string }
+// move is an entry of a reflog.
+//
+// Its message is the command's name, a colon and a detail. With GIT_REFLOG_ACTION set, as
+// it is in the user's checkout, git logs that in place of the name: alone for a switch,
+// and with its stage in brackets for a rebase.
+type move struct {
+	// from is set only by History.moves.
+	from, to      string
+	time, message string
+	// subject is that of the commit to.
+	subject string
+}
 
 // movesOf returns a ref's moves, newest first. A ref that has no reflog has none.
 func movesOf(ctx context.Context, g git.Runner, ref string) []move {
-	out, _ := g.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", ref, "--")
+	const fieldsOfMove = 4
+	fields, _ := g.List(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--date=unix", "-z", "--format=%H%x00%gd%x00 %gs%x00 %s", ref, "--")
 	var moves []move
-	for line := range strings.Lines(out) {
-		to, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		moves = append(moves, move{to: to, message: message})
+	for ; len(fields) >= fieldsOfMove; fields = fields[fieldsOfMove:] {
+		moves = append(moves, move{to: fields[0], time: fields[1], message: fields[2][1:], subject: fields[3][1:]})
 	}
 	return moves
 }
@@ -32,20 +41,9 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 	return moves
 }
 
-// countMoves returns how many entries HEAD's reflog has.
-func countMoves(ctx context.Context, g git.Runner) int {
-	out, _ := g.Output(ctx, "rev-list", "--walk-reflogs", "--count", "HEAD", "--")
-	count, _ := strconv.Atoi(out)
-	return count
-}
-
 // moves returns how HEAD has moved since the context began, newest first.
 func (h History) moves(ctx context.Context) []move {
-	moves := movesOf(ctx, h.Git, "HEAD")
-	if h.EarlierMoves > 0 {
-		since := max(countMoves(ctx, h.Git)-h.EarlierMoves, 0)
-		moves = moves[:min(since, len(moves))]
-	}
+	moves := movesAfter(movesOf(ctx, h.Git, "HEAD"), h.earlier)
 	from := h.Start
 	for i := range slices.Backward(moves) {
 		moves[i].from = from
@@ -54,13 +52,35 @@ func (h History) moves(ctx context.Context) []move {
 	return moves
 }
 
-// isCommit tells a commit from a switch, a reset and a rebase. With GIT_REFLOG_ACTION
-// set, as it is in the user's checkout, git logs that in place of the command's name: alone for a
-// switch, and with its stage in brackets for a rebase.
+// movesAfter returns the entries that a reflog has gained since it had the earlier ones.
+// Git may have expired any of those, and a new entry may look just like an old one.
+func movesAfter(moves, earlier []move) []move {
+	unmatched := map[move]int{}
+	for _, m := range earlier {
+		unmatched[m]++
+	}
+	count := len(moves)
+	for i, m := range slices.Backward(moves) {
+		if unmatched[m] > 0 {
+			unmatched[m]--
+			count = i
+		}
+	}
+	return moves[:count]
+}
+
+// isCommit tells a commit from a switch, a reset and a rebase.
 func (m move) isCommit() bool {
 	action, detail, ok := strings.Cut(m.message, ": ")
 	isRebase := strings.HasSuffix(action, ")") && action != "commit (amend)"
 	return ok && !isRebase && action != "checkout" && action != "reset" && detail != "updating HEAD"
+}
+
+// madeCommit reports whether the commit is new with this move. Whichever command makes one,
+// git logs the first line of its message, with single spaces.
+func (m move) madeCommit() bool {
+	_, detail, _ := strings.Cut(m.message, ": ")
+	return detail != "" && strings.HasPrefix(strings.Join(strings.Fields(m.subject), " "), detail)
 }
 
 // isSwitch reports whether the move gave the files those of another commit.

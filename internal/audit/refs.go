@@ -19,8 +19,7 @@ type RefWatch struct {
 	options  RefOptions
 	branches map[string]string
 	stashes  []stash
-	// moves is how many entries HEAD's reflog had.
-	moves int
+	moves    []move
 }
 
 // RefOptions say what to watch.
@@ -45,7 +44,7 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 	if err := os.WriteFile(options.Trace, nil, 0o600); err != nil {
 		return nil, err
 	}
-	w := &RefWatch{options: options, moves: countMoves(ctx, options.Git)}
+	w := &RefWatch{options: options, moves: movesOf(ctx, options.Git, "HEAD")}
 	var err error
 	w.branches, w.stashes, err = w.read(ctx)
 	return w, err
@@ -58,7 +57,7 @@ func (w *RefWatch) Env() map[string]string {
 
 // History returns what it knows of the steps' History. made is from Check.
 func (w *RefWatch) History(made map[string]string) *History {
-	return &History{Git: w.options.Git, Refs: made, Before: slices.Collect(maps.Values(w.branches)), EarlierMoves: w.moves}
+	return &History{Git: w.options.Git, Refs: made, Before: slices.Collect(maps.Values(w.branches)), earlier: w.moves}
 }
 
 func (w *RefWatch) read(ctx context.Context) (map[string]string, []stash, error) {
@@ -127,7 +126,7 @@ func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
 	}
 	for i, entry := range now {
 		if !slices.Contains(w.stashes, entry) {
-			errs = append(errs, fmt.Errorf("a step left edits in your stash, as %.10s; `%s stash drop %d` removes them while that is their place", entry.commit, w.command(), i))
+			errs = append(errs, fmt.Errorf("a step left edits in your stash; `%s stash apply %.10s` brings them back, and `%[1]s stash drop %[3]d` removes them while that is their place", w.command(), entry.commit, i))
 		}
 	}
 	return errs

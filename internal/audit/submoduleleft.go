@@ -13,14 +13,14 @@ import (
 
 // submoduleRefs is how the refs of a submodule stood before a context.
 type submoduleRefs struct {
-	// commits are those of its refs and of its stash.
+	// commits are those of its branches and of its stash.
 	commits []string
-	// moves is how many entries HEAD's reflog had.
-	moves int
+	// moves is HEAD's reflog.
+	moves []move
 }
 
 func readRefs(ctx context.Context, g git.Runner) (map[string]string, error) {
-	return g.Refs(ctx, "refs/heads", "refs/remotes", stashRef)
+	return g.Refs(ctx, "refs/heads", stashRef)
 }
 
 // NoteRefs reads the refs of those that are checked out, for Left.
@@ -37,7 +37,7 @@ func (s *Submodules) NoteRefs(ctx context.Context) {
 		for _, entry := range movesOf(ctx, g, stashRef) {
 			commits = append(commits, entry.to)
 		}
-		s.refs[path] = submoduleRefs{commits: commits, moves: countMoves(ctx, g)}
+		s.refs[path] = submoduleRefs{commits: commits, moves: movesOf(ctx, g, "HEAD")}
 	}
 }
 
@@ -75,21 +75,20 @@ func (s *Submodules) leftIn(ctx context.Context, path string) ([]LeftWork, error
 	before, wasCheckedOut := s.refs[path]
 	isOld := func(commit string) bool { return slices.Contains(before.commits, commit) }
 	maps.DeleteFunc(refs, func(ref, commit string) bool { return isOld(commit) || s.isUsersRef(ctx, path, ref) })
-	moves := countMoves(ctx, g)
-	if len(refs) == 0 && moves == before.moves {
+	moves := movesOf(ctx, g, "HEAD")
+	if !wasCheckedOut {
+		before.moves = s.beforeSteps(moves)
+	}
+	if len(refs) == 0 && slices.Equal(moves, before.moves) {
 		return nil, nil
 	}
 	now := s.read(ctx, path)
 	if !now.hasCommit() {
 		return nil, nil
 	}
-	history := History{Git: g, Start: s.before[path].head, Head: now.head, Refs: refs, Before: before.commits, EarlierMoves: before.moves}
-	if !wasCheckedOut {
-		history.Start = now.head
-		history.EarlierMoves = moves - s.countStepsMoves(ctx, g)
-	}
+	history := History{Git: g, Start: s.before[path].head, Head: now.head, Refs: refs, Before: before.commits, earlier: before.moves, Tree: now.head}
 	if !s.hasObject(ctx, path, history.Start) {
-		// A step has put another repository in its place.
+		// A step has checked it out, or put another repository in its place.
 		history.Start = now.head
 	}
 	if history.Changed, err = g.ChangedPaths(ctx, history.Start, now.head); err != nil {
@@ -101,7 +100,7 @@ func (s *Submodules) leftIn(ctx context.Context, path string) ([]LeftWork, error
 // isUsersRef reports whether a ref that NoteRefs did not see is the user's: they moved it
 // meanwhile, or had it in a submodule that was not checked out. CheckRefs sees to their stash.
 func (s *Submodules) isUsersRef(ctx context.Context, path, ref string) bool {
-	if s.users == nil || strings.HasPrefix(ref, "refs/remotes/") {
+	if s.users == nil {
 		return false
 	}
 	moves := movesOf(ctx, s.in(path), ref)
@@ -113,34 +112,21 @@ func (s *Submodules) isUsersRef(ctx context.Context, path, ref string) bool {
 	return !isNew && !strings.HasPrefix(moves[0].message, s.stepAction)
 }
 
-// countStepsMoves returns how many of the latest entries of HEAD's reflog come from steps.
-func (s *Submodules) countStepsMoves(ctx context.Context, g git.Runner) int {
-	moves := movesOf(ctx, g, "HEAD")
-	if others := slices.IndexFunc(moves, func(m move) bool { return !strings.HasPrefix(m.message, s.stepAction) }); others >= 0 {
-		return others
+// beforeSteps returns a reflog without its latest entries, as far as those come from steps.
+func (s *Submodules) beforeSteps(moves []move) []move {
+	for len(moves) > 0 && strings.HasPrefix(moves[0].message, s.stepAction) {
+		moves = moves[1:]
 	}
-	return len(moves)
+	return moves
 }
 
-// WriteLeft writes work that was left in a submodule as Patch would.
-func (s *Submodules) WriteLeft(ctx context.Context, out io.Writer, work LeftWork) error {
-	path := work.Submodule
-	g := s.in(path)
-	start := s.before[path].head
-	if !s.hasObject(ctx, path, start) {
-		start = "HEAD"
-	}
-	fork, err := forkOf(ctx, g, start, work.Commit)
-	if err != nil {
-		return err
-	}
-	if err := g.CopyTo(ctx, out, append(diffIn(path), fork, work.Commit, "--")...); err != nil {
-		return err
-	}
-	// The third parent of a stash has the files that were not tracked.
-	newFiles := work.Commit + "^3"
-	if !work.isStash || !s.hasObject(ctx, path, newFiles) {
-		return nil
-	}
-	return g.CopyTo(ctx, out, append(diffIn(path), "--root", "--no-commit-id", newFiles, "--")...)
+// KeepLeft gives work in a submodule a ref there, and returns its name.
+func (s *Submodules) KeepLeft(ctx context.Context, work LeftWork) (string, error) {
+	ref := KeptRef(work.Commit)
+	return ref, s.in(work.Submodule).Run(ctx, git.WaitForRefLocks("update-ref", ref, work.Commit)...)
+}
+
+// WriteBundle writes a ref of a submodule with the commits that its remotes lack.
+func (s *Submodules) WriteBundle(ctx context.Context, out io.Writer, path, ref string) error {
+	return s.in(path).CopyTo(ctx, out, "bundle", "create", "--quiet", "-", ref, "--not", "--remotes")
 }

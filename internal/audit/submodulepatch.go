@@ -89,16 +89,12 @@ func (s *Submodules) writeEdits(ctx context.Context, out io.Writer, path string,
 	if err != nil {
 		return err
 	}
-	diff := append(diffIn(path), s.before[path].tree, now.tree, "--")
+	diff := []string{"diff-tree", "-r", "-p", "--binary", "--ignore-submodules",
+		"--src-prefix=a/" + path + "/", "--dst-prefix=b/" + path + "/", s.before[path].tree, now.tree, "--"}
 	for _, file := range ignored {
 		diff = append(diff, ":(exclude,literal)"+file)
 	}
 	return s.in(path).CopyTo(ctx, out, diff...)
-}
-
-// diffIn returns the command for a patch of a submodule, but for its two ends.
-func diffIn(path string) []string {
-	return []string{"diff-tree", "-r", "-p", "--binary", "--ignore-submodules", "--src-prefix=a/" + path + "/", "--dst-prefix=b/" + path + "/"}
 }
 
 // holdsOrdinaryFiles reports whether a submodule of the commit's own is now a folder that is no repository.

@@ -10,7 +10,7 @@ import (
 type Moves struct {
 	// Head is "" on a branch with no commit.
 	Head string
-	// Refs has the branches, the remote-tracking ones and the stash, by full name.
+	// Refs has the branches and the stash, by full name.
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
@@ -23,7 +23,7 @@ func (f *Folder) Moves(ctx context.Context) (*Moves, error) {
 	if !f.refsMoved() {
 		return nil, nil
 	}
-	refs, err := f.git.Refs(ctx, "refs/heads", "refs/remotes", "refs/stash")
+	refs, err := f.git.Refs(ctx, "refs/heads", "refs/stash")
 	if err != nil {
 		return nil, err
 	}
