@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/workspace"
@@ -158,8 +156,8 @@ func (c *checkout) take(ctx context.Context) error {
 // saveLateEdits keeps what may be the user's own work, and tells them where.
 func (c *checkout) saveLateEdits(late workspace.LateEdits) error {
 	e := c.engine
-	for _, path := range slices.Sorted(maps.Keys(late.SetAside)) {
-		e.warnf("the repository that was made at %s during the run is now at %s", path, late.SetAside[path])
+	for _, note := range late.Notes {
+		e.emit(Event{Kind: Warning, Branch: late.Branch, Message: note})
 	}
 	if late.Patch == nil {
 		return nil

@@ -190,9 +190,7 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	}
 	clear(w.checkout.ignored)
 	if slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
-		// What a step made and told git to ignore is ignored no longer, and would go
-		// into the commit of the next context.
-		if _, err := w.replaceFiles(ctx, to.Tree); err != nil {
+		if err := s.setAsideUnignored(ctx); err != nil {
 			return err
 		}
 	}
@@ -262,7 +260,7 @@ func (w *Workspace) Close(ctx context.Context) error {
 	site := w.site.(*checkoutSite)
 	record := &w.checkout.record
 	switches := !record.Stay || !w.filesMatchHead
-	isAtRisk := site.isSetups
+	isAtRisk := site.goesWithSetup
 	if switches {
 		isAtRisk = anyPath
 	}

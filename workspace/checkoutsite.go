@@ -49,6 +49,11 @@ func (s *checkoutSite) reset(ctx context.Context, branch string, to Commit) erro
 	if err := s.keepLateEdits(ctx, anyPath); err != nil {
 		return err
 	}
+	if branchRef("", branch) == s.space.checkout.record.Ref {
+		if err := s.keepLateCommit(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.dropChangesAndSwitch(ctx, branch, to); err != nil {
 		return errors.Join(err, s.settleAsTheyAre(ctx))
 	}
@@ -121,7 +126,14 @@ func (s *checkoutSite) undoHooksCommits(ctx context.Context) error {
 		return nil
 	}
 	s.hookHasBranch = false
-	return s.space.attach(ctx)
+	w := s.space
+	if w.isAttached(ctx) {
+		return nil
+	}
+	if err := s.keepLateCommit(ctx); err != nil {
+		return err
+	}
+	return w.repo.updateRefs(ctx, git.RefUpdate{Ref: w.checkout.record.Ref, To: w.head.ID, Force: true})
 }
 
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {

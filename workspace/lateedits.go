@@ -1,26 +1,29 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 )
 
-// LateEdits is what has changed in the user's checkout while no context had it, as
-// during a push. It is the work of a person or of a branch's hook.
+// LateEdits is work in the user's checkout that is no context's, and that lump is about to
+// drop. A person may have done it, as during a push, or else a hook.
 type LateEdits struct {
 	// Branch is the one that the checkout was on, or "".
 	Branch string
-	// Patch writes the edits. It is nil if there are only repositories.
+	// Patch writes the edits. It is nil if there are none.
 	Patch func(io.Writer) error
-	// SetAside says where the new repositories are now, by their paths in the checkout.
-	SetAside map[string]string
+	// Notes say where lump has put what no patch holds.
+	Notes []string
 }
 
 // SaveLateEdits has Reset and Close call save before they drop any. If it fails, so
@@ -56,7 +59,7 @@ func (s *checkoutSite) settleAsTheyAre(ctx context.Context) error {
 	return s.settle(ctx, tree)
 }
 
-// treeOfFiles changes neither the index nor a branch, on which a person may have committed.
+// treeOfFiles, unlike stage, moves no branch. A person may have committed on it.
 func (s *checkoutSite) treeOfFiles(ctx context.Context) (string, error) {
 	staged, _, err := s.stageAside(ctx)
 	if err != nil {
@@ -65,10 +68,18 @@ func (s *checkoutSite) treeOfFiles(ctx context.Context) (string, error) {
 	return staged.Output(ctx, "write-tree")
 }
 
-// isSetups reports whether dropSetup would undo an edit at a path.
-func (s *checkoutSite) isSetups(path string) bool {
+// goesWithSetup reports whether dropSetup would undo an edit at a path.
+func (s *checkoutSite) goesWithSetup(path string) bool {
 	holdsPath := func(submodule string) bool { return strings.HasPrefix(path+"/", submodule+"/") }
 	return slices.Contains(s.setupEdits, path) || slices.ContainsFunc(s.setupSubmodules, holdsPath)
+}
+
+// report hands late edits to saveLate, if there are any.
+func (s *checkoutSite) report(patch func(io.Writer) error, notes ...string) error {
+	if s.saveLate == nil || patch == nil && len(notes) == 0 {
+		return nil
+	}
+	return s.saveLate(LateEdits{Branch: strings.TrimPrefix(s.space.checkout.record.Ref, headsPrefix), Patch: patch, Notes: notes})
 }
 
 // keepLateEdits saves those at the paths that are about to be put back.
@@ -76,9 +87,16 @@ func (s *checkoutSite) keepLateEdits(ctx context.Context, isAtRisk func(path str
 	if s.saveLate == nil {
 		return nil
 	}
-	late, err := s.findLateEdits(ctx, isAtRisk)
-	if late.Patch != nil || len(late.SetAside) > 0 {
-		err = errors.Join(err, s.saveLate(late))
+	repositories, err := s.repositoriesSince(ctx, s.settled.submodules)
+	if err == nil {
+		repositories, err = s.settled.submodules.Reclaim(ctx, repositories)
+	}
+	if err == nil {
+		err = s.saveLatePatch(ctx, isAtRisk)
+	}
+	if err == nil {
+		repositories = append(repositories, s.settled.submodules.Repositories(ctx)...)
+		err = s.setAsideLate(slices.DeleteFunc(repositories, func(path string) bool { return !isAtRisk(path) }))
 	}
 	if err != nil {
 		return fmt.Errorf("save what was changed in the checkout meanwhile: %w", err)
@@ -86,43 +104,84 @@ func (s *checkoutSite) keepLateEdits(ctx context.Context, isAtRisk func(path str
 	return nil
 }
 
-func (s *checkoutSite) findLateEdits(ctx context.Context, isAtRisk func(path string) bool) (late LateEdits, err error) {
-	w, settled := s.space, s.settled
-	late.Branch = strings.TrimPrefix(w.checkout.record.Ref, headsPrefix)
-	repositories, err := w.untrackedRepositories(ctx)
-	if err == nil {
-		repositories, err = s.users.Reclaim(ctx, repositories)
+func (s *checkoutSite) saveLatePatch(ctx context.Context, isAtRisk func(path string) bool) error {
+	now, err := s.treeOfFiles(ctx)
+	if err != nil {
+		return err
+	}
+	from := s.settled.tree
+	to, err := s.withLateEdits(ctx, from, now, isAtRisk)
+	if err == nil && to != from {
+		from = cmp.Or(s.treeOfOthersCommit(ctx), from)
+		to, err = s.withLateEdits(ctx, from, now, isAtRisk)
 	}
 	if err != nil {
-		return late, err
+		return err
 	}
-	tree, err := s.lateTree(ctx, isAtRisk)
+	patch, err := s.space.patchOf(ctx, from, to, s.settled.submodules, isAtRisk)
 	if err != nil {
-		return late, err
+		return err
 	}
-	late.Patch, err = w.patchOf(ctx, settled.tree, tree, settled.submodules, isAtRisk)
-	if err != nil {
-		return late, err
-	}
-	repositories = append(repositories, settled.submodules.Repositories(ctx)...)
-	late.SetAside, err = w.moveAside(slices.DeleteFunc(repositories, func(path string) bool { return !isAtRisk(path) }))
-	return late, err
+	return s.report(patch)
 }
 
-// lateTree returns the settled tree with the late edits to ordinary files.
-func (s *checkoutSite) lateTree(ctx context.Context, isAtRisk func(path string) bool) (string, error) {
+// withLateEdits returns a tree with the ordinary files that are at risk as they are now.
+func (s *checkoutSite) withLateEdits(ctx context.Context, tree, now string, isAtRisk func(path string) bool) (string, error) {
+	if now == tree {
+		return tree, nil
+	}
 	w := s.space
-	now, err := s.treeOfFiles(ctx)
-	if err != nil || now == s.settled.tree {
-		return now, err
-	}
-	changes, err := w.repo.merger.Differences(ctx, s.settled.tree, now)
-	if err != nil {
-		return "", err
-	}
+	changes, err := w.repo.merger.Differences(ctx, tree, now)
 	// What became of a submodule is in its own part of the patch, or is set aside.
 	changes = slices.DeleteFunc(changes, func(change merging.Change) bool {
 		return change.IsSubmodule() || s.settled.submodules.Has(change.Path) || w.checkout.keeps(change.Path) || !isAtRisk(change.Path)
 	})
-	return w.repo.merger.Take(ctx, s.settled.tree, now, merging.Paths(changes))
+	if err != nil || len(changes) == 0 {
+		return tree, err
+	}
+	return w.repo.merger.Take(ctx, tree, now, merging.Paths(changes))
+}
+
+// treeOfOthersCommit returns that of HEAD, if someone has gone to a commit of a branch that
+// is not lump's, or else "". What that commit holds needs no saving.
+func (s *checkoutSite) treeOfOthersCommit(ctx context.Context) string {
+	w := s.space
+	branch, _ := w.repo.CurrentBranch(ctx)
+	head, err := w.repo.Resolve(ctx, "HEAD")
+	ref, record := branchRef("", branch), w.checkout.record
+	isLumps := ref == record.Ref && ref != record.OriginRef
+	if err != nil || branch == "" || isLumps || head.ID == w.head.ID {
+		return ""
+	}
+	return head.Tree
+}
+
+func (s *checkoutSite) setAsideLate(repositories []string) error {
+	places, err := s.space.moveAside(repositories)
+	var notes []string
+	for _, path := range slices.Sorted(maps.Keys(places)) {
+		notes = append(notes, fmt.Sprintf("the repository that was made at %s during the run is now at %s", path, places[path]))
+	}
+	return errors.Join(err, s.report(nil, notes...))
+}
+
+// keepLateCommit puts the tip of lump's branch under a ref, if neither lump nor a step made it.
+// It is for when lump is about to put that branch back.
+func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
+	w := s.space
+	record := w.checkout.record
+	if record.Ref == record.OriginRef {
+		return nil
+	}
+	// A branch that is deleted has no reflog.
+	move, _ := w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%H %gs", record.Ref, "--")
+	tip, message, _ := strings.Cut(move, " ")
+	if tip == "" || tip == w.head.ID || strings.HasPrefix(message, reflogAction) {
+		return nil
+	}
+	kept := audit.KeptRef(tip)
+	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: tip, Force: true}); err != nil {
+		return err
+	}
+	return s.report(nil, fmt.Sprintf("a commit that is no context's was taken off the branch; `git log -p %s` shows it", kept))
 }

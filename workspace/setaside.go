@@ -2,13 +2,15 @@ package workspace
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/words"
 )
 
 // SetAside moves the git repositories that steps made out of the workspace, since no
@@ -65,7 +67,7 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 		places[path] = filepath.Join(folder, filepath.Base(path))
 		for _, part := range w.withoutUsers(path) {
 			to := places[path] + strings.TrimPrefix(part, path)
-			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(filepath.Join(w.dir, part), to)); err != nil {
+			if err := move(filepath.Join(w.dir, part), to); err != nil {
 				return places, err
 			}
 		}
@@ -73,15 +75,68 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 	return places, nil
 }
 
+// setAsideUnignored moves out of the checkout the files that git ignored until a switch
+// changed the rules. They would go into the next commit, and may be a person's.
+func (s *checkoutSite) setAsideUnignored(ctx context.Context) error {
+	w := s.space
+	var moved []string
+	folder := ""
+	for {
+		files, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+		// A repository is listed with a final slash, and is for clearRepositories.
+		files = slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "/") || w.checkout.keeps(file) })
+		if err == nil && len(files) > 0 && folder == "" {
+			folder, err = w.newAsideFolder()
+		}
+		if err == nil {
+			err = w.moveFiles(files, folder)
+		}
+		if err != nil {
+			return err
+		}
+		moved = append(moved, files...)
+		// One of them may have hidden more.
+		if !slices.ContainsFunc(files, filescan.IsIgnoreFile) {
+			break
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	return s.report(nil, fmt.Sprintf("git no longer ignores %s, made during the run and now in %s", words.Few(moved), folder))
+}
+
+// moveFiles gives some files of the workspace the same paths in a folder.
+func (w *Workspace) moveFiles(files []string, folder string) error {
+	for _, file := range files {
+		if err := move(filepath.Join(w.dir, file), filepath.Join(folder, file)); err != nil {
+			return err
+		}
+		filescan.RemoveEmptyFolders(w.dir, file)
+	}
+	return nil
+}
+
+func move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
 func (w *Workspace) newAsideFolder() (string, error) {
 	return os.MkdirTemp(w.site.asideFolder(), "set-aside-")
 }
 
-// newRepositories finds them whether or not a step has staged them.
 func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
+	return s.repositoriesSince(ctx, s.space.submodules)
+}
+
+// repositoriesSince returns the new ones, staged or not, since the submodules were read. Those may be nil.
+func (s *checkoutSite) repositoriesSince(ctx context.Context, submodules *audit.Submodules) ([]string, error) {
 	w := s.space
 	repositories, err := w.untrackedRepositories(ctx)
-	if err != nil || w.submodules == nil {
+	if err != nil || submodules == nil {
 		return repositories, err
 	}
 	gitFolders, err := w.gitFoldersAmongFiles(ctx)
@@ -89,17 +144,17 @@ func (s *checkoutSite) newRepositories(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	repositories = append(repositories, slices.DeleteFunc(gitFolders, func(path string) bool {
-		return w.checkout.keeps(path) || w.submodules.Has(filepath.Dir(path))
+		return w.checkout.keeps(path) || submodules.Has(filepath.Dir(path))
 	})...)
 	staged, err := w.git.Submodules(ctx)
 	for _, path := range staged {
-		isNew := !w.submodules.Has(path) && !w.checkout.isUsersRepository(path)
+		isNew := !submodules.Has(path) && !w.checkout.isUsersRepository(path)
 		if isNew && filescan.IsPlainFolder(w.dir, path) {
 			repositories = append(repositories, path)
 		}
 	}
 	// Git lists those inside a submodule too, once a step has taken that out of the index.
-	return slices.DeleteFunc(repositories, w.submodules.Holds), err
+	return slices.DeleteFunc(repositories, submodules.Holds), err
 }
 
 func (s *checkoutSite) asideFolder() string { return filepath.Join(s.space.gitDir, "lump") }

@@ -15,6 +15,7 @@ import (
 	"crypto"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -229,4 +230,16 @@ func IsPlainFolder(root, path string) bool {
 func (b *Baseline) WrittenSince(path string) bool {
 	info, err := lstat(b.full(path))
 	return err == nil && info.changed > b.updated
+}
+
+// RemoveEmptyFolders removes those above a file that is gone. It follows no link.
+func RemoveEmptyFolders(root, file string) {
+	if !IsInPlainFolder(root, file) {
+		return
+	}
+	for folder := filepath.Dir(file); folder != "."; folder = filepath.Dir(folder) {
+		if os.Remove(filepath.Join(root, folder)) != nil {
+			break
+		}
+	}
 }

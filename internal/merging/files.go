@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -54,11 +54,7 @@ func (m *Merger) Write(ctx context.Context, dir, now, wanted string, paths []str
 			return err
 		}
 		// As after git's own checkout, no empty folder stays.
-		for folder := path.Dir(change.Path); folder != "."; folder = path.Dir(folder) {
-			if root.Remove(folder) != nil {
-				break
-			}
-		}
+		filescan.RemoveEmptyFolders(dir, change.Path)
 	}
 	return m.withIndex(func(g git.Runner) error {
 		if err := stage(ctx, g, changes); err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,7 +86,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 			return err
 		}
 		if !isTracked {
-			f.removeEmptyFolders(file)
+			filescan.RemoveEmptyFolders(f.dir, file)
 		}
 	}
 	f.ageAnchorIndex()
@@ -133,18 +132,6 @@ func (f *Files) removeFile(file string) error {
 		return nil
 	}
 	return os.Remove(filepath.Join(f.dir, file))
-}
-
-// removeEmptyFolders removes those above a file that is gone.
-func (f *Files) removeEmptyFolders(file string) {
-	if !filescan.IsInPlainFolder(f.dir, file) {
-		return
-	}
-	for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
-		if os.Remove(filepath.Join(f.dir, folder)) != nil {
-			break
-		}
-	}
 }
 
 // resetFully has git go over every file, and takes a new baseline.
