@@ -147,13 +147,11 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if submodules := s.space.submodules; submodules != nil {
 		err = errors.Join(err, submodules.CheckRefs(ctx))
 	}
-	if err != nil {
-		return nil, err
-	}
-	head, err := s.space.repo.Resolve(ctx, "HEAD")
+	// The history also serves to keep the work of a context that fails here.
+	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
 	history := refs.History(made)
 	history.Head = head.ID
-	return history, err
+	return history, errors.Join(err, headErr)
 }
 
 // keep needs no ref for a branch that steps made, which stays in the user's repository.

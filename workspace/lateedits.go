@@ -160,7 +160,7 @@ func (s *checkoutSite) setAsideLate(repositories []string) error {
 	places, err := s.space.moveAside(repositories)
 	var notes []string
 	for _, path := range slices.Sorted(maps.Keys(places)) {
-		notes = append(notes, fmt.Sprintf("the repository that was made at %s during the run is now at %s", path, places[path]))
+		notes = append(notes, fmt.Sprintf("no patch can hold %s, which was made during the run, so it is now at %s", path, places[path]))
 	}
 	return errors.Join(err, s.report(nil, notes...))
 }

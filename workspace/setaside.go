@@ -2,11 +2,14 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
@@ -103,7 +106,7 @@ func (s *checkoutSite) setAsideUnignored(ctx context.Context) error {
 	if len(moved) == 0 {
 		return nil
 	}
-	return s.report(nil, fmt.Sprintf("git no longer ignores %s, made during the run and now in %s", words.Few(moved), folder))
+	return s.report(nil, fmt.Sprintf("git no longer ignores %s, made during the run and now in %s; delete that folder if you do not need it", words.Few(moved), folder))
 }
 
 // moveFiles gives some files of the workspace the same paths in a folder.
@@ -121,7 +124,12 @@ func move(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
-	return os.Rename(from, to)
+	err := os.Rename(from, to)
+	if errors.Is(err, syscall.EXDEV) {
+		// A checkout may have a volume mounted in it, or lie on another disk than its git folder.
+		return exec.Command("mv", "--", from, to).Run()
+	}
+	return err
 }
 
 func (w *Workspace) newAsideFolder() (string, error) {

@@ -67,17 +67,23 @@ func (h History) Left(ctx context.Context) ([]LeftWork, error) {
 	return left, nil
 }
 
-// isStepsOwn reports whether the steps made one of the work's commits, and did not just look at them.
+// isStepsOwn reports whether the steps made the work, and did not just look at it. commits are its own.
 func (h History) isStepsOwn(ctx context.Context, work LeftWork, commits []string, moves []move) bool {
-	if work.Branch != "" {
-		// They may have committed on it in another worktree.
-		ofBranch := movesOf(ctx, h.Git, "refs/heads/"+work.Branch)
-		if len(ofBranch) == 0 {
-			return true
-		}
-		moves = slices.Concat(moves, ofBranch)
+	if work.isStash || slices.ContainsFunc(moves, func(m move) bool { return m.madeCommit() && slices.Contains(commits, m.to) }) {
+		return true
 	}
-	return work.isStash || slices.ContainsFunc(moves, func(m move) bool { return m.madeCommit() && slices.Contains(commits, m.to) })
+	// A branch's commits may also come from another worktree or clone of theirs.
+	return work.Branch != "" && !h.isCopyOfOthers(ctx, work.Branch)
+}
+
+// isCopyOfOthers reports whether a branch is as it was fetched, or made from a tag.
+func (h History) isCopyOfOthers(ctx context.Context, branch string) bool {
+	moves := movesOf(ctx, h.Git, "refs/heads/"+branch)
+	if len(moves) == 0 {
+		return false
+	}
+	source, isNew := strings.CutPrefix(moves[0].message, "branch: Created from ")
+	return moves[0].isFetch() || isNew && h.Git.Run(ctx, "show-ref", "--quiet", "--tags", "--", source) == nil
 }
 
 // lackingOf returns the paths that a commit has changed, and that are otherwise in the workspace.
@@ -104,7 +110,8 @@ func (h History) placesOfWork(ctx context.Context, moves []move) []LeftWork {
 		}
 	}
 	for _, m := range moves {
-		if m.isSwitch() || m.startsRebase() {
+		// A rebase usually takes the work along.
+		if m.isSwitch() || m.startsRebase() && len(h.Changed) == 0 {
 			places = append(places, LeftWork{Commit: m.from})
 		}
 	}

@@ -76,11 +76,18 @@ func (m move) isCommit() bool {
 	return ok && !isRebase && action != "checkout" && action != "reset" && detail != "updating HEAD"
 }
 
-// madeCommit reports whether the commit is new with this move. Whichever command makes one,
-// git logs the first line of its message, with single spaces.
+// madeCommit reports whether the commit is new with this move. But for a merge, any
+// command that makes one logs the first line of its message, with other spacing.
 func (m move) madeCommit() bool {
 	_, detail, _ := strings.Cut(m.message, ": ")
-	return detail != "" && strings.HasPrefix(strings.Join(strings.Fields(m.subject), " "), detail)
+	withoutSpaces := func(text string) string { return strings.Join(strings.Fields(text), "") }
+	return strings.HasPrefix(detail, "Merge made by") || detail != "" && strings.HasPrefix(withoutSpaces(m.subject), withoutSpaces(detail))
+}
+
+// isFetch reports whether the move gave a branch what was fetched.
+func (m move) isFetch() bool {
+	_, detail, _ := strings.Cut(m.message, ": ")
+	return slices.Contains([]string{"storing head", "storing ref", "storing tag", "fast-forward", "forced-update", "Created from FETCH_HEAD"}, detail)
 }
 
 // isSwitch reports whether the move gave the files those of another commit.

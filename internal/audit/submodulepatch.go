@@ -38,13 +38,19 @@ func (s *Submodules) Patch(ctx context.Context, skip func(path string) bool) (st
 }
 
 // Repositories returns the folders, in the submodules or in their place, that hold
-// work which Patch lacks, because git knows nothing of how they stood before.
+// work which Patch lacks, because git knows nothing of how they stood before. In the
+// user's submodules that includes what Revert would take for litter.
 func (s *Submodules) Repositories(ctx context.Context) []string {
 	var folders []string
 	for path, now := range s.readAgain(ctx) {
 		before := s.before[path]
 		for _, inner := range now.repositories {
 			folders = append(folders, path+"/"+inner)
+		}
+		if s.IsUsers(path) {
+			for _, inner := range now.ignoredByNewRules(before) {
+				folders = append(folders, path+"/"+inner)
+			}
 		}
 		if now.equal(before) || s.canBeCompared(ctx, path, now) || s.holdsOrdinaryFiles(path) {
 			continue

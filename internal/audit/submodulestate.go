@@ -70,6 +70,24 @@ func (now submodule) ignores(file string) bool {
 	return false
 }
 
+// ignoredByNewRules returns what is newly ignored, without final slashes, if the rules have changed.
+func (now submodule) ignoredByNewRules(before submodule) []string {
+	if now.equal(before) || !slices.ContainsFunc(merging.Paths(now.edits), filescan.IsIgnoreFile) {
+		return nil
+	}
+	var paths []string
+	for _, path := range now.ignored {
+		if path = strings.TrimSuffix(path, "/"); !before.ignores(path) && !before.ignoresBelow(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (now submodule) ignoresBelow(folder string) bool {
+	return slices.ContainsFunc(now.ignored, func(path string) bool { return strings.HasPrefix(path, folder+"/") })
+}
+
 // asStart returns the state as that before a context. The repositories that it has by
 // then are no work of the steps, and so count as ignored.
 func (now submodule) asStart() submodule {
