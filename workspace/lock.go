@@ -60,6 +60,9 @@ func isHeld(err error) bool {
 // LockLump takes the lock of a lump, or of one of its shards if shard is not "".
 // doing is shown to whoever is refused.
 func (r *Repo) LockLump(lump, shard, doing string) (*Lock, error) {
+	if err := r.clearAbandonedLocks(); err != nil {
+		return nil, err
+	}
 	what := "lump " + lump
 	path := r.lockPath("lump." + lump)
 	if shard == "" {

@@ -72,6 +72,21 @@ func (r *Repo) sharedRefLocks() []string {
 	return names
 }
 
+// clearAbandonedLocks is removeAbandonedLocks for the start of a command, so that neither it nor a step meets one.
+func (r *Repo) clearAbandonedLocks() error {
+	if !slices.ContainsFunc(append(r.sharedRefLocks(), r.maintenanceLock()), exists) {
+		return nil
+	}
+	return r.withGitLock(context.Background(), func() error {
+		r.removeAbandonedLocks()
+		return nil
+	})
+}
+
+func (r *Repo) maintenanceLock() string {
+	return filepath.Join(r.commonDir, "objects", "maintenance.lock")
+}
+
 // removeAbandonedLocks removes locks that are far older than git ever holds them.
 // Git leaks a lock if a signal ends it just as it takes one, so a time-out or Ctrl+C
 // can leave one behind with no crash. The caller holds the git lock.
@@ -81,7 +96,7 @@ func (r *Repo) removeAbandonedLocks() {
 	}
 	// While this one stays, git never tidies the repository. It is held for a whole
 	// `git gc`, which git itself takes for dead after twelve hours.
-	removeIfOlder(filepath.Join(r.commonDir, "objects", "maintenance.lock"), 12*time.Hour)
+	removeIfOlder(r.maintenanceLock(), 12*time.Hour)
 }
 
 func removeIfOlder(path string, age time.Duration) {
