@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/words"
 )
@@ -63,6 +62,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	}
 	dirty, ignored, err := w.status(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if dirty, err = w.withoutPhantoms(ctx, dirty); err != nil {
 		return nil, err
 	}
 	var refused []string
@@ -154,27 +156,24 @@ func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err er
 	return dirty, ignored, err
 }
 
-// replaceFiles makes all but the kept files those of a tree, and returns the paths that it changed.
-func (w *Workspace) replaceFiles(ctx context.Context, tree string) ([]string, error) {
+// replaceFiles makes all but the kept files those of a tree.
+func (w *Workspace) replaceFiles(ctx context.Context, tree string) error {
 	if err := w.stageAllButKept(ctx, w.git, true); err != nil {
-		return nil, err
+		return err
 	}
 	now, err := w.git.Output(ctx, "write-tree")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	target, err := w.withKept(ctx, tree, now)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Exit 1 only says that some kept file is dirty.
 	if err := w.git.Run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil && !git.ExitedWith(err, 1) {
-		return nil, err
+		return err
 	}
-	if err := w.git.Run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target); err != nil {
-		return nil, err
-	}
-	return w.git.ChangedPaths(ctx, now, target)
+	return w.git.Run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target)
 }
 
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
@@ -184,15 +183,12 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	if err := s.makeWayFor(ctx, to); err != nil {
 		return err
 	}
-	changed, err := w.replaceFiles(ctx, to.Tree)
-	if err != nil {
+	if err := w.replaceFiles(ctx, to.Tree); err != nil {
 		return err
 	}
 	clear(w.checkout.ignored)
-	if slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
-		if err := s.setAsideUnignored(ctx); err != nil {
-			return err
-		}
+	if err := s.setAsideUnignored(ctx); err != nil {
+		return err
 	}
 	if err := s.clearRepositories(ctx); err != nil {
 		return err

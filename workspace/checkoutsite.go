@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -24,6 +25,8 @@ type checkoutSite struct {
 	// lost with its run, and users is how they stand now.
 	users        *audit.Submodules
 	isRecovering bool
+	// unfetched has the commits at which submodules stayed, since Head's could not be fetched.
+	unfetched map[string]string
 
 	// settled tells late edits from others. saveLate may be nil.
 	settled  settledFiles
@@ -41,7 +44,7 @@ type checkoutSite struct {
 
 func (r *Repo) checkoutWorkspace() *Workspace {
 	w := r.workspace(r.root, r.gitDir)
-	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}}
+	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}, unfetched: map[string]string{}}
 	return w
 }
 
@@ -174,7 +177,7 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			return Edit{}, err
 		}
 	}
-	if err := w.stageAllButKept(ctx, w.git, links == nil); err != nil {
+	if err := s.stageEdits(ctx, w.git, links == nil); err != nil {
 		return Edit{}, err
 	}
 	tree, err := w.git.Output(ctx, "write-tree")
@@ -196,6 +199,14 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	}
 	touched, err := w.git.ChangedPaths(ctx, w.head.Tree, tree)
 	return Edit{Tree: tree, Touched: touched}, err
+}
+
+// stageEdits stages what someone has changed, but for the kept paths.
+func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, lenient bool) error {
+	if err := s.space.stageAllButKept(ctx, g, lenient); err != nil {
+		return err
+	}
+	return s.unstagePhantoms(ctx, g)
 }
 
 func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) error {
@@ -231,7 +242,7 @@ func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, er
 	if err != nil {
 		return g, nil, err
 	}
-	if err := w.stageAllButKept(ctx, g, true); err != nil {
+	if err := s.stageEdits(ctx, g, true); err != nil {
 		return g, nil, err
 	}
 	paths, err := g.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
@@ -294,16 +305,21 @@ func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 	if err := w.repo.updateRefs(ctx, branch); err != nil {
 		return false, err
 	}
-	clear(w.checkout.ignored)
-	if len(s.setupEdits) == 0 {
+	if len(s.setupEdits)+len(w.checkout.ignored) == 0 {
 		return exact, nil
 	}
+	// The branch has moved, so an error here is for the Reset that follows to report.
 	changed, err := w.git.ChangedPaths(ctx, w.head.ID, branch.To)
-	if err == nil && len(changed) > 0 {
+	if len(changed) > 0 {
 		// The commit has taken the setup's edits along.
 		s.setupEdits = nil
 		s.setupTree = ""
 	}
+	if err != nil || slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
+		// What git ignored so far would go into the next commit. A Reset sets it aside.
+		return false, nil
+	}
+	clear(w.checkout.ignored)
 	return exact, nil
 }
 

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/audit"
-	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/internal/git"
 )
 
 func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, error) {
@@ -127,25 +128,46 @@ func (s *checkoutSite) updateSubmodules(ctx context.Context, paths []string, fro
 	if err != nil {
 		return err
 	}
-	var users, others []string
 	for _, path := range paths {
-		switch isUsers := s.isUsers(path); {
-		case isUsers && slices.Contains(moved, path):
-			users = append(users, path)
-		case !isUsers && !w.checkout.keeps(path):
-			others = append(others, path)
+		isUsers := s.isUsers(path)
+		staysAsItIs := isUsers && !slices.Contains(moved, path) || !isUsers && w.checkout.keeps(path)
+		if staysAsItIs {
+			continue
+		}
+		if err := s.updateSubmodule(ctx, path, isUsers); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// updateSubmodule only warns if it cannot fetch the commit. Most lumps never look into a submodule.
+func (s *checkoutSite) updateSubmodule(ctx context.Context, path string, isUsers bool) (err error) {
+	w := s.space
 	g := w.git.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	if len(users) > 0 {
-		if err := s.users.CheckOut(ctx, g, users); err != nil {
-			return fmt.Errorf("move your submodule %s to the commit that the branch has for it: %w", words.Few(users), err)
-		}
+	if isUsers {
+		err = s.users.CheckOut(ctx, g, path)
+	} else {
+		err = g.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout", "--", path)
 	}
-	if len(others) == 0 {
+	delete(s.unfetched, path)
+	switch {
+	case err == nil:
 		return nil
+	case !isFetchFailure(err):
+		return fmt.Errorf("cannot move the submodule %s to the commit that the branch has for it: %w", path, err)
 	}
-	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--checkout", "--"}, others...)...)
+	if commit, err := w.git.InSubmodule(filepath.Join(w.dir, path)).Output(ctx, "rev-parse", "HEAD"); err == nil {
+		s.unfetched[path] = commit
+	}
+	w.warnings = append(w.warnings, fmt.Sprintf("the submodule %s is not at the commit that the branch has for it, because that cannot be fetched: %v", path, err))
+	return nil
+}
+
+// isFetchFailure goes by the words of `git submodule update`.
+func isFetchFailure(err error) bool {
+	isSaid := func(words string) bool { return strings.Contains(git.Stderr(err), words) }
+	return slices.ContainsFunc([]string{"Fetched in submodule path", "Unable to fetch in submodule path", "Failed to clone"}, isSaid)
 }
 
 // isUsers reports whether a submodule is checked out, and was so before the run.

@@ -29,6 +29,12 @@ type Loan struct {
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
 	w.trail = nil
+	for _, warning := range w.warnings {
+		if loan.Warn != nil {
+			loan.Warn(warning)
+		}
+	}
+	w.warnings = nil
 	env, err := w.site.lend(ctx, loan)
 	if err != nil || loan.ForHooks {
 		return env, err

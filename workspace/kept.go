@@ -31,14 +31,11 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 // keptEntries returns, as input to update-index, what makes the kept paths of
 // tree those of source.
 func (w *Workspace) keptEntries(ctx context.Context, tree, source string) (string, error) {
-	// Each change is ":mode mode id id status" and then its path.
-	fields, err := w.git.List(ctx, "diff-tree", "-r", "-z", "--no-renames", tree, source)
+	changes, err := listChanges(ctx, w.git, "diff-tree", tree, source)
 	var entries strings.Builder
-	for i := 0; i+1 < len(fields); i += 2 {
-		change := strings.Fields(fields[i])
-		path := fields[i+1]
-		if w.checkout.keeps(path) {
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", change[1], change[3], path)
+	for _, change := range changes {
+		if w.checkout.keeps(change.path) {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", change.toMode, change.to, change.path)
 		}
 	}
 	return entries.String(), err

@@ -79,7 +79,7 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 }
 
 // setAsideUnignored moves out of the checkout the files that git ignored until a switch
-// changed the rules. They would go into the next commit, and may be a person's.
+// or a commit changed the rules. They would go into the next commit, and may be a person's.
 func (s *checkoutSite) setAsideUnignored(ctx context.Context) error {
 	w := s.space
 	var moved []string
@@ -106,6 +106,8 @@ func (s *checkoutSite) setAsideUnignored(ctx context.Context) error {
 	if len(moved) == 0 {
 		return nil
 	}
+	// The steps may need what the setup had made.
+	s.hasSetup = false
 	return s.report(nil, fmt.Sprintf("git no longer ignores %s, made during the run and now in %s; delete that folder if you do not need it", words.Few(moved), folder))
 }
 

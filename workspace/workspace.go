@@ -36,6 +36,8 @@ type Workspace struct {
 	crashed bool
 	// alwaysStaged are files of lump's own that are staged even if they are ignored.
 	alwaysStaged []string
+	// warnings are those of the last Reset, until a loan takes them.
+	warnings []string
 
 	// submodules and trail follow the running context, from Lend and from TakeBack on.
 	submodules *audit.Submodules

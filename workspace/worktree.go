@@ -29,8 +29,6 @@ type worktreeSite struct {
 	space *Workspace
 	pool  *Pool
 	files *worktree.Files
-	// warnings are those of the last reset, until a loan takes them.
-	warnings []string
 }
 
 // workspace returns a worktree, whose steps run in box unless that is nil.
@@ -75,7 +73,7 @@ func (s *worktreeSite) reset(ctx context.Context, _ string, to Commit) error {
 	if err := errors.Join(err, head.Wait(), w.abandonOperations(ctx)); err != nil {
 		return err
 	}
-	s.warnings = warnings
+	w.warnings = warnings
 	w.filesMatchHead = true
 	return nil
 }
@@ -92,12 +90,6 @@ func (s *worktreeSite) putAway() {
 func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	w := s.space
 	w.filesMatchHead = false
-	for _, warning := range s.warnings {
-		if loan.Warn != nil {
-			loan.Warn(warning)
-		}
-	}
-	s.warnings = nil
 	if loan.File != "" {
 		if err := s.files.Include(ctx, loan.File); err != nil {
 			return nil, err

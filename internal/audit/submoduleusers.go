@@ -134,9 +134,9 @@ func (s *Submodules) CheckRefs(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// CheckOut moves some of the user's submodules to the commits that the index of g has
-// for them. Unlike git's own update, it fails rather than write over an ignored file.
-func (s *Submodules) CheckOut(ctx context.Context, g git.Runner, paths []string) error {
+// CheckOut moves one of the user's submodules to the commit that the index of g has
+// for it. Unlike git's own update, it fails rather than write over an ignored file.
+func (s *Submodules) CheckOut(ctx context.Context, g git.Runner, path string) error {
 	for inner := range s.users {
 		holder := filepath.Dir(inner)
 		for holder != "." && !s.Has(holder) {
@@ -146,7 +146,7 @@ func (s *Submodules) CheckOut(ctx context.Context, g git.Runner, paths []string)
 			g = g.WithConfig("submodule." + name + ".update=!git checkout --quiet --detach --no-overwrite-ignore")
 		}
 	}
-	return g.Run(ctx, append([]string{"submodule", "--quiet", "update", "--recursive", "--"}, paths...)...)
+	return g.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--", path)
 }
 
 // Reclaim finds the user's submodules again, after steps have moved their folders or

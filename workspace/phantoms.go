@@ -1,0 +1,117 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/git"
+)
+
+// A phantom is a change that git sees in the user's checkout and that no one has made.
+// One kind is a file that has the very bytes of its blob, which git would renormalise.
+// The other is a submodule whose commit could not be fetched.
+
+// rawChange is an entry of git's raw diff.
+type rawChange struct {
+	path             string
+	fromMode, toMode string
+	from, to         string
+}
+
+func listChanges(ctx context.Context, g git.Runner, command string, args ...string) ([]rawChange, error) {
+	// Each change is ":mode mode id id status" and then its path.
+	fields, err := g.List(ctx, append([]string{command, "-r", "-z", "--no-renames"}, args...)...)
+	var changes []rawChange
+	for ; len(fields) >= 2; fields = fields[2:] {
+		parts := strings.Fields(strings.TrimPrefix(fields[0], ":"))
+		changes = append(changes, rawChange{path: fields[1], fromMode: parts[0], toMode: parts[1], from: parts[2], to: parts[3]})
+	}
+	return changes, err
+}
+
+// unstagePhantoms gives them their entries of Head again in the index of g.
+func (s *checkoutSite) unstagePhantoms(ctx context.Context, g git.Runner) error {
+	w := s.space
+	changes, err := listChanges(ctx, g, "diff-index", "--cached", w.head.ID, "--")
+	if err != nil {
+		return err
+	}
+	changes = slices.DeleteFunc(changes, func(c rawChange) bool { return w.checkout.keeps(c.path) })
+	var phantoms []rawChange
+	// With new attributes, to renormalise may be the very work of the steps.
+	if !slices.ContainsFunc(changes, func(c rawChange) bool { return filepath.Base(c.path) == ".gitattributes" }) {
+		if phantoms, err = w.withSameBytes(ctx, changes); err != nil {
+			return err
+		}
+	}
+	for _, change := range changes {
+		if s.unfetched[change.path] == change.to {
+			phantoms = append(phantoms, change)
+		}
+	}
+	var entries strings.Builder
+	for _, phantom := range phantoms {
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", phantom.fromMode, phantom.from, phantom.path)
+	}
+	if entries.Len() == 0 {
+		return nil
+	}
+	return g.WithInput(entries.String()).Run(ctx, "update-index", "-z", "--index-info")
+}
+
+// withoutPhantoms returns those of some dirty paths that someone has really changed.
+func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]string, error) {
+	if len(dirty) == 0 {
+		return nil, nil
+	}
+	changes, err := listChanges(ctx, w.git, "diff-files")
+	if err != nil {
+		return nil, err
+	}
+	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", "HEAD", "--")
+	if err != nil {
+		return nil, err
+	}
+	// Git also lists each file that was only touched.
+	dirty = slices.Sorted(slices.Values(dirty))
+	changes = slices.DeleteFunc(changes, func(c rawChange) bool {
+		_, isDirty := slices.BinarySearch(dirty, c.path)
+		return !isDirty
+	})
+	phantoms, err := w.withSameBytes(ctx, changes)
+	isPhantom := map[string]bool{}
+	for _, phantom := range phantoms {
+		isPhantom[phantom.path] = !slices.Contains(staged, phantom.path)
+	}
+	return slices.DeleteFunc(dirty, func(path string) bool { return isPhantom[path] }), err
+}
+
+// withSameBytes returns the changes whose file is just the blob that they start from.
+func (w *Workspace) withSameBytes(ctx context.Context, changes []rawChange) ([]rawChange, error) {
+	const pathsAtOnce = 200
+	edits := slices.DeleteFunc(slices.Clone(changes), func(c rawChange) bool {
+		isRegular := strings.HasPrefix(c.fromMode, "100")
+		return !isRegular || c.toMode != c.fromMode || !filescan.IsPlainFile(w.dir, c.path)
+	})
+	var same []rawChange
+	for some := range slices.Chunk(edits, pathsAtOnce) {
+		args := []string{"hash-object", "--no-filters", "--"}
+		for _, change := range some {
+			args = append(args, change.path)
+		}
+		out, err := w.git.Output(ctx, args...)
+		if err != nil {
+			return nil, err
+		}
+		for i, blob := range strings.Fields(out) {
+			if blob == some[i].from {
+				same = append(same, some[i])
+			}
+		}
+	}
+	return same, nil
+}
