@@ -150,8 +150,11 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if submodules := s.space.submodules; submodules != nil {
 		err = errors.Join(err, submodules.CheckRefs(ctx))
 	}
-	// The history also serves to keep the work of a context that fails here.
 	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
+	if len(made) == 0 && head.ID == s.space.head.ID && !refs.HeadMoved(ctx) {
+		return nil, err
+	}
+	// The history also serves to keep the work of a context that fails here.
 	history := refs.History(made)
 	history.Head = head.ID
 	return history, errors.Join(err, headErr)

@@ -84,7 +84,7 @@ func (s *checkoutSite) report(patch func(io.Writer) error, notes ...string) erro
 
 // keepLateEdits saves those at the paths that are about to be put back.
 func (s *checkoutSite) keepLateEdits(ctx context.Context, isAtRisk func(path string) bool) error {
-	if s.saveLate == nil {
+	if s.saveLate == nil || s.isClean(ctx) {
 		return nil
 	}
 	repositories, err := s.repositoriesSince(ctx, s.settled.submodules)
@@ -102,6 +102,17 @@ func (s *checkoutSite) keepLateEdits(ctx context.Context, isAtRisk func(path str
 		return fmt.Errorf("save what was changed in the checkout meanwhile: %w", err)
 	}
 	return nil
+}
+
+// isClean is a quick look, for the usual case that the files are those of the last commit.
+func (s *checkoutSite) isClean(ctx context.Context) bool {
+	w := s.space
+	if len(s.settled.submodules.Paths()) > 0 || !w.isAttached(ctx) {
+		return false
+	}
+	s.releaseTouchedSetupFiles()
+	dirty, _, err := w.status(ctx)
+	return err == nil && len(slices.DeleteFunc(dirty, w.checkout.keeps)) == 0
 }
 
 func (s *checkoutSite) saveLatePatch(ctx context.Context, isAtRisk func(path string) bool) error {

@@ -27,7 +27,7 @@ type History struct {
 	Refs map[string]string
 	// Before are the objects that refs pointed at before the steps ran.
 	Before []string
-	// earlier is HEAD's reflog as it was then.
+	// earlier is the end of HEAD's reflog as it was then.
 	earlier []move
 	// Tree is that of the context's commit, and Changed the paths in which it differs from Start.
 	Tree    string

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,8 +24,19 @@ type move struct {
 
 // movesOf returns a ref's moves, newest first. A ref that has no reflog has none.
 func movesOf(ctx context.Context, g git.Runner, ref string) []move {
+	const most = 1000
+	return latestMoves(ctx, g, ref, most)
+}
+
+// markOfHead returns enough of HEAD's reflog to tell the later entries by.
+func markOfHead(ctx context.Context, g git.Runner) []move {
+	const enough = 50
+	return latestMoves(ctx, g, "HEAD", enough)
+}
+
+func latestMoves(ctx context.Context, g git.Runner, ref string, count int) []move {
 	const fieldsOfMove = 4
-	fields, _ := g.List(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--date=unix", "-z", "--format=%H%x00%gd%x00 %gs%x00 %s", ref, "--")
+	fields, _ := g.List(ctx, "log", "--walk-reflogs", fmt.Sprint("--max-count=", count), "--no-show-signature", "--date=unix", "-z", "--format=%H%x00%gd%x00 %gs%x00 %s", ref, "--")
 	var moves []move
 	for ; len(fields) >= fieldsOfMove; fields = fields[fieldsOfMove:] {
 		moves = append(moves, move{to: fields[0], time: fields[1], message: fields[2][1:], subject: fields[3][1:]})

@@ -44,7 +44,7 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 	if err := os.WriteFile(options.Trace, nil, 0o600); err != nil {
 		return nil, err
 	}
-	w := &RefWatch{options: options, moves: movesOf(ctx, options.Git, "HEAD")}
+	w := &RefWatch{options: options, moves: markOfHead(ctx, options.Git)}
 	var err error
 	w.branches, w.stashes, err = w.read(ctx)
 	return w, err
@@ -53,6 +53,11 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 // Env returns what the steps' environment must have.
 func (w *RefWatch) Env() map[string]string {
 	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
+}
+
+// HeadMoved reports whether HEAD's reflog has gained an entry.
+func (w *RefWatch) HeadMoved(ctx context.Context) bool {
+	return !slices.Equal(markOfHead(ctx, w.options.Git), w.moves)
 }
 
 // History returns what it knows of the steps' History. made is from Check.

@@ -15,7 +15,7 @@ import (
 type submoduleRefs struct {
 	// commits are those of its branches and of its stash.
 	commits []string
-	// moves is HEAD's reflog.
+	// moves is the end of HEAD's reflog.
 	moves []move
 }
 
@@ -37,7 +37,7 @@ func (s *Submodules) NoteRefs(ctx context.Context) {
 		for _, entry := range movesOf(ctx, g, stashRef) {
 			commits = append(commits, entry.to)
 		}
-		s.refs[path] = submoduleRefs{commits: commits, moves: movesOf(ctx, g, "HEAD")}
+		s.refs[path] = submoduleRefs{commits: commits, moves: markOfHead(ctx, g)}
 	}
 }
 
@@ -75,7 +75,7 @@ func (s *Submodules) leftIn(ctx context.Context, path string) ([]LeftWork, error
 	before, wasCheckedOut := s.refs[path]
 	isOld := func(commit string) bool { return slices.Contains(before.commits, commit) }
 	maps.DeleteFunc(refs, func(ref, commit string) bool { return isOld(commit) || s.isUsersRef(ctx, path, ref) })
-	moves := movesOf(ctx, g, "HEAD")
+	moves := markOfHead(ctx, g)
 	if !wasCheckedOut {
 		before.moves = s.beforeSteps(moves)
 	}
