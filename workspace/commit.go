@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -222,12 +223,16 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 	if err != nil {
 		return Commit{}, err
 	}
-	hookedTree, message, _ := strings.Cut(made, "\n")
+	madeTree, message, _ := strings.Cut(made, "\n")
+	hookedTree, err := w.withSubmodulesOf(ctx, madeTree, tree)
+	if err != nil {
+		return Commit{}, err
+	}
 	c := parseCommit(id, hookedTree, []string{w.head.ID}, message)
 	c.Empty = hookedTree == w.head.Tree
 	isMarker := m.Marker != (Marker{})
 	// A commit from a sandbox is not signed, and only its tree and its message are believed.
-	if (c.Own || !isMarker) && w.sandbox == nil {
+	if (c.Own || !isMarker) && w.sandbox == nil && hookedTree == madeTree {
 		return c, nil
 	}
 	// A hook changed the files or the message, so the trailers no longer describe the
@@ -237,4 +242,18 @@ func (w *Workspace) commitWithHooks(ctx context.Context, tree string, m Message)
 		message = m.render(hookedTree)
 	}
 	return w.repo.markerCommit(ctx, hookedTree, w.head, message)
+}
+
+// withSubmodulesOf returns the hooks' tree without its moves of submodules since the one that
+// was checked. A hook's `git add` would record one that could not be fetched at its old commit.
+func (w *Workspace) withSubmodulesOf(ctx context.Context, hooked, checked string) (string, error) {
+	if hooked == checked {
+		return hooked, nil
+	}
+	changes, err := w.repo.merger.Differences(ctx, checked, hooked)
+	moves := slices.DeleteFunc(changes, func(change merging.Change) bool { return !change.IsSubmodule() })
+	if err != nil || len(moves) == 0 {
+		return hooked, err
+	}
+	return w.repo.merger.Take(ctx, hooked, checked, merging.Paths(moves))
 }
