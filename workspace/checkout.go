@@ -157,8 +157,9 @@ func (w *Workspace) status(ctx context.Context) (dirty, ignored []string, err er
 }
 
 // replaceFiles makes all but the kept files those of a tree.
-func (w *Workspace) replaceFiles(ctx context.Context, tree string) error {
-	if err := w.stageAllButKept(ctx, w.git, true); err != nil {
+func (s *checkoutSite) replaceFiles(ctx context.Context, tree string) error {
+	w := s.space
+	if err := s.stageEdits(ctx, w.git, tree, true); err != nil {
 		return err
 	}
 	now, err := w.git.Output(ctx, "write-tree")
@@ -183,10 +184,12 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	if err := s.makeWayFor(ctx, to); err != nil {
 		return err
 	}
-	if err := w.replaceFiles(ctx, to.Tree); err != nil {
+	if err := s.replaceFiles(ctx, to.Tree); err != nil {
 		return err
 	}
-	clear(w.checkout.ignored)
+	if err := w.releaseIgnored(ctx, to); err != nil {
+		return err
+	}
 	if err := s.setAsideUnignored(ctx); err != nil {
 		return err
 	}

@@ -77,7 +77,11 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 			return err
 		}
 	}
-	return s.switchTo(ctx, ref, to)
+	if err := s.switchTo(ctx, ref, to); err != nil || s.hasSetup {
+		return err
+	}
+	// The switch may have set some of the setup's work aside. It must then start afresh.
+	return s.dropSetup(ctx)
 }
 
 func (s *checkoutSite) tracePath() string { return filepath.Join(s.space.gitDir, "lump", "git-trace") }
@@ -154,6 +158,7 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if len(made) == 0 && head.ID == s.space.head.ID && !refs.HeadMoved(ctx) {
 		return nil, err
 	}
+	err = errors.Join(err, s.keepLateCommit(ctx))
 	// The history also serves to keep the work of a context that fails here.
 	history := refs.History(made)
 	history.Head = head.ID
@@ -180,7 +185,7 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			return Edit{}, err
 		}
 	}
-	if err := s.stageEdits(ctx, w.git, links == nil); err != nil {
+	if err := s.stageEdits(ctx, w.git, w.head.Tree, links == nil); err != nil {
 		return Edit{}, err
 	}
 	tree, err := w.git.Output(ctx, "write-tree")
@@ -202,14 +207,6 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	}
 	touched, err := w.git.ChangedPaths(ctx, w.head.Tree, tree)
 	return Edit{Tree: tree, Touched: touched}, err
-}
-
-// stageEdits stages what someone has changed, but for the kept paths.
-func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, lenient bool) error {
-	if err := s.space.stageAllButKept(ctx, g, lenient); err != nil {
-		return err
-	}
-	return s.unstagePhantoms(ctx, g)
 }
 
 func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) error {
@@ -245,7 +242,7 @@ func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, er
 	if err != nil {
 		return g, nil, err
 	}
-	if err := s.stageEdits(ctx, g, true); err != nil {
+	if err := s.stageEdits(ctx, g, w.head.Tree, true); err != nil {
 		return g, nil, err
 	}
 	paths, err := g.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
@@ -151,24 +152,24 @@ func (s *checkoutSite) updateSubmodule(ctx context.Context, path string, isUsers
 		err = g.Run(ctx, "submodule", "--quiet", "update", "--recursive", "--checkout", "--", path)
 	}
 	delete(s.unfetched, path)
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case !isFetchFailure(err):
+	}
+	cause := fetchFailure().FindString(git.Stderr(err))
+	if cause == "" {
 		return fmt.Errorf("cannot move the submodule %s to the commit that the branch has for it: %w", path, err)
 	}
 	if commit, err := w.git.InSubmodule(filepath.Join(w.dir, path)).Output(ctx, "rev-parse", "HEAD"); err == nil {
 		s.unfetched[path] = commit
 	}
-	w.warnings = append(w.warnings, fmt.Sprintf("the submodule %s is not at the commit that the branch has for it, because that cannot be fetched: %v", path, err))
+	w.warnings = append(w.warnings, fmt.Sprintf("the submodule %s is not at the commit that the branch has for it, because that cannot be fetched: %s", path, cause))
 	return nil
 }
 
-// isFetchFailure goes by the words of `git submodule update`.
-func isFetchFailure(err error) bool {
-	isSaid := func(words string) bool { return strings.Contains(git.Stderr(err), words) }
-	return slices.ContainsFunc([]string{"Fetched in submodule path", "Unable to fetch in submodule path", "Failed to clone"}, isSaid)
-}
+// fetchFailure matches the line in which `git submodule update` says so.
+var fetchFailure = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(Fetched in submodule path|Unable to fetch in submodule path|Failed to clone).*`)
+})
 
 // isUsers reports whether a submodule is checked out, and was so before the run.
 func (s *checkoutSite) isUsers(path string) bool {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
@@ -10,8 +11,8 @@ import (
 )
 
 // stageAllButKept is `git add -A` without the kept paths. A pathspec cannot say
-// that, because git add refuses to exclude an ignored path.
-func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient bool) error {
+// that, because git add refuses to exclude an ignored path. It returns the paths that it staged.
+func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient bool) ([]string, error) {
 	changed, err := g.List(ctx, "ls-files", "-z", "--modified", "--deleted", "--others", "--exclude-standard")
 	var paths []string
 	for _, path := range changed {
@@ -23,9 +24,23 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 		}
 	}
 	if err != nil {
+		return nil, err
+	}
+	return paths, g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsFileOrRepository(w.dir, path) })
+}
+
+// releaseIgnored stops keeping what was ignored when the last context began. A step may have
+// staged some of that, so it is taken out of the index, unless the commit to has it.
+func (w *Workspace) releaseIgnored(ctx context.Context, to Commit) error {
+	if len(w.checkout.ignored) == 0 {
+		return nil
+	}
+	clear(w.checkout.ignored)
+	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", to.ID, "--")
+	if staged = slices.DeleteFunc(staged, w.checkout.keeps); err != nil || len(staged) == 0 {
 		return err
 	}
-	return g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsFileOrRepository(w.dir, path) })
+	return w.git.Unstage(ctx, to.ID, staged)
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of

@@ -176,7 +176,7 @@ func (s *checkoutSite) setAsideLate(repositories []string) error {
 	return errors.Join(err, s.report(nil, notes...))
 }
 
-// keepLateCommit puts the tip of lump's branch under a ref, if neither lump nor a step made it.
+// keepLateCommit keeps the latest commit on lump's branch that neither lump nor a step made.
 // It is for when lump is about to put that branch back.
 func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	w := s.space
@@ -184,15 +184,13 @@ func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	if record.Ref == record.OriginRef {
 		return nil
 	}
-	// A branch that is deleted has no reflog.
-	move, _ := w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%H %gs", record.Ref, "--")
-	tip, message, _ := strings.Cut(move, " ")
-	if tip == "" || tip == w.head.ID || strings.HasPrefix(message, reflogAction) {
+	commit := audit.MovedByOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction)
+	if commit == "" {
 		return nil
 	}
-	kept := audit.KeptRef(tip)
-	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: tip, Force: true}); err != nil {
+	kept := audit.KeptRef(commit)
+	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: commit, Force: true}); err != nil {
 		return err
 	}
-	return s.report(nil, fmt.Sprintf("a commit that is no context's was taken off the branch; `git log -p %s` shows it", kept))
+	return s.report(nil, fmt.Sprintf("a commit that no step made was taken off the branch; `git log -p %s` shows it", kept))
 }

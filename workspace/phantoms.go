@@ -33,26 +33,35 @@ func listChanges(ctx context.Context, g git.Runner, command string, args ...stri
 	return changes, err
 }
 
-// unstagePhantoms gives them their entries of Head again in the index of g.
-func (s *checkoutSite) unstagePhantoms(ctx context.Context, g git.Runner) error {
+// stageEdits stages all that differs from a tree, but for kept paths and phantoms.
+func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string, lenient bool) error {
 	w := s.space
-	changes, err := listChanges(ctx, g, "diff-index", "--cached", w.head.ID, "--")
+	stagedHere, err := w.stageAllButKept(ctx, g, lenient)
+	if err != nil {
+		return err
+	}
+	changes, err := listChanges(ctx, g, "diff-index", "--cached", tree, "--")
 	if err != nil {
 		return err
 	}
 	changes = slices.DeleteFunc(changes, func(c rawChange) bool { return w.checkout.keeps(c.path) })
-	var phantoms []rawChange
-	// With new attributes, to renormalise may be the very work of the steps.
-	if !slices.ContainsFunc(changes, func(c rawChange) bool { return filepath.Base(c.path) == ".gitattributes" }) {
-		if phantoms, err = w.withSameBytes(ctx, changes); err != nil {
-			return err
-		}
+	phantoms, err := w.withSameBytes(ctx, changes)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(changes, func(c rawChange) bool { return filepath.Base(c.path) == ".gitattributes" }) {
+		// With new attributes, a step's own `git add --renormalize` counts.
+		phantoms = slices.DeleteFunc(phantoms, func(c rawChange) bool { return !slices.Contains(stagedHere, c.path) })
 	}
 	for _, change := range changes {
-		if s.unfetched[change.path] == change.to {
+		if commit, isUnfetched := s.unfetched[change.path]; isUnfetched && commit == change.to {
 			phantoms = append(phantoms, change)
 		}
 	}
+	return unstagePhantoms(ctx, g, phantoms)
+}
+
+func unstagePhantoms(ctx context.Context, g git.Runner, phantoms []rawChange) error {
 	var entries strings.Builder
 	for _, phantom := range phantoms {
 		fmt.Fprintf(&entries, "%s %s\t%s\x00", phantom.fromMode, phantom.from, phantom.path)

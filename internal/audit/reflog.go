@@ -28,7 +28,7 @@ func movesOf(ctx context.Context, g git.Runner, ref string) []move {
 	return latestMoves(ctx, g, ref, most)
 }
 
-// markOfHead returns enough of HEAD's reflog to tell the later entries by.
+// markOfHead returns enough of HEAD's reflog to tell whether it gains entries, and which.
 func markOfHead(ctx context.Context, g git.Runner) []move {
 	const enough = 50
 	return latestMoves(ctx, g, "HEAD", enough)
@@ -51,6 +51,17 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 		return moves[:at]
 	}
 	return moves
+}
+
+// MovedByOthers returns the latest commit that a ref was moved to since it was at another,
+// leaving out the moves whose reflog lines start with ownAction. It returns "" if there is none.
+func MovedByOthers(ctx context.Context, g git.Runner, ref, since, ownAction string) string {
+	for _, m := range movesSince(ctx, g, ref, since) {
+		if !strings.HasPrefix(m.message, ownAction) {
+			return m.to
+		}
+	}
+	return ""
 }
 
 // moves returns how HEAD has moved since the context began, newest first.

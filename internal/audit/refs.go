@@ -123,15 +123,16 @@ func (w *RefWatch) mayMove(ctx context.Context, ref, to string) bool {
 }
 
 func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
-	// The oldest comes first, so that storing them in this order gives the old order.
+	// In this order, each command leaves the places of the next as they are, and the old entries get their old order.
+	for i, entry := range slices.Backward(now) {
+		if !slices.Contains(w.stashes, entry) {
+			errs = append(errs, fmt.Errorf("a step left edits in your stash, unless %q is yours; `%s stash apply %.10s` brings them back, and `%[2]s stash drop %[4]d` removes them while that is their place",
+				entry.message, w.command(), entry.commit, i))
+		}
+	}
 	for _, entry := range slices.Backward(w.stashes) {
 		if !slices.Contains(now, entry) {
 			errs = append(errs, w.keep(ctx, entry.commit, "a step took an entry from your stash", w.command()+" stash store -m "+words.Quote(entry.message)))
-		}
-	}
-	for i, entry := range now {
-		if !slices.Contains(w.stashes, entry) {
-			errs = append(errs, fmt.Errorf("a step left edits in your stash; `%s stash apply %.10s` brings them back, and `%[1]s stash drop %[3]d` removes them while that is their place", w.command(), entry.commit, i))
 		}
 	}
 	return errs
