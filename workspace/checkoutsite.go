@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,96 +81,6 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 	}
 	// The switch may have set some of the setup's work aside. It must then start afresh.
 	return s.dropSetup(ctx)
-}
-
-func (s *checkoutSite) tracePath() string { return filepath.Join(s.space.gitDir, "lump", "git-trace") }
-
-func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
-	w := s.space
-	// A step's `git commit` would start maintenance in the background. That is ended
-	// with the context, and may then leave a lock in the user's repository.
-	env := git.SettingEnv("maintenance.auto", "false")
-	if loan.ForHooks {
-		s.lendToHook(ctx)
-		return env, nil
-	}
-	_, ignored, err := w.status(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range ignored {
-		// A step may rewrite .gitignore, which must not bring these into its commit.
-		w.checkout.ignored[path] = true
-	}
-	s.refs, err = audit.WatchRefs(ctx, audit.RefOptions{
-		Git:        w.git,
-		Own:        w.checkout.record.Ref,
-		Home:       w.checkout.record.OriginRef,
-		StepAction: stepAction,
-		Trace:      s.tracePath(),
-	})
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(env, s.refs.Env())
-	maps.Copy(env, StepEnv())
-	return env, nil
-}
-
-func (s *checkoutSite) lendToHook(ctx context.Context) {
-	// In place, what a hook does stays.
-	if w := s.space; !w.checkout.record.Stay {
-		w.filesMatchHead = false
-		// A person may have committed during the push.
-		s.hookHasBranch = w.isAttached(ctx)
-	}
-}
-
-// undoHooksCommits leaves their files, which are late edits from here on.
-func (s *checkoutSite) undoHooksCommits(ctx context.Context) error {
-	if !s.hookHasBranch {
-		return nil
-	}
-	s.hookHasBranch = false
-	w := s.space
-	if w.isAttached(ctx) {
-		return nil
-	}
-	if err := s.keepLateCommit(ctx); err != nil {
-		return err
-	}
-	return w.repo.updateRefs(ctx, git.RefUpdate{Ref: w.checkout.record.Ref, To: w.head.ID, Force: true})
-}
-
-func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
-	refs := s.refs
-	s.refs = nil
-	if refs == nil {
-		return nil, s.undoHooksCommits(ctx)
-	}
-	defer os.Remove(s.tracePath())
-	made, err := refs.Check(ctx)
-	if submodules := s.space.submodules; submodules != nil {
-		err = errors.Join(err, submodules.CheckRefs(ctx))
-	}
-	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
-	if len(made) == 0 && head.ID == s.space.head.ID && !refs.HeadMoved(ctx) {
-		return nil, err
-	}
-	err = errors.Join(err, s.keepLateCommit(ctx))
-	// The history also serves to keep the work of a context that fails here.
-	history := refs.History(made)
-	history.Head = head.ID
-	return history, errors.Join(err, headErr)
-}
-
-// keep needs no ref for a branch that steps made, which stays in the user's repository.
-func (s *checkoutSite) keep(ctx context.Context, work audit.LeftWork) (string, error) {
-	if work.Branch != "" {
-		return work.Branch, nil
-	}
-	kept := audit.KeptRef(work.Commit)
-	return kept, s.space.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: work.Commit, Force: true})
 }
 
 func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
