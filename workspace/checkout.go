@@ -187,7 +187,7 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	if err := s.replaceFiles(ctx, to.Tree); err != nil {
 		return err
 	}
-	if err := w.releaseIgnored(ctx, to); err != nil {
+	if err := w.releaseIgnored(ctx, to.ID); err != nil {
 		return err
 	}
 	if err := s.setAsideUnignored(ctx); err != nil {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/filescan"
 )
 
 func (s *checkoutSite) keepSetup(ctx context.Context) error {
@@ -120,7 +122,11 @@ func (s *checkoutSite) removeSetupFile(path string) error {
 		_, err := w.moveAside([]string{path})
 		return err
 	}
-	return os.RemoveAll(filepath.Join(w.dir, path))
+	if err := os.RemoveAll(filepath.Join(w.dir, path)); err != nil {
+		return err
+	}
+	filescan.RemoveEmptyFolders(w.dir, path)
+	return nil
 }
 
 func (s *checkoutSite) missesUsersPath() bool {

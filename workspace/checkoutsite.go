@@ -43,6 +43,7 @@ type checkoutSite struct {
 
 func (r *Repo) checkoutWorkspace() *Workspace {
 	w := r.workspace(r.root, r.gitDir)
+	w.unstable = map[string]bool{}
 	w.site = &checkoutSite{space: w, setupFiles: map[string]*setupFile{}, unfetched: map[string]string{}}
 	return w
 }
@@ -228,8 +229,7 @@ func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 		// What git ignored so far would go into the next commit. A Reset sets it aside.
 		return false, nil
 	}
-	clear(w.checkout.ignored)
-	return exact, nil
+	return w.releaseIgnored(ctx, branch.To) == nil && exact, nil
 }
 
 // scratchIndex returns git with a copy of the index, to stage in without a step seeing it.

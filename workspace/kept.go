@@ -30,17 +30,17 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 }
 
 // releaseIgnored stops keeping what was ignored when the last context began. A step may have
-// staged some of that, so it is taken out of the index, unless the commit to has it.
-func (w *Workspace) releaseIgnored(ctx context.Context, to Commit) error {
+// staged some of that, so it is taken out of the index, unless a commit has it.
+func (w *Workspace) releaseIgnored(ctx context.Context, commit string) error {
 	if len(w.checkout.ignored) == 0 {
 		return nil
 	}
 	clear(w.checkout.ignored)
-	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", to.ID, "--")
+	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", commit, "--")
 	if staged = slices.DeleteFunc(staged, w.checkout.keeps); err != nil || len(staged) == 0 {
 		return err
 	}
-	return w.git.Unstage(ctx, to.ID, staged)
+	return w.git.Unstage(ctx, commit, staged)
 }
 
 // keptEntries returns, as input to update-index, what makes the kept paths of

@@ -184,7 +184,7 @@ func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	if record.Ref == record.OriginRef {
 		return nil
 	}
-	commit := audit.MovedByOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction)
+	commit := audit.CommitOfOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction)
 	if commit == "" {
 		return nil
 	}
@@ -192,5 +192,5 @@ func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: commit, Force: true}); err != nil {
 		return err
 	}
-	return s.report(nil, fmt.Sprintf("a commit that no step made was taken off the branch; `git log -p %s` shows it", kept))
+	return s.report(nil, fmt.Sprintf("a commit that may be yours was taken off the branch; `git log -p %s` shows it", kept))
 }

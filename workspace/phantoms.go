@@ -12,7 +12,7 @@ import (
 )
 
 // A phantom is a change that git sees in the user's checkout and that no one has made.
-// One kind is a file that has the very bytes of its blob, which git would renormalise.
+// One kind is a file that has the very bytes of a blob which git would renormalise.
 // The other is a submodule whose commit could not be fetched.
 
 // rawChange is an entry of git's raw diff.
@@ -45,7 +45,7 @@ func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string
 		return err
 	}
 	changes = slices.DeleteFunc(changes, func(c rawChange) bool { return w.checkout.keeps(c.path) })
-	phantoms, err := w.withSameBytes(ctx, changes)
+	phantoms, err := w.phantomFiles(ctx, changes)
 	if err != nil {
 		return err
 	}
@@ -91,12 +91,36 @@ func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]stri
 		_, isDirty := slices.BinarySearch(dirty, c.path)
 		return !isDirty
 	})
-	phantoms, err := w.withSameBytes(ctx, changes)
+	phantoms, err := w.phantomFiles(ctx, changes)
 	isPhantom := map[string]bool{}
 	for _, phantom := range phantoms {
 		isPhantom[phantom.path] = !slices.Contains(staged, phantom.path)
 	}
 	return slices.DeleteFunc(dirty, func(path string) bool { return isPhantom[path] }), err
+}
+
+// phantomFiles returns the changes that are phantoms of the first kind.
+func (w *Workspace) phantomFiles(ctx context.Context, changes []rawChange) ([]rawChange, error) {
+	same, err := w.withSameBytes(ctx, changes)
+	return slices.DeleteFunc(same, func(c rawChange) bool { return w.survivesCheckout(ctx, c.path, c.from) }), err
+}
+
+// survivesCheckout reports whether git gets a blob back from the file that it writes for it.
+// A file with the bytes of such a blob is no phantom: a step may have left it encrypted.
+func (w *Workspace) survivesCheckout(ctx context.Context, path, blob string) bool {
+	key := blob + path
+	if w.unstable[key] {
+		return false
+	}
+	var file strings.Builder
+	err := w.git.CopyTo(ctx, &file, "cat-file", "--filters", "--path="+path, blob)
+	if err == nil {
+		if again, _ := w.git.WithInput(file.String()).Output(ctx, "hash-object", "--stdin", "--path="+path); again == blob {
+			return true
+		}
+	}
+	w.unstable[key] = true
+	return false
 }
 
 // withSameBytes returns the changes whose file is just the blob that they start from.

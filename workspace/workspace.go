@@ -36,6 +36,8 @@ type Workspace struct {
 	crashed bool
 	// alwaysStaged are files of lump's own that are staged even if they are ignored.
 	alwaysStaged []string
+	// unstable has the blobs, each with its path, that are known not to survive a checkout.
+	unstable map[string]bool
 	// warnings are those of the last Reset, until a loan takes them.
 	warnings []string
 

@@ -53,11 +53,11 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 	return moves
 }
 
-// MovedByOthers returns the latest commit that a ref was moved to since it was at another,
-// leaving out the moves whose reflog lines start with ownAction. It returns "" if there is none.
-func MovedByOthers(ctx context.Context, g git.Runner, ref, since, ownAction string) string {
+// CommitOfOthers returns the latest commit that was made on a ref since it was at another,
+// leaving out those whose reflog lines start with ownAction. It returns "" if there is none.
+func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction string) string {
 	for _, m := range movesSince(ctx, g, ref, since) {
-		if !strings.HasPrefix(m.message, ownAction) {
+		if m.madeCommit() && !strings.HasPrefix(m.message, ownAction) {
 			return m.to
 		}
 	}
