@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 // A phantom is a change that git sees in the user's checkout and that no one has made.
-// One kind is a file that has the very bytes of a blob which git would renormalise.
+// One kind is a file whose blob git would renormalise, as it is stored or as git checks it out.
 // The other is a submodule whose commit could not be fetched.
 
 // rawChange is an entry of git's raw diff.
@@ -101,8 +102,27 @@ func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]stri
 
 // phantomFiles returns the changes that are phantoms of the first kind.
 func (w *Workspace) phantomFiles(ctx context.Context, changes []rawChange) ([]rawChange, error) {
-	same, err := w.withSameBytes(ctx, changes)
-	return slices.DeleteFunc(same, func(c rawChange) bool { return w.survivesCheckout(ctx, c.path, c.from) }), err
+	asStored, converted, err := w.compareBytes(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	// Of the others, only a blob with mixed line endings is checked out as a third thing.
+	mixed, err := w.withCarriageReturns(ctx, converted)
+	mixed = slices.DeleteFunc(mixed, func(c rawChange) bool { return !w.isAsCheckedOut(ctx, c.path, c.from) })
+	return slices.DeleteFunc(append(asStored, mixed...), func(c rawChange) bool { return w.survivesCheckout(ctx, c.path, c.from) }), err
+}
+
+// checkedOut returns the file that git writes for a blob.
+func (w *Workspace) checkedOut(ctx context.Context, path, blob string) (string, error) {
+	var file strings.Builder
+	err := w.git.CopyTo(ctx, &file, "cat-file", "--filters", "--path="+path, blob)
+	return file.String(), err
+}
+
+func (w *Workspace) isAsCheckedOut(ctx context.Context, path, blob string) bool {
+	wanted, gitErr := w.checkedOut(ctx, path, blob)
+	file, err := os.ReadFile(filepath.Join(w.dir, path))
+	return gitErr == nil && err == nil && string(file) == wanted
 }
 
 // survivesCheckout reports whether git gets a blob back from the file that it writes for it.
@@ -112,10 +132,8 @@ func (w *Workspace) survivesCheckout(ctx context.Context, path, blob string) boo
 	if w.unstable[key] {
 		return false
 	}
-	var file strings.Builder
-	err := w.git.CopyTo(ctx, &file, "cat-file", "--filters", "--path="+path, blob)
-	if err == nil {
-		if again, _ := w.git.WithInput(file.String()).Output(ctx, "hash-object", "--stdin", "--path="+path); again == blob {
+	if file, err := w.checkedOut(ctx, path, blob); err == nil {
+		if again, _ := w.git.WithInput(file).Output(ctx, "hash-object", "--stdin", "--path="+path); again == blob {
 			return true
 		}
 	}
@@ -123,28 +141,53 @@ func (w *Workspace) survivesCheckout(ctx context.Context, path, blob string) boo
 	return false
 }
 
-// withSameBytes returns the changes whose file is just the blob that they start from.
-func (w *Workspace) withSameBytes(ctx context.Context, changes []rawChange) ([]rawChange, error) {
-	const pathsAtOnce = 200
+// objectsAtOnce keeps a command line short enough.
+const objectsAtOnce = 200
+
+// compareBytes returns the changes whose file is just the blob that they start from, and
+// those whose file is neither of their blobs.
+func (w *Workspace) compareBytes(ctx context.Context, changes []rawChange) (asStored, converted []rawChange, _ error) {
 	edits := slices.DeleteFunc(slices.Clone(changes), func(c rawChange) bool {
 		isRegular := strings.HasPrefix(c.fromMode, "100")
 		return !isRegular || c.toMode != c.fromMode || !filescan.IsPlainFile(w.dir, c.path)
 	})
-	var same []rawChange
-	for some := range slices.Chunk(edits, pathsAtOnce) {
+	for some := range slices.Chunk(edits, objectsAtOnce) {
 		args := []string{"hash-object", "--no-filters", "--"}
 		for _, change := range some {
 			args = append(args, change.path)
 		}
 		out, err := w.git.Output(ctx, args...)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for i, blob := range strings.Fields(out) {
-			if blob == some[i].from {
-				same = append(same, some[i])
+			if change := some[i]; blob == change.from {
+				asStored = append(asStored, change)
+			} else if blob != change.to {
+				converted = append(converted, change)
 			}
 		}
 	}
-	return same, nil
+	return asStored, converted, nil
+}
+
+// withCarriageReturns returns the changes that start from a blob which has one.
+func (w *Workspace) withCarriageReturns(ctx context.Context, changes []rawChange) ([]rawChange, error) {
+	var found []rawChange
+	for some := range slices.Chunk(changes, objectsAtOnce) {
+		args := []string{"grep", "--files-with-matches", "-z", "--no-color", "--no-recurse-submodules", "--fixed-strings", "-e", "\r"}
+		for _, change := range some {
+			args = append(args, change.from)
+		}
+		blobs, err := w.git.List(ctx, append(args, "--")...)
+		if err != nil && !git.ExitedWith(err, 1) {
+			return nil, err
+		}
+		for _, change := range some {
+			if slices.Contains(blobs, change.from) {
+				found = append(found, change)
+			}
+		}
+	}
+	return found, nil
 }
