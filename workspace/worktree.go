@@ -108,10 +108,16 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if loan.BaseBranch != "" {
 		refs[branchRef("", loan.BaseBranch)] = loan.Base.ID
 	}
+	start := stepgit.Start{Index: s.files.HeadIndex(), Refs: refs}
 	if loan.Branch != "" && w.head.ID != loan.Base.ID {
-		refs[branchRef("", loan.Branch)] = w.head.ID
+		ref := branchRef("", loan.Branch)
+		refs[ref] = w.head.ID
+		if loan.ForHooks {
+			// `gh pr create` and `git push origin HEAD` go by the current branch.
+			start.Branch = ref
+		}
 	}
-	steps, err := s.renewSteps(ctx, s.files.HeadIndex(), refs)
+	steps, err := s.renewSteps(ctx, start)
 	if err != nil {
 		return nil, err
 	}
@@ -124,8 +130,8 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
-// renewSteps makes the steps' git folder anew, and points the worktree at it.
-func (s *worktreeSite) renewSteps(ctx context.Context, index string, refs map[string]string) (*stepgit.Folder, error) {
+// renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.
+func (s *worktreeSite) renewSteps(ctx context.Context, start stepgit.Start) (*stepgit.Folder, error) {
 	w := s.space
 	if s.files.Steps == nil {
 		template, err := s.pool.stepsTemplate(ctx)
@@ -138,7 +144,8 @@ func (s *worktreeSite) renewSteps(ctx context.Context, index string, refs map[st
 	if !s.files.HasSetup() {
 		steps.Forget()
 	}
-	start := stepgit.Start{Head: w.head.ID, Index: index, Refs: refs, Sparse: worktree.Cone(s.pool.Sparse).Patterns()}
+	start.Head = w.head.ID
+	start.Sparse = worktree.Cone(s.pool.Sparse).Patterns()
 	if err := steps.Renew(start); err != nil {
 		return nil, fmt.Errorf("make the steps' git folder: %w", err)
 	}
@@ -240,7 +247,7 @@ func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]
 // use the stash too. Only the objects go to the user's repository.
 func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
 	repo := s.space.repo
-	steps, err := s.renewSteps(ctx, s.files.StagedIndex(), nil)
+	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex()})
 	if err != nil {
 		return "", err
 	}

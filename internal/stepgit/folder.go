@@ -39,6 +39,8 @@ type Start struct {
 	Head, Index string
 	// Refs are set on top of the user's, by their full names.
 	Refs map[string]string
+	// Branch is the one of Refs that HEAD is on, or "".
+	Branch string
 	// Sparse has the patterns of a sparse checkout, or is "".
 	Sparse string
 }
@@ -108,6 +110,9 @@ func (f *Folder) restoreClones() error {
 func (f *Folder) wantedFiles(start Start) map[string]file {
 	wanted := maps.Clone(f.template().files)
 	wanted["HEAD"] = file{start.Head + "\n", private}
+	if start.Branch != "" {
+		wanted["HEAD"] = file{"ref: " + start.Branch + "\n", private}
+	}
 	for name, id := range start.Refs {
 		wanted[name] = file{id + "\n", private}
 	}
