@@ -181,16 +181,26 @@ func (s *checkoutSite) setAsideLate(repositories []string) error {
 func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	w := s.space
 	record := w.checkout.record
-	if record.Ref == record.OriginRef {
+	if record.Ref == "" {
 		return nil
 	}
-	commit := audit.CommitOfOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction)
-	if commit == "" {
+	commit := audit.CommitOfOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction, stepAction)
+	if commit == "" || record.Stay && s.staysInPlace(ctx, commit) {
 		return nil
 	}
 	kept := audit.KeptRef(commit)
+	if already, _ := w.repo.Resolve(ctx, kept); already.ID == commit {
+		return nil
+	}
 	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: kept, To: commit, Force: true}); err != nil {
 		return err
 	}
 	return s.report(nil, fmt.Sprintf("a commit that may be yours was taken off the branch; `git log -p %s` shows it", kept))
+}
+
+// staysInPlace reports whether the user's branch will have a commit once the steps' moves are undone.
+func (s *checkoutSite) staysInPlace(ctx context.Context, commit string) bool {
+	w := s.space
+	tip, err := w.beforeSteps(ctx, w.checkout.record.Ref, w.head.ID)
+	return err == nil && w.git.Run(ctx, "merge-base", "--is-ancestor", commit, tip.ID) == nil
 }

@@ -54,9 +54,13 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 }
 
 // CommitOfOthers returns the latest commit that was made on a ref since it was at another,
-// leaving out those whose reflog lines start with ownAction. It returns "" if there is none.
-func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction string) string {
-	for _, m := range movesSince(ctx, g, ref, since) {
+// even if a step has gone back there. It leaves out those whose reflog lines start with
+// ownAction, as stepAction does. It returns "" if there is none.
+func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction, stepAction string) string {
+	for _, m := range movesOf(ctx, g, ref) {
+		if m.to == since && !strings.HasPrefix(m.message, stepAction) {
+			break
+		}
 		if m.madeCommit() && !strings.HasPrefix(m.message, ownAction) {
 			return m.to
 		}
