@@ -21,18 +21,24 @@ type checkout struct {
 	// branch that does not ignore them.
 	kept map[string]bool
 	// ignored has, in the same form, what was ignored when the running context began.
-	// It is kept too.
-	ignored map[string]bool
+	// It is kept too, but for the files that its steps have written and forced into the index.
+	ignored, forced map[string]bool
 	// hidden has the files that the user told git not to look at.
 	hidden map[string]bool
+	// untracked has what git did not track or ignore at the start, folders with a final slash.
+	untracked []string
 	// moved is set once someone else has moved the branch of a run in place.
 	moved bool
 }
 
 func (c *checkout) keeps(path string) bool {
+	return covers(c.kept, path) || covers(c.ignored, path) && !c.forced[path]
+}
+
+// covers reports whether some paths have one, or a folder above it.
+func covers(paths map[string]bool, path string) bool {
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		file, folder := path[:end], path[:end]+"/"
-		if c.kept[file] || c.kept[folder] || c.ignored[file] || c.ignored[folder] {
+		if paths[path[:end]] || paths[path[:end]+"/"] {
 			return true
 		}
 	}
@@ -96,6 +102,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if err := w.resume(ctx, record); err != nil {
 		return nil, err
 	}
+	if w.checkout.untracked, err = w.git.List(ctx, "ls-files", "-z", "--others", "--directory", "--exclude-standard"); err != nil {
+		return nil, err
+	}
 	site := w.site.(*checkoutSite)
 	if site.users, err = site.readSubmodules(ctx); err != nil {
 		return nil, err
@@ -129,7 +138,7 @@ func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
 
 // resume makes w the checkout that a record describes.
 func (w *Workspace) resume(ctx context.Context, record checkoutRecord) error {
-	c := &checkout{record: record, kept: map[string]bool{}, ignored: map[string]bool{}, hidden: map[string]bool{}}
+	c := &checkout{record: record, kept: map[string]bool{}, ignored: map[string]bool{}, forced: map[string]bool{}, hidden: map[string]bool{}}
 	hidden, err := w.git.HiddenPaths(ctx)
 	for _, path := range hidden {
 		c.hidden[path] = true

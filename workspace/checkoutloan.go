@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
 
@@ -22,6 +23,12 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		s.lendToHook(ctx)
 		return env, nil
 	}
+	now, err := filescan.Now(w.gitDir)
+	if err != nil {
+		return nil, err
+	}
+	s.lentAt = now
+	s.warn = loan.Warn
 	_, ignored, err := w.status(ctx)
 	if err != nil {
 		return nil, err

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/lump/lump/internal/filescan"
 )
 
 func (s *checkoutSite) keepSetup(ctx context.Context) error {
@@ -125,7 +123,7 @@ func (s *checkoutSite) removeSetupFile(path string) error {
 	if err := os.RemoveAll(filepath.Join(w.dir, path)); err != nil {
 		return err
 	}
-	filescan.RemoveEmptyFolders(w.dir, path)
+	w.removeEmptyFolders(path)
 	return nil
 }
 

@@ -18,6 +18,9 @@ type checkoutSite struct {
 	space *Workspace
 	// refs is set from a loan to a context until it is taken back.
 	refs *audit.RefWatch
+	// lentAt is the file system's time at the last loan to a context, and warn is that loan's.
+	lentAt int64
+	warn   func(message string)
 	// hookHasBranch is set for a loan to a hook, if any move of lump's branch is then the hook's.
 	hookHasBranch bool
 	// users is how the submodules stood when the run began. With isRecovering that is
@@ -87,7 +90,7 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
 	w := s.space
 	s.releaseTouchedSetupFiles()
-	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx)); err != nil {
+	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx), s.releaseForced(ctx)); err != nil {
 		return Edit{}, err
 	}
 	if links != nil {
@@ -145,7 +148,7 @@ func (s *checkoutSite) unhide(ctx context.Context) error {
 func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, error) {
 	w := s.space
 	s.releaseTouchedSetupFiles()
-	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx)); err != nil {
+	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx), s.releaseForced(ctx)); err != nil {
 		return git.Runner{}, nil, err
 	}
 	g, err := w.scratchIndex()

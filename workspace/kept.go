@@ -3,11 +3,13 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/words"
 )
 
 // stageAllButKept is `git add -A` without the kept paths. A pathspec cannot say
@@ -29,6 +31,47 @@ func (w *Workspace) stageAllButKept(ctx context.Context, g git.Runner, lenient b
 	return paths, g.Stage(ctx, append(paths, w.alwaysStaged...), func(path string) bool { return filescan.IsFileOrRepository(w.dir, path) })
 }
 
+// removeEmptyFolders removes those above a file of the checkout that is gone, unless the user had them.
+func (w *Workspace) removeEmptyFolders(file string) {
+	holdsFile := func(path string) bool { return strings.HasSuffix(path, "/") && strings.HasPrefix(file, path) }
+	if !slices.ContainsFunc(w.checkout.untracked, holdsFile) {
+		filescan.RemoveEmptyFolders(w.dir, file)
+	}
+}
+
+// addedSince returns the paths that the index has and a commit lacks.
+func (w *Workspace) addedSince(ctx context.Context, commit string) ([]string, error) {
+	return w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", commit, "--")
+}
+
+// releaseForced stops keeping the ignored files that the steps have written and added by force.
+// Where the user had ignored files, a step's cannot be told from theirs, so it only warns.
+func (s *checkoutSite) releaseForced(ctx context.Context) error {
+	w, c := s.space, s.space.checkout
+	if len(c.ignored) == 0 {
+		return nil
+	}
+	added, err := w.addedSince(ctx, w.head.ID)
+	added = slices.DeleteFunc(added, func(path string) bool {
+		return !c.keeps(path) || !filescan.WrittenAfter(filepath.Join(w.dir, path), s.lentAt)
+	})
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	forced, err := w.git.Ignored(ctx, added)
+	var leftOut []string
+	for _, path := range forced {
+		c.forced[path] = true
+		if c.keeps(path) {
+			leftOut = append(leftOut, path)
+		}
+	}
+	if len(leftOut) > 0 && s.warn != nil {
+		s.warn(fmt.Sprintf("a step forced in %s, but what you had ignored there at the start stays out of commits; move that away, or use `workspace: worktree`", words.Few(leftOut)))
+	}
+	return err
+}
+
 // releaseIgnored stops keeping what was ignored when the last context began. A step may have
 // staged some of that, so it is taken out of the index, unless a commit has it.
 func (w *Workspace) releaseIgnored(ctx context.Context, commit string) error {
@@ -36,7 +79,8 @@ func (w *Workspace) releaseIgnored(ctx context.Context, commit string) error {
 		return nil
 	}
 	clear(w.checkout.ignored)
-	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", commit, "--")
+	clear(w.checkout.forced)
+	staged, err := w.addedSince(ctx, commit)
 	if staged = slices.DeleteFunc(staged, w.checkout.keeps); err != nil || len(staged) == 0 {
 		return err
 	}

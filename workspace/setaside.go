@@ -117,7 +117,7 @@ func (w *Workspace) moveFiles(files []string, folder string) error {
 		if err := move(filepath.Join(w.dir, file), filepath.Join(folder, file)); err != nil {
 			return err
 		}
-		filescan.RemoveEmptyFolders(w.dir, file)
+		w.removeEmptyFolders(file)
 	}
 	return nil
 }

@@ -194,7 +194,7 @@ func (b *Baseline) set(path string, n *node) {
 func (b *Baseline) full(path string) string { return filepath.Join(b.options.Root, path) }
 
 func (b *Baseline) readClock() (err error) {
-	b.updated, err = fileSystemTime(b.full(".git"))
+	b.updated, err = Now(b.full(".git"))
 	return err
 }
 
@@ -227,10 +227,7 @@ func IsPlainFolder(root, path string) bool {
 
 // WrittenSince reports whether a file, which may be ignored, was written after
 // the last change to the baseline.
-func (b *Baseline) WrittenSince(path string) bool {
-	info, err := lstat(b.full(path))
-	return err == nil && info.changed > b.updated
-}
+func (b *Baseline) WrittenSince(path string) bool { return WrittenAfter(b.full(path), b.updated) }
 
 // RemoveEmptyFolders removes those above a file that is gone. It follows no link.
 func RemoveEmptyFolders(root, file string) {

@@ -61,9 +61,15 @@ func (i fileInfo) isFile() bool { return i.mode&unix.S_IFMT == unix.S_IFREG || i
 // gitMode is as much of the mode as a commit holds.
 func (i fileInfo) gitMode() uint32 { return i.mode & (unix.S_IFMT | unix.S_IXUSR) }
 
-// fileSystemTime returns the time that a file changed now would get, by touching
+// WrittenAfter reports whether a file was written after a time from Now.
+func WrittenAfter(path string, since int64) bool {
+	info, err := lstat(path)
+	return err == nil && info.changed > since
+}
+
+// Now returns the time that a file changed now would get, by touching
 // one. It may differ from this process's clock, and tick more slowly.
-func fileSystemTime(path string) (int64, error) {
+func Now(path string) (int64, error) {
 	if err := os.Chtimes(path, time.Now(), time.Now()); err != nil {
 		return 0, err
 	}

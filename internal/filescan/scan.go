@@ -40,7 +40,7 @@ type newPath struct {
 }
 
 func (s *scan) run(ctx context.Context) (_ []Change, err error) {
-	s.started, err = fileSystemTime(s.baseline.full(".git"))
+	s.started, err = Now(s.baseline.full(".git"))
 	if err != nil {
 		return nil, err
 	}
