@@ -54,11 +54,11 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 }
 
 // CommitOfOthers returns the latest commit that was made on a ref since it was at another,
-// even if a step has gone back there. It leaves out those whose reflog lines start with
+// even if a step may have gone back there. It leaves out those whose reflog lines start with
 // ownAction, as stepAction does. It returns "" if there is none.
 func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction, stepAction string) string {
 	for _, m := range movesOf(ctx, g, ref) {
-		if m.to == since && !strings.HasPrefix(m.message, stepAction) {
+		if m.to == since && saysWho(m.message) && !strings.HasPrefix(m.message, stepAction) {
 			break
 		}
 		if m.madeCommit() && !strings.HasPrefix(m.message, ownAction) {
@@ -66,6 +66,12 @@ func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction, st
 		}
 	}
 	return ""
+}
+
+// saysWho is false of a reflog line that ignores GIT_REFLOG_ACTION, as those of
+// `git branch`, `git switch -C` and `git update-ref` do.
+func saysWho(message string) bool {
+	return message != "" && !strings.HasPrefix(strings.ToLower(message), "branch:")
 }
 
 // moves returns how HEAD has moved since the context began, newest first.

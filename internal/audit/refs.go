@@ -181,9 +181,8 @@ func (w *RefWatch) isStepsMove(ctx context.Context, ref string, commands [][]str
 	if strings.HasPrefix(subject, w.options.StepAction) {
 		return true
 	}
-	saysWho := subject != "" && !strings.HasPrefix(strings.ToLower(subject), "branch:")
 	namesBranch := func(command []string) bool {
 		return slices.Contains(command, ref) || slices.Contains(command, strings.TrimPrefix(ref, "refs/heads/"))
 	}
-	return !saysWho && slices.ContainsFunc(commands, namesBranch)
+	return !saysWho(subject) && slices.ContainsFunc(commands, namesBranch)
 }
