@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/words"
 )
@@ -106,6 +107,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 		return nil, err
 	}
 	site := w.site.(*checkoutSite)
+	if record.OriginRef != "" {
+		site.usersMoves = audit.MarkOf(ctx, w.git, record.OriginRef)
+	}
 	if site.users, err = site.readSubmodules(ctx); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ type checkoutSite struct {
 	warn   func(message string)
 	// hookHasBranch is set for a loan to a hook, if any move of lump's branch is then the hook's.
 	hookHasBranch bool
+	// usersMoves are those of the user's branch from before the run.
+	usersMoves audit.Mark
 	// users is how the submodules stood when the run began. With isRecovering that is
 	// lost with its run, and users is how they stand now.
 	users        *audit.Submodules

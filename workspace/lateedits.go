@@ -184,7 +184,7 @@ func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 	if record.Ref == "" {
 		return nil
 	}
-	commit := audit.CommitOfOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction, stepAction)
+	commit := s.usersMoves.CommitOfOthers(ctx, w.git, record.Ref, w.head.ID, reflogAction, stepAction)
 	if commit == "" || record.Stay && s.staysInPlace(ctx, commit) {
 		return nil
 	}

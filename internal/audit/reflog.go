@@ -28,12 +28,6 @@ func movesOf(ctx context.Context, g git.Runner, ref string) []move {
 	return latestMoves(ctx, g, ref, most)
 }
 
-// markOfHead returns enough of HEAD's reflog to tell whether it gains entries, and which.
-func markOfHead(ctx context.Context, g git.Runner) []move {
-	const enough = 50
-	return latestMoves(ctx, g, "HEAD", enough)
-}
-
 func latestMoves(ctx context.Context, g git.Runner, ref string, count int) []move {
 	const fieldsOfMove = 4
 	fields, _ := g.List(ctx, "log", "--walk-reflogs", fmt.Sprint("--max-count=", count), "--no-show-signature", "--date=unix", "-z", "--format=%H%x00%gd%x00 %gs%x00 %s", ref, "--")
@@ -53,11 +47,20 @@ func movesSince(ctx context.Context, g git.Runner, ref, commit string) []move {
 	return moves
 }
 
-// CommitOfOthers returns the latest commit that was made on a ref since it was at another,
-// even if a step may have gone back there. It leaves out those whose reflog lines start with
-// ownAction, as stepAction does. It returns "" if there is none.
-func CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction, stepAction string) string {
-	for _, m := range movesOf(ctx, g, ref) {
+// Mark is enough of a reflog to tell whether it gains entries, and which.
+type Mark []move
+
+// MarkOf returns that of a ref as it is now.
+func MarkOf(ctx context.Context, g git.Runner, ref string) Mark {
+	const enough = 50
+	return latestMoves(ctx, g, ref, enough)
+}
+
+// CommitOfOthers returns the latest commit that was made on a ref after the mark, and since it
+// was at another, even if a step may have gone back there. It leaves out those whose reflog
+// lines start with ownAction, as stepAction does. It returns "" if there is none.
+func (mark Mark) CommitOfOthers(ctx context.Context, g git.Runner, ref, since, ownAction, stepAction string) string {
+	for _, m := range movesAfter(movesOf(ctx, g, ref), mark) {
 		if m.to == since && saysWho(m.message) && !strings.HasPrefix(m.message, stepAction) {
 			break
 		}

@@ -44,7 +44,7 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 	if err := os.WriteFile(options.Trace, nil, 0o600); err != nil {
 		return nil, err
 	}
-	w := &RefWatch{options: options, moves: markOfHead(ctx, options.Git)}
+	w := &RefWatch{options: options, moves: MarkOf(ctx, options.Git, "HEAD")}
 	var err error
 	w.branches, w.stashes, err = w.read(ctx)
 	return w, err
@@ -57,7 +57,7 @@ func (w *RefWatch) Env() map[string]string {
 
 // HeadMoved reports whether HEAD's reflog has gained an entry.
 func (w *RefWatch) HeadMoved(ctx context.Context) bool {
-	return !slices.Equal(markOfHead(ctx, w.options.Git), w.moves)
+	return !slices.Equal(MarkOf(ctx, w.options.Git, "HEAD"), w.moves)
 }
 
 // History returns what it knows of the steps' History. made is from Check.

@@ -37,7 +37,7 @@ func (s *Submodules) NoteRefs(ctx context.Context) {
 		for _, entry := range movesOf(ctx, g, stashRef) {
 			commits = append(commits, entry.to)
 		}
-		s.refs[path] = submoduleRefs{commits: commits, moves: markOfHead(ctx, g)}
+		s.refs[path] = submoduleRefs{commits: commits, moves: MarkOf(ctx, g, "HEAD")}
 	}
 }
 
@@ -75,7 +75,7 @@ func (s *Submodules) leftIn(ctx context.Context, path string) ([]LeftWork, error
 	before, wasCheckedOut := s.refs[path]
 	isOld := func(commit string) bool { return slices.Contains(before.commits, commit) }
 	maps.DeleteFunc(refs, func(ref, commit string) bool { return isOld(commit) || s.isUsersRef(ctx, path, ref) })
-	moves := markOfHead(ctx, g)
+	moves := MarkOf(ctx, g, "HEAD")
 	if !wasCheckedOut {
 		before.moves = s.beforeSteps(moves)
 	}
