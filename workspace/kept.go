@@ -9,6 +9,7 @@ import (
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -90,11 +91,11 @@ func (w *Workspace) releaseIgnored(ctx context.Context, commit string) error {
 // keptEntries returns, as input to update-index, what makes the kept paths of
 // tree those of source.
 func (w *Workspace) keptEntries(ctx context.Context, tree, source string) (string, error) {
-	changes, err := listChanges(ctx, w.git, "diff-tree", tree, source)
+	changes, err := merging.ListChanges(ctx, w.git, "diff-tree", tree, source)
 	var entries strings.Builder
 	for _, change := range changes {
-		if w.checkout.keeps(change.path) {
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", change.toMode, change.to, change.path)
+		if w.checkout.keeps(change.Path) {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", change.Mode, change.To, change.Path)
 		}
 	}
 	return entries.String(), err

@@ -10,29 +10,12 @@ import (
 
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // A phantom is a change that git sees in the user's checkout and that no one has made.
 // One kind is a file whose blob git would renormalise, as it is stored or as git checks it out.
 // The other is a submodule whose commit could not be fetched.
-
-// rawChange is an entry of git's raw diff.
-type rawChange struct {
-	path             string
-	fromMode, toMode string
-	from, to         string
-}
-
-func listChanges(ctx context.Context, g git.Runner, command string, args ...string) ([]rawChange, error) {
-	// Each change is ":mode mode id id status" and then its path.
-	fields, err := g.List(ctx, append([]string{command, "-r", "-z", "--no-renames"}, args...)...)
-	var changes []rawChange
-	for ; len(fields) >= 2; fields = fields[2:] {
-		parts := strings.Fields(strings.TrimPrefix(fields[0], ":"))
-		changes = append(changes, rawChange{path: fields[1], fromMode: parts[0], toMode: parts[1], from: parts[2], to: parts[3]})
-	}
-	return changes, err
-}
 
 // stageEdits stages all that differs from a tree, but for kept paths and phantoms.
 func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string, lenient bool) error {
@@ -41,31 +24,31 @@ func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string
 	if err != nil {
 		return err
 	}
-	changes, err := listChanges(ctx, g, "diff-index", "--cached", tree, "--")
+	changes, err := merging.ListChanges(ctx, g, "diff-index", "--cached", tree, "--")
 	if err != nil {
 		return err
 	}
-	changes = slices.DeleteFunc(changes, func(c rawChange) bool { return w.checkout.keeps(c.path) })
+	changes = slices.DeleteFunc(changes, func(c merging.Change) bool { return w.checkout.keeps(c.Path) })
 	phantoms, err := w.phantomFiles(ctx, changes)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(changes, func(c rawChange) bool { return filepath.Base(c.path) == ".gitattributes" }) {
+	if slices.ContainsFunc(changes, func(c merging.Change) bool { return filepath.Base(c.Path) == ".gitattributes" }) {
 		// With new attributes, a step's own `git add --renormalize` counts.
-		phantoms = slices.DeleteFunc(phantoms, func(c rawChange) bool { return !slices.Contains(stagedHere, c.path) })
+		phantoms = slices.DeleteFunc(phantoms, func(c merging.Change) bool { return !slices.Contains(stagedHere, c.Path) })
 	}
 	for _, change := range changes {
-		if commit, isUnfetched := s.unfetched[change.path]; isUnfetched && commit == change.to {
+		if commit, isUnfetched := s.unfetched[change.Path]; isUnfetched && commit == change.To {
 			phantoms = append(phantoms, change)
 		}
 	}
 	return unstagePhantoms(ctx, g, phantoms)
 }
 
-func unstagePhantoms(ctx context.Context, g git.Runner, phantoms []rawChange) error {
+func unstagePhantoms(ctx context.Context, g git.Runner, phantoms []merging.Change) error {
 	var entries strings.Builder
 	for _, phantom := range phantoms {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", phantom.fromMode, phantom.from, phantom.path)
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", phantom.FromMode, phantom.From, phantom.Path)
 	}
 	if entries.Len() == 0 {
 		return nil
@@ -78,7 +61,7 @@ func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]stri
 	if len(dirty) == 0 {
 		return nil, nil
 	}
-	changes, err := listChanges(ctx, w.git, "diff-files")
+	changes, err := merging.ListChanges(ctx, w.git, "diff-files")
 	if err != nil {
 		return nil, err
 	}
@@ -88,28 +71,28 @@ func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]stri
 	}
 	// Git also lists each file that was only touched.
 	dirty = slices.Sorted(slices.Values(dirty))
-	changes = slices.DeleteFunc(changes, func(c rawChange) bool {
-		_, isDirty := slices.BinarySearch(dirty, c.path)
+	changes = slices.DeleteFunc(changes, func(c merging.Change) bool {
+		_, isDirty := slices.BinarySearch(dirty, c.Path)
 		return !isDirty
 	})
 	phantoms, err := w.phantomFiles(ctx, changes)
 	isPhantom := map[string]bool{}
 	for _, phantom := range phantoms {
-		isPhantom[phantom.path] = !slices.Contains(staged, phantom.path)
+		isPhantom[phantom.Path] = !slices.Contains(staged, phantom.Path)
 	}
 	return slices.DeleteFunc(dirty, func(path string) bool { return isPhantom[path] }), err
 }
 
 // phantomFiles returns the changes that are phantoms of the first kind.
-func (w *Workspace) phantomFiles(ctx context.Context, changes []rawChange) ([]rawChange, error) {
+func (w *Workspace) phantomFiles(ctx context.Context, changes []merging.Change) ([]merging.Change, error) {
 	asStored, converted, err := w.compareBytes(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
 	// Of the others, only a blob with mixed line endings is checked out as a third thing.
 	mixed, err := w.withCarriageReturns(ctx, converted)
-	mixed = slices.DeleteFunc(mixed, func(c rawChange) bool { return !w.isAsCheckedOut(ctx, c.path, c.from) })
-	return slices.DeleteFunc(append(asStored, mixed...), func(c rawChange) bool { return w.survivesCheckout(ctx, c.path, c.from) }), err
+	mixed = slices.DeleteFunc(mixed, func(c merging.Change) bool { return !w.isAsCheckedOut(ctx, c.Path, c.From) })
+	return slices.DeleteFunc(append(asStored, mixed...), func(c merging.Change) bool { return w.survivesCheckout(ctx, c.Path, c.From) }), err
 }
 
 // checkedOut returns the file that git writes for a blob.
@@ -146,24 +129,24 @@ const objectsAtOnce = 200
 
 // compareBytes returns the changes whose file is just the blob that they start from, and
 // those whose file is neither of their blobs.
-func (w *Workspace) compareBytes(ctx context.Context, changes []rawChange) (asStored, converted []rawChange, _ error) {
-	edits := slices.DeleteFunc(slices.Clone(changes), func(c rawChange) bool {
-		isRegular := strings.HasPrefix(c.fromMode, "100")
-		return !isRegular || c.toMode != c.fromMode || !filescan.IsPlainFile(w.dir, c.path)
+func (w *Workspace) compareBytes(ctx context.Context, changes []merging.Change) (asStored, converted []merging.Change, _ error) {
+	edits := slices.DeleteFunc(slices.Clone(changes), func(c merging.Change) bool {
+		isRegular := strings.HasPrefix(c.FromMode, "100")
+		return !isRegular || c.Mode != c.FromMode || !filescan.IsPlainFile(w.dir, c.Path)
 	})
 	for some := range slices.Chunk(edits, objectsAtOnce) {
 		args := []string{"hash-object", "--no-filters", "--"}
 		for _, change := range some {
-			args = append(args, change.path)
+			args = append(args, change.Path)
 		}
 		out, err := w.git.Output(ctx, args...)
 		if err != nil {
 			return nil, nil, err
 		}
 		for i, blob := range strings.Fields(out) {
-			if change := some[i]; blob == change.from {
+			if change := some[i]; blob == change.From {
 				asStored = append(asStored, change)
-			} else if blob != change.to {
+			} else if blob != change.To {
 				converted = append(converted, change)
 			}
 		}
@@ -172,19 +155,19 @@ func (w *Workspace) compareBytes(ctx context.Context, changes []rawChange) (asSt
 }
 
 // withCarriageReturns returns the changes that start from a blob which has one.
-func (w *Workspace) withCarriageReturns(ctx context.Context, changes []rawChange) ([]rawChange, error) {
-	var found []rawChange
+func (w *Workspace) withCarriageReturns(ctx context.Context, changes []merging.Change) ([]merging.Change, error) {
+	var found []merging.Change
 	for some := range slices.Chunk(changes, objectsAtOnce) {
 		args := []string{"grep", "--files-with-matches", "-z", "--no-color", "--no-recurse-submodules", "--fixed-strings", "-e", "\r"}
 		for _, change := range some {
-			args = append(args, change.from)
+			args = append(args, change.From)
 		}
 		blobs, err := w.git.List(ctx, append(args, "--")...)
 		if err != nil && !git.ExitedWith(err, 1) {
 			return nil, err
 		}
 		for _, change := range some {
-			if slices.Contains(blobs, change.from) {
+			if slices.Contains(blobs, change.From) {
 				found = append(found, change)
 			}
 		}

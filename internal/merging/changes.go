@@ -3,14 +3,16 @@ package merging
 import (
 	"context"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Change is a path that differs between two trees.
 type Change struct {
 	Path string
-	// From and To are its objects, and Mode is that of To. Where a tree lacks the
-	// path, they are all zeros.
-	From, To, Mode string
+	// From and To are its objects, and FromMode and Mode their modes. Where a tree
+	// lacks the path, they are all zeros.
+	From, To, FromMode, Mode string
 }
 
 func isAbsent(object string) bool { return strings.Trim(object, "0") == "" }
@@ -57,13 +59,18 @@ func (m *Merger) Changes(ctx context.Context, spans ...Span) ([][]Change, error)
 
 // Differences returns what differs between two trees.
 func (m *Merger) Differences(ctx context.Context, from, to string) ([]Change, error) {
+	return ListChanges(ctx, m.git, "diff-tree", from, to)
+}
+
+// ListChanges returns what diff-tree, diff-index or diff-files finds. A rename is two changes.
+func ListChanges(ctx context.Context, g git.Runner, command string, args ...string) ([]Change, error) {
 	var changes []Change
 	var reader changeReader
-	err := m.git.Records(ctx, func(record []byte) {
+	err := g.Records(ctx, func(record []byte) {
 		if change, kind := reader.read(string(record)); kind == lastOfChange {
 			changes = append(changes, change)
 		}
-	}, "diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", from, to)
+	}, append([]string{command, "-r", "-z", "--no-renames", "--no-abbrev"}, args...)...)
 	return changes, err
 }
 
@@ -82,11 +89,11 @@ const (
 func (r *changeReader) read(record string) (Change, recordKind) {
 	switch {
 	case r.fields != nil:
-		change := Change{Path: record, Mode: r.fields[1], From: r.fields[2], To: r.fields[3]}
+		change := Change{Path: record, FromMode: r.fields[0], Mode: r.fields[1], From: r.fields[2], To: r.fields[3]}
 		r.fields = nil
 		return change, lastOfChange
 	case strings.HasPrefix(record, ":"):
-		r.fields = strings.Fields(record)
+		r.fields = strings.Fields(record[1:])
 		return Change{}, firstOfChange
 	}
 	return Change{}, heading
