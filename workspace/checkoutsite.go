@@ -91,8 +91,7 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 
 func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error) {
 	w := s.space
-	s.releaseTouchedSetupFiles()
-	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx), s.releaseForced(ctx)); err != nil {
+	if err := s.prepareToStage(ctx); err != nil {
 		return Edit{}, err
 	}
 	if links != nil {
@@ -124,6 +123,12 @@ func (s *checkoutSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	return Edit{Tree: tree, Touched: touched}, err
 }
 
+// prepareToStage brings up to date which paths are the steps' work, and which are kept.
+func (s *checkoutSite) prepareToStage(ctx context.Context) error {
+	s.releaseTouchedSetupFiles()
+	return errors.Join(s.unhide(ctx), s.space.unstageUsersRepositories(ctx), s.releaseForced(ctx))
+}
+
 func (s *checkoutSite) checkRepositories(ctx context.Context, links linkCheck) error {
 	repositories, err := s.newRepositories(ctx)
 	if err != nil {
@@ -149,8 +154,7 @@ func (s *checkoutSite) unhide(ctx context.Context) error {
 // that index, and their paths.
 func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, error) {
 	w := s.space
-	s.releaseTouchedSetupFiles()
-	if err := errors.Join(s.unhide(ctx), w.unstageUsersRepositories(ctx), s.releaseForced(ctx)); err != nil {
+	if err := s.prepareToStage(ctx); err != nil {
 		return git.Runner{}, nil, err
 	}
 	g, err := w.scratchIndex()
@@ -160,7 +164,7 @@ func (s *checkoutSite) stageAside(ctx context.Context) (git.Runner, []string, er
 	if err := s.stageEdits(ctx, g, w.head.Tree, true); err != nil {
 		return g, nil, err
 	}
-	paths, err := g.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", w.head.ID, "--")
+	paths, err := g.StagedPaths(ctx, w.head.ID)
 	return g, slices.DeleteFunc(paths, w.checkout.keeps), err
 }
 

@@ -42,7 +42,7 @@ func (w *Workspace) removeEmptyFolders(file string) {
 
 // addedSince returns the paths that the index has and a commit lacks.
 func (w *Workspace) addedSince(ctx context.Context, commit string) ([]string, error) {
-	return w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z", commit, "--")
+	return w.git.StagedPaths(ctx, commit, "--diff-filter=A")
 }
 
 // releaseForced stops keeping the ignored files that the steps have written and added by force.

@@ -65,7 +65,7 @@ func (w *Workspace) withoutPhantoms(ctx context.Context, dirty []string) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	staged, err := w.git.List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", "HEAD", "--")
+	staged, err := w.git.StagedPaths(ctx, "HEAD")
 	if err != nil {
 		return nil, err
 	}

@@ -139,6 +139,12 @@ func (g Runner) ChangedPaths(ctx context.Context, from, to string) ([]string, er
 	return g.List(ctx, "diff-tree", "-r", "--name-only", "--no-renames", "-z", "--end-of-options", from, to)
 }
 
+// StagedPaths returns the paths in which the index differs from a commit. options are those of diff-index.
+func (g Runner) StagedPaths(ctx context.Context, commit string, options ...string) ([]string, error) {
+	args := []string{"diff-index", "--cached", "--name-only", "--no-renames", "-z"}
+	return g.List(ctx, slices.Concat(args, options, []string{commit, "--"})...)
+}
+
 // Refs returns the commit or object that each ref under the prefixes points at, by the ref's full name.
 func (g Runner) Refs(ctx context.Context, prefixes ...string) (map[string]string, error) {
 	out, err := g.Output(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)

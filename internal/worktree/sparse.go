@@ -137,7 +137,7 @@ func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 	if len(e.hidden) == 0 {
 		return nil
 	}
-	staged, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-only", "--no-renames", "-z", f.head, "--")
+	staged, err := f.Steps.Git().StagedPaths(ctx, f.head)
 	visible := without(staged, e.hidden)
 	if gone := without(without(staged, visible), e.add); len(gone) > 0 {
 		return fmt.Errorf("a step changed %s, and then left that out with `git sparse-checkout`; have it end with `git sparse-checkout disable`", words.Few(gone))
