@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -137,14 +138,7 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 	revisions := []string{ref, origin}
 	if ref != "" {
 		// A ref with no reflog is taken as it is.
-		moves, _ := w.git.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
-		for move := range strings.Lines(moves) {
-			id, subject, _ := strings.Cut(move, " ")
-			if id == origin || !strings.HasPrefix(subject, stepAction) {
-				revisions[0] = id
-				break
-			}
-		}
+		revisions[0] = cmp.Or(w.loggedBeforeSteps(ctx, ref, origin), ref)
 	}
 	for _, revision := range revisions {
 		if c, err := w.repo.Resolve(ctx, revision); c.ID != "" || err != nil {
@@ -152,6 +146,25 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 		}
 	}
 	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, checkoutRecordPath(w.repo))
+}
+
+// loggedBeforeSteps is beforeSteps as far as the ref's reflog tells, or else "".
+func (w *Workspace) loggedBeforeSteps(ctx context.Context, ref, origin string) string {
+	moves, _ := w.git.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
+	count := 0
+	for move := range strings.Lines(moves) {
+		id, subject, _ := strings.Cut(move, " ")
+		if id == origin || !strings.HasPrefix(subject, stepAction) {
+			return id
+		}
+		count++
+	}
+	if count == 0 {
+		return ""
+	}
+	// Git has expired all but the steps' entries. The oldest still says where it started from.
+	id, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", fmt.Sprintf("%s@{%d}", ref, count))
+	return id
 }
 
 // Leftovers returns the two ends of a patch of what a run that was cut off left
