@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -79,21 +80,36 @@ const grace = 3 * time.Second
 
 // end signals the targets, as kill(2) takes them, until there are none.
 func end(targets func() []int) {
-	asked := map[int]bool{}
+	var asked []int
+	wasAsked := func(target int) bool { return slices.Contains(asked, target) }
 	for start := time.Now(); time.Since(start) < 2*grace; time.Sleep(5*time.Millisecond + time.Since(start)/8) {
-		left := targets()
-		if len(left) == 0 {
+		switch left := targets(); {
+		case len(left) == 0:
 			return
-		}
-		for _, target := range left {
-			if time.Since(start) > grace {
-				_ = syscall.Kill(target, syscall.SIGKILL)
-			} else if !asked[target] {
-				asked[target] = true
-				_ = syscall.Kill(target, syscall.SIGTERM)
-			}
+		case time.Since(start) > grace:
+			signalAll(left, syscall.SIGKILL)
+		case slices.ContainsFunc(left, wasAsked):
+			// Any new process may be cleaning up for that one, as the command of a trap does.
+		default:
+			// Many programs take a second TERM as the order to skip their cleaning up.
+			asked = withoutMembers(left)
+			signalAll(asked, syscall.SIGTERM)
 		}
 	}
+}
+
+func signalAll(targets []int, signal syscall.Signal) {
+	for _, target := range targets {
+		_ = syscall.Kill(target, signal)
+	}
+}
+
+// withoutMembers leaves out the processes whose group is a target too.
+func withoutMembers(targets []int) []int {
+	return slices.DeleteFunc(slices.Clone(targets), func(target int) bool {
+		group, err := syscall.Getpgid(target)
+		return err == nil && slices.Contains(targets, -group)
+	})
 }
 
 // liveGroups returns, as kill(2) targets, the process groups that still run.

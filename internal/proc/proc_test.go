@@ -51,6 +51,20 @@ func TestAGroupThatIgnoresTermIsKilled(t *testing.T) {
 	}
 }
 
+func TestCleaningUpAfterTermIsNotCutShort(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	out := &Clip{Head: 100}
+	err := Launcher{}.Run(ctx, Cmd{
+		Script: `trap 'sleep 0.2 && echo cleaned; exit' TERM; echo ready >&2; while :; do :; done`,
+		Stdout: out, Stderr: onLine(func(string) { cancel() }),
+	})
+	if !errors.Is(err, context.Canceled) || out.String() != "cleaned\n" {
+		t.Errorf("Run = %v, and the trap printed %q", err, out)
+	}
+}
+
 func TestABackgroundChildHoldsNeitherStdinNorStdout(t *testing.T) {
 	var group Group
 	out := &Clip{Head: 1 << 20}
