@@ -11,7 +11,8 @@ import (
 
 // Recover restores a checkout that a run was cut off in, after saving its
 // uncommitted edits as a patch. It returns what to tell the user, or "" if there
-// was nothing to do. The caller holds the lock on the checkout. Run does all this
+// was nothing to do. That comes with workspace.ErrMoved if the run's branch is not as
+// lump left it. The caller holds the lock on the checkout. Run does all this
 // by itself; Recover is for a caller that needs the checkout before then.
 func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
 	edits := "it had no uncommitted edits"
@@ -20,10 +21,10 @@ func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
 		edits = "its uncommitted edits are saved in " + patch
 		return err
 	})
-	if !recovered || err != nil {
+	if !recovered || err != nil && !errors.Is(err, workspace.ErrMoved) {
 		return "", err
 	}
-	return "an earlier run was cut off in this checkout, which is now restored; " + edits, nil
+	return "an earlier run was cut off in this checkout, which is now restored; " + edits, err
 }
 
 // CleanWorktrees removes the worktrees that no run is using, and counts them.

@@ -28,8 +28,9 @@ type checkout struct {
 	hidden map[string]bool
 	// untracked has what git did not track or ignore at the start, folders with a final slash.
 	untracked []string
-	// moved is set once someone else has moved the branch of a run in place.
-	moved bool
+	// moved is ErrMoved, or an error like it, once the branch of a run in place has moved for good.
+	moved      error
+	hasLentRef bool
 }
 
 func (c *checkout) keeps(path string) bool {
@@ -48,10 +49,6 @@ func covers(paths map[string]bool, path string) bool {
 
 // ErrDirty is the cause of a refusal to work in a checkout with uncommitted changes.
 var ErrDirty = errors.New("the checkout has uncommitted changes")
-
-// ErrMoved stops a run in place whose branch was moved by other than its steps.
-// The workspace's Head is then where they put it.
-var ErrMoved = errors.New("the branch was moved during the run, by a person or a workspace hook; that stands, so run again to go on from there")
 
 // isLumpFile reports whether a path is in lump's own folders. People try a lump
 // before they commit it, so changes there do not make the checkout count as dirty.
@@ -210,6 +207,9 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 		return err
 	}
 	if record := &w.checkout.record; record.Ref != ref {
+		if err := w.dropLentRef(ctx); err != nil {
+			return err
+		}
 		record.Ref = ref
 		if ref != record.OriginRef {
 			if err := record.write(w.repo); err != nil {
@@ -223,47 +223,6 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 		return err
 	}
 	return s.moveSubmodules(ctx, from)
-}
-
-// attach puts the checkout's HEAD back where lump left it, whatever a step did to
-// it. It does not touch files.
-func (w *Workspace) attach(ctx context.Context) error {
-	if err := w.abandonOperations(ctx); err != nil {
-		return err
-	}
-	ref := w.checkout.record.Ref
-	if ref == "" {
-		return w.repo.updateRefs(ctx, git.RefUpdate{Ref: "HEAD", To: w.head.ID, Force: true})
-	}
-	if w.isAttached(ctx) {
-		return nil
-	}
-	// In place, the branch is the user's, and a commit that they made meanwhile must
-	// stay. Only the reflog tells their commits from an agent's.
-	hasReflog := w.repo.config["core.logallrefupdates"] == "" || w.repo.enabled("core.logallrefupdates")
-	if w.checkout.record.Stay && hasReflog {
-		theirs, err := w.beforeSteps(ctx, ref, w.head.ID)
-		if err != nil {
-			return err
-		}
-		if theirs.ID != w.head.ID {
-			w.head = theirs
-			w.filesMatchHead = false
-			w.checkout.moved = true
-			return errors.Join(w.attach(ctx), ErrMoved)
-		}
-	}
-	if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: ref, To: w.head.ID, Force: true}); err != nil {
-		return err
-	}
-	return w.git.Run(ctx, "symbolic-ref", "-m", reflogAction, "HEAD", ref)
-}
-
-// isAttached reports whether HEAD is on lump's branch, and that is where lump left it.
-func (w *Workspace) isAttached(ctx context.Context) bool {
-	// If HEAD cannot be read, it is not where it should be.
-	position, _ := w.git.Output(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-	return position == w.head.ID+"\n"+w.checkout.record.Ref
 }
 
 // Close gives the checkout back to the user, without what was not committed.
@@ -311,5 +270,5 @@ func (w *Workspace) Close(ctx context.Context) error {
 		return err
 	}
 	_ = os.Remove(filepath.Join(w.gitDir, "lump-index"))
-	return os.Remove(checkoutRecordPath(w.repo))
+	return w.removeRecord(ctx)
 }

@@ -23,6 +23,9 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		s.lendToHook(ctx)
 		return env, nil
 	}
+	if err := w.setLentRef(ctx); err != nil {
+		return nil, err
+	}
 	now, err := filescan.Now(w.gitDir)
 	if err != nil {
 		return nil, err
@@ -85,11 +88,14 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 		return nil, s.undoHooksCommits(ctx)
 	}
 	defer os.Remove(s.tracePath())
+	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
 	made, err := refs.Check(ctx)
+	if err != nil {
+		err = errors.Join(err, s.space.putHomeBack(ctx))
+	}
 	if submodules := s.space.submodules; submodules != nil {
 		err = errors.Join(err, submodules.CheckRefs(ctx))
 	}
-	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
 	if len(made) == 0 && head.ID == s.space.head.ID && !refs.HeadMoved(ctx) {
 		return nil, err
 	}

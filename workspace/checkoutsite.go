@@ -73,8 +73,8 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 	if err := s.revertSubmodules(ctx); err != nil {
 		return err
 	}
-	if w.checkout.moved {
-		return ErrMoved
+	if w.checkout.moved != nil {
+		return w.checkout.moved
 	}
 	ref := branchRef("", branch)
 	if s.releaseTouchedSetupFiles() || len(s.setupEdits) > 0 || ref != w.checkout.record.Ref {

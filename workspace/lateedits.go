@@ -202,5 +202,5 @@ func (s *checkoutSite) keepLateCommit(ctx context.Context) error {
 func (s *checkoutSite) staysInPlace(ctx context.Context, commit string) bool {
 	w := s.space
 	tip, err := w.beforeSteps(ctx, w.checkout.record.Ref, w.head.ID)
-	return err == nil && w.git.Run(ctx, "merge-base", "--is-ancestor", commit, tip.ID) == nil
+	return err == nil && w.branch(w.checkout.record.Ref, commit).IsHeldBy(ctx, tip.ID)
 }

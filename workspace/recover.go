@@ -54,6 +54,14 @@ func (record checkoutRecord) write(r *Repo) error {
 	return nil
 }
 
+// removeRecord ends lump's hold on the checkout.
+func (w *Workspace) removeRecord(ctx context.Context) error {
+	if err := w.dropLentRef(ctx); err != nil {
+		return err
+	}
+	return os.Remove(checkoutRecordPath(w.repo))
+}
+
 // lastMove returns the newest line of HEAD's reflog: its subject, then its time and commit.
 func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 	return w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
@@ -62,6 +70,9 @@ func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 // Recover gives back a checkout that a crashed run had taken, and reports whether
 // there was one. Before it drops anything, it calls save with the lump's name and
 // the two ends of the leftovers' patch. The caller holds LockCheckout alone.
+//
+// If the run's steps may have moved its branch, and lump cannot put that back, the error
+// is ErrMoved, once.
 func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
 	content, err := os.ReadFile(checkoutRecordPath(r))
@@ -77,6 +88,10 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	}
 
 	w := r.checkoutWorkspace()
+	lent, err := r.Resolve(ctx, record.lentRef())
+	if err != nil {
+		return false, err
+	}
 	lastMove, err := w.lastMove(ctx)
 	if err != nil {
 		return false, err
@@ -89,7 +104,13 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	userMovedHead := lastMove != record.LastMove && !strings.HasPrefix(lastMove, reflogAction)
 	if userMovedHead && !onLumpBranch {
 		// The user has since moved on, and what is in the checkout now is theirs.
-		return false, os.Remove(checkoutRecordPath(r))
+		w.checkout = &checkout{record: record, hasLentRef: lent.ID != ""}
+		tip, err := r.Resolve(ctx, record.Ref)
+		if err != nil {
+			return false, err
+		}
+		userWasAtWork := audit.MarkOf(ctx, w.git, "HEAD").SaysWho()
+		return false, errors.Join(w.checkStoppedBranch(ctx, lent, tip, userWasAtWork), w.removeRecord(ctx))
 	}
 
 	// The user may have edited a lump since the crash, or made ignored files. Those
@@ -107,10 +128,11 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err := w.resume(ctx, record); err != nil {
 		return false, err
 	}
-	w.head, err = w.beforeSteps(ctx, record.Ref, record.Origin)
-	if err != nil {
+	w.checkout.hasLentRef = lent.ID != ""
+	if w.head, err = w.headOfStoppedRun(ctx, lent); err != nil {
 		return false, err
 	}
+	moved := w.checkStoppedBranch(ctx, lent, w.head, false)
 	w.RemoveGitLocks()
 	site := w.site.(*checkoutSite)
 	site.isRecovering = true
@@ -124,47 +146,42 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err != nil {
 		return false, fmt.Errorf("save what a stopped run left in the checkout: %w", err)
 	}
-	return true, w.Close(ctx)
+	return true, cmp.Or(w.Close(ctx), moved)
+}
+
+// headOfStoppedRun returns the commit that its branch is to be left at. lent is that of its
+// lentRef, and has no ID if there is none.
+func (w *Workspace) headOfStoppedRun(ctx context.Context, lent Commit) (Commit, error) {
+	record := w.checkout.record
+	head, err := w.beforeSteps(ctx, record.Ref, cmp.Or(lent.ID, record.Origin))
+	if err != nil || lent.ID == "" || record.Stay {
+		return head, err
+	}
+	// The branch is lump's own, so a move that nobody answers for is a step's.
+	if !w.branch(record.Ref, lent.ID).MoversTo(ctx, head.ID).Others {
+		return lent, nil
+	}
+	return head, nil
+}
+
+// checkStoppedBranch is blameSteps for the branch of a stopped run, which stays at tip.
+func (w *Workspace) checkStoppedBranch(ctx context.Context, lent, tip Commit, userWasAtWork bool) error {
+	if lent.ID == "" || tip.ID == "" || tip.ID == lent.ID {
+		return nil
+	}
+	record := w.checkout.record
+	branch := w.branch(record.Ref, lent.ID)
+	// No run builds on a branch of lump's that has others' commits.
+	onlyLossCounts := userWasAtWork || !record.Stay
+	if onlyLossCounts && branch.IsHeldBy(ctx, tip.ID) {
+		return nil
+	}
+	return blameSteps(ctx, branch, tip.ID)
 }
 
 // isWrittenByRuns reports whether a file in lump's folders is a receipt or a backlog's item.
 func isWrittenByRuns(path string) bool {
 	return strings.HasPrefix(path, receiptsFolder) || strings.Contains(path, "/todo/") || strings.Contains(path, "/completed/")
-}
-
-// beforeSteps returns where a ref was before steps moved it, but nothing from
-// before origin. Of a ref that is gone, or "", it returns origin.
-func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit, error) {
-	revisions := []string{ref, origin}
-	if ref != "" {
-		// A ref with no reflog is taken as it is.
-		revisions[0] = cmp.Or(w.loggedBeforeSteps(ctx, ref, origin), ref)
-	}
-	for _, revision := range revisions {
-		if c, err := w.repo.Resolve(ctx, revision); c.ID != "" || err != nil {
-			return c, err
-		}
-	}
-	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, checkoutRecordPath(w.repo))
-}
-
-// loggedBeforeSteps is beforeSteps as far as the ref's reflog tells, or else "".
-func (w *Workspace) loggedBeforeSteps(ctx context.Context, ref, origin string) string {
-	moves, _ := w.git.Output(ctx, "log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs", "--end-of-options", ref, "--")
-	count := 0
-	for move := range strings.Lines(moves) {
-		id, subject, _ := strings.Cut(move, " ")
-		if id == origin || !strings.HasPrefix(subject, stepAction) {
-			return id
-		}
-		count++
-	}
-	if count == 0 {
-		return ""
-	}
-	// Git has expired all but the steps' entries. The oldest still says where it started from.
-	id, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", fmt.Sprintf("%s@{%d}", ref, count))
-	return id
 }
 
 // Leftovers returns the two ends of a patch of what a run that was cut off left

@@ -56,6 +56,9 @@ func MarkOf(ctx context.Context, g git.Runner, ref string) Mark {
 	return latestMoves(ctx, g, ref, enough)
 }
 
+// SaysWho reports whether the reflog would have labelled its latest entry, had that been a step's.
+func (mark Mark) SaysWho() bool { return len(mark) > 0 && saysWho(mark[0].message) }
+
 // CommitOfOthers returns the latest commit that was made on a ref after the mark, and since it
 // was at another, even if a step may have gone back there. It leaves out those whose reflog
 // lines start with ownAction, as stepAction does. It returns "" if there is none.

@@ -27,8 +27,8 @@ type RefOptions struct {
 	Git git.Runner
 	// Submodule is the path of the one that Git runs in, or "".
 	Submodule string
-	// Own is the ref that the steps work on, which lump puts back by itself. Home is
-	// the one that the user was on.
+	// Own is the ref that the steps work on, which lump puts back by itself. Home is the one
+	// that the user was on. Outside a submodule, the caller takes that back to BeforeSteps.
 	Own, Home string
 	// StepAction starts the reflog lines of the steps' git commands.
 	StepAction string
@@ -97,14 +97,8 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 
 	var errs []error
 	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
-		if before := w.branches[ref]; branches[ref] != before && !w.mayMove(ctx, ref, branches[ref]) && w.isStepsMove(ctx, ref, commands) {
-			name := strings.TrimPrefix(ref, "refs/heads/")
-			restore := w.command() + " branch --force " + words.Quote(name)
-			if ref == w.options.Home {
-				// The user will be on it again, and git refuses to force such a branch.
-				restore = w.command() + " switch --force-create " + words.Quote(name)
-			}
-			errs = append(errs, w.keep(ctx, before, "a step moved or deleted your branch "+name, restore))
+		if ref != w.options.Own && branches[ref] != w.branches[ref] {
+			errs = append(errs, w.checkBranch(ctx, ref, branches[ref], commands))
 		}
 	}
 	if slices.ContainsFunc(commands, canChangeStash) {
@@ -113,46 +107,48 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 	return made, errors.Join(errs...)
 }
 
-// mayMove reports whether steps are free to move a branch to a commit. In a submodule
-// they may add to the user's, as a pull does.
-func (w *RefWatch) mayMove(ctx context.Context, ref, to string) bool {
-	if w.options.Submodule != "" && ref == w.options.Home {
-		return to != "" && w.options.Git.Run(ctx, "merge-base", "--is-ancestor", w.branches[ref], to) == nil
+// checkBranch is for one that is now at another commit, or with "" is gone.
+func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, commands [][]string) error {
+	branch := w.branch(ref)
+	inSubmodule := branch.Submodule != ""
+	if branch.IsHome && inSubmodule && branch.IsHeldBy(ctx, now) {
+		// Steps may add to this one, as a pull does.
+		return nil
 	}
-	return ref == w.options.Own
+	by := branch.MoversTo(ctx, now)
+	// Someone else may have moved it after them.
+	if byStepsToo := by.Steps && anyNames(commands, ref); !byStepsToo && !w.isStepsMove(ctx, ref, commands) {
+		return nil
+	}
+	if branch.IsHome && !inSubmodule {
+		if end := branch.BeforeSteps(ctx); end == branch.Was || !branch.MoversTo(ctx, end).MayBeSteps() {
+			return fmt.Errorf("a step moved your branch %s, which lump has put back", branch.Name())
+		}
+	}
+	return fmt.Errorf("a step moved or deleted your branch %s; %s", branch.Name(), branch.Keep(ctx, by))
+}
+
+func (w *RefWatch) branch(ref string) Branch {
+	o := w.options
+	return Branch{Git: o.Git, Ref: ref, Was: w.branches[ref], StepAction: o.StepAction, IsHome: ref == o.Home, Submodule: o.Submodule}
 }
 
 func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
+	command := gitCommand(w.options.Submodule)
 	// In this order, each command leaves the places of the next as they are, and the old entries get their old order.
 	for i, entry := range slices.Backward(now) {
 		if !slices.Contains(w.stashes, entry) {
 			errs = append(errs, fmt.Errorf("a step left edits in your stash, unless %q is yours; `%s stash apply %.10s` brings them back, and `%[2]s stash drop %[4]d` removes them while that is their place",
-				entry.message, w.command(), entry.commit, i))
+				entry.message, command, entry.commit, i))
 		}
 	}
 	for _, entry := range slices.Backward(w.stashes) {
 		if !slices.Contains(now, entry) {
-			errs = append(errs, w.keep(ctx, entry.commit, "a step took an entry from your stash", w.command()+" stash store -m "+words.Quote(entry.message)))
+			errs = append(errs, fmt.Errorf("a step took an entry from your stash; `%s stash store -m %s %s` restores it",
+				command, words.Quote(entry.message), keep(ctx, w.options.Git, entry.commit)))
 		}
 	}
 	return errs
-}
-
-// command returns how the user runs git in the repository that is watched.
-func (w *RefWatch) command() string {
-	if w.options.Submodule == "" {
-		return "git"
-	}
-	return "git -C " + words.Quote(w.options.Submodule)
-}
-
-// keep puts a commit under a ref, and returns an error that says what happened to it.
-func (w *RefWatch) keep(ctx context.Context, commit, what, restore string) error {
-	ref := KeptRef(commit)
-	if err := w.options.Git.Run(ctx, git.WaitForRefLocks("update-ref", ref, commit)...); err != nil {
-		return fmt.Errorf("%s; `%s %s` restores it, until git collects it: %w", what, restore, commit, err)
-	}
-	return fmt.Errorf("%s; `%s %s` restores it", what, restore, ref)
 }
 
 // tracedCommands returns the words of each git command that the steps ran.
@@ -181,8 +177,12 @@ func (w *RefWatch) isStepsMove(ctx context.Context, ref string, commands [][]str
 	if strings.HasPrefix(subject, w.options.StepAction) {
 		return true
 	}
-	namesBranch := func(command []string) bool {
+	return !saysWho(subject) && anyNames(commands, ref)
+}
+
+// anyNames reports whether a branch is among the words of any command.
+func anyNames(commands [][]string, ref string) bool {
+	return slices.ContainsFunc(commands, func(command []string) bool {
 		return slices.Contains(command, ref) || slices.Contains(command, strings.TrimPrefix(ref, "refs/heads/"))
-	}
-	return !saysWho(subject) && slices.ContainsFunc(commands, namesBranch)
+	})
 }

@@ -79,12 +79,12 @@ func (p *Project) lockCheckout(ctx context.Context, ref string) (*workspace.Lock
 		return nil, err
 	}
 	note, err := engine.Recover(ctx, p.Repo)
+	if note != "" {
+		p.warnf("%s", note)
+	}
 	if err != nil {
 		lock.Release()
 		return nil, err
-	}
-	if note != "" {
-		p.warnf("%s", note)
 	}
 	return lock, nil
 }
