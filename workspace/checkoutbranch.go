@@ -92,9 +92,12 @@ func (w *Workspace) branch(ref, was string) audit.Branch {
 	return audit.Branch{Git: w.git, Ref: ref, Was: was, StepAction: stepAction, IsHome: isHome}
 }
 
-// blameSteps is for a branch that stays at another commit than it was at. If steps may have
-// had a part in that, it keeps the old one, and returns an error that says how to go back.
+// blameSteps is for a branch that stays where it is now. If steps may have had a part in
+// moving it there, it keeps the old commit, and returns an error that says how to go back.
 func blameSteps(ctx context.Context, branch audit.Branch, now string) error {
+	if branch.Was == "" || branch.Was == now {
+		return nil
+	}
 	by := branch.MoversTo(ctx, now)
 	if !by.MayBeSteps() {
 		return nil

@@ -88,6 +88,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	}
 
 	w := r.checkoutWorkspace()
+	removeIfStale(filepath.Join(r.commonDir, record.lentRef()+".lock"))
 	lent, err := r.Resolve(ctx, record.lentRef())
 	if err != nil {
 		return false, err
@@ -103,14 +104,8 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	onLumpBranch := record.Ref != record.OriginRef && branchRef("", current) == record.Ref
 	userMovedHead := lastMove != record.LastMove && !strings.HasPrefix(lastMove, reflogAction)
 	if userMovedHead && !onLumpBranch {
-		// The user has since moved on, and what is in the checkout now is theirs.
 		w.checkout = &checkout{record: record, hasLentRef: lent.ID != ""}
-		tip, err := r.Resolve(ctx, record.Ref)
-		if err != nil {
-			return false, err
-		}
-		userWasAtWork := audit.MarkOf(ctx, w.git, "HEAD").SaysWho()
-		return false, errors.Join(w.checkStoppedBranch(ctx, lent, tip, userWasAtWork), w.removeRecord(ctx))
+		return w.recoverBranchAlone(ctx, lent, save)
 	}
 
 	// The user may have edited a lump since the crash, or made ignored files. Those
@@ -132,7 +127,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if w.head, err = w.headOfStoppedRun(ctx, lent); err != nil {
 		return false, err
 	}
-	moved := w.checkStoppedBranch(ctx, lent, w.head, false)
+	moved := blameSteps(ctx, w.branch(record.Ref, lent.ID), w.head.ID)
 	w.RemoveGitLocks()
 	site := w.site.(*checkoutSite)
 	site.isRecovering = true
@@ -164,19 +159,44 @@ func (w *Workspace) headOfStoppedRun(ctx context.Context, lent Commit) (Commit, 
 	return head, nil
 }
 
-// checkStoppedBranch is blameSteps for the branch of a stopped run, which stays at tip.
-func (w *Workspace) checkStoppedBranch(ctx context.Context, lent, tip Commit, userWasAtWork bool) error {
-	if lent.ID == "" || tip.ID == "" || tip.ID == lent.ID {
-		return nil
-	}
+// recoverBranchAlone is Recover for when the user has since moved on. What is in the checkout
+// now is theirs, but no later run may build on what the steps committed.
+func (w *Workspace) recoverBranchAlone(ctx context.Context, lent Commit, save func(lump, from, to string) error) (bool, error) {
 	record := w.checkout.record
-	branch := w.branch(record.Ref, lent.ID)
-	// No run builds on a branch of lump's that has others' commits.
-	onlyLossCounts := userWasAtWork || !record.Stay
-	if onlyLossCounts && branch.IsHeldBy(ctx, tip.ID) {
-		return nil
+	tip, err := w.repo.Resolve(ctx, record.Ref)
+	if err != nil {
+		return false, err
 	}
-	return blameSteps(ctx, branch, tip.ID)
+	if tip.ID == "" {
+		return false, w.removeRecord(ctx)
+	}
+	branch := w.branch(record.Ref, lent.ID)
+	if record.Ref == record.OriginRef || w.repo.CheckedOut(branch.Name()) {
+		if w.userTookOver(ctx, branch, tip.ID) {
+			return false, w.removeRecord(ctx)
+		}
+		return false, errors.Join(blameSteps(ctx, branch, tip.ID), w.removeRecord(ctx))
+	}
+
+	head, err := w.beforeSteps(ctx, record.Ref, cmp.Or(lent.ID, record.Origin))
+	if err == nil && head.Tree != tip.Tree {
+		err = save(record.Lump, head.ID, tip.ID)
+	}
+	if err == nil {
+		err = w.repo.updateRefs(ctx, git.RefUpdate{Ref: record.Ref, From: tip.ID, To: head.ID})
+	}
+	if err != nil {
+		return false, fmt.Errorf("put back the branch of a stopped run: %w", err)
+	}
+	return head.ID != tip.ID, errors.Join(blameSteps(ctx, branch, head.ID), w.removeRecord(ctx))
+}
+
+// userTookOver reports whether the user has moved a branch on to its tip, with all of its markers.
+func (w *Workspace) userTookOver(ctx context.Context, branch audit.Branch, tip string) bool {
+	by := branch.MoversTo(ctx, tip)
+	// Of their `git checkout -B`, with which CI often starts, only HEAD's reflog says who ran it.
+	isTheirs := by.Others || !by.Steps && audit.MarkOf(ctx, w.git, "HEAD").SaysWho()
+	return isTheirs && branch.IsHeldBy(ctx, tip)
 }
 
 // isWrittenByRuns reports whether a file in lump's folders is a receipt or a backlog's item.
