@@ -15,16 +15,23 @@ import (
 // lump left it. The caller holds the lock on the checkout. Run does all this
 // by itself; Recover is for a caller that needs the checkout before then.
 func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
-	edits := "it had no uncommitted edits"
-	recovered, err := repo.Recover(ctx, func(lump, from, to string) error {
-		patch, err := keepLeftovers(ctx, repo, record.Open(repo.DataDir(), lump, nil), from, to)
-		edits = "its uncommitted edits are saved in " + patch
+	var patch string
+	restored, err := repo.Recover(ctx, func(lump, from, to string) (err error) {
+		patch, err = keepLeftovers(ctx, repo, record.Open(repo.DataDir(), lump, nil), from, to)
 		return err
 	})
-	if !recovered || err != nil && !errors.Is(err, workspace.ErrMoved) {
+	const cutOff = "an earlier run was cut off in this checkout"
+	switch {
+	case err != nil && !errors.Is(err, workspace.ErrMoved):
 		return "", err
+	case restored && patch == "":
+		return cutOff + ", which is now restored; it had no uncommitted edits", err
+	case restored:
+		return cutOff + ", which is now restored; its uncommitted edits are saved in " + patch, err
+	case patch != "":
+		return cutOff + "; what its steps had committed is saved in " + patch, err
 	}
-	return "an earlier run was cut off in this checkout, which is now restored; " + edits, err
+	return "", err
 }
 
 // CleanWorktrees removes the worktrees that no run is using, and counts them.

@@ -32,6 +32,11 @@ type workspaces interface {
 // openWorkspaces locks the checkout and recovers from a crash, before git is read.
 func (e *Engine) openWorkspaces(ctx context.Context) (workspaces, error) {
 	inCheckout := e.lump.Workspace != WorkspaceWorktree
+	if !inCheckout && e.repo.HasLentBranch(e.lump.Name) {
+		if err := e.recoverCheckout(ctx); err != nil {
+			return nil, err
+		}
+	}
 	lock, err := e.repo.LockCheckout(ctx, inCheckout, "lump run "+e.lump.Name)
 	if err != nil {
 		return nil, err
@@ -45,6 +50,17 @@ func (e *Engine) openWorkspaces(ctx context.Context) (workspaces, error) {
 		lock.Release()
 	}
 	return spaces, err
+}
+
+// recoverCheckout is for a run that has no other use for the checkout.
+func (e *Engine) recoverCheckout(ctx context.Context) error {
+	lock, err := e.repo.LockCheckout(ctx, true, "lump run "+e.lump.Name)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	_, err = e.openCheckout(ctx, lock)
+	return err
 }
 
 // worktrees are those of the repository's pool, which is safe for concurrent use.

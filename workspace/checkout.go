@@ -29,8 +29,20 @@ type checkout struct {
 	// untracked has what git did not track or ignore at the start, folders with a final slash.
 	untracked []string
 	// moved is ErrMoved, or an error like it, once the branch of a run in place has moved for good.
-	moved      error
-	hasLentRef bool
+	moved error
+	// lent has the branches that have a lentRef, and the commit of each.
+	lent map[string]string
+}
+
+func newCheckout(record checkoutRecord) *checkout {
+	return &checkout{
+		record:  record,
+		kept:    map[string]bool{},
+		ignored: map[string]bool{},
+		forced:  map[string]bool{},
+		hidden:  map[string]bool{},
+		lent:    map[string]string{},
+	}
 }
 
 func (c *checkout) keeps(path string) bool {
@@ -139,7 +151,7 @@ func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
 
 // resume makes w the checkout that a record describes.
 func (w *Workspace) resume(ctx context.Context, record checkoutRecord) error {
-	c := &checkout{record: record, kept: map[string]bool{}, ignored: map[string]bool{}, forced: map[string]bool{}, hidden: map[string]bool{}}
+	c := newCheckout(record)
 	hidden, err := w.git.HiddenPaths(ctx)
 	for _, path := range hidden {
 		c.hidden[path] = true
@@ -207,7 +219,7 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 		return err
 	}
 	if record := &w.checkout.record; record.Ref != ref {
-		if err := w.dropLentRef(ctx); err != nil {
+		if err := w.endLoan(ctx); err != nil {
 			return err
 		}
 		record.Ref = ref

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
@@ -27,10 +28,11 @@ func (w *Workspace) attach(ctx context.Context) error {
 	if err := w.abandonOperations(ctx); err != nil {
 		return err
 	}
-	if err := w.putBranchBack(ctx); err != nil {
+	stepsGoOn := w.site.(*checkoutSite).refs != nil
+	if err := w.putBranchBack(ctx); err != nil || stepsGoOn {
 		return err
 	}
-	return w.dropLentRef(ctx)
+	return w.endLoan(ctx)
 }
 
 func (w *Workspace) putBranchBack(ctx context.Context) error {
@@ -89,7 +91,7 @@ func (w *Workspace) isAttached(ctx context.Context) bool {
 // branch returns a ref that was at a commit before the steps.
 func (w *Workspace) branch(ref, was string) audit.Branch {
 	isHome := w.checkout != nil && ref == w.checkout.record.OriginRef
-	return audit.Branch{Git: w.git, Ref: ref, Was: was, StepAction: stepAction, IsHome: isHome}
+	return audit.Branch{Git: w.git, Ref: ref, Was: was, StepAction: stepAction, Trace: w.tracePath(), IsHome: isHome}
 }
 
 // blameSteps is for a branch that stays where it is now. If steps may have had a part in
@@ -102,11 +104,14 @@ func blameSteps(ctx context.Context, branch audit.Branch, now string) error {
 	if !by.MayBeSteps() {
 		return nil
 	}
-	who := "perhaps by a step"
-	if by.Steps {
-		who = "by a step"
+	who, advice := "by a step", branch.Keep(ctx, by)
+	if !by.Steps {
+		who = "perhaps by a step"
 	}
-	return movedError(fmt.Sprintf("the branch %s was moved during the run, %s; %s; the next run goes on from wherever it is then", branch.Name(), who, branch.Keep(ctx, by)))
+	if !by.Steps && !by.Others {
+		advice = "if you had no part in that, " + advice
+	}
+	return movedError(fmt.Sprintf("the branch %s was moved during the run, %s; %s; the next run goes on from wherever it is then", branch.Name(), who, advice))
 }
 
 // beforeSteps returns where a ref was before steps moved it, but nothing from
@@ -125,19 +130,34 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, checkoutRecordPath(w.repo))
 }
 
-// lentRef has the commit that steps began at, until lump has put the branch back. Unlike the reflog, it
-// outlasts their `git reflog expire` and `git gc`, so the markers are safe, and a later run can find them.
-func (record checkoutRecord) lentRef() string { return "refs/lump-lent/" + digest(record.Ref) }
+// lentRef has the commit that a branch was at when steps began, until lump has put it back. Unlike the reflog, it
+// outlasts their `git reflog expire` and `git gc`, so the commits are safe, and a later run can find them.
+func lentRef(ref string) string { return "refs/lump-lent/" + digest(ref) }
 
-func (w *Workspace) setLentRef(ctx context.Context) error {
-	w.checkout.hasLentRef = true
-	return w.repo.updateRefs(ctx, git.RefUpdate{Ref: w.checkout.record.lentRef(), To: w.head.ID, Force: true})
+// setLentRefs does so for the run's branch and the user's, which is at home.
+func (w *Workspace) setLentRefs(ctx context.Context, home string) error {
+	c := w.checkout
+	if home != "" {
+		c.lent[c.record.OriginRef] = home
+	}
+	c.lent[c.record.Ref] = w.head.ID
+	var updates []git.RefUpdate
+	for ref, commit := range c.lent {
+		updates = append(updates, git.RefUpdate{Ref: lentRef(ref), To: commit, Force: true})
+	}
+	return w.repo.updateRefs(ctx, updates...)
 }
 
-func (w *Workspace) dropLentRef(ctx context.Context) error {
-	if !w.checkout.hasLentRef {
-		return nil
+// endLoan removes what tells of the last steps' moves, once those are dealt with.
+func (w *Workspace) endLoan(ctx context.Context) error {
+	var updates []git.RefUpdate
+	for ref := range w.checkout.lent {
+		updates = append(updates, git.RefUpdate{Ref: lentRef(ref), Force: true})
 	}
-	w.checkout.hasLentRef = false
-	return w.repo.updateRefs(ctx, git.RefUpdate{Ref: w.checkout.record.lentRef(), Force: true})
+	if err := w.repo.updateRefs(ctx, updates...); err != nil {
+		return err
+	}
+	clear(w.checkout.lent)
+	_ = os.Remove(w.tracePath())
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 
 	"github.com/lump/lump/internal/audit"
@@ -12,7 +11,7 @@ import (
 	"github.com/lump/lump/internal/git"
 )
 
-func (s *checkoutSite) tracePath() string { return filepath.Join(s.space.gitDir, "lump", "git-trace") }
+func (w *Workspace) tracePath() string { return filepath.Join(w.gitDir, "lump", "git-trace") }
 
 func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	w := s.space
@@ -22,9 +21,6 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if loan.ForHooks {
 		s.lendToHook(ctx)
 		return env, nil
-	}
-	if err := w.setLentRef(ctx); err != nil {
-		return nil, err
 	}
 	now, err := filescan.Now(w.gitDir)
 	if err != nil {
@@ -45,9 +41,12 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		Own:        w.checkout.record.Ref,
 		Home:       w.checkout.record.OriginRef,
 		StepAction: stepAction,
-		Trace:      s.tracePath(),
+		Trace:      w.tracePath(),
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := w.setLentRefs(ctx, s.refs.Home()); err != nil {
 		return nil, err
 	}
 	maps.Copy(env, s.refs.Env())
@@ -87,7 +86,6 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 		// The loan was to a hook.
 		return nil, s.undoHooksCommits(ctx)
 	}
-	defer os.Remove(s.tracePath())
 	head, headErr := s.space.repo.Resolve(ctx, "HEAD")
 	made, err := refs.Check(ctx)
 	if err != nil {

@@ -43,6 +43,14 @@ type checkoutRecord struct {
 
 func checkoutRecordPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "checkout.json") }
 
+func readCheckoutRecord(r *Repo) (record checkoutRecord, err error) {
+	content, err := os.ReadFile(checkoutRecordPath(r))
+	if err == nil {
+		err = json.Unmarshal(content, &record)
+	}
+	return record, err
+}
+
 func (record checkoutRecord) write(r *Repo) error {
 	content, err := json.Marshal(record)
 	if err == nil {
@@ -56,7 +64,7 @@ func (record checkoutRecord) write(r *Repo) error {
 
 // removeRecord ends lump's hold on the checkout.
 func (w *Workspace) removeRecord(ctx context.Context) error {
-	if err := w.dropLentRef(ctx); err != nil {
+	if err := w.endLoan(ctx); err != nil {
 		return err
 	}
 	return os.Remove(checkoutRecordPath(w.repo))
@@ -67,32 +75,30 @@ func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 	return w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
 }
 
+// HasLentBranch reports whether a run has one of a lump's branches in this checkout, or
+// had when it was cut off. Until Recover, that branch may hold what a step committed.
+func (r *Repo) HasLentBranch(lump string) bool {
+	record, err := readCheckoutRecord(r)
+	return err == nil && record.Lump == lump && record.Ref != record.OriginRef
+}
+
 // Recover gives back a checkout that a crashed run had taken, and reports whether
-// there was one. Before it drops anything, it calls save with the lump's name and
+// it did. Before it drops anything, it calls save with the lump's name and
 // the two ends of the leftovers' patch. The caller holds LockCheckout alone.
 //
-// If the run's steps may have moved its branch, and lump cannot put that back, the error
-// is ErrMoved, once.
+// If the moves of the run's steps cannot be told from a person's, or lie under those, the
+// error is ErrMoved, once.
 func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
-	content, err := os.ReadFile(checkoutRecordPath(r))
+	record, err := readCheckoutRecord(r)
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
-	}
-	var record checkoutRecord
-	if err == nil {
-		err = json.Unmarshal(content, &record)
 	}
 	if err != nil || record.Format != checkoutRecordFormat {
 		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", checkoutRecordPath(r))
 	}
 
 	w := r.checkoutWorkspace()
-	removeIfStale(filepath.Join(r.commonDir, record.lentRef()+".lock"))
-	lent, err := r.Resolve(ctx, record.lentRef())
-	if err != nil {
-		return false, err
-	}
 	lastMove, err := w.lastMove(ctx)
 	if err != nil {
 		return false, err
@@ -104,8 +110,8 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	onLumpBranch := record.Ref != record.OriginRef && branchRef("", current) == record.Ref
 	userMovedHead := lastMove != record.LastMove && !strings.HasPrefix(lastMove, reflogAction)
 	if userMovedHead && !onLumpBranch {
-		w.checkout = &checkout{record: record, hasLentRef: lent.ID != ""}
-		return w.recoverBranchAlone(ctx, lent, save)
+		w.checkout = newCheckout(record)
+		return false, w.recoverBranchAlone(ctx, save)
 	}
 
 	// The user may have edited a lump since the crash, or made ignored files. Those
@@ -123,11 +129,11 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err := w.resume(ctx, record); err != nil {
 		return false, err
 	}
-	w.checkout.hasLentRef = lent.ID != ""
-	if w.head, err = w.headOfStoppedRun(ctx, lent); err != nil {
+	branches, err := w.judgeStoppedBranches(ctx, false)
+	if err != nil {
 		return false, err
 	}
-	moved := blameSteps(ctx, w.branch(record.Ref, lent.ID), w.head.ID)
+	w.head = branches.head
 	w.RemoveGitLocks()
 	site := w.site.(*checkoutSite)
 	site.isRecovering = true
@@ -141,62 +147,7 @@ func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) err
 	if err != nil {
 		return false, fmt.Errorf("save what a stopped run left in the checkout: %w", err)
 	}
-	return true, cmp.Or(w.Close(ctx), moved)
-}
-
-// headOfStoppedRun returns the commit that its branch is to be left at. lent is that of its
-// lentRef, and has no ID if there is none.
-func (w *Workspace) headOfStoppedRun(ctx context.Context, lent Commit) (Commit, error) {
-	record := w.checkout.record
-	head, err := w.beforeSteps(ctx, record.Ref, cmp.Or(lent.ID, record.Origin))
-	if err != nil || lent.ID == "" || record.Stay {
-		return head, err
-	}
-	// The branch is lump's own, so a move that nobody answers for is a step's.
-	if !w.branch(record.Ref, lent.ID).MoversTo(ctx, head.ID).Others {
-		return lent, nil
-	}
-	return head, nil
-}
-
-// recoverBranchAlone is Recover for when the user has since moved on. What is in the checkout
-// now is theirs, but no later run may build on what the steps committed.
-func (w *Workspace) recoverBranchAlone(ctx context.Context, lent Commit, save func(lump, from, to string) error) (bool, error) {
-	record := w.checkout.record
-	tip, err := w.repo.Resolve(ctx, record.Ref)
-	if err != nil {
-		return false, err
-	}
-	if tip.ID == "" {
-		return false, w.removeRecord(ctx)
-	}
-	branch := w.branch(record.Ref, lent.ID)
-	if record.Ref == record.OriginRef || w.repo.CheckedOut(branch.Name()) {
-		if w.userTookOver(ctx, branch, tip.ID) {
-			return false, w.removeRecord(ctx)
-		}
-		return false, errors.Join(blameSteps(ctx, branch, tip.ID), w.removeRecord(ctx))
-	}
-
-	head, err := w.beforeSteps(ctx, record.Ref, cmp.Or(lent.ID, record.Origin))
-	if err == nil && head.Tree != tip.Tree {
-		err = save(record.Lump, head.ID, tip.ID)
-	}
-	if err == nil {
-		err = w.repo.updateRefs(ctx, git.RefUpdate{Ref: record.Ref, From: tip.ID, To: head.ID})
-	}
-	if err != nil {
-		return false, fmt.Errorf("put back the branch of a stopped run: %w", err)
-	}
-	return head.ID != tip.ID, errors.Join(blameSteps(ctx, branch, head.ID), w.removeRecord(ctx))
-}
-
-// userTookOver reports whether the user has moved a branch on to its tip, with all of its markers.
-func (w *Workspace) userTookOver(ctx context.Context, branch audit.Branch, tip string) bool {
-	by := branch.MoversTo(ctx, tip)
-	// Of their `git checkout -B`, with which CI often starts, only HEAD's reflog says who ran it.
-	isTheirs := by.Others || !by.Steps && audit.MarkOf(ctx, w.git, "HEAD").SaysWho()
-	return isTheirs && branch.IsHeldBy(ctx, tip)
+	return true, cmp.Or(w.Close(ctx), branches.moved)
 }
 
 // isWrittenByRuns reports whether a file in lump's folders is a receipt or a backlog's item.

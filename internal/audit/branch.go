@@ -16,8 +16,8 @@ type Branch struct {
 	Ref string
 	// Was is the commit that it was at before the steps.
 	Was string
-	// StepAction starts the reflog lines of the steps' git commands.
-	StepAction string
+	// StepAction and Trace are those of RefOptions.
+	StepAction, Trace string
 	// IsHome is set if the user is on it, or will be again. Submodule is the path of its repository, or "".
 	IsHome    bool
 	Submodule string
@@ -26,11 +26,11 @@ type Branch struct {
 // Movers says who has moved a branch.
 type Movers struct {
 	Steps, Others bool
-	// Unknown is set for a move that the reflog lacks or does not label.
+	// Unknown is set for a move that the reflog lacks or does not label, if a step may have made it.
 	Unknown bool
 }
 
-// MayBeSteps is false only if the reflog shows that no step had a part in it.
+// MayBeSteps is false only if no step had a part in it.
 func (m Movers) MayBeSteps() bool { return m.Steps || m.Unknown }
 
 // Name returns the branch's short name.
@@ -58,8 +58,21 @@ func (b Branch) before(ctx context.Context, latest []move) string {
 	return commit
 }
 
-// MoversTo says who took the branch from Was to another commit, which it is at or has been at since.
+// MoversTo says who took the branch from Was to another commit, which it is at or has been at
+// since. With "" it says who deleted it.
 func (b Branch) MoversTo(ctx context.Context, commit string) Movers {
+	by := b.loggedMoversTo(ctx, commit)
+	if !by.Unknown {
+		return by
+	}
+	trace := readTrace(b.Trace)
+	if !trace.mayMoveBranches() || commit == "" && !trace.mentions(b.Ref) {
+		return Movers{Steps: by.Steps, Others: true}
+	}
+	return by
+}
+
+func (b Branch) loggedMoversTo(ctx context.Context, commit string) Movers {
 	moves := movesSince(ctx, b.Git, b.Ref, b.Was)
 	at := slices.IndexFunc(moves, func(m move) bool { return m.to == commit })
 	if at < 0 {
@@ -87,7 +100,7 @@ func (b Branch) IsHeldBy(ctx context.Context, commit string) bool {
 // Keep puts Was under a ref, and returns the way back there, as advice for the user.
 func (b Branch) Keep(ctx context.Context, by Movers) string {
 	name := words.Quote(b.Name())
-	kept := keep(ctx, b.Git, b.Was)
+	kept := Keep(ctx, b.Git, b.Was)
 	command := gitCommand(b.Submodule)
 	switch {
 	case by.Others:
@@ -100,9 +113,9 @@ func (b Branch) Keep(ctx context.Context, by Movers) string {
 	return fmt.Sprintf("`%s branch --force %s %s` restores it", command, name, kept)
 }
 
-// keep puts a commit under a ref and returns that. If it cannot, it returns the
+// Keep puts a commit under a ref and returns that. If it cannot, it returns the
 // commit's ID, which serves until git collects it.
-func keep(ctx context.Context, g git.Runner, commit string) string {
+func Keep(ctx context.Context, g git.Runner, commit string) string {
 	ref := KeptRef(commit)
 	if g.Run(ctx, git.WaitForRefLocks("update-ref", ref, commit)...) != nil {
 		return commit

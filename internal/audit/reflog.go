@@ -74,10 +74,12 @@ func (mark Mark) CommitOfOthers(ctx context.Context, g git.Runner, ref, since, o
 	return ""
 }
 
-// saysWho is false of a reflog line that ignores GIT_REFLOG_ACTION, as those of
-// `git branch`, `git switch -C` and `git update-ref` do.
+// saysWho is true of a reflog line from lump, or from a command that heeds GIT_REFLOG_ACTION.
+// `git branch`, `git switch -C`, `git update-ref` and `git push` are among those that do not.
 func saysWho(message string) bool {
-	return message != "" && !strings.HasPrefix(strings.ToLower(message), "branch:")
+	command, _, _ := strings.Cut(message, ":")
+	command, _, _ = strings.Cut(command, " ")
+	return slices.Contains([]string{"lump", "am", "checkout", "cherry-pick", "commit", "fetch", "merge", "pull", "rebase", "reset", "revert"}, command)
 }
 
 // moves returns how HEAD has moved since the context began, newest first.

@@ -32,8 +32,7 @@ type RefOptions struct {
 	Own, Home string
 	// StepAction starts the reflog lines of the steps' git commands.
 	StepAction string
-	// Trace is a file for the steps' git to list its commands in. Some, such as
-	// `git stash` and `git branch -D`, leave no other sign of who ran them.
+	// Trace is a file for the steps' git to list its commands in.
 	Trace string
 }
 
@@ -54,6 +53,9 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 func (w *RefWatch) Env() map[string]string {
 	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
 }
+
+// Home returns the commit that RefOptions.Home was at, or "".
+func (w *RefWatch) Home() string { return w.branches[w.options.Home] }
 
 // HeadMoved reports whether HEAD's reflog has gained an entry.
 func (w *RefWatch) HeadMoved(ctx context.Context) bool {
@@ -87,10 +89,10 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 	if err != nil {
 		return nil, err
 	}
-	commands := w.tracedCommands()
+	trace := readTrace(w.options.Trace)
 	made = map[string]string{}
 	for ref, commit := range branches {
-		if w.branches[ref] == "" && w.isStepsMove(ctx, ref, commands) {
+		if w.branches[ref] == "" && w.isStepsMove(ctx, ref, trace) {
 			made[ref] = commit
 		}
 	}
@@ -98,17 +100,17 @@ func (w *RefWatch) Check(ctx context.Context) (made map[string]string, err error
 	var errs []error
 	for _, ref := range slices.Sorted(maps.Keys(w.branches)) {
 		if ref != w.options.Own && branches[ref] != w.branches[ref] {
-			errs = append(errs, w.checkBranch(ctx, ref, branches[ref], commands))
+			errs = append(errs, w.checkBranch(ctx, ref, branches[ref], trace))
 		}
 	}
-	if slices.ContainsFunc(commands, canChangeStash) {
+	if trace.mayChangeStash() {
 		errs = append(errs, w.checkStash(ctx, stashes)...)
 	}
 	return made, errors.Join(errs...)
 }
 
 // checkBranch is for one that is now at another commit, or with "" is gone.
-func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, commands [][]string) error {
+func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, trace trace) error {
 	branch := w.branch(ref)
 	inSubmodule := branch.Submodule != ""
 	if branch.IsHome && inSubmodule && branch.IsHeldBy(ctx, now) {
@@ -117,7 +119,7 @@ func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, commands []
 	}
 	by := branch.MoversTo(ctx, now)
 	// Someone else may have moved it after them.
-	if byStepsToo := by.Steps && anyNames(commands, ref); !byStepsToo && !w.isStepsMove(ctx, ref, commands) {
+	if byStepsToo := by.Steps && trace.mentions(ref); !byStepsToo && !w.isStepsMove(ctx, ref, trace) {
 		return nil
 	}
 	if branch.IsHome && !inSubmodule {
@@ -130,7 +132,7 @@ func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, commands []
 
 func (w *RefWatch) branch(ref string) Branch {
 	o := w.options
-	return Branch{Git: o.Git, Ref: ref, Was: w.branches[ref], StepAction: o.StepAction, IsHome: ref == o.Home, Submodule: o.Submodule}
+	return Branch{Git: o.Git, Ref: ref, Was: w.branches[ref], StepAction: o.StepAction, Trace: o.Trace, IsHome: ref == o.Home, Submodule: o.Submodule}
 }
 
 func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
@@ -145,44 +147,19 @@ func (w *RefWatch) checkStash(ctx context.Context, now []stash) (errs []error) {
 	for _, entry := range slices.Backward(w.stashes) {
 		if !slices.Contains(now, entry) {
 			errs = append(errs, fmt.Errorf("a step took an entry from your stash; `%s stash store -m %s %s` restores it",
-				command, words.Quote(entry.message), keep(ctx, w.options.Git, entry.commit)))
+				command, words.Quote(entry.message), Keep(ctx, w.options.Git, entry.commit)))
 		}
 	}
 	return errs
 }
 
-// tracedCommands returns the words of each git command that the steps ran.
-func (w *RefWatch) tracedCommands() [][]string {
-	trace, _ := os.ReadFile(w.options.Trace)
-	var commands [][]string
-	for line := range strings.Lines(string(trace)) {
-		if command, ok := strings.CutPrefix(line, "start "); ok {
-			commands = append(commands, strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" ':\n", r) }))
-		}
-	}
-	return commands
-}
-
-func canChangeStash(command []string) bool {
-	onlyReads := slices.Contains(command, "list") || slices.Contains(command, "show")
-	namesStash := slices.ContainsFunc(command, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
-	return namesStash && !onlyReads
-}
-
 // isStepsMove reports whether the last change to a branch came from the steps, and
 // not from a person or another run.
-func (w *RefWatch) isStepsMove(ctx context.Context, ref string, commands [][]string) bool {
+func (w *RefWatch) isStepsMove(ctx context.Context, ref string, trace trace) bool {
 	// A branch that is deleted has no reflog.
 	subject, _ := w.options.Git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%gs", ref, "--")
 	if strings.HasPrefix(subject, w.options.StepAction) {
 		return true
 	}
-	return !saysWho(subject) && anyNames(commands, ref)
-}
-
-// anyNames reports whether a branch is among the words of any command.
-func anyNames(commands [][]string, ref string) bool {
-	return slices.ContainsFunc(commands, func(command []string) bool {
-		return slices.Contains(command, ref) || slices.Contains(command, strings.TrimPrefix(ref, "refs/heads/"))
-	})
+	return !saysWho(subject) && trace.mentions(ref)
 }

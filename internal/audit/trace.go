@@ -1,0 +1,56 @@
+package audit
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+// trace is the git commands that steps have run. Some, such as `git stash` and
+// `git branch -D`, leave no other sign of who ran them.
+type trace struct {
+	// lines has the words of each, and names their names, with aliases resolved.
+	lines [][]string
+	names []string
+}
+
+// readTrace reads the file of RefOptions.Trace. One that is missing has no commands.
+func readTrace(path string) trace {
+	content, _ := os.ReadFile(path)
+	var t trace
+	for line := range strings.Lines(string(content)) {
+		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })
+		switch {
+		case len(words) < 2:
+		case words[0] == "start":
+			t.lines = append(t.lines, words[1:])
+		case words[0] == "cmd_name":
+			t.names = append(t.names, words[1])
+		}
+	}
+	return t
+}
+
+// mentions reports whether a branch is among the words of any command.
+func (t trace) mentions(ref string) bool {
+	return slices.ContainsFunc(t.lines, func(line []string) bool {
+		return slices.Contains(line, ref) || slices.Contains(line, strings.TrimPrefix(ref, "refs/heads/"))
+	})
+}
+
+// mayMoveBranches is false if all commands are among the usual ones that cannot.
+func (t trace) mayMoveBranches() bool {
+	harmless := []string{
+		"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "grep", "log",
+		"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "status", "version",
+	}
+	return slices.ContainsFunc(t.names, func(name string) bool { return !slices.Contains(harmless, name) })
+}
+
+func (t trace) mayChangeStash() bool {
+	return slices.ContainsFunc(t.lines, func(line []string) bool {
+		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show")
+		namesStash := slices.ContainsFunc(line, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
+		return namesStash && !onlyReads
+	})
+}
