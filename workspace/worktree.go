@@ -145,8 +145,7 @@ func (s *worktreeSite) renewSteps(ctx context.Context, start stepgit.Start) (*st
 		steps.Forget()
 	}
 	start.Head = w.head.ID
-	start.Sparse = worktree.Cone(s.pool.Sparse).Patterns()
-	if err := steps.Renew(start); err != nil {
+	if err := s.files.RenewSteps(ctx, start); err != nil {
 		return nil, fmt.Errorf("make the steps' git folder: %w", err)
 	}
 	return steps, pointAt(w.dir, steps.Dir())

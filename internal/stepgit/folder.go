@@ -41,8 +41,9 @@ type Start struct {
 	Refs map[string]string
 	// Branch is the one of Refs that HEAD is on, or "".
 	Branch string
-	// Sparse has the patterns of a sparse checkout, or is "".
-	Sparse string
+	// Sparse has the patterns of a sparse checkout, or is "". SparseFile is a further
+	// line for a single file, which git's cone mode cannot express.
+	Sparse, SparseFile string
 }
 
 const (
@@ -116,13 +117,17 @@ func (f *Folder) wantedFiles(start Start) map[string]file {
 	for name, id := range start.Refs {
 		wanted[name] = file{id + "\n", private}
 	}
-	if f.kept != nil {
-		return wanted
+	config := wanted["config"].content
+	if f.kept == nil {
+		config = strings.Replace(config, ownHooks, escapeSetting.Replace(f.path("hooks")), 1)
 	}
-	config := strings.Replace(wanted["config"].content, ownHooks, escapeSetting.Replace(f.path("hooks")), 1)
-	if start.Sparse != "" {
+	if f.kept == nil && start.Sparse != "" {
 		wanted[sparseFile] = file{start.Sparse, private}
 		config += render([]setting{{"core.sparsecheckout", "true"}, {"core.sparsecheckoutcone", "true"}})
+	}
+	if start.SparseFile != "" {
+		wanted[sparseFile] = file{wanted[sparseFile].content + start.SparseFile, private}
+		config += render([]setting{{"core.sparsecheckoutcone", "false"}})
 	}
 	wanted["config"] = file{config, private}
 	return wanted

@@ -45,6 +45,9 @@ type Files struct {
 	dir, gitDir string
 	hash        crypto.Hash
 	sparse      Cone
+	// ownFile is that of the running context if it lies outside the cone, and included has it if the commit does.
+	ownFile  string
+	included []string
 	// Steps is the git folder that the steps have, or nil.
 	Steps *stepgit.Folder
 
@@ -174,7 +177,7 @@ func (f *Files) Advance(commit string, exact bool) bool {
 	hadSetup := f.HasSetup()
 	f.noteSetupTouched(e)
 	err := errors.Join(f.accept(e.changes, true), f.useIndex(stagingIndex, headIndex))
-	if err != nil || !exact || e.isIrregular || hadSetup != f.HasSetup() {
+	if err != nil || !exact || e.isIrregular || f.leavesCone(e) || hadSetup != f.HasSetup() {
 		f.anchor = ""
 		return false
 	}

@@ -36,6 +36,8 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 		f.checkedOut = nil
 	}
 	f.staged = nil
+	f.ownFile = ""
+	f.included = nil
 	f.head = to
 	if to == f.anchor && f.backToAnchor(ctx) == nil {
 		return nil, nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -71,11 +72,12 @@ func (c Cone) writeTo(gitDir string) error {
 	return os.WriteFile(file, []byte(c.Patterns()), 0o666)
 }
 
-// Include checks out a file of the commit that lies outside the cone, until the next Reset.
+// Include checks out a context's own file, if it lies outside the cone, until the next Reset.
 func (f *Files) Include(ctx context.Context, file string) error {
 	if f.sparse.Has(file) {
 		return nil
 	}
+	f.ownFile = file
 	if _, err := os.Lstat(filepath.Join(f.dir, file)); err == nil {
 		return nil
 	}
@@ -84,11 +86,30 @@ func (f *Files) Include(ctx context.Context, file string) error {
 		return err
 	}
 	f.anchor = ""
+	f.included = inCommit
 	g := f.git.WithEnv("GIT_INDEX_FILE=" + f.HeadIndex()).WithPaths(inCommit)
 	if err := g.Run(ctx, "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin"); err != nil {
 		return err
 	}
 	return f.baseline.Reread(inCommit)
+}
+
+// RenewSteps makes the steps' git folder anew. Their git gets the same files as the worktree
+// has, since a `git reset --hard` or `git stash` removes any that it takes to be outside.
+func (f *Files) RenewSteps(ctx context.Context, start stepgit.Start) error {
+	start.Sparse = f.sparse.Patterns()
+	if f.ownFile != "" {
+		start.SparseFile = "/" + strings.NewReplacer(" ", `\ `, "\n", "?").Replace(escapePattern.Replace(f.ownFile)) + "\n"
+	}
+	if err := f.Steps.Renew(start); err != nil || start.Index != f.HeadIndex() {
+		return err
+	}
+	return f.Steps.Git().Unhide(ctx, f.included)
+}
+
+// leavesCone reports whether the worktree has files outside it, which the next context must not see.
+func (f *Files) leavesCone(e *edit) bool {
+	return f.ownFile != "" || slices.ContainsFunc(e.add, func(file string) bool { return !f.sparse.Has(file) })
 }
 
 // checkUnseen refuses new files that take the place of the commit's outside the
@@ -131,18 +152,22 @@ func (f *Files) ignored(ctx context.Context, paths []string) ([]string, error) {
 	return append(ignored, outside...), nil
 }
 
-// checkSparsedOut refuses an edit that a step staged or committed, and then took out
-// of the workspace with a sparse checkout of its own. No later check has seen it.
+// checkSparsedOut refuses an edit that a step staged or committed, and that a sparse
+// checkout then took out of the workspace. No later check has seen it.
 func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 	if len(e.hidden) == 0 {
 		return nil
 	}
 	staged, err := f.Steps.Git().StagedPaths(ctx, f.head)
 	visible := without(staged, e.hidden)
-	if gone := without(without(staged, visible), e.add); len(gone) > 0 {
+	gone := without(without(staged, visible), e.add)
+	switch {
+	case len(gone) == 0:
+		return err
+	case f.Steps.ChangedSparse():
 		return fmt.Errorf("a step changed %s, and then left that out with `git sparse-checkout`; have it end with `git sparse-checkout disable`", words.Few(gone))
 	}
-	return err
+	return fmt.Errorf(`a step staged or committed %s, which git then took out of the workspace; add its folder to "sparse"`, words.Few(gone))
 }
 
 // inHead returns those of the commit's files that match.

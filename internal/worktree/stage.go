@@ -25,7 +25,7 @@ type edit struct {
 	add, remove, created []string
 	// repositories are new ones inside the worktree.
 	repositories []string
-	// hidden are the files that a sparse checkout of the steps' own leaves out.
+	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
 	// by the files alone, which is enough to keep it as a patch.
@@ -207,7 +207,7 @@ func (f *Files) followSteps(ctx context.Context, e *edit) error {
 	if err := f.dropStepsExcludes(ctx, e); err != nil {
 		return err
 	}
-	if f.Steps.ChangedSparse() {
+	if f.Steps.ChangedSparse() || len(f.sparse) > 0 && f.Steps.Staged() {
 		if err := f.keepSparsedOut(ctx, e); err != nil {
 			return err
 		}
@@ -233,12 +233,15 @@ func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
 	return err
 }
 
-// keepSparsedOut keeps the files that are gone only because a step narrowed its own sparse checkout.
+// keepSparsedOut notes the hidden files, and keeps those that are gone only because a step
+// narrowed its own sparse checkout.
 func (f *Files) keepSparsedOut(ctx context.Context, e *edit) error {
 	hidden, err := f.Steps.Git().HiddenPaths(ctx)
-	e.remove = without(e.remove, hidden)
 	e.hidden = hidden
-	e.isIrregular = true
+	if f.Steps.ChangedSparse() {
+		e.remove = without(e.remove, hidden)
+		e.isIrregular = true
+	}
 	return err
 }
 
