@@ -28,10 +28,11 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	}
 	s.lentAt = now
 	s.warn = loan.Warn
-	_, ignored, err := w.status(ctx)
+	dirty, ignored, err := w.status(ctx)
 	if err != nil {
 		return nil, err
 	}
+	s.drafts = w.readDrafts(dirty)
 	for _, path := range ignored {
 		// A step may rewrite .gitignore, which must not bring these into its commit.
 		w.checkout.ignored[path] = true
@@ -90,6 +91,9 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	made, err := refs.Check(ctx)
 	if err != nil {
 		err = errors.Join(err, s.space.putHomeBack(ctx))
+	}
+	if refs.MayHaveWipedFiles() {
+		err = errors.Join(err, s.restoreDrafts(ctx))
 	}
 	if submodules := s.space.submodules; submodules != nil {
 		err = errors.Join(err, submodules.CheckRefs(ctx))

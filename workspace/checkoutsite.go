@@ -21,6 +21,8 @@ type checkoutSite struct {
 	// lentAt is the file system's time at the last loan to a context, and warn is that loan's.
 	lentAt int64
 	warn   func(message string)
+	// drafts are those at that loan.
+	drafts []draft
 	// hookHasBranch is set for a loan to a hook, if any move of lump's branch is then the hook's.
 	hookHasBranch bool
 	// usersMoves are those of the user's branch from before the run.

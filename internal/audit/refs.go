@@ -62,6 +62,9 @@ func (w *RefWatch) HeadMoved(ctx context.Context) bool {
 	return !slices.Equal(MarkOf(ctx, w.options.Git, "HEAD"), w.moves)
 }
 
+// MayHaveWipedFiles reports whether the steps ran a git command that can drop uncommitted work.
+func (w *RefWatch) MayHaveWipedFiles() bool { return readTrace(w.options.Trace).mayWipeFiles() }
+
 // History returns what it knows of the steps' History. made is from Check.
 func (w *RefWatch) History(made map[string]string) *History {
 	return &History{Git: w.options.Git, Refs: made, Before: slices.Collect(maps.Values(w.branches)), earlier: w.moves}

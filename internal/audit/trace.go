@@ -47,6 +47,11 @@ func (t trace) mayMoveBranches() bool {
 	return slices.ContainsFunc(t.names, func(name string) bool { return !slices.Contains(harmless, name) })
 }
 
+func (t trace) mayWipeFiles() bool {
+	wiping := []string{"checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "stash", "switch"}
+	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(wiping, name) })
+}
+
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
 		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show")

@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/lump/lump/internal/words"
+)
+
+// A draft is a file of lump's folders that the user has not committed. Git has no
+// copy of it, and an agent that starts over with `git reset --hard` would destroy it.
+type draft struct {
+	path    string
+	content []byte
+	mode    fs.FileMode
+}
+
+// readDrafts returns those among the dirty paths that are plain files and can be read.
+func (w *Workspace) readDrafts(dirty []string) []draft {
+	var drafts []draft
+	for _, path := range dirty {
+		file := filepath.Join(w.dir, path)
+		info, err := os.Lstat(file)
+		if !isLumpFile(path) || !w.checkout.keeps(path) || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if content, err := os.ReadFile(file); err == nil {
+			drafts = append(drafts, draft{path, content, info.Mode().Perm()})
+		}
+	}
+	return drafts
+}
+
+// restoreDrafts writes back those that are wiped out. Any other change may be the user's.
+func (s *checkoutSite) restoreDrafts(ctx context.Context) error {
+	root, err := os.OpenRoot(s.space.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var restored []string
+	for _, d := range s.drafts {
+		if s.space.isWiped(ctx, d) {
+			err = errors.Join(err, root.MkdirAll(filepath.Dir(d.path), 0o777), root.WriteFile(d.path, d.content, d.mode))
+			restored = append(restored, d.path)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("a step wiped out your uncommitted %s, and lump cannot write that back: %w", words.Few(restored), err)
+	}
+	if len(restored) > 0 && s.warn != nil {
+		s.warn(fmt.Sprintf("a step wiped out your uncommitted %s, which lump has written back", words.Few(restored)))
+	}
+	return nil
+}
+
+// isWiped reports whether a draft is gone, or is as Head or the user's branch has it again.
+func (w *Workspace) isWiped(ctx context.Context, d draft) bool {
+	now, err := os.ReadFile(filepath.Join(w.dir, d.path))
+	if err != nil || bytes.Equal(now, d.content) {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	blob, err := w.git.Output(ctx, "hash-object", "--", d.path)
+	for _, commit := range []string{w.head.ID, w.checkout.record.Origin} {
+		// The commit need not have the path.
+		if committed, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", commit+":"+d.path); err == nil && committed == blob {
+			return true
+		}
+	}
+	return false
+}
