@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/lump/lump/contexts"
 	"github.com/lump/lump/engine"
 	"github.com/lump/lump/steps"
 )
@@ -66,10 +67,18 @@ func TestStepsMayDoAnythingWithGit(t *testing.T) {
 		shell(p.dir, usersWork)
 		before := shell(p.dir, usersState)
 
+		withFiles := func(ctx context.Context, in contexts.Input) ([]contexts.Context, error) {
+			list, err := named(names...)(ctx, in)
+			for i := range list {
+				list[i].File = "src/" + list[i].Name
+			}
+			return list, err
+		}
 		var left, causes sync.Map
 		lump := engine.Lump{
 			Name:              "x",
-			Contexts:          named(names...),
+			Contexts:          withFiles,
+			Sparse:            rapid.SampledFrom([][]string{nil, {"src"}, {"docs"}}).Draw(t, "sparse"),
 			Jobs:              rapid.IntRange(1, 3).Draw(t, "jobs"),
 			ContextsPerBranch: rapid.SampledFrom([]int{1, engine.All}).Draw(t, "contextsPerBranch"),
 			Steps: []steps.Step{do(func(ctx context.Context, call *steps.Call) error {

@@ -134,7 +134,7 @@ func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit
 // outlasts their `git reflog expire` and `git gc`, so the commits are safe, and a later run can find them.
 func lentRef(ref string) string { return "refs/lump-lent/" + digest(ref) }
 
-// setLentRefs does so for the run's branch and the user's, which is at home.
+// setLentRefs sets those of the run's branch and of the user's. home is the commit of the user's, or "".
 func (w *Workspace) setLentRefs(ctx context.Context, home string) error {
 	c := w.checkout
 	if home != "" {
