@@ -81,7 +81,7 @@ func (s *worktreeSite) reset(ctx context.Context, _ string, to Commit) error {
 // putAway ends the worktree's part in a branch.
 func (s *worktreeSite) putAway() {
 	// A setup may have left a process that went on writing after the last context.
-	if s.files.HasSetup() {
+	if wasWider := s.files.Narrow(); wasWider || s.files.HasSetup() {
 		s.space.filesMatchHead = false
 	}
 	s.files.DropSetup()
@@ -90,10 +90,8 @@ func (s *worktreeSite) putAway() {
 func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	w := s.space
 	w.filesMatchHead = false
-	if loan.File != "" {
-		if err := s.files.Include(ctx, loan.File); err != nil {
-			return nil, err
-		}
+	if err := s.widen(ctx, loan); err != nil {
+		return nil, err
 	}
 
 	refs := map[string]string{}
@@ -130,6 +128,26 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
+// widen gives a sparse worktree the context's own file, and those that the branch has
+// changed. Without these, `verify` and a pre-push hook would pass on work that they cannot see.
+func (s *worktreeSite) widen(ctx context.Context, loan Loan) error {
+	w := s.space
+	if len(s.pool.Sparse) == 0 {
+		return nil
+	}
+	var paths []string
+	if base := loan.Base.ID; base != "" && base != w.head.ID {
+		// A shallow clone may lack the commit at which they parted.
+		fork, _ := w.git.Output(ctx, "merge-base", base, w.head.ID)
+		changed, err := w.git.ChangedPaths(ctx, cmp.Or(fork, base), w.head.ID)
+		if err != nil {
+			return err
+		}
+		paths = changed
+	}
+	return s.files.Widen(ctx, append(paths, loan.File))
+}
+
 // renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.
 func (s *worktreeSite) renewSteps(ctx context.Context, start stepgit.Start) (*stepgit.Folder, error) {
 	w := s.space
@@ -145,7 +163,8 @@ func (s *worktreeSite) renewSteps(ctx context.Context, start stepgit.Start) (*st
 		steps.Forget()
 	}
 	start.Head = w.head.ID
-	if err := s.files.RenewSteps(ctx, start); err != nil {
+	start.Sparse = s.files.Cone().Patterns()
+	if err := steps.Renew(start); err != nil {
 		return nil, fmt.Errorf("make the steps' git folder: %w", err)
 	}
 	return steps, pointAt(w.dir, steps.Dir())

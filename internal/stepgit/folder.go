@@ -41,9 +41,8 @@ type Start struct {
 	Refs map[string]string
 	// Branch is the one of Refs that HEAD is on, or "".
 	Branch string
-	// Sparse has the patterns of a sparse checkout, or is "". SparseFile is a further
-	// line for a single file, which git's cone mode cannot express.
-	Sparse, SparseFile string
+	// Sparse has the patterns of a sparse checkout, or is "".
+	Sparse string
 }
 
 const (
@@ -117,17 +116,15 @@ func (f *Folder) wantedFiles(start Start) map[string]file {
 	for name, id := range start.Refs {
 		wanted[name] = file{id + "\n", private}
 	}
-	config := wanted["config"].content
-	if f.kept == nil {
-		config = strings.Replace(config, ownHooks, escapeSetting.Replace(f.path("hooks")), 1)
-	}
-	if f.kept == nil && start.Sparse != "" {
+	if start.Sparse != "" {
 		wanted[sparseFile] = file{start.Sparse, private}
-		config += render([]setting{{"core.sparsecheckout", "true"}, {"core.sparsecheckoutcone", "true"}})
 	}
-	if start.SparseFile != "" {
-		wanted[sparseFile] = file{wanted[sparseFile].content + start.SparseFile, private}
-		config += render([]setting{{"core.sparsecheckoutcone", "false"}})
+	if f.kept != nil {
+		return wanted
+	}
+	config := strings.Replace(wanted["config"].content, ownHooks, escapeSetting.Replace(f.path("hooks")), 1)
+	if start.Sparse != "" {
+		config += render([]setting{{"core.sparsecheckout", "true"}, {"core.sparsecheckoutcone", "true"}})
 	}
 	wanted["config"] = file{config, private}
 	return wanted

@@ -44,10 +44,8 @@ type Files struct {
 	inside      *git.Runner
 	dir, gitDir string
 	hash        crypto.Hash
-	sparse      Cone
-	// ownFile is that of the running context if it lies outside the cone, and included has it if the commit does.
-	ownFile  string
-	included []string
+	// sparse is the cone that is checked out: the named one, and what Widen has added.
+	sparse, named Cone
 	// Steps is the git folder that the steps have, or nil.
 	Steps *stepgit.Folder
 
@@ -92,6 +90,7 @@ func New(options Options) *Files {
 		gitDir:   options.GitDir,
 		hash:     options.Hash,
 		sparse:   options.Sparse,
+		named:    options.Sparse,
 	}
 }
 
@@ -125,6 +124,9 @@ func (f *Files) useIndex(from string, names ...string) error {
 // setup. Its new files stay out of commits, unless a step changes them. Its edits
 // to the commit's files go with the first context that changes anything.
 func (f *Files) KeepSetup(ctx context.Context) error {
+	if err := f.checkSetupLeftCone(); err != nil {
+		return err
+	}
 	changes, err := f.scan(ctx)
 	if err != nil {
 		return err
@@ -177,7 +179,7 @@ func (f *Files) Advance(commit string, exact bool) bool {
 	hadSetup := f.HasSetup()
 	f.noteSetupTouched(e)
 	err := errors.Join(f.accept(e.changes, true), f.useIndex(stagingIndex, headIndex))
-	if err != nil || !exact || e.isIrregular || f.leavesCone(e) || hadSetup != f.HasSetup() {
+	if err != nil || !exact || e.isIrregular || hadSetup != f.HasSetup() {
 		f.anchor = ""
 		return false
 	}

@@ -36,8 +36,6 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 		f.checkedOut = nil
 	}
 	f.staged = nil
-	f.ownFile = ""
-	f.included = nil
 	f.head = to
 	if to == f.anchor && f.backToAnchor(ctx) == nil {
 		return nil, nil
@@ -143,6 +141,9 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil
 	}
+	if err := f.sparse.writeTo(f.gitDir); err != nil {
+		return nil, err
+	}
 	if f.baseline == nil {
 		if err := f.takeOver(ctx); err != nil {
 			return nil, err
@@ -184,9 +185,6 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 // takeOver prepares a worktree that another run has used, perhaps with other
 // sparse folders, or with steps that could hide files in its index.
 func (f *Files) takeOver(ctx context.Context) error {
-	if err := f.sparse.writeTo(f.gitDir); err != nil {
-		return err
-	}
 	if _, err := os.Stat(f.StagedIndex()); err != nil {
 		return nil
 	}
@@ -202,10 +200,11 @@ func (f *Files) takeOver(ctx context.Context) error {
 func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
 	var entries []filescan.Entry
 	f.submodules = nil
+	isCheckedOut := f.sparse.tester()
 	// Each record is "mode id stage", a tab and the path.
 	err := f.git.Records(ctx, func(record []byte) {
 		head, file, _ := strings.Cut(string(record), "\t")
-		if !f.sparse.Has(file) {
+		if !isCheckedOut(file) {
 			return
 		}
 		mode, rest, _ := strings.Cut(head, " ")

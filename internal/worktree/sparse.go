@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -27,6 +26,30 @@ func (c Cone) Has(file string) bool {
 	return len(c) == 0 || slices.ContainsFunc(c, func(folder string) bool {
 		return strings.HasPrefix(parent, folder+"/") || strings.HasPrefix(folder, parent)
 	})
+}
+
+// with returns a cone that has some paths too. Git's cone mode knows no single files, but
+// takes the path of one for a folder's. So each comes with the files beside and above it.
+func (c Cone) with(paths []string) Cone {
+	wider := slices.Clone(c)
+	for _, path := range paths {
+		// No pattern can hold a line break.
+		if !wider.Has(path) && !strings.Contains(path, "\n") {
+			wider = append(wider, path)
+		}
+	}
+	return wider
+}
+
+// tester returns Has for many files, of which those in one folder come together.
+func (c Cone) tester() func(file string) bool {
+	lastParent, has := "", true
+	return func(file string) bool {
+		if parent := file[:strings.LastIndexByte(file, '/')+1]; parent != lastParent {
+			lastParent, has = parent, c.Has(file)
+		}
+		return has
+	}
 }
 
 var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
@@ -72,44 +95,59 @@ func (c Cone) writeTo(gitDir string) error {
 	return os.WriteFile(file, []byte(c.Patterns()), 0o666)
 }
 
-// Include checks out a context's own file, if it lies outside the cone, until the next Reset.
-func (f *Files) Include(ctx context.Context, file string) error {
-	if f.sparse.Has(file) {
+// Cone returns the folders that are checked out now.
+func (f *Files) Cone() Cone { return f.sparse }
+
+// Widen adds paths to the cone until Narrow, and checks out what the commit has there. It leaves
+// the work of the setup as it is, which a Reset would not.
+func (f *Files) Widen(ctx context.Context, paths []string) error {
+	wider := f.sparse.with(paths)
+	if len(wider) == len(f.sparse) {
 		return nil
 	}
-	f.ownFile = file
-	if _, err := os.Lstat(filepath.Join(f.dir, file)); err == nil {
-		return nil
-	}
-	inCommit, err := f.inHead(ctx, func(other string) bool { return other == file })
-	if err != nil || len(inCommit) == 0 {
-		return err
-	}
+	had, has := f.sparse.tester(), wider.tester()
+	f.sparse = wider
 	f.anchor = ""
-	f.included = inCommit
-	g := f.git.WithEnv("GIT_INDEX_FILE=" + f.HeadIndex()).WithPaths(inCommit)
-	if err := g.Run(ctx, "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin"); err != nil {
+	g := f.git.WithEnv("GIT_INDEX_FILE=" + f.HeadIndex())
+	var missing []string
+	// Each record is "mode id stage", a tab and the path.
+	err := g.Records(ctx, func(record []byte) {
+		entry, file, _ := strings.Cut(string(record), "\t")
+		if had(file) || !has(file) || strings.HasPrefix(entry, "160000") {
+			return
+		}
+		if _, err := os.Lstat(filepath.Join(f.dir, file)); errors.Is(err, fs.ErrNotExist) {
+			missing = append(missing, file)
+		}
+	}, "ls-files", "--stage", "-z")
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return f.baseline.Reread(inCommit)
-}
-
-// RenewSteps makes the steps' git folder anew. Their git gets the same files as the worktree
-// has, since a `git reset --hard` or `git stash` removes any that it takes to be outside.
-func (f *Files) RenewSteps(ctx context.Context, start stepgit.Start) error {
-	start.Sparse = f.sparse.Patterns()
-	if f.ownFile != "" {
-		start.SparseFile = "/" + strings.NewReplacer(" ", `\ `, "\n", "?").Replace(escapePattern.Replace(f.ownFile)) + "\n"
-	}
-	if err := f.Steps.Renew(start); err != nil || start.Index != f.HeadIndex() {
+	if err := g.Unhide(ctx, missing); err != nil {
 		return err
 	}
-	return f.Steps.Git().Unhide(ctx, f.included)
+	if err := g.WithPaths(missing).Run(ctx, "checkout-index", "--index", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return errors.Join(f.useIndex(headIndex, stagingIndex), f.baseline.Reread(missing))
 }
 
-// leavesCone reports whether the worktree has files outside it, which the next context must not see.
-func (f *Files) leavesCone(e *edit) bool {
-	return f.ownFile != "" || slices.ContainsFunc(e.add, func(file string) bool { return !f.sparse.Has(file) })
+// Narrow undoes Widen, as of the Reset that must follow. It reports whether there was any.
+func (f *Files) Narrow() bool {
+	if len(f.sparse) == len(f.named) {
+		return false
+	}
+	f.sparse = f.named
+	f.anchor = ""
+	return true
+}
+
+// checkSetupLeftCone refuses a setup that has checked out other folders, since no Reset would know of those.
+func (f *Files) checkSetupLeftCone() error {
+	if len(f.sparse) > 0 && f.Steps != nil && f.Steps.ChangedSparse() {
+		return errors.New("postSetupWorkspace ran `git sparse-checkout`; name the folders in \"sparse\" instead")
+	}
+	return nil
 }
 
 // checkUnseen refuses new files that take the place of the commit's outside the
@@ -168,6 +206,20 @@ func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 		return fmt.Errorf("a step changed %s, and then left that out with `git sparse-checkout`; have it end with `git sparse-checkout disable`", words.Few(gone))
 	}
 	return fmt.Errorf(`a step staged or committed %s, which git then took out of the workspace; add its folder to "sparse"`, words.Few(gone))
+}
+
+// checkUnseenDeleted refuses the deletion of a file outside the cone, which only the steps' git
+// shows. It is not followed, because a damaged index shows all such files as deleted.
+func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) error {
+	if len(f.sparse) == 0 || f.Steps == nil || !f.Steps.Staged() {
+		return nil
+	}
+	deleted, err := f.Steps.Git().List(ctx, "diff-index", "--name-only", "--no-renames", "--diff-filter=D", "--ignore-submodules", "-z", f.head, "--")
+	deleted = without(slices.DeleteFunc(deleted, f.sparse.tester()), slices.Concat(e.add, e.remove))
+	if len(deleted) > 0 {
+		return fmt.Errorf(`a step deleted %s, which "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(deleted))
+	}
+	return err
 }
 
 // inHead returns those of the commit's files that match.

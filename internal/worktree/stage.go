@@ -66,10 +66,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		if err != nil {
 			return Staged{}, err
 		}
-		if err := f.checkUnseen(ctx, e); err != nil {
-			return Staged{}, err
-		}
-		if err := f.checkSparsedOut(ctx, e); err != nil {
+		if err := errors.Join(f.checkUnseen(ctx, e), f.checkSparsedOut(ctx, e), f.checkUnseenDeleted(ctx, e)); err != nil {
 			return Staged{}, err
 		}
 		e.force(links)
