@@ -128,7 +128,7 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	return env, nil
 }
 
-// widen gives a sparse worktree the context's own file, and those that the branch has
+// widen gives a sparse worktree the context's own file or folder, and the files that the branch has
 // changed. Without these, `verify` and a pre-push hook would pass on work that they cannot see.
 func (s *worktreeSite) widen(ctx context.Context, loan Loan) error {
 	w := s.space
@@ -145,7 +145,7 @@ func (s *worktreeSite) widen(ctx context.Context, loan Loan) error {
 		}
 		paths = changed
 	}
-	return s.files.Widen(ctx, append(paths, loan.File))
+	return s.files.Widen(ctx, paths, loan.File)
 }
 
 // renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.

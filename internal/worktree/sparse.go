@@ -28,17 +28,25 @@ func (c Cone) Has(file string) bool {
 	})
 }
 
-// with returns a cone that has some paths too. Git's cone mode knows no single files, but
+// with returns a cone that has some files too, and a folder unless that is "". Git's cone mode knows no single files, but
 // takes the path of one for a folder's. So each comes with the files beside and above it.
-func (c Cone) with(paths []string) Cone {
+func (c Cone) with(files []string, folder string) Cone {
 	wider := slices.Clone(c)
-	for _, path := range paths {
-		// No pattern can hold a line break.
-		if !wider.Has(path) && !strings.Contains(path, "\n") {
-			wider = append(wider, path)
+	for _, file := range files {
+		if !wider.Has(file) {
+			wider = append(wider, file)
 		}
 	}
-	return wider
+	if folder != "" && !wider.hasFolder(folder) {
+		wider = append(wider, folder)
+	}
+	// No pattern can hold a line break.
+	return slices.DeleteFunc(wider, func(path string) bool { return strings.Contains(path, "\n") })
+}
+
+// hasFolder reports whether all of a folder is checked out.
+func (c Cone) hasFolder(folder string) bool {
+	return slices.ContainsFunc(c, func(whole string) bool { return strings.HasPrefix(folder+"/", whole+"/") })
 }
 
 // tester returns Has for many files, of which those in one folder come together.
@@ -98,10 +106,13 @@ func (c Cone) writeTo(gitDir string) error {
 // Cone returns the folders that are checked out now.
 func (f *Files) Cone() Cone { return f.sparse }
 
-// Widen adds paths to the cone until Narrow, and checks out what the commit has there. It leaves
-// the work of the setup as it is, which a Reset would not.
-func (f *Files) Widen(ctx context.Context, paths []string) error {
-	wider := f.sparse.with(paths)
+// Widen adds files to the cone until Narrow, and own, which is a file, a folder or "". It checks out
+// what the commit has there, and leaves the work of the setup as it is, which a Reset would not.
+func (f *Files) Widen(ctx context.Context, files []string, own string) error {
+	if info, err := os.Lstat(filepath.Join(f.dir, own)); err == nil && !info.IsDir() {
+		files, own = append(files, own), ""
+	}
+	wider := f.sparse.with(files, own)
 	if len(wider) == len(f.sparse) {
 		return nil
 	}
