@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/words"
 )
@@ -18,6 +20,20 @@ type draft struct {
 	path    string
 	content []byte
 	mode    fs.FileMode
+}
+
+// checkItemCommitted refuses a context whose file is that of a backlog's item with drafts.
+// They would move with the item's folder, out of the checkout and into the commit.
+func checkItemCommitted(file string, dirty []string) error {
+	if !isLumpFile(file) || !isWrittenByRuns(file) {
+		return nil
+	}
+	folder := filepath.Dir(file) + "/"
+	inItem := slices.DeleteFunc(slices.Clone(dirty), func(path string) bool { return !strings.HasPrefix(path, folder) })
+	if len(inItem) > 0 {
+		return fmt.Errorf("%w in a backlog item that is due (%s); commit or stash them, or use `workspace: worktree`", ErrDirty, words.Few(inItem))
+	}
+	return nil
 }
 
 // readDrafts returns those among the dirty paths that are plain files and can be read.
@@ -46,7 +62,7 @@ func (s *checkoutSite) restoreDrafts(ctx context.Context) error {
 	var restored []string
 	for _, d := range s.drafts {
 		if s.space.isWiped(ctx, d) {
-			err = errors.Join(err, root.MkdirAll(filepath.Dir(d.path), 0o777), root.WriteFile(d.path, d.content, d.mode))
+			err = errors.Join(err, root.MkdirAll(filepath.Dir(d.path), 0o777), root.WriteFile(d.path, d.content, d.mode), root.Chmod(d.path, d.mode))
 			restored = append(restored, d.path)
 		}
 	}
@@ -59,16 +75,17 @@ func (s *checkoutSite) restoreDrafts(ctx context.Context) error {
 	return nil
 }
 
-// isWiped reports whether a draft is gone, or is as Head or the user's branch has it again.
+// isWiped reports whether a draft is gone, or is again as Head, the user's branch or their index has it.
 func (w *Workspace) isWiped(ctx context.Context, d draft) bool {
 	now, err := os.ReadFile(filepath.Join(w.dir, d.path))
 	if err != nil || bytes.Equal(now, d.content) {
 		return errors.Is(err, fs.ErrNotExist)
 	}
 	blob, err := w.git.Output(ctx, "hash-object", "--", d.path)
-	for _, commit := range []string{w.head.ID, w.checkout.record.Origin} {
-		// The commit need not have the path.
-		if committed, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", commit+":"+d.path); err == nil && committed == blob {
+	record := w.checkout.record
+	for _, tree := range []string{w.head.ID, record.Origin, record.Index} {
+		// The tree need not have the path.
+		if stored, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", tree+":"+d.path); err == nil && stored == blob {
 			return true
 		}
 	}

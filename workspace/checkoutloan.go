@@ -32,6 +32,9 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if err != nil {
 		return nil, err
 	}
+	if err := checkItemCommitted(loan.File, dirty); err != nil {
+		return nil, err
+	}
 	s.drafts = w.readDrafts(dirty)
 	for _, path := range ignored {
 		// A step may rewrite .gitignore, which must not bring these into its commit.
@@ -92,7 +95,7 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if err != nil {
 		err = errors.Join(err, s.space.putHomeBack(ctx))
 	}
-	if refs.MayHaveWipedFiles() {
+	if len(s.drafts) > 0 && refs.MayHaveWipedFiles(ctx) {
 		err = errors.Join(err, s.restoreDrafts(ctx))
 	}
 	if submodules := s.space.submodules; submodules != nil {

@@ -63,7 +63,14 @@ func (w *RefWatch) HeadMoved(ctx context.Context) bool {
 }
 
 // MayHaveWipedFiles reports whether the steps ran a git command that can drop uncommitted work.
-func (w *RefWatch) MayHaveWipedFiles() bool { return readTrace(w.options.Trace).mayWipeFiles() }
+// It is false if they left a stash. That holds the work, and would not apply on top of it.
+func (w *RefWatch) MayHaveWipedFiles(ctx context.Context) bool {
+	if !readTrace(w.options.Trace).mayWipeFiles() {
+		return false
+	}
+	_, stashes, _ := w.read(ctx)
+	return len(stashes) <= len(w.stashes)
+}
 
 // History returns what it knows of the steps' History. made is from Check.
 func (w *RefWatch) History(made map[string]string) *History {
@@ -121,6 +128,9 @@ func (w *RefWatch) checkBranch(ctx context.Context, ref, now string, trace trace
 		return nil
 	}
 	by := branch.MoversTo(ctx, now)
+	if !by.MayBeSteps() {
+		return nil
+	}
 	// Someone else may have moved it after them.
 	if byStepsToo := by.Steps && trace.mentions(ref); !byStepsToo && !w.isStepsMove(ctx, ref, trace) {
 		return nil

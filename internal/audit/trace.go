@@ -48,13 +48,14 @@ func (t trace) mayMoveBranches() bool {
 }
 
 func (t trace) mayWipeFiles() bool {
-	wiping := []string{"checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "stash", "switch"}
+	wiping := []string{"checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "revert", "rm", "stash", "switch"}
 	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(wiping, name) })
 }
 
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show")
+		// `git stash list` runs `git log`.
+		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show") || slices.Index(line, "log") == 1
 		namesStash := slices.ContainsFunc(line, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
 		return namesStash && !onlyReads
 	})
