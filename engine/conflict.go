@@ -98,7 +98,7 @@ func (s *markerStack) addSettled(ctx context.Context, task *stackTask, marker wo
 // conflict, and has their scripts write them again. If that fails, the context runs again.
 func (w *branchWorker) regenerate(ctx context.Context, task *stackTask, tip workspace.Commit) error {
 	conflicts := task.conflict.Conflicts
-	start, err := w.moveToMerge(ctx, merging.Result(*task.conflict), tip, tip)
+	start, err := w.moveToMerge(ctx, task, merging.Result(*task.conflict), tip, tip)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (w *branchWorker) regenerate(ctx context.Context, task *stackTask, tip work
 
 // moveToMerge puts the workspace at a scratch commit of a merge, in which the files that
 // conflict are as winner has them. A setup hook could not work with conflict markers.
-func (w *branchWorker) moveToMerge(ctx context.Context, merged merging.Result, winner workspace.Commit, parents ...workspace.Commit) (workspace.Commit, error) {
+func (w *branchWorker) moveToMerge(ctx context.Context, task *stackTask, merged merging.Result, winner workspace.Commit, parents ...workspace.Commit) (workspace.Commit, error) {
 	tree, err := w.engine.merger.Take(ctx, merged.Tree, winner.Tree, merged.Conflicts)
 	if err != nil {
 		return workspace.Commit{}, err
@@ -143,7 +143,7 @@ func (w *branchWorker) moveToMerge(ctx context.Context, merged merging.Result, w
 	if err != nil {
 		return workspace.Commit{}, err
 	}
-	return start, w.moveTo(ctx, start)
+	return start, w.moveTo(ctx, start, append([]string{task.plan.Context.File}, merged.Conflicts...)...)
 }
 
 // runGenerators runs the scripts that write some paths, and then the context's checks.

@@ -45,9 +45,9 @@ func (w *branchWorker) revise(ctx context.Context, task *stackTask, head workspa
 		if v.merged, err = e.merger.Merge(ctx, head.ID, base.ID); err != nil {
 			return err
 		}
-		v.start, err = w.moveToMerge(ctx, v.merged, base, head, base)
+		v.start, err = w.moveToMerge(ctx, task, v.merged, base, head, base)
 	} else {
-		err = w.moveTo(ctx, head)
+		err = w.moveTo(ctx, head, task.plan.Context.File)
 	}
 	if err != nil {
 		return err

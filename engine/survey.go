@@ -11,7 +11,6 @@ import (
 	"github.com/lump/lump/internal/pulls"
 	"github.com/lump/lump/internal/status"
 	"github.com/lump/lump/internal/upkeep"
-	"github.com/lump/lump/internal/worktree"
 	"github.com/lump/lump/workspace"
 )
 
@@ -138,7 +137,6 @@ func (e *Engine) gitFacts(ctx context.Context, s *snapshot, unpushed map[string]
 		return nil, err
 	}
 	ledger := s.lump.EntriesByBranch()
-	cone := worktree.Cone(e.lump.sparseFolders())
 	all := make([]upkeep.Facts, len(spans))
 	for i, branch := range s.lump.Open {
 		conflicts := outlooks[i].Conflicts
@@ -147,7 +145,6 @@ func (e *Engine) gitFacts(ctx context.Context, s *snapshot, unpushed map[string]
 			Outlook:     outlooks[i],
 			Regenerated: e.lump.generated(conflicts),
 			Protected:   e.protected(s, branch, conflicts),
-			Unseen:      slices.DeleteFunc(slices.Clone(conflicts), cone.Has),
 			Renamed:     branch.Fork.ID != s.base.commit.ID && s.lump.HasRenamed(branch),
 			Unlisted:    !slices.ContainsFunc(s.lump.ContextsOn(branch), mayRunAgain),
 			Ledger:      ledger[branch.Name],

@@ -73,7 +73,7 @@ func (w *branchWorker) do(ctx context.Context, task *stackTask, tip workspace.Co
 	case task.conflict != nil:
 		return w.regenerate(ctx, task, tip)
 	}
-	if err := w.moveTo(ctx, tip); err != nil {
+	if err := w.moveTo(ctx, tip, task.plan.Context.File); err != nil {
 		return err
 	}
 	work := w.runContext
@@ -85,7 +85,8 @@ func (w *branchWorker) do(ctx context.Context, task *stackTask, tip workspace.Co
 }
 
 // moveTo puts the workspace at a commit of the branch. The first call gets a workspace.
-func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
+// A sparse one also gets the paths.
+func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit, paths ...string) error {
 	if w.hasUnsavedEdits {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
 			return err
 		}
 	}
-	if err := w.reset(ctx, space, tip); err != nil {
+	if err := w.reset(ctx, space, tip, paths); err != nil {
 		return err
 	}
 	w.space = space
@@ -113,11 +114,11 @@ func (w *branchWorker) moveTo(ctx context.Context, tip workspace.Commit) error {
 	return w.setupErr
 }
 
-func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, tip workspace.Commit) error {
-	if space.At(w.job.LocalBranch(), tip) {
-		return nil
+func (w *branchWorker) reset(ctx context.Context, space *workspace.Workspace, tip workspace.Commit, paths []string) error {
+	err := space.Widen(ctx, w.snapshot.base.commit, tip, paths...)
+	if err == nil && !space.At(w.job.LocalBranch(), tip) {
+		err = space.Reset(ctx, w.job.LocalBranch(), tip)
 	}
-	err := space.Reset(ctx, w.job.LocalBranch(), tip)
 	if err != nil {
 		w.runner.limits.stop(fmt.Errorf("cannot go on in %s: %w", space.Dir(), err))
 	}

@@ -15,7 +15,7 @@ type Loan struct {
 	Base       Commit
 	// Branch is the one that the work is for.
 	Branch string
-	// File is the context's own, or "". A sparse worktree gets it wherever it lies.
+	// File is the context's own, or "".
 	File string
 	// ForHooks is set for a branch's hooks, whose work is not a context's.
 	ForHooks bool

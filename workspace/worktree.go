@@ -78,6 +78,30 @@ func (s *worktreeSite) reset(ctx context.Context, _ string, to Commit) error {
 	return nil
 }
 
+// Widen has a sparse worktree check out more until it is put back: the files that tip has changed
+// since it left base, which checks must see, and some paths of files or folders. Call it before
+// At, since it may take a Reset.
+func (w *Workspace) Widen(ctx context.Context, base, tip Commit, paths ...string) error {
+	s, isWorktree := w.site.(*worktreeSite)
+	if !isWorktree || len(s.pool.Sparse) == 0 {
+		return nil
+	}
+	var changed []string
+	if base.ID != tip.ID {
+		ctx = context.WithoutCancel(ctx)
+		// A shallow clone may lack the commit at which they parted.
+		fork, _ := w.repo.git.Output(ctx, "merge-base", base.ID, tip.ID)
+		var err error
+		if changed, err = w.repo.git.ChangedPaths(ctx, cmp.Or(fork, base.ID), tip.ID); err != nil {
+			return err
+		}
+	}
+	if s.files.Widen(changed, paths) {
+		w.filesMatchHead = false
+	}
+	return nil
+}
+
 // putAway ends the worktree's part in a branch.
 func (s *worktreeSite) putAway() {
 	// A setup may have left a process that went on writing after the last context.
@@ -90,9 +114,6 @@ func (s *worktreeSite) putAway() {
 func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	w := s.space
 	w.filesMatchHead = false
-	if err := s.widen(ctx, loan); err != nil {
-		return nil, err
-	}
 
 	refs := map[string]string{}
 	if loan.ForHooks && loan.Branch != "" {
@@ -126,26 +147,6 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		maps.Copy(env, git.SettingEnv("lfs.storage", w.repo.lfsStorage()))
 	}
 	return env, nil
-}
-
-// widen gives a sparse worktree the context's own file or folder, and the files that the branch has
-// changed. Without these, `verify` and a pre-push hook would pass on work that they cannot see.
-func (s *worktreeSite) widen(ctx context.Context, loan Loan) error {
-	w := s.space
-	if len(s.pool.Sparse) == 0 {
-		return nil
-	}
-	var paths []string
-	if base := loan.Base.ID; base != "" && base != w.head.ID {
-		// A shallow clone may lack the commit at which they parted.
-		fork, _ := w.git.Output(ctx, "merge-base", base, w.head.ID)
-		changed, err := w.git.ChangedPaths(ctx, cmp.Or(fork, base), w.head.ID)
-		if err != nil {
-			return err
-		}
-		paths = changed
-	}
-	return s.files.Widen(ctx, paths, loan.File)
 }
 
 // renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.

@@ -159,8 +159,6 @@ func whyStuck(settings Settings, s *Standing, past history, repair Repair) strin
 		return repair.Purpose() + `, and the lump has no agent; set "command" under "upkeep"`
 	case repair.Method == Revise && len(repair.Conflicts) > 0 && len(facts.Protected) > 0:
 		return "it conflicts in " + words.Few(facts.Protected) + `, which "protect" forbids lump to change`
-	case repair.Method == Revise && len(repair.Conflicts) > 0 && len(facts.Unseen) > 0:
-		return "it conflicts in " + words.Few(facts.Unseen) + `, which "sparse" leaves out of the workspace`
 	case repair.Note != "":
 		// The user asks for this one.
 		return ""

@@ -58,9 +58,9 @@ type Settings struct {
 type Facts struct {
 	Branch  *workspace.Branch
 	Outlook merging.Outlook
-	// Regenerated are those of the conflicts that a script settles, Protected those
-	// that no step may change, and Unseen those that a sparse workspace lacks.
-	Regenerated, Protected, Unseen []string
+	// Regenerated are those of the conflicts that a script settles, and Protected those
+	// that no step may change.
+	Regenerated, Protected []string
 	// Renamed is set if the base has renamed the file of one of its contexts.
 	Renamed bool
 	// Unlisted is set if none of its contexts could run again.

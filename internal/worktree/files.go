@@ -89,8 +89,9 @@ func New(options Options) *Files {
 		dir:      options.Dir,
 		gitDir:   options.GitDir,
 		hash:     options.Hash,
-		sparse:   options.Sparse,
-		named:    options.Sparse,
+		// Other worktrees share the slice, so Widen must not add to it in place.
+		sparse: slices.Clip(options.Sparse),
+		named:  slices.Clip(options.Sparse),
 	}
 }
 
@@ -124,11 +125,11 @@ func (f *Files) useIndex(from string, names ...string) error {
 // setup. Its new files stay out of commits, unless a step changes them. Its edits
 // to the commit's files go with the first context that changes anything.
 func (f *Files) KeepSetup(ctx context.Context) error {
-	if err := f.checkSetupLeftCone(); err != nil {
-		return err
-	}
 	changes, err := f.scan(ctx)
 	if err != nil {
+		return err
+	}
+	if err := f.checkSetupInCone(ctx, changes); err != nil {
 		return err
 	}
 	f.setup = map[string]filescan.Change{}

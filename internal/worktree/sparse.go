@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -26,22 +27,6 @@ func (c Cone) Has(file string) bool {
 	return len(c) == 0 || slices.ContainsFunc(c, func(folder string) bool {
 		return strings.HasPrefix(parent, folder+"/") || strings.HasPrefix(folder, parent)
 	})
-}
-
-// with returns a cone that has some files too, and a folder unless that is "". Git's cone mode knows no single files, but
-// takes the path of one for a folder's. So each comes with the files beside and above it.
-func (c Cone) with(files []string, folder string) Cone {
-	wider := slices.Clone(c)
-	for _, file := range files {
-		if !wider.Has(file) {
-			wider = append(wider, file)
-		}
-	}
-	if folder != "" && !wider.hasFolder(folder) {
-		wider = append(wider, folder)
-	}
-	// No pattern can hold a line break.
-	return slices.DeleteFunc(wider, func(path string) bool { return strings.Contains(path, "\n") })
 }
 
 // hasFolder reports whether all of a folder is checked out.
@@ -106,41 +91,32 @@ func (c Cone) writeTo(gitDir string) error {
 // Cone returns the folders that are checked out now.
 func (f *Files) Cone() Cone { return f.sparse }
 
-// Widen adds files to the cone until Narrow, and own, which is a file, a folder or "". It checks out
-// what the commit has there, and leaves the work of the setup as it is, which a Reset would not.
-func (f *Files) Widen(ctx context.Context, files []string, own string) error {
-	if info, err := os.Lstat(filepath.Join(f.dir, own)); err == nil && !info.IsDir() {
-		files, own = append(files, own), ""
-	}
-	wider := f.sparse.with(files, own)
-	if len(wider) == len(f.sparse) {
-		return nil
-	}
-	had, has := f.sparse.tester(), wider.tester()
-	f.sparse = wider
-	f.anchor = ""
-	g := f.git.WithEnv("GIT_INDEX_FILE=" + f.HeadIndex())
-	var missing []string
-	// Each record is "mode id stage", a tab and the path.
-	err := g.Records(ctx, func(record []byte) {
-		entry, file, _ := strings.Cut(string(record), "\t")
-		if had(file) || !has(file) || strings.HasPrefix(entry, "160000") {
-			return
+// Widen adds to the cone, from the Reset that must follow until Narrow, and reports whether
+// it has grown. paths may be files or folders.
+//
+// Git's cone mode knows no single files, but takes the path of one for a folder's. So each
+// comes with the files beside and above it.
+func (f *Files) Widen(files, paths []string) bool {
+	size := len(f.sparse)
+	add := func(path string) {
+		// No pattern can hold a line break.
+		if !strings.Contains(path, "\n") {
+			f.sparse = append(f.sparse, path)
+			f.anchor = ""
 		}
-		if _, err := os.Lstat(filepath.Join(f.dir, file)); errors.Is(err, fs.ErrNotExist) {
-			missing = append(missing, file)
+	}
+	for _, file := range files {
+		if !f.sparse.Has(file) {
+			add(file)
 		}
-	}, "ls-files", "--stage", "-z")
-	if err != nil || len(missing) == 0 {
-		return err
 	}
-	if err := g.Unhide(ctx, missing); err != nil {
-		return err
+	for _, path := range paths {
+		isThere := f.sparse.hasFolder(path) || f.sparse.Has(path) && filescan.IsPlainFile(f.dir, path)
+		if path != "" && !isThere {
+			add(path)
+		}
 	}
-	if err := g.WithPaths(missing).Run(ctx, "checkout-index", "--index", "-z", "--stdin"); err != nil {
-		return err
-	}
-	return errors.Join(f.useIndex(headIndex, stagingIndex), f.baseline.Reread(missing))
+	return len(f.sparse) > size
 }
 
 // Narrow undoes Widen, as of the Reset that must follow. It reports whether there was any.
@@ -153,17 +129,18 @@ func (f *Files) Narrow() bool {
 	return true
 }
 
-// checkSetupLeftCone refuses a setup that has checked out other folders, since no Reset would know of those.
-func (f *Files) checkSetupLeftCone() error {
+// checkSetupInCone refuses a setup that has checked out other folders, or has written over
+// files that it could not see. A Reset would know of neither.
+func (f *Files) checkSetupInCone(ctx context.Context, changes []filescan.Change) error {
 	if len(f.sparse) > 0 && f.Steps != nil && f.Steps.ChangedSparse() {
 		return errors.New("postSetupWorkspace ran `git sparse-checkout`; name the folders in \"sparse\" instead")
 	}
-	return nil
+	return f.checkUnseen(ctx, "postSetupWorkspace", editOf(changes))
 }
 
 // checkUnseen refuses new files that take the place of the commit's outside the
-// cone. The step could not read those, so the commit would drop what they hold.
-func (f *Files) checkUnseen(ctx context.Context, e *edit) error {
+// cone. Their writer could not read those, so the commit would drop what they hold.
+func (f *Files) checkUnseen(ctx context.Context, writer string, e *edit) error {
 	if len(f.sparse) == 0 || len(e.created) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
 		return nil
 	}
@@ -184,7 +161,7 @@ func (f *Files) checkUnseen(ctx context.Context, e *edit) error {
 		return isNewFolder[file]
 	})
 	if unseen := without(replaced, e.remove); len(unseen) > 0 {
-		return fmt.Errorf(`a step wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(unseen))
+		return fmt.Errorf(`%s wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, writer, words.Few(unseen))
 	}
 	return err
 }
@@ -225,7 +202,7 @@ func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) error {
 	if len(f.sparse) == 0 || f.Steps == nil || !f.Steps.Staged() {
 		return nil
 	}
-	deleted, err := f.Steps.Git().List(ctx, "diff-index", "--name-only", "--no-renames", "--diff-filter=D", "--ignore-submodules", "-z", f.head, "--")
+	deleted, err := f.Steps.Git().List(ctx, "diff-index", "--name-only", "--no-renames", "--diff-filter=D", "--ignore-submodules=dirty", "-z", f.head, "--")
 	deleted = without(slices.DeleteFunc(deleted, f.sparse.tester()), slices.Concat(e.add, e.remove))
 	if len(deleted) > 0 {
 		return fmt.Errorf(`a step deleted %s, which "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(deleted))

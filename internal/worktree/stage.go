@@ -66,7 +66,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		if err != nil {
 			return Staged{}, err
 		}
-		if err := errors.Join(f.checkUnseen(ctx, e), f.checkSparsedOut(ctx, e), f.checkUnseenDeleted(ctx, e)); err != nil {
+		if err := errors.Join(f.checkUnseen(ctx, "a step", e), f.checkSparsedOut(ctx, e), f.checkUnseenDeleted(ctx, e)); err != nil {
 			return Staged{}, err
 		}
 		e.force(links)
@@ -178,6 +178,14 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 	if err != nil {
 		return nil, err
 	}
+	e := editOf(changes)
+	if f.Steps != nil {
+		e.stepsErr = f.followSteps(ctx, e)
+	}
+	return e, nil
+}
+
+func editOf(changes []filescan.Change) *edit {
 	e := &edit{changes: changes}
 	for _, change := range changes {
 		switch {
@@ -193,10 +201,7 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		}
 		e.isIrregular = e.isIrregular || needsFullReset(change)
 	}
-	if f.Steps != nil {
-		e.stepsErr = f.followSteps(ctx, e)
-	}
-	return e, nil
+	return e
 }
 
 // followSteps adjusts an edit by what the steps have told their own git.
