@@ -71,6 +71,10 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 		return nil, nil
 	}
 	f.setup = nil
+	if f.Steps != nil {
+		// What that setup cloned goes with it, so no submodule may go on using such a clone.
+		f.Steps.DropClones()
+	}
 	saved := filepath.Join(f.gitDir, savedClones)
 	if f.afterReset.files == nil {
 		// Without that file, the clones are taken as they are.

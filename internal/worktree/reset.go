@@ -101,7 +101,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 	for _, file := range changed {
 		delete(f.sinceAnchor, file)
 	}
-	return f.baseline.Reread(changed)
+	return errors.Join(f.removeUnseenIgnored(), f.baseline.Reread(changed))
 }
 
 // ageAnchorIndex moves the time of the anchor's index past that of its files.
@@ -155,6 +155,9 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	}
 	entries, err := f.listIndex(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.noteUnseenIgnored(ctx); err != nil {
 		return nil, err
 	}
 	warnings, err := f.moveSubmodules(ctx, entries)

@@ -141,18 +141,53 @@ func (f *Files) checkSetupInCone(ctx context.Context, changes []filescan.Change)
 // checkUnseen refuses new files that take the place of the commit's outside the
 // cone. Their writer could not read those, so the commit would drop what they hold.
 func (f *Files) checkUnseen(ctx context.Context, writer string, e *edit) error {
-	if len(f.sparse) == 0 || len(e.created) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
+	if len(f.sparse) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
 		return nil
+	}
+	unseen, err := f.replacedBy(ctx, e.created)
+	for _, file := range f.unseenIgnored {
+		if filescan.IsPlainFile(f.dir, file) {
+			unseen = append(unseen, file)
+		}
+	}
+	if unseen = without(unseen, e.remove); len(unseen) > 0 {
+		return fmt.Errorf(`%s wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, writer, words.Few(unseen))
+	}
+	return err
+}
+
+// noteUnseenIgnored lists the commit's files outside the cone that an ignore rule matches, and
+// removes any that is there. A pass over the files would not see a step write one.
+func (f *Files) noteUnseenIgnored(ctx context.Context) error {
+	if len(f.sparse) == 0 {
+		return nil
+	}
+	ignored, err := f.git.List(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	f.unseenIgnored = slices.DeleteFunc(ignored, f.sparse.tester())
+	return errors.Join(err, f.removeUnseenIgnored())
+}
+
+func (f *Files) removeUnseenIgnored() (err error) {
+	for _, file := range f.unseenIgnored {
+		err = errors.Join(err, f.removeFile(file))
+	}
+	return err
+}
+
+// replacedBy returns the commit's files whose place some new files have taken.
+func (f *Files) replacedBy(ctx context.Context, created []string) ([]string, error) {
+	if len(created) == 0 {
+		return nil, nil
 	}
 	// A new file also takes the place of a folder of its name, and its folders that of files.
 	isNewFile, isNewFolder := map[string]bool{}, map[string]bool{}
-	for _, file := range e.created {
+	for _, file := range created {
 		isNewFile[file] = true
 		for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
 			isNewFolder[folder] = true
 		}
 	}
-	replaced, err := f.inHead(ctx, func(file string) bool {
+	return f.inHead(ctx, func(file string) bool {
 		for end := len(file); end > 0; end = strings.LastIndexByte(file[:end], '/') {
 			if isNewFile[file[:end]] {
 				return true
@@ -160,10 +195,6 @@ func (f *Files) checkUnseen(ctx context.Context, writer string, e *edit) error {
 		}
 		return isNewFolder[file]
 	})
-	if unseen := without(replaced, e.remove); len(unseen) > 0 {
-		return fmt.Errorf(`%s wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, writer, words.Few(unseen))
-	}
-	return err
 }
 
 // ignored returns those of the paths that git ignores, also by the rules of a
