@@ -53,7 +53,13 @@ func (w *Workspace) readDrafts(dirty []string) []draft {
 }
 
 // restoreDrafts writes back those that are wiped out. Any other change may be the user's.
-func (s *checkoutSite) restoreDrafts(ctx context.Context) error {
+// One that a new stash holds is left there, since that would not apply on top of it.
+func (s *checkoutSite) restoreDrafts(ctx context.Context, stashes []string) error {
+	var stashed []string
+	for _, stash := range stashes {
+		// The third parent has the untracked files.
+		stashed = append(stashed, stash, stash+"^3")
+	}
 	root, err := os.OpenRoot(s.space.dir)
 	if err != nil {
 		return err
@@ -61,7 +67,7 @@ func (s *checkoutSite) restoreDrafts(ctx context.Context) error {
 	defer root.Close()
 	var restored []string
 	for _, d := range s.drafts {
-		if s.space.isWiped(ctx, d) {
+		if s.space.isWiped(ctx, d) && !s.space.anyHolds(ctx, stashed, d.path, d.content) {
 			err = errors.Join(err, root.MkdirAll(filepath.Dir(d.path), 0o777), root.WriteFile(d.path, d.content, d.mode), root.Chmod(d.path, d.mode))
 			restored = append(restored, d.path)
 		}
@@ -81,13 +87,15 @@ func (w *Workspace) isWiped(ctx context.Context, d draft) bool {
 	if err != nil || bytes.Equal(now, d.content) {
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	blob, err := w.git.Output(ctx, "hash-object", "--", d.path)
 	record := w.checkout.record
-	for _, tree := range []string{w.head.ID, record.Origin, record.Index} {
-		// The tree need not have the path.
-		if stored, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", tree+":"+d.path); err == nil && stored == blob {
-			return true
-		}
-	}
-	return false
+	return w.anyHolds(ctx, []string{w.head.ID, record.Origin, record.Index}, d.path, now)
+}
+
+// anyHolds reports whether one of some trees has a file with this content. They need not exist.
+func (w *Workspace) anyHolds(ctx context.Context, trees []string, path string, content []byte) bool {
+	blob, err := w.git.WithInput(string(content)).Output(ctx, "hash-object", "--stdin", "--path="+path)
+	return err == nil && slices.ContainsFunc(trees, func(tree string) bool {
+		stored, _ := w.git.Output(ctx, "rev-parse", "--quiet", "--verify", tree+":"+path)
+		return stored == blob
+	})
 }

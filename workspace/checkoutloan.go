@@ -95,8 +95,9 @@ func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {
 	if err != nil {
 		err = errors.Join(err, s.space.putHomeBack(ctx))
 	}
-	if len(s.drafts) > 0 && refs.MayHaveWipedFiles(ctx) {
-		err = errors.Join(err, s.restoreDrafts(ctx))
+	if len(s.drafts) > 0 && refs.MayHaveWipedFiles() {
+		stashes, stashErr := refs.NewStashes(ctx)
+		err = errors.Join(err, stashErr, s.restoreDrafts(ctx, stashes))
 	}
 	if submodules := s.space.submodules; submodules != nil {
 		err = errors.Join(err, submodules.CheckRefs(ctx))

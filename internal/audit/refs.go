@@ -63,13 +63,17 @@ func (w *RefWatch) HeadMoved(ctx context.Context) bool {
 }
 
 // MayHaveWipedFiles reports whether the steps ran a git command that can drop uncommitted work.
-// It is false if they left a stash. That holds the work, and would not apply on top of it.
-func (w *RefWatch) MayHaveWipedFiles(ctx context.Context) bool {
-	if !readTrace(w.options.Trace).mayWipeFiles() {
-		return false
+func (w *RefWatch) MayHaveWipedFiles() bool { return readTrace(w.options.Trace).mayWipeFiles() }
+
+// NewStashes returns the commits of the entries that the stash has gained.
+func (w *RefWatch) NewStashes(ctx context.Context) (commits []string, err error) {
+	_, stashes, err := w.read(ctx)
+	for _, entry := range stashes {
+		if !slices.Contains(w.stashes, entry) {
+			commits = append(commits, entry.commit)
+		}
 	}
-	_, stashes, _ := w.read(ctx)
-	return len(stashes) <= len(w.stashes)
+	return commits, err
 }
 
 // History returns what it knows of the steps' History. made is from Check.

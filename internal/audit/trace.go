@@ -31,19 +31,28 @@ func readTrace(path string) trace {
 	return t
 }
 
-// mentions reports whether a branch is among the words of any command.
+// harmless are the usual commands that cannot move a branch.
+var harmless = []string{
+	"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "grep", "log",
+	"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "status", "version",
+}
+
+// mentions reports whether any command but a harmless one has a branch among its words, or may have read its name.
 func (t trace) mentions(ref string) bool {
+	namesBranch := func(word string) bool {
+		start, isPattern := strings.CutSuffix(word, "*")
+		return word == ref || "refs/heads/"+word == ref || isPattern && start != "" && strings.HasPrefix(ref, start)
+	}
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		return slices.Contains(line, ref) || slices.Contains(line, strings.TrimPrefix(ref, "refs/heads/"))
+		if len(line) > 1 && slices.Contains(harmless, line[1]) {
+			return false
+		}
+		readsNames := slices.Contains(line, "update-ref") && slices.Contains(line, "--stdin")
+		return readsNames || slices.ContainsFunc(line, namesBranch)
 	})
 }
 
-// mayMoveBranches is false if all commands are among the usual ones that cannot.
 func (t trace) mayMoveBranches() bool {
-	harmless := []string{
-		"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "grep", "log",
-		"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "status", "version",
-	}
 	return slices.ContainsFunc(t.names, func(name string) bool { return !slices.Contains(harmless, name) })
 }
 
