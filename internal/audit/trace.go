@@ -33,23 +33,36 @@ func readTrace(path string) trace {
 
 // harmless are the usual commands that cannot move a branch.
 var harmless = []string{
-	"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "grep", "log",
-	"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "status", "version",
+	"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "for-each-ref", "grep", "log",
+	"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "show-ref", "status", "version",
 }
 
 // mentions reports whether any command but a harmless one has a branch among its words, or may have read its name.
 func (t trace) mentions(ref string) bool {
 	namesBranch := func(word string) bool {
-		start, isPattern := strings.CutSuffix(word, "*")
-		return word == ref || "refs/heads/"+word == ref || isPattern && start != "" && strings.HasPrefix(ref, start)
+		start, end, isPattern := strings.Cut(word, "*")
+		matches := isPattern && strings.HasPrefix(start, "refs/heads/") && strings.HasPrefix(ref, start) && strings.HasSuffix(ref, end)
+		return word == ref || "refs/heads/"+word == ref || matches
 	}
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		if len(line) > 1 && slices.Contains(harmless, line[1]) {
+		if slices.Contains(harmless, commandOf(line)) {
 			return false
 		}
 		readsNames := slices.Contains(line, "update-ref") && slices.Contains(line, "--stdin")
 		return readsNames || slices.ContainsFunc(line, namesBranch)
 	})
+}
+
+// commandOf returns the first word after git's own options.
+func commandOf(line []string) string {
+	for i := 1; i < len(line); i++ {
+		if line[i] == "-C" || line[i] == "-c" {
+			i++
+		} else if !strings.HasPrefix(line[i], "-") {
+			return line[i]
+		}
+	}
+	return ""
 }
 
 func (t trace) mayMoveBranches() bool {
@@ -64,7 +77,7 @@ func (t trace) mayWipeFiles() bool {
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
 		// `git stash list` runs `git log`.
-		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show") || slices.Index(line, "log") == 1
+		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show") || commandOf(line) == "log"
 		namesStash := slices.ContainsFunc(line, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
 		return namesStash && !onlyReads
 	})

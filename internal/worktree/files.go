@@ -46,8 +46,8 @@ type Files struct {
 	hash        crypto.Hash
 	// sparse is the cone that is checked out: the named one, and what Widen has added.
 	sparse, named Cone
-	// unseenIgnored are the ignored files of the anchor that lie outside it.
-	unseenIgnored []string
+	// unseenIgnored has the blobs of the anchor's ignored files that lie outside it.
+	unseenIgnored map[string]string
 	// Steps is the git folder that the steps have, or nil.
 	Steps *stepgit.Folder
 

@@ -101,7 +101,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 	for _, file := range changed {
 		delete(f.sinceAnchor, file)
 	}
-	return errors.Join(f.removeUnseenIgnored(), f.baseline.Reread(changed))
+	return errors.Join(f.removeUnseenIgnored(ctx), f.baseline.Reread(changed))
 }
 
 // ageAnchorIndex moves the time of the anchor's index past that of its files.
@@ -157,11 +157,11 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.noteUnseenIgnored(ctx); err != nil {
-		return nil, err
-	}
 	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.noteUnseenIgnored(ctx); err != nil {
 		return nil, err
 	}
 	baseline, err := f.takeCleanBaseline(ctx, entries)
@@ -204,22 +204,26 @@ func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
 	var entries []filescan.Entry
 	f.submodules = nil
 	isCheckedOut := f.sparse.tester()
-	// Each record is "mode id stage", a tab and the path.
 	err := f.git.Records(ctx, func(record []byte) {
-		head, file, _ := strings.Cut(string(record), "\t")
-		if !isCheckedOut(file) {
+		entry := parseEntry(string(record))
+		if !isCheckedOut(entry.Path) {
 			return
 		}
-		mode, rest, _ := strings.Cut(head, " ")
-		id, _, _ := strings.Cut(rest, " ")
-		blob, _ := hex.DecodeString(id)
-		entry := filescan.Entry{Path: file, Submodule: mode == "160000", Blob: blob}
 		entries = append(entries, entry)
 		if entry.Submodule {
-			f.submodules = append(f.submodules, file)
+			f.submodules = append(f.submodules, entry.Path)
 		}
 	}, "ls-files", "--stage", "-z")
 	return entries, err
+}
+
+// parseEntry reads a record of `git ls-files --stage`: "mode id stage", a tab and the path.
+func parseEntry(record string) filescan.Entry {
+	head, file, _ := strings.Cut(record, "\t")
+	mode, rest, _ := strings.Cut(head, " ")
+	id, _, _ := strings.Cut(rest, " ")
+	blob, _ := hex.DecodeString(id)
+	return filescan.Entry{Path: file, Submodule: mode == "160000", Blob: blob}
 }
 
 // takeCleanBaseline removes what is neither the commit's, nor ignored, nor the setup's.

@@ -242,6 +242,8 @@ func (f *Files) keepSparsedOut(ctx context.Context, e *edit) error {
 	e.hidden = hidden
 	if f.Steps.ChangedSparse() {
 		e.remove = without(e.remove, hidden)
+		// It may as well have widened it.
+		e.force(f.changedUnseenIgnored(ctx))
 		e.isIrregular = true
 	}
 	return err
