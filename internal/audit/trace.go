@@ -76,9 +76,11 @@ func (t trace) mayWipeFiles() bool {
 
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		// `git stash list` runs `git log`.
-		onlyReads := slices.Contains(line, "list") || slices.Contains(line, "show") || commandOf(line) == "log"
-		namesStash := slices.ContainsFunc(line, func(word string) bool { return word == "stash" || word == stashRef || word == "reflog" })
-		return namesStash && !onlyReads
+		command := commandOf(line)
+		if command == "stash" || command == "reflog" {
+			rest := line[slices.Index(line, command)+1:]
+			return len(rest) == 0 || rest[0] != "list" && rest[0] != "show"
+		}
+		return !slices.Contains(harmless, command) && (slices.Contains(line, "stash") || slices.Contains(line, stashRef))
 	})
 }

@@ -96,8 +96,8 @@ func (f *Files) Cone() Cone { return f.sparse }
 func (f *Files) Widen(files, paths []string) bool {
 	size := len(f.sparse)
 	add := func(path string) {
-		// No pattern can hold a line break.
-		if !strings.Contains(path, "\n") {
+		// A context's file may lie outside the repository, and no pattern can hold a line break.
+		if fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "." && !strings.Contains(path, "\n") {
 			f.sparse = append(f.sparse, path)
 			f.anchor = ""
 		}
@@ -109,7 +109,7 @@ func (f *Files) Widen(files, paths []string) bool {
 	}
 	for _, path := range paths {
 		isThere := f.sparse.hasFolder(path) || f.sparse.Has(path) && filescan.IsPlainFile(f.dir, path)
-		if path != "" && !isThere {
+		if !isThere {
 			add(path)
 		}
 	}

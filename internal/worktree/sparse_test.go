@@ -43,3 +43,13 @@ func TestConeAgreesWithGit(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyPathsInTheRepositoryWidenACone(t *testing.T) {
+	f := New(Options{Dir: t.TempDir(), Sparse: Cone{"libs"}})
+	if f.Widen(nil, []string{"", ".", "/elsewhere/file", "../beside/file", "libs/file"}) {
+		t.Errorf("the cone is %q", f.Cone())
+	}
+	if !f.Widen(nil, []string{"apps/caf\xe9"}) || !f.Cone().Has("apps/other") {
+		t.Errorf("the cone is %q", f.Cone())
+	}
+}
