@@ -76,11 +76,21 @@ func (t trace) mayWipeFiles() bool {
 
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		command := commandOf(line)
-		if command == "stash" || command == "reflog" {
-			rest := line[slices.Index(line, command)+1:]
-			return len(rest) == 0 || rest[0] != "list" && rest[0] != "show"
+		if slices.Contains(harmless, commandOf(line)) {
+			return false
 		}
-		return !slices.Contains(harmless, command) && (slices.Contains(line, "stash") || slices.Contains(line, stashRef))
+		if slices.Contains([]string{"expire", "delete", "drop"}, wordAfter(line, "reflog")) {
+			return true
+		}
+		onlyReads := slices.Contains([]string{"list", "show"}, wordAfter(line, "stash"))
+		return !onlyReads && (slices.Contains(line, "stash") || slices.Contains(line, stashRef))
 	})
+}
+
+// wordAfter returns the one that follows a word's first place in a line, or "".
+func wordAfter(line []string, word string) string {
+	if at := slices.Index(line, word); at >= 0 && at+1 < len(line) {
+		return line[at+1]
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/filescan"
@@ -27,15 +28,38 @@ func (f *Files) checkSetupInCone(ctx context.Context, changes []filescan.Change)
 // checkUnseen refuses new files that take the place of the commit's outside the
 // cone. Their writer could not read those, so the commit would drop what they hold.
 func (f *Files) checkUnseen(ctx context.Context, writer string, e *edit) error {
-	if len(f.sparse) == 0 || f.Steps != nil && f.Steps.ChangedSparse() {
+	visible := f.stepsCone(ctx)
+	if len(visible) == 0 {
 		return nil
 	}
 	unseen, err := f.replacedBy(ctx, e.created)
 	unseen = append(unseen, without(f.changedUnseenIgnored(ctx), unseen)...)
-	if unseen = without(unseen, e.remove); len(unseen) > 0 {
+	if unseen = slices.DeleteFunc(without(unseen, e.remove), visible.tester()); len(unseen) > 0 {
 		return fmt.Errorf(`%s wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, writer, words.Few(unseen))
 	}
 	return err
+}
+
+// stepsCone returns the cone with what the steps have added to theirs. It has every
+// file if they have left git's cone mode, since lump cannot tell then what they saw.
+func (f *Files) stepsCone(ctx context.Context) Cone {
+	if len(f.sparse) == 0 || f.Steps == nil || !f.Steps.ChangedSparse() {
+		return f.sparse
+	}
+	g := f.Steps.Git()
+	isCone, _ := g.Output(ctx, "config", "--bool", "core.sparseCheckoutCone")
+	folders, err := g.Output(ctx, "sparse-checkout", "list")
+	if isCone != "true" || err != nil {
+		return nil
+	}
+	cone := slices.Clone(f.sparse)
+	for folder := range strings.SplitSeq(folders, "\n") {
+		if unquoted, err := strconv.Unquote(folder); err == nil {
+			folder = unquoted
+		}
+		cone = append(cone, folder)
+	}
+	return cone
 }
 
 // noteUnseenIgnored lists what the commit has outside the cone and an ignore rule matches.
