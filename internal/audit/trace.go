@@ -82,7 +82,7 @@ func (t trace) mayChangeStash() bool {
 		if slices.Contains([]string{"expire", "delete", "drop"}, wordAfter(line, "reflog")) {
 			return true
 		}
-		onlyReads := slices.Contains([]string{"list", "show"}, wordAfter(line, "stash"))
+		onlyReads := slices.Contains([]string{"list", "show"}, wordAfter(line, "stash")) || wordAfter(line, "reflog") == "show"
 		return !onlyReads && (slices.Contains(line, "stash") || slices.Contains(line, stashRef))
 	})
 }

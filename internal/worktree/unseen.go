@@ -54,7 +54,7 @@ func (f *Files) stepsCone(ctx context.Context) Cone {
 	}
 	cone := slices.Clone(f.sparse)
 	for folder := range strings.SplitSeq(folders, "\n") {
-		if unquoted, err := strconv.Unquote(folder); err == nil {
+		if unquoted, err := strconv.Unquote(folder); err == nil && strings.HasPrefix(folder, `"`) {
 			folder = unquoted
 		}
 		cone = append(cone, folder)
