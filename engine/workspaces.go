@@ -59,7 +59,14 @@ func (e *Engine) recoverCheckout(ctx context.Context) error {
 		return err
 	}
 	defer lock.Release()
-	_, err = e.openCheckout(ctx, lock)
+	return e.recoverAndWarn(ctx)
+}
+
+func (e *Engine) recoverAndWarn(ctx context.Context) error {
+	note, err := Recover(ctx, e.repo)
+	if note != "" {
+		e.warnf("%s", note)
+	}
 	return err
 }
 
@@ -146,11 +153,7 @@ type checkout struct {
 }
 
 func (e *Engine) openCheckout(ctx context.Context, lock *workspace.Lock) (workspaces, error) {
-	note, err := Recover(ctx, e.repo)
-	if note != "" {
-		e.warnf("%s", note)
-	}
-	return &checkout{engine: e, lock: lock, stays: e.inPlace()}, err
+	return &checkout{engine: e, lock: lock, stays: e.inPlace()}, e.recoverAndWarn(ctx)
 }
 
 func (c *checkout) take(ctx context.Context) error {

@@ -116,11 +116,16 @@ func (b Branch) Keep(ctx context.Context, by Movers) string {
 // Keep puts a commit under a ref and returns that. If it cannot, it returns the
 // commit's ID, which serves until git collects it.
 func Keep(ctx context.Context, g git.Runner, commit string) string {
-	ref := KeptRef(commit)
-	if g.Run(ctx, git.WaitForRefLocks("update-ref", ref, commit)...) != nil {
+	ref, err := setKeptRef(ctx, g, commit)
+	if err != nil {
 		return commit
 	}
 	return ref
+}
+
+func setKeptRef(ctx context.Context, g git.Runner, commit string) (string, error) {
+	ref := KeptRef(commit)
+	return ref, g.Run(ctx, git.WaitForRefLocks("update-ref", ref, commit)...)
 }
 
 // gitCommand returns how the user runs git in a submodule, or with "" in the checkout.

@@ -122,8 +122,7 @@ func (s *Submodules) beforeSteps(moves []move) []move {
 
 // KeepLeft gives work in a submodule a ref there, and returns its name.
 func (s *Submodules) KeepLeft(ctx context.Context, work LeftWork) (string, error) {
-	ref := KeptRef(work.Commit)
-	return ref, s.in(work.Submodule).Run(ctx, git.WaitForRefLocks("update-ref", ref, work.Commit)...)
+	return setKeptRef(ctx, s.in(work.Submodule), work.Commit)
 }
 
 // WriteBundle writes a ref of a submodule with the commits that its remotes lack.

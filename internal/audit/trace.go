@@ -9,7 +9,7 @@ import (
 // trace is the git commands that steps have run. Some, such as `git stash` and
 // `git branch -D`, leave no other sign of who ran them.
 type trace struct {
-	// lines has the words of each, and names their names, with aliases resolved.
+	// lines has the words of each that is not harmless, and names the names of all, with aliases resolved.
 	lines [][]string
 	names []string
 }
@@ -22,7 +22,7 @@ func readTrace(path string) trace {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })
 		switch {
 		case len(words) < 2:
-		case words[0] == "start":
+		case words[0] == "start" && !slices.Contains(harmless, commandOf(words[1:])):
 			t.lines = append(t.lines, words[1:])
 		case words[0] == "cmd_name":
 			t.names = append(t.names, words[1])
@@ -31,7 +31,7 @@ func readTrace(path string) trace {
 	return t
 }
 
-// harmless are the usual commands that cannot move a branch.
+// harmless are the usual commands that cannot move a branch or change the stash.
 var harmless = []string{
 	"add", "apply", "blame", "cat-file", "check-ignore", "config", "describe", "diff", "for-each-ref", "grep", "log",
 	"ls-files", "ls-tree", "merge-base", "mv", "restore", "rev-list", "rev-parse", "rm", "show", "show-ref", "status", "version",
@@ -45,9 +45,6 @@ func (t trace) mentions(ref string) bool {
 		return word == ref || "refs/heads/"+word == ref || matches
 	}
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		if slices.Contains(harmless, commandOf(line)) {
-			return false
-		}
 		readsNames := slices.Contains(line, "update-ref") && slices.Contains(line, "--stdin")
 		return readsNames || slices.ContainsFunc(line, namesBranch)
 	})
@@ -76,9 +73,6 @@ func (t trace) mayWipeFiles() bool {
 
 func (t trace) mayChangeStash() bool {
 	return slices.ContainsFunc(t.lines, func(line []string) bool {
-		if slices.Contains(harmless, commandOf(line)) {
-			return false
-		}
 		if slices.Contains([]string{"expire", "delete", "drop"}, wordAfter(line, "reflog")) {
 			return true
 		}

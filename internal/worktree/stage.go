@@ -209,15 +209,18 @@ func (f *Files) followSteps(ctx context.Context, e *edit) error {
 	if err := f.dropStepsExcludes(ctx, e); err != nil {
 		return err
 	}
-	if f.Steps.ChangedSparse() || len(f.sparse) > 0 && f.Steps.Staged() {
-		if err := f.keepSparsedOut(ctx, e); err != nil {
-			return err
-		}
+	changedSparse, staged := f.Steps.ChangedSparse(), f.Steps.Staged()
+	var err error
+	if changedSparse || len(f.sparse) > 0 && staged {
+		e.hidden, err = f.Steps.Git().HiddenPaths(ctx)
 	}
-	if f.Steps.Staged() {
-		return f.followIndex(ctx, e)
+	if changedSparse {
+		f.followSparse(ctx, e)
 	}
-	return nil
+	if err != nil || !staged {
+		return err
+	}
+	return f.followIndex(ctx, e)
 }
 
 // dropStepsExcludes leaves out the new files that the steps, or the setup, have told
@@ -235,18 +238,12 @@ func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
 	return err
 }
 
-// keepSparsedOut notes the hidden files, and keeps those that are gone only because a step
-// narrowed its own sparse checkout.
-func (f *Files) keepSparsedOut(ctx context.Context, e *edit) error {
-	hidden, err := f.Steps.Git().HiddenPaths(ctx)
-	e.hidden = hidden
-	if f.Steps.ChangedSparse() {
-		e.remove = without(e.remove, hidden)
-		// It may as well have widened it.
-		e.force(f.changedUnseenIgnored(ctx))
-		e.isIrregular = true
-	}
-	return err
+// followSparse keeps the files that are gone only because a step narrowed its own sparse
+// checkout, and adds its edits to ignored files that it has widened that to.
+func (f *Files) followSparse(ctx context.Context, e *edit) {
+	e.remove = without(e.remove, e.hidden)
+	e.force(f.changedUnseenIgnored(ctx))
+	e.isIrregular = true
 }
 
 // followIndex carries over three things that a step can do only through the index:
