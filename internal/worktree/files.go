@@ -46,8 +46,10 @@ type Files struct {
 	hash        crypto.Hash
 	// sparse is the cone that is checked out: the named one, and what Widen has added.
 	sparse, named Cone
-	// unseenIgnored has the blobs of the anchor's ignored files that lie outside it.
-	unseenIgnored map[string]string
+	// unseenIgnored has the index records of the anchor's ignored files that lie outside
+	// it, and unseenSubmodules the paths of its submodules there.
+	unseenIgnored    map[string]string
+	unseenSubmodules []string
 	// Steps is the git folder that the steps have, or nil.
 	Steps *stepgit.Folder
 
@@ -77,6 +79,8 @@ const (
 	stagingIndex = "index"
 	headIndex    = "lump-head-index"
 	anchorIndex  = "lump-anchor-index"
+	// unseenIndex is made anew for each use.
+	unseenIndex = "lump-unseen-index"
 )
 
 // New returns a worktree's files. It touches nothing.

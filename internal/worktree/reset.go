@@ -203,10 +203,14 @@ func (f *Files) takeOver(ctx context.Context) error {
 func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
 	var entries []filescan.Entry
 	f.submodules = nil
+	f.unseenSubmodules = nil
 	isCheckedOut := f.sparse.tester()
 	err := f.git.Records(ctx, func(record []byte) {
 		entry := parseEntry(string(record))
 		if !isCheckedOut(entry.Path) {
+			if entry.Submodule {
+				f.unseenSubmodules = append(f.unseenSubmodules, entry.Path)
+			}
 			return
 		}
 		entries = append(entries, entry)

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -72,43 +71,43 @@ func (f *Files) noteUnseenIgnored(ctx context.Context) error {
 	f.unseenIgnored = map[string]string{}
 	isCheckedOut := f.sparse.tester()
 	for _, record := range records {
-		switch entry := parseEntry(record); {
-		case isCheckedOut(entry.Path):
-		case !entry.Submodule:
-			f.unseenIgnored[entry.Path] = hex.EncodeToString(entry.Blob)
-		case f.setup == nil && filescan.IsPlainFolder(f.dir, entry.Path):
-			// Its git folder has gone with the setup or the step that cloned it.
-			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, entry.Path)))
+		if entry := parseEntry(record); !entry.Submodule && !isCheckedOut(entry.Path) {
+			f.unseenIgnored[entry.Path] = record
 		}
 	}
 	return errors.Join(err, f.removeUnseenIgnored(ctx))
 }
 
-// changedUnseenIgnored returns those that are there, with other content than the commit's.
+// changedUnseenIgnored returns those that are there, and differ from the commit's.
 func (f *Files) changedUnseenIgnored(ctx context.Context) []string {
-	var present []string
-	for file := range f.unseenIgnored {
+	var present, records []string
+	for file, record := range f.unseenIgnored {
 		if filescan.IsPlainFile(f.dir, file) {
 			present = append(present, file)
+			records = append(records, record)
 		}
 	}
 	if len(present) == 0 {
 		return nil
 	}
-	slices.Sort(present)
-	out, err := f.git.WithInput("./"+strings.Join(present, "\n./")+"\n").Output(ctx, "hash-object", "--stdin-paths")
-	blobs := strings.Fields(out)
-	if err != nil || len(blobs) != len(present) {
+	changed, err := f.differFrom(ctx, records)
+	if err != nil {
 		// What git cannot read counts as changed.
-		return present
-	}
-	var changed []string
-	for i, file := range present {
-		if blobs[i] != f.unseenIgnored[file] {
-			changed = append(changed, file)
-		}
+		return slices.Sorted(slices.Values(present))
 	}
 	return changed
+}
+
+// differFrom has git compare some files with their index records, as it would in a full checkout.
+func (f *Files) differFrom(ctx context.Context, records []string) ([]string, error) {
+	index := filepath.Join(f.gitDir, unseenIndex)
+	_ = os.Remove(index + ".lock")
+	_ = os.Remove(index)
+	g := f.git.WithEnv("GIT_INDEX_FILE=" + index)
+	if err := g.WithPaths(records).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return nil, err
+	}
+	return g.List(ctx, "ls-files", "--modified", "-z")
 }
 
 func (f *Files) removeUnseenIgnored(ctx context.Context) (err error) {
@@ -144,6 +143,8 @@ func (f *Files) replacedBy(ctx context.Context, created []string) ([]string, err
 // ignored returns those of the paths that git ignores, also by the rules of a
 // .gitignore that lies outside the cone.
 func (f *Files) ignored(ctx context.Context, paths []string) ([]string, error) {
+	// No rule hides a submodule of the commit's, but a pass would never enter an ignored folder above it.
+	paths = slices.DeleteFunc(slices.Clone(paths), f.meetsUnseenSubmodule)
 	ignored, err := f.git.Ignored(ctx, paths)
 	if err != nil {
 		return nil, err
@@ -151,6 +152,13 @@ func (f *Files) ignored(ctx context.Context, paths []string) ([]string, error) {
 	// Git refuses to judge a path inside a submodule, which then counts as a new file.
 	outside, _ := f.git.IgnoredUntracked(ctx, slices.DeleteFunc(without(paths, ignored), f.sparse.Has))
 	return append(ignored, outside...), nil
+}
+
+// meetsUnseenSubmodule reports whether a path is at, above or inside one that lies outside the cone.
+func (f *Files) meetsUnseenSubmodule(file string) bool {
+	return slices.ContainsFunc(f.unseenSubmodules, func(submodule string) bool {
+		return strings.HasPrefix(submodule+"/", file+"/") || strings.HasPrefix(file, submodule+"/")
+	})
 }
 
 // checkSparsedOut refuses an edit that a step staged or committed, and that a sparse
