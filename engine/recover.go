@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -32,6 +33,17 @@ func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
 		return cutOff + "; what its steps had committed is saved in " + patch, err
 	}
 	return "", err
+}
+
+// reclaimBranches keeps this run from building on what another, which was cut off, had not checked.
+func (e *Engine) reclaimBranches(ctx context.Context) error {
+	return e.repo.ReclaimBranches(ctx, func(lump, from, to string) error {
+		patch, err := keepLeftovers(ctx, e.repo, record.Open(e.repo.DataDir(), cmp.Or(lump, e.lump.Name), nil), from, to)
+		if err == nil {
+			e.warnf("an earlier run was cut off in a checkout of this repository; what its steps had committed is saved in %s", patch)
+		}
+		return err
+	})
 }
 
 // CleanWorktrees removes the worktrees that no run is using, and counts them.

@@ -41,15 +41,26 @@ func (e *Engine) openWorkspaces(ctx context.Context) (workspaces, error) {
 	if err != nil {
 		return nil, err
 	}
-	open := e.openWorktrees
-	if inCheckout {
-		open = e.openCheckout
-	}
-	spaces, err := open(ctx, lock)
+	spaces, err := e.recoverAndOpen(ctx, inCheckout, lock)
 	if err != nil {
 		lock.Release()
 	}
 	return spaces, err
+}
+
+func (e *Engine) recoverAndOpen(ctx context.Context, inCheckout bool, lock *workspace.Lock) (workspaces, error) {
+	if inCheckout {
+		if err := e.recoverAndWarn(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.reclaimBranches(ctx); err != nil {
+		return nil, err
+	}
+	if inCheckout {
+		return &checkout{engine: e, lock: lock, stays: e.inPlace()}, nil
+	}
+	return e.openWorktrees(ctx, lock)
 }
 
 // recoverCheckout is for a run that has no other use for the checkout.
@@ -150,10 +161,6 @@ type checkout struct {
 	// space is nil until it is taken.
 	space           *workspace.Workspace
 	hasUnsavedEdits bool
-}
-
-func (e *Engine) openCheckout(ctx context.Context, lock *workspace.Lock) (workspaces, error) {
-	return &checkout{engine: e, lock: lock, stays: e.inPlace()}, e.recoverAndWarn(ctx)
 }
 
 func (c *checkout) take(ctx context.Context) error {

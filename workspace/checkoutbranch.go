@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
@@ -90,8 +89,9 @@ func (w *Workspace) isAttached(ctx context.Context) bool {
 
 // branch returns a ref that was at a commit before the steps.
 func (w *Workspace) branch(ref, was string) audit.Branch {
-	isHome := w.checkout != nil && ref == w.checkout.record.OriginRef
-	return audit.Branch{Git: w.git, Ref: ref, Was: was, StepAction: stepAction, Trace: w.tracePath(), IsHome: isHome}
+	branch := w.lender().branch(w.git, ref, was)
+	branch.IsHome = w.checkout != nil && ref == w.checkout.record.OriginRef
+	return branch
 }
 
 // blameSteps is for a branch that stays where it is now. If steps may have had a part in
@@ -117,47 +117,19 @@ func blameSteps(ctx context.Context, branch audit.Branch, now string) error {
 // beforeSteps returns where a ref was before steps moved it, but nothing from
 // before origin. Of a ref that is gone, or "", it returns origin.
 func (w *Workspace) beforeSteps(ctx context.Context, ref, origin string) (Commit, error) {
-	revisions := []string{ref, origin}
-	if ref != "" {
+	return w.repo.beforeSteps(ctx, w.branch(ref, origin))
+}
+
+func (r *Repo) beforeSteps(ctx context.Context, branch audit.Branch) (Commit, error) {
+	revisions := []string{branch.Ref, branch.Was}
+	if branch.Ref != "" {
 		// A ref with no reflog is taken as it is.
-		revisions[0] = cmp.Or(w.branch(ref, origin).BeforeSteps(ctx), ref)
+		revisions[0] = cmp.Or(branch.BeforeSteps(ctx), branch.Ref)
 	}
 	for _, revision := range revisions {
-		if c, err := w.repo.Resolve(ctx, revision); c.ID != "" || err != nil {
+		if c, err := r.Resolve(ctx, revision); c.ID != "" || err != nil {
 			return c, err
 		}
 	}
-	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", origin, checkoutRecordPath(w.repo))
-}
-
-// lentRef has the commit that a branch was at when steps began, until lump has put it back. Unlike the reflog, it
-// outlasts their `git reflog expire` and `git gc`, so the commits are safe, and a later run can find them.
-func lentRef(ref string) string { return "refs/lump-lent/" + digest(ref) }
-
-// setLentRefs sets those of the run's branch and of the user's. home is the commit of the user's, or "".
-func (w *Workspace) setLentRefs(ctx context.Context, home string) error {
-	c := w.checkout
-	if home != "" {
-		c.lent[c.record.OriginRef] = home
-	}
-	c.lent[c.record.Ref] = w.head.ID
-	var updates []git.RefUpdate
-	for ref, commit := range c.lent {
-		updates = append(updates, git.RefUpdate{Ref: lentRef(ref), To: commit, Force: true})
-	}
-	return w.repo.updateRefs(ctx, updates...)
-}
-
-// endLoan removes what tells of the last steps' moves, once those are dealt with.
-func (w *Workspace) endLoan(ctx context.Context) error {
-	var updates []git.RefUpdate
-	for ref := range w.checkout.lent {
-		updates = append(updates, git.RefUpdate{Ref: lentRef(ref), Force: true})
-	}
-	if err := w.repo.updateRefs(ctx, updates...); err != nil {
-		return err
-	}
-	clear(w.checkout.lent)
-	_ = os.Remove(w.tracePath())
-	return nil
+	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", branch.Was, checkoutRecordPath(r))
 }

@@ -1,17 +1,15 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
-
-func (w *Workspace) tracePath() string { return filepath.Join(w.gitDir, "lump", "git-trace") }
 
 func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	w := s.space
@@ -19,8 +17,12 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
-		s.lendToHook(ctx)
-		return env, nil
+		if w.checkout.record.Stay {
+			// In place, what a hook does stays.
+			return env, nil
+		}
+		maps.Copy(env, audit.TraceEnv(w.lender().hookTrace()))
+		return env, s.lendToHook(ctx)
 	}
 	now, err := filescan.Now(w.gitDir)
 	if err != nil {
@@ -45,42 +47,57 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		Own:        w.checkout.record.Ref,
 		Home:       w.checkout.record.OriginRef,
 		StepAction: stepAction,
-		Trace:      w.tracePath(),
+		Trace:      w.lender().stepsTrace(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := w.setLentRefs(ctx, s.refs.Home()); err != nil {
+	if err := w.startLoan(ctx, w.head.ID, s.refs.Home()); err != nil {
 		return nil, err
 	}
-	maps.Copy(env, s.refs.Env())
+	maps.Copy(env, audit.TraceEnv(w.lender().stepsTrace()))
 	maps.Copy(env, StepEnv())
 	return env, nil
 }
 
-func (s *checkoutSite) lendToHook(ctx context.Context) {
-	// In place, what a hook does stays.
-	if w := s.space; !w.checkout.record.Stay {
-		w.filesMatchHead = false
-		// A person may have committed during the push.
-		s.hookHasBranch = w.isAttached(ctx)
+func (s *checkoutSite) lendToHook(ctx context.Context) error {
+	w := s.space
+	w.filesMatchHead = false
+	if len(w.checkout.lent) > 0 {
+		// The branch could not be put back after the last loan, which therefore goes on.
+		return nil
 	}
+	// A person may have committed during the push.
+	tip, err := w.repo.Resolve(ctx, w.checkout.record.Ref)
+	if err != nil {
+		return err
+	}
+	s.beforeHook = cmp.Or(tip.ID, w.head.ID)
+	return w.startLoan(ctx, s.beforeHook, "")
 }
 
 // undoHooksCommits leaves their files, which are late edits from here on.
 func (s *checkoutSite) undoHooksCommits(ctx context.Context) error {
-	if !s.hookHasBranch {
+	was := s.beforeHook
+	if was == "" {
 		return nil
 	}
-	s.hookHasBranch = false
+	s.beforeHook = ""
 	w := s.space
-	if w.isAttached(ctx) {
-		return nil
-	}
-	if err := s.keepLateCommit(ctx); err != nil {
+	ref := w.checkout.record.Ref
+	tip, err := w.repo.Resolve(ctx, ref)
+	if err != nil {
 		return err
 	}
-	return w.repo.updateRefs(ctx, git.RefUpdate{Ref: w.checkout.record.Ref, To: w.head.ID, Force: true})
+	if tip.ID != was {
+		if err := s.keepLateCommit(ctx); err != nil {
+			return err
+		}
+		if err := w.repo.updateRefs(ctx, git.RefUpdate{Ref: ref, To: was, Force: true}); err != nil {
+			return err
+		}
+	}
+	return w.endLoan(ctx)
 }
 
 func (s *checkoutSite) takeBack(ctx context.Context) (*audit.History, error) {

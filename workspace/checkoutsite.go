@@ -23,8 +23,8 @@ type checkoutSite struct {
 	warn   func(message string)
 	// drafts are those at that loan.
 	drafts []draft
-	// hookHasBranch is set for a loan to a hook, if any move of lump's branch is then the hook's.
-	hookHasBranch bool
+	// beforeHook is the tip of lump's branch during a loan to a hook, whose moves are undone.
+	beforeHook string
 	// usersMoves are those of the user's branch from before the run.
 	usersMoves audit.Mark
 	// users is how the submodules stood when the run began. With isRecovering that is
@@ -200,6 +200,9 @@ func (s *checkoutSite) commitWithHooks(ctx context.Context, tree string, commit 
 		return "", err
 	}
 	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
+		return "", err
+	}
+	if err := w.startLoan(ctx, w.head.ID, ""); err != nil {
 		return "", err
 	}
 	if err := commit(g); err != nil {

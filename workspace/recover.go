@@ -41,10 +41,10 @@ type checkoutRecord struct {
 	Ref string `json:"ref"`
 }
 
-func checkoutRecordPath(r *Repo) string { return filepath.Join(r.gitDir, "lump", "checkout.json") }
+func checkoutRecordPath(r *Repo) string { return r.lender(r.gitDir).recordPath() }
 
-func readCheckoutRecord(r *Repo) (record checkoutRecord, err error) {
-	content, err := os.ReadFile(checkoutRecordPath(r))
+func (l lender) readRecord() (record checkoutRecord, err error) {
+	content, err := os.ReadFile(l.recordPath())
 	if err == nil {
 		err = json.Unmarshal(content, &record)
 	}
@@ -78,7 +78,7 @@ func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 // HasLentBranch reports whether a run has one of a lump's branches in this checkout, or
 // had when it was cut off. Until Recover, that branch may hold what a step committed.
 func (r *Repo) HasLentBranch(lump string) bool {
-	record, err := readCheckoutRecord(r)
+	record, err := r.lender(r.gitDir).readRecord()
 	return err == nil && record.Lump == lump && record.Ref != record.OriginRef
 }
 
@@ -90,7 +90,7 @@ func (r *Repo) HasLentBranch(lump string) bool {
 // error is ErrMoved, once.
 func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
-	record, err := readCheckoutRecord(r)
+	record, err := r.lender(r.gitDir).readRecord()
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
 	}

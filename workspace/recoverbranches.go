@@ -11,37 +11,25 @@ import (
 	"github.com/lump/lump/internal/git"
 )
 
-// stoppedBranches is what is to become of the branches of a run that was cut off.
-type stoppedBranches struct {
-	// tip is the commit that the run's branch is at, and head the one that it belongs at.
+// stoppedBranch is what is to become of the branch of a run that was cut off.
+type stoppedBranch struct {
+	branch audit.Branch
+	// tip is the commit that it is at, and head the one that it belongs at.
 	tip, head Commit
 	// moved is what the user must know before another run, as ErrMoved, or nil.
 	moved error
 }
 
-// judgeStoppedBranches moves none of them. With userMovedOn, the user has used git in the
-// checkout since, and their branch is to stay as it is.
-func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) (s stoppedBranches, err error) {
+// judgeStoppedBranches judges the run's branch and the user's, and moves neither. With
+// userMovedOn, the user has used git in the checkout since, and their branch is to stay as it is.
+func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) (s stoppedBranch, err error) {
 	record := w.checkout.record
 	own, err := w.lentBranch(ctx, record.Ref)
 	if err != nil {
 		return s, err
 	}
-	if s.tip, err = w.repo.Resolve(ctx, record.Ref); err != nil {
+	if s, err = w.repo.judgeStopped(ctx, own, record.Origin); err != nil {
 		return s, err
-	}
-	if s.head, err = w.beforeSteps(ctx, record.Ref, cmp.Or(own.Was, record.Origin)); err != nil {
-		return s, err
-	}
-	if record.Ref != record.OriginRef && own.Was != "" && s.head.ID != own.Was {
-		if by := own.MoversTo(ctx, s.head.ID); by.MayBeSteps() {
-			// The branch is lump's, and the next run would push whatever is on it.
-			s.moved = movedError(fmt.Sprintf("commits of a step, and perhaps of yours, were taken off %s; `git log -p %s` shows them; run again to go on without them",
-				own.Name(), audit.Keep(ctx, w.git, s.head.ID)))
-			if s.head, err = w.repo.Resolve(ctx, own.Was); err != nil {
-				return s, err
-			}
-		}
 	}
 	if err := w.judgeStoppedHome(ctx, userMovedOn); errors.Is(err, ErrMoved) {
 		s.moved = errors.Join(s.moved, err)
@@ -49,6 +37,27 @@ func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) 
 		return s, err
 	}
 	return s, nil
+}
+
+// judgeStopped judges the run's branch. If that was not on loan, origin stands in for its Was.
+func (r *Repo) judgeStopped(ctx context.Context, branch audit.Branch, origin string) (s stoppedBranch, err error) {
+	s.branch = branch
+	if s.tip, err = r.Resolve(ctx, branch.Ref); err != nil {
+		return s, err
+	}
+	wasLent := branch.Was != ""
+	branch.Was = cmp.Or(branch.Was, origin)
+	if s.head, err = r.beforeSteps(ctx, branch); err != nil {
+		return s, err
+	}
+	if branch.IsHome || !wasLent || s.head.ID == branch.Was || !branch.MoversTo(ctx, s.head.ID).MayBeSteps() {
+		return s, nil
+	}
+	// The branch is lump's, and the next run would push whatever is on it.
+	s.moved = movedError(fmt.Sprintf("commits of a step or a hook, and perhaps of yours, were taken off %s; `git log -p %s` shows them; run again to go on without them",
+		branch.Name(), audit.Keep(ctx, branch.Git, s.head.ID)))
+	s.head, err = r.Resolve(ctx, branch.Was)
+	return s, err
 }
 
 // judgeStoppedHome is blameSteps for the user's branch.
@@ -75,41 +84,55 @@ func (w *Workspace) judgeStoppedHome(ctx context.Context, userMovedOn bool) erro
 func (w *Workspace) userTookOver(ctx context.Context, branch audit.Branch, tip string) bool {
 	by := branch.MoversTo(ctx, tip)
 	// Of their `git checkout -B`, with which CI often starts, only HEAD's reflog says who ran it.
-	isTheirs := !by.Steps && (by.Others || audit.MarkOf(ctx, w.git, "HEAD").SaysWho())
+	isTheirs := !by.Steps && !branch.Unlabelled && (by.Others || audit.MarkOf(ctx, w.git, "HEAD").SaysWho())
 	return isTheirs && branch.IsHeldBy(ctx, tip)
 }
 
-// lentBranch returns a branch whose Was is that of its lentRef, or "" if it has none.
+// lentBranch returns a branch whose Was is that of its lent ref, or "" if it has none.
 func (w *Workspace) lentBranch(ctx context.Context, ref string) (audit.Branch, error) {
-	removeIfStale(filepath.Join(w.repo.commonDir, lentRef(ref)+".lock"))
-	lent, err := w.repo.Resolve(ctx, lentRef(ref))
-	if lent.ID != "" {
-		w.checkout.lent[ref] = lent.ID
+	was, err := w.repo.resolveLent(ctx, w.lentRef(ref))
+	if was != "" {
+		w.checkout.lent[ref] = was
 	}
-	return w.branch(ref, lent.ID), err
+	branch := w.lender().stoppedBranch(w.git, ref, was)
+	branch.IsHome = ref == w.checkout.record.OriginRef
+	return branch, err
 }
 
 // recoverBranchAlone is Recover for when the user has since moved on. What is in the checkout
 // now is theirs, but no later run may build on what the steps committed on lump's branch.
 func (w *Workspace) recoverBranchAlone(ctx context.Context, save func(lump, from, to string) error) error {
 	s, err := w.judgeStoppedBranches(ctx, true)
+	if err == nil && !s.branch.IsHome {
+		err = w.repo.putBack(ctx, w.lender(), s, func(from, to string) error { return save(w.checkout.record.Lump, from, to) })
+	}
 	if err != nil {
 		return err
 	}
-	record := w.checkout.record
-	if record.Ref != record.OriginRef && s.tip.ID != "" && s.tip.ID != s.head.ID {
-		if name := w.branch(record.Ref, "").Name(); w.repo.CheckedOut(name) {
-			return fmt.Errorf("a run that was cut off left unchecked commits on %s, which another worktree has checked out; switch that to another branch", name)
-		}
-		if s.tip.Tree != s.head.Tree {
-			err = save(record.Lump, s.head.ID, s.tip.ID)
-		}
-		if err == nil {
-			err = w.repo.updateRefs(ctx, git.RefUpdate{Ref: record.Ref, From: s.tip.ID, To: s.head.ID})
-		}
-		if err != nil {
-			return fmt.Errorf("put back the branch of a stopped run: %w", err)
-		}
-	}
 	return cmp.Or(w.removeRecord(ctx), s.moved)
+}
+
+// putBack moves one of lump's branches to where it belongs, and saves what it loses.
+func (r *Repo) putBack(ctx context.Context, owner lender, s stoppedBranch, save func(from, to string) error) (err error) {
+	branch := s.branch
+	userDeletedIt := s.tip.ID == "" && (branch.Was == "" || !branch.MoversTo(ctx, "").MayBeSteps())
+	if s.tip.ID == s.head.ID || userDeletedIt {
+		return nil
+	}
+	if r.CheckedOut(branch.Name()) && !owner.isOn(ctx, r.git, branch.Ref) {
+		return fmt.Errorf("a run that was cut off left unchecked commits on %s, which another worktree has checked out; switch that to another branch", branch.Name())
+	}
+	if s.tip.ID != "" && s.tip.Tree != s.head.Tree {
+		err = save(s.head.ID, s.tip.ID)
+	}
+	if err == nil {
+		// A step's git may have been killed as it moved the branch.
+		removeIfStale(filepath.Join(r.commonDir, branch.Ref+".lock"))
+		removeIfStale(filepath.Join(r.gitDir, "HEAD.lock"))
+		err = r.updateRefs(ctx, git.RefUpdate{Ref: branch.Ref, From: s.tip.ID, To: s.head.ID})
+	}
+	if err != nil {
+		return fmt.Errorf("put back the branch of a stopped run: %w", err)
+	}
+	return nil
 }

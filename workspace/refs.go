@@ -90,15 +90,20 @@ func (r *Repo) CheckedOut(branch string) bool {
 		place, err := r.git.Output(context.Background(), "for-each-ref", "--format=%(worktreepath)", ref)
 		return place != "" || err != nil
 	}
-	heads := []string{filepath.Join(r.commonDir, "HEAD")}
-	linked, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
-	for _, entry := range linked {
-		heads = append(heads, filepath.Join(r.commonDir, "worktrees", entry.Name(), "HEAD"))
-	}
-	return slices.ContainsFunc(heads, func(path string) bool {
-		head, _ := os.ReadFile(path)
+	return slices.ContainsFunc(r.gitDirs(), func(gitDir string) bool {
+		head, _ := os.ReadFile(filepath.Join(gitDir, "HEAD"))
 		return string(head) == "ref: "+ref+"\n"
 	})
+}
+
+// gitDirs returns the git folder of each of the repository's checkouts.
+func (r *Repo) gitDirs() []string {
+	dirs := []string{r.commonDir}
+	linked, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees"))
+	for _, entry := range linked {
+		dirs = append(dirs, filepath.Join(r.commonDir, "worktrees", entry.Name()))
+	}
+	return dirs
 }
 
 // usesReftable reports whether refs and reflogs are in git's binary tables, and not in files.
