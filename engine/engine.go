@@ -189,10 +189,16 @@ func (e *Engine) warnf(format string, args ...any) {
 // clears up after a holder that crashed.
 func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
 	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
-	if err != nil || !lock.Crashed {
-		return lock, err
+	if err != nil {
+		return nil, err
 	}
-	if err := e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
+	if lock.Crashed {
+		err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix)
+	}
+	if err == nil {
+		err = e.recoverBranches(ctx, shard != "", doing)
+	}
+	if err != nil {
 		lock.Release()
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,12 +15,19 @@ import (
 // lump left it. The caller holds the lock on the checkout. Run does all this
 // by itself; Recover is for a caller that needs the checkout before then.
 func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
+	return recoverIn(ctx, repo, thisCheckout)
+}
+
+const thisCheckout = "this checkout"
+
+// recoverIn is Recover for a checkout that the user knows as place.
+func recoverIn(ctx context.Context, repo *workspace.Repo, place string) (string, error) {
 	var patch string
 	restored, err := repo.Recover(ctx, func(lump, from, to string) (err error) {
 		patch, err = keepLeftovers(ctx, repo, record.Open(repo.DataDir(), lump, nil), from, to)
 		return err
 	})
-	const cutOff = "an earlier run was cut off in this checkout"
+	cutOff := "an earlier run was cut off in " + place
 	switch {
 	case err != nil && !errors.Is(err, workspace.ErrMoved):
 		return "", err
@@ -35,12 +41,40 @@ func Recover(ctx context.Context, repo *workspace.Repo) (string, error) {
 	return "", err
 }
 
-// reclaimBranches keeps this run from building on what another, which was cut off, had not checked.
-func (e *Engine) reclaimBranches(ctx context.Context) error {
-	return e.repo.ReclaimBranches(ctx, func(lump, from, to string) error {
-		patch, err := keepLeftovers(ctx, e.repo, record.Open(e.repo.DataDir(), cmp.Or(lump, e.lump.Name), nil), from, to)
+func (e *Engine) recoverAndWarn(ctx context.Context, checkout *workspace.Repo) error {
+	place := thisCheckout
+	if checkout != e.repo {
+		place = checkout.Root()
+	}
+	note, err := recoverIn(ctx, checkout, place)
+	if note != "" {
+		e.warnf("%s", note)
+	}
+	return err
+}
+
+// recoverBranches takes off the lump's branches what a run that was cut off had not
+// checked, in whichever checkout that was. The caller holds the lock of the lump or of a shard.
+func (e *Engine) recoverBranches(ctx context.Context, isShard bool, doing string) error {
+	err := e.repo.Lenders(ctx, e.lump.Name, func(checkout *workspace.Repo) error {
+		lock, err := checkout.LockCheckout(ctx, true, doing)
+		if _, isHeld := errors.AsType[*workspace.HeldError](err); isHeld && isShard {
+			// Another shard is at work there.
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		defer lock.Release()
+		return e.recoverAndWarn(ctx, checkout)
+	})
+	if err != nil {
+		return err
+	}
+	return e.repo.Reclaim(ctx, e.lump.Name, func(from, to string) error {
+		patch, err := keepLeftovers(ctx, e.repo, e.records, from, to)
 		if err == nil {
-			e.warnf("an earlier run was cut off in a checkout of this repository; what its steps had committed is saved in %s", patch)
+			e.warnf("an earlier run was cut off; what its steps had committed is saved in %s", patch)
 		}
 		return err
 	})

@@ -32,53 +32,19 @@ type workspaces interface {
 // openWorkspaces locks the checkout and recovers from a crash, before git is read.
 func (e *Engine) openWorkspaces(ctx context.Context) (workspaces, error) {
 	inCheckout := e.lump.Workspace != WorkspaceWorktree
-	if !inCheckout && e.repo.HasLentBranch(e.lump.Name) {
-		if err := e.recoverCheckout(ctx); err != nil {
-			return nil, err
-		}
-	}
 	lock, err := e.repo.LockCheckout(ctx, inCheckout, "lump run "+e.lump.Name)
 	if err != nil {
 		return nil, err
 	}
-	spaces, err := e.recoverAndOpen(ctx, inCheckout, lock)
+	open := e.openWorktrees
+	if inCheckout {
+		open = e.openCheckout
+	}
+	spaces, err := open(ctx, lock)
 	if err != nil {
 		lock.Release()
 	}
 	return spaces, err
-}
-
-func (e *Engine) recoverAndOpen(ctx context.Context, inCheckout bool, lock *workspace.Lock) (workspaces, error) {
-	if inCheckout {
-		if err := e.recoverAndWarn(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if err := e.reclaimBranches(ctx); err != nil {
-		return nil, err
-	}
-	if inCheckout {
-		return &checkout{engine: e, lock: lock, stays: e.inPlace()}, nil
-	}
-	return e.openWorktrees(ctx, lock)
-}
-
-// recoverCheckout is for a run that has no other use for the checkout.
-func (e *Engine) recoverCheckout(ctx context.Context) error {
-	lock, err := e.repo.LockCheckout(ctx, true, "lump run "+e.lump.Name)
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	return e.recoverAndWarn(ctx)
-}
-
-func (e *Engine) recoverAndWarn(ctx context.Context) error {
-	note, err := Recover(ctx, e.repo)
-	if note != "" {
-		e.warnf("%s", note)
-	}
-	return err
 }
 
 // worktrees are those of the repository's pool, which is safe for concurrent use.
@@ -161,6 +127,10 @@ type checkout struct {
 	// space is nil until it is taken.
 	space           *workspace.Workspace
 	hasUnsavedEdits bool
+}
+
+func (e *Engine) openCheckout(ctx context.Context, lock *workspace.Lock) (workspaces, error) {
+	return &checkout{engine: e, lock: lock, stays: e.inPlace()}, e.recoverAndWarn(ctx, e.repo)
 }
 
 func (c *checkout) take(ctx context.Context) error {

@@ -30,7 +30,7 @@ type checkout struct {
 	untracked []string
 	// moved is ErrMoved, or an error like it, once the branch of a run in place has moved for good.
 	moved error
-	// lent has the branches that have a lentRef, and the commit of each.
+	// lent has the lent refs that the end of the loan removes, and the commit of each.
 	lent map[string]string
 }
 

@@ -89,9 +89,8 @@ func (w *Workspace) isAttached(ctx context.Context) bool {
 
 // branch returns a ref that was at a commit before the steps.
 func (w *Workspace) branch(ref, was string) audit.Branch {
-	branch := w.lender().branch(w.git, ref, was)
-	branch.IsHome = w.checkout != nil && ref == w.checkout.record.OriginRef
-	return branch
+	isHome := w.checkout != nil && ref == w.checkout.record.OriginRef
+	return audit.Branch{Git: w.git, Ref: ref, Was: was, StepAction: stepAction, Trace: w.tracePath(), IsHome: isHome}
 }
 
 // blameSteps is for a branch that stays where it is now. If steps may have had a part in
@@ -131,5 +130,5 @@ func (r *Repo) beforeSteps(ctx context.Context, branch audit.Branch) (Commit, er
 			return c, err
 		}
 	}
-	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", branch.Was, checkoutRecordPath(r))
+	return Commit{}, fmt.Errorf("the commit %s, where a run began, is gone; delete %s", branch.Was, checkoutRecordPath(r.gitDir))
 }

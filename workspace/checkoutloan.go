@@ -17,11 +17,6 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	// with the context, and may then leave a lock in the user's repository.
 	env := git.SettingEnv("maintenance.auto", "false")
 	if loan.ForHooks {
-		if w.checkout.record.Stay {
-			// In place, what a hook does stays.
-			return env, nil
-		}
-		maps.Copy(env, audit.TraceEnv(w.lender().hookTrace()))
 		return env, s.lendToHook(ctx)
 	}
 	now, err := filescan.Now(w.gitDir)
@@ -47,7 +42,7 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		Own:        w.checkout.record.Ref,
 		Home:       w.checkout.record.OriginRef,
 		StepAction: stepAction,
-		Trace:      w.lender().stepsTrace(),
+		Trace:      w.tracePath(),
 	})
 	if err != nil {
 		return nil, err
@@ -55,13 +50,17 @@ func (s *checkoutSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if err := w.startLoan(ctx, w.head.ID, s.refs.Home()); err != nil {
 		return nil, err
 	}
-	maps.Copy(env, audit.TraceEnv(w.lender().stepsTrace()))
+	maps.Copy(env, s.refs.Env())
 	maps.Copy(env, StepEnv())
 	return env, nil
 }
 
 func (s *checkoutSite) lendToHook(ctx context.Context) error {
 	w := s.space
+	if w.checkout.record.Stay {
+		// In place, what a hook does stays.
+		return nil
+	}
 	w.filesMatchHead = false
 	if len(w.checkout.lent) > 0 {
 		// The branch could not be put back after the last loan, which therefore goes on.

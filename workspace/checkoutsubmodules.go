@@ -30,7 +30,7 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
 	submodules, err := s.readSubmodules(ctx)
 	if err == nil && s.refs != nil {
-		err = submodules.WatchRefs(ctx, s.space.lender().stepsTrace())
+		err = submodules.WatchRefs(ctx, s.space.tracePath())
 	}
 	return submodules, err
 }

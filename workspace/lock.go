@@ -97,7 +97,7 @@ func (r *Repo) CheckLump(lump string) error {
 // with other readers to see it hold still.
 func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Lock, error) {
 	what := "the checkout " + r.root
-	path := r.lender(r.gitDir).lockPath()
+	path := filepath.Join(r.gitDir, "lump", "locks", "checkout")
 	if !alone {
 		file, err := tryLock(path, syscall.LOCK_SH, what)
 		return &Lock{files: []*os.File{file}}, err

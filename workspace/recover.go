@@ -41,10 +41,10 @@ type checkoutRecord struct {
 	Ref string `json:"ref"`
 }
 
-func checkoutRecordPath(r *Repo) string { return r.lender(r.gitDir).recordPath() }
+func checkoutRecordPath(gitDir string) string { return filepath.Join(gitDir, "lump", "checkout.json") }
 
-func (l lender) readRecord() (record checkoutRecord, err error) {
-	content, err := os.ReadFile(l.recordPath())
+func readCheckoutRecord(gitDir string) (record checkoutRecord, err error) {
+	content, err := os.ReadFile(checkoutRecordPath(gitDir))
 	if err == nil {
 		err = json.Unmarshal(content, &record)
 	}
@@ -54,7 +54,7 @@ func (l lender) readRecord() (record checkoutRecord, err error) {
 func (record checkoutRecord) write(r *Repo) error {
 	content, err := json.Marshal(record)
 	if err == nil {
-		err = atomicfile.Write(checkoutRecordPath(r), content)
+		err = atomicfile.Write(checkoutRecordPath(r.gitDir), content)
 	}
 	if err != nil {
 		return fmt.Errorf("record where the checkout began: %w", err)
@@ -67,19 +67,12 @@ func (w *Workspace) removeRecord(ctx context.Context) error {
 	if err := w.endLoan(ctx); err != nil {
 		return err
 	}
-	return os.Remove(checkoutRecordPath(w.repo))
+	return os.Remove(checkoutRecordPath(w.gitDir))
 }
 
 // lastMove returns the newest line of HEAD's reflog: its subject, then its time and commit.
 func (w *Workspace) lastMove(ctx context.Context) (string, error) {
 	return w.git.Output(ctx, "log", "--walk-reflogs", "-1", "--no-show-signature", "--date=raw", "--format=%gs %gd %H", "HEAD", "--")
-}
-
-// HasLentBranch reports whether a run has one of a lump's branches in this checkout, or
-// had when it was cut off. Until Recover, that branch may hold what a step committed.
-func (r *Repo) HasLentBranch(lump string) bool {
-	record, err := r.lender(r.gitDir).readRecord()
-	return err == nil && record.Lump == lump && record.Ref != record.OriginRef
 }
 
 // Recover gives back a checkout that a crashed run had taken, and reports whether
@@ -90,12 +83,12 @@ func (r *Repo) HasLentBranch(lump string) bool {
 // error is ErrMoved, once.
 func (r *Repo) Recover(ctx context.Context, save func(lump, from, to string) error) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
-	record, err := r.lender(r.gitDir).readRecord()
+	record, err := readCheckoutRecord(r.gitDir)
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
 	}
 	if err != nil || record.Format != checkoutRecordFormat {
-		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", checkoutRecordPath(r))
+		return false, fmt.Errorf("cannot read %s, which a stopped run left; put the checkout in order with git, and delete that file", checkoutRecordPath(r.gitDir))
 	}
 
 	w := r.checkoutWorkspace()

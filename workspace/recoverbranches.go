@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
@@ -24,12 +23,20 @@ type stoppedBranch struct {
 // userMovedOn, the user has used git in the checkout since, and their branch is to stay as it is.
 func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) (s stoppedBranch, err error) {
 	record := w.checkout.record
-	own, err := w.lentBranch(ctx, record.Ref)
+	kind := lentOwn
+	if record.Ref == record.OriginRef {
+		kind = lentHome
+	}
+	own, err := w.lentBranch(ctx, kind, record.Ref)
 	if err != nil {
 		return s, err
 	}
 	if s, err = w.repo.judgeStopped(ctx, own, record.Origin); err != nil {
 		return s, err
+	}
+	if s.head.ID != own.Was {
+		// Reclaim asks the user about those commits.
+		delete(w.checkout.lent, w.lentRef(lentOwn, record.Ref))
 	}
 	if err := w.judgeStoppedHome(ctx, userMovedOn); errors.Is(err, ErrMoved) {
 		s.moved = errors.Join(s.moved, err)
@@ -39,7 +46,7 @@ func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) 
 	return s, nil
 }
 
-// judgeStopped judges the run's branch. If that was not on loan, origin stands in for its Was.
+// judgeStopped judges one branch. If that was not on loan, origin stands in for its Was.
 func (r *Repo) judgeStopped(ctx context.Context, branch audit.Branch, origin string) (s stoppedBranch, err error) {
 	s.branch = branch
 	if s.tip, err = r.Resolve(ctx, branch.Ref); err != nil {
@@ -54,7 +61,7 @@ func (r *Repo) judgeStopped(ctx context.Context, branch audit.Branch, origin str
 		return s, nil
 	}
 	// The branch is lump's, and the next run would push whatever is on it.
-	s.moved = movedError(fmt.Sprintf("commits of a step or a hook, and perhaps of yours, were taken off %s; `git log -p %s` shows them; run again to go on without them",
+	s.moved = movedError(fmt.Sprintf("commits of a step, and perhaps of yours, were taken off %s; `git log -p %s` shows them; run again to go on without them",
 		branch.Name(), audit.Keep(ctx, branch.Git, s.head.ID)))
 	s.head, err = r.Resolve(ctx, branch.Was)
 	return s, err
@@ -62,7 +69,7 @@ func (r *Repo) judgeStopped(ctx context.Context, branch audit.Branch, origin str
 
 // judgeStoppedHome is blameSteps for the user's branch.
 func (w *Workspace) judgeStoppedHome(ctx context.Context, userMovedOn bool) error {
-	home, err := w.lentBranch(ctx, w.checkout.record.OriginRef)
+	home, err := w.lentBranch(ctx, lentHome, w.checkout.record.OriginRef)
 	if err != nil || home.Was == "" {
 		return err
 	}
@@ -84,19 +91,18 @@ func (w *Workspace) judgeStoppedHome(ctx context.Context, userMovedOn bool) erro
 func (w *Workspace) userTookOver(ctx context.Context, branch audit.Branch, tip string) bool {
 	by := branch.MoversTo(ctx, tip)
 	// Of their `git checkout -B`, with which CI often starts, only HEAD's reflog says who ran it.
-	isTheirs := !by.Steps && !branch.Unlabelled && (by.Others || audit.MarkOf(ctx, w.git, "HEAD").SaysWho())
+	isTheirs := !by.Steps && (by.Others || audit.MarkOf(ctx, w.git, "HEAD").SaysWho())
 	return isTheirs && branch.IsHeldBy(ctx, tip)
 }
 
 // lentBranch returns a branch whose Was is that of its lent ref, or "" if it has none.
-func (w *Workspace) lentBranch(ctx context.Context, ref string) (audit.Branch, error) {
-	was, err := w.repo.resolveLent(ctx, w.lentRef(ref))
+func (w *Workspace) lentBranch(ctx context.Context, kind, ref string) (audit.Branch, error) {
+	lentRef := w.lentRef(kind, ref)
+	was, err := w.repo.resolveLent(ctx, lentRef)
 	if was != "" {
-		w.checkout.lent[ref] = was
+		w.checkout.lent[lentRef] = was
 	}
-	branch := w.lender().stoppedBranch(w.git, ref, was)
-	branch.IsHome = ref == w.checkout.record.OriginRef
-	return branch, err
+	return w.branch(ref, was), err
 }
 
 // recoverBranchAlone is Recover for when the user has since moved on. What is in the checkout
@@ -104,7 +110,7 @@ func (w *Workspace) lentBranch(ctx context.Context, ref string) (audit.Branch, e
 func (w *Workspace) recoverBranchAlone(ctx context.Context, save func(lump, from, to string) error) error {
 	s, err := w.judgeStoppedBranches(ctx, true)
 	if err == nil && !s.branch.IsHome {
-		err = w.repo.putBack(ctx, w.lender(), s, func(from, to string) error { return save(w.checkout.record.Lump, from, to) })
+		err = w.repo.putBack(ctx, s, func(from, to string) error { return save(w.checkout.record.Lump, from, to) })
 	}
 	if err != nil {
 		return err
@@ -113,22 +119,19 @@ func (w *Workspace) recoverBranchAlone(ctx context.Context, save func(lump, from
 }
 
 // putBack moves one of lump's branches to where it belongs, and saves what it loses.
-func (r *Repo) putBack(ctx context.Context, owner lender, s stoppedBranch, save func(from, to string) error) (err error) {
+func (r *Repo) putBack(ctx context.Context, s stoppedBranch, save func(from, to string) error) (err error) {
 	branch := s.branch
 	userDeletedIt := s.tip.ID == "" && (branch.Was == "" || !branch.MoversTo(ctx, "").MayBeSteps())
 	if s.tip.ID == s.head.ID || userDeletedIt {
 		return nil
 	}
-	if r.CheckedOut(branch.Name()) && !owner.isOn(ctx, r.git, branch.Ref) {
-		return fmt.Errorf("a run that was cut off left unchecked commits on %s, which another worktree has checked out; switch that to another branch", branch.Name())
+	if r.CheckedOut(branch.Name()) {
+		return fmt.Errorf("a run that was cut off left unchecked commits on %s; switch the worktree that has it checked out to another branch", branch.Name())
 	}
 	if s.tip.ID != "" && s.tip.Tree != s.head.Tree {
 		err = save(s.head.ID, s.tip.ID)
 	}
 	if err == nil {
-		// A step's git may have been killed as it moved the branch.
-		removeIfStale(filepath.Join(r.commonDir, branch.Ref+".lock"))
-		removeIfStale(filepath.Join(r.gitDir, "HEAD.lock"))
 		err = r.updateRefs(ctx, git.RefUpdate{Ref: branch.Ref, From: s.tip.ID, To: s.head.ID})
 	}
 	if err != nil {

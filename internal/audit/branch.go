@@ -18,8 +18,6 @@ type Branch struct {
 	Was string
 	// StepAction and Trace are those of RefOptions.
 	StepAction, Trace string
-	// Unlabelled is set if something that lump ran may have moved it just as a person would.
-	Unlabelled bool
 	// IsHome is set if the user is on it, or will be again. Submodule is the path of its repository, or "".
 	IsHome    bool
 	Submodule string
@@ -64,9 +62,6 @@ func (b Branch) before(ctx context.Context, latest []move) string {
 // since. With "" it says who deleted it.
 func (b Branch) MoversTo(ctx context.Context, commit string) Movers {
 	by := b.loggedMoversTo(ctx, commit)
-	if b.Unlabelled && commit != "" {
-		return Movers{Steps: by.Steps, Unknown: true}
-	}
 	if !by.Unknown {
 		return by
 	}

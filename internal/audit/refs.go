@@ -32,7 +32,7 @@ type RefOptions struct {
 	Own, Home string
 	// StepAction starts the reflog lines of the steps' git commands.
 	StepAction string
-	// Trace is a file for the steps' git to list its commands in, as TraceEnv has it do.
+	// Trace is a file for the steps' git to list its commands in.
 	Trace string
 }
 
@@ -47,6 +47,11 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 	var err error
 	w.branches, w.stashes, err = w.read(ctx)
 	return w, err
+}
+
+// Env returns what the steps' environment must have.
+func (w *RefWatch) Env() map[string]string {
+	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
 }
 
 // Home returns the commit that RefOptions.Home was at, or "".

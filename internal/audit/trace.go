@@ -14,14 +14,6 @@ type trace struct {
 	names []string
 }
 
-// TraceEnv returns the environment in which git lists its commands in a file.
-func TraceEnv(path string) map[string]string {
-	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
-}
-
-// MayMoveBranches reports whether such a file lists any command that can move a branch.
-func MayMoveBranches(path string) bool { return readTrace(path).mayMoveBranches() }
-
 // readTrace reads the file of RefOptions.Trace. One that is missing has no commands.
 func readTrace(path string) trace {
 	content, _ := os.ReadFile(path)
