@@ -59,10 +59,16 @@ func (s *checkoutSite) removeRepositories(ctx context.Context, paths []string) e
 	return err
 }
 
-// moveAside moves each of some paths into a new folder of its own. What the user had in one stays.
+// moveAside moves each of some paths into a new folder of its own, or along with the one that it
+// lies in. What the user had in one stays.
 func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 	places := map[string]string{}
-	for _, path := range paths {
+	moved := map[string]bool{}
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		if covers(moved, path) {
+			continue
+		}
+		moved[path] = true
 		folder, err := w.newAsideFolder()
 		if err != nil {
 			return places, err

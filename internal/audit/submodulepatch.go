@@ -39,7 +39,7 @@ func (s *Submodules) Patch(ctx context.Context, skip func(path string) bool) (st
 
 // Repositories returns the folders, in the submodules or in their place, that hold
 // work which Patch lacks, because git knows nothing of how they stood before. In the
-// user's submodules that includes what Revert would take for litter.
+// user's submodules that includes what Revert would take for litter. One may lie in another.
 func (s *Submodules) Repositories(ctx context.Context) []string {
 	var folders []string
 	for path, now := range s.readAgain(ctx) {
@@ -63,10 +63,7 @@ func (s *Submodules) Repositories(ctx context.Context) []string {
 			folders = append(folders, path)
 		}
 	}
-	// One that lies in another goes along with it.
-	return slices.DeleteFunc(slices.Sorted(slices.Values(folders)), func(folder string) bool {
-		return slices.ContainsFunc(folders, func(other string) bool { return other != folder && isAtOrBelow(folder, other) })
-	})
+	return folders
 }
 
 // canBeCompared reports whether a submodule's git folder has its files of now and of before.

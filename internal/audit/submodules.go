@@ -167,14 +167,14 @@ func (s *Submodules) Changed(ctx context.Context) []string {
 	})
 }
 
-// EmptyChanged removes the files of the Changed ones, and reports whether there was any.
-func (s *Submodules) EmptyChanged(ctx context.Context) (bool, error) {
+// EmptyChanged removes the files of the Changed ones, and returns those.
+func (s *Submodules) EmptyChanged(ctx context.Context) ([]string, error) {
 	changed := s.Changed(ctx)
 	var errs []error
 	for _, path := range changed {
 		errs = append(errs, s.empty(path))
 	}
-	return len(changed) > 0, errors.Join(errs...)
+	return changed, errors.Join(errs...)
 }
 
 func isAtOrBelow(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }

@@ -2,7 +2,9 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -49,14 +51,25 @@ func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
 		return true, nil
 	}
 	emptied, err := wanted.files.EmptyChanged(ctx)
-	if emptied {
-		f.checkedOut = nil
+	if len(emptied) > 0 {
 		f.anchor = ""
+	}
+	if slices.ContainsFunc(emptied, f.wasCheckedOut) {
+		f.checkedOut = nil
 		// The setup may have built something in there.
 		f.setup = nil
 	}
-	return !emptied && err == nil, err
+	return len(emptied) == 0 && err == nil, err
 }
+
+// wasCheckedOut reports whether a submodule was there before the context.
+func (f *Files) wasCheckedOut(submodule string) bool {
+	_, bySetup := f.setup[submodule]
+	return bySetup || !f.leftOut.has(submodule)
+}
+
+// watched returns all of the commit's submodules, since steps can check out those outside the cone too.
+func (f *Files) watched() []string { return slices.Concat(f.submodules, f.leftOut.submodules()) }
 
 // moveSubmodules checks out those of a commit, unless they are there already.
 func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (warnings []string, err error) {
@@ -67,7 +80,7 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 		}
 	}
 	isSame := func(a, b filescan.Entry) bool { return a.Path == b.Path && slices.Equal(a.Blob, b.Blob) }
-	if f.checkedOut != nil && slices.EqualFunc(links, f.checkedOut, isSame) {
+	if f.checkedOut != nil && slices.EqualFunc(links, f.checkedOut, isSame) && slices.Equal(f.afterReset.files.Paths(), f.watched()) {
 		return nil, nil
 	}
 	f.setup = nil
@@ -81,6 +94,9 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 		f.afterReset.clones, _ = stepgit.LoadClones(saved)
 	}
 	if _, err := f.RenewSubmodules(ctx); err != nil {
+		return nil, err
+	}
+	if err := f.removeLeftOutSubmodules(); err != nil {
 		return nil, err
 	}
 	warnings, err = f.resetSubmodules(ctx, links)
@@ -98,6 +114,16 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 	return warnings, err
 }
 
+// removeLeftOutSubmodules removes those that an earlier cone had, which git leaves in place.
+func (f *Files) removeLeftOutSubmodules() (err error) {
+	for _, path := range f.leftOut.submodules() {
+		if filescan.IsPlainFolder(f.dir, path) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
+		}
+	}
+	return err
+}
+
 func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
 	clones, err := stepgit.ReadClones(filepath.Join(f.gitDir, ClonesFolder))
 	if err != nil {
@@ -107,7 +133,7 @@ func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
 	if f.inside != nil {
 		g = *f.inside
 	}
-	files := audit.WatchSubmodules(ctx, g, f.dir, f.submodules)
+	files := audit.WatchSubmodules(ctx, g, f.dir, f.watched())
 	files.NoteRefs(ctx)
 	return submoduleState{clones: clones, files: files}, nil
 }

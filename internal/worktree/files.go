@@ -46,10 +46,8 @@ type Files struct {
 	hash        crypto.Hash
 	// sparse is the cone that is checked out: the named one, and what Widen has added.
 	sparse, named Cone
-	// unseenIgnored has the index records of the anchor's ignored files that lie outside
-	// it, and unseenSubmodules the paths of its submodules there.
-	unseenIgnored    map[string]string
-	unseenSubmodules []string
+	// leftOut is that of the anchor.
+	leftOut leftOut
 	// Steps is the git folder that the steps have, or nil.
 	Steps *stepgit.Folder
 
@@ -79,8 +77,6 @@ const (
 	stagingIndex = "index"
 	headIndex    = "lump-head-index"
 	anchorIndex  = "lump-anchor-index"
-	// unseenIndex is made anew for each use.
-	unseenIndex = "lump-unseen-index"
 )
 
 // New returns a worktree's files. It touches nothing.

@@ -101,7 +101,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 	for _, file := range changed {
 		delete(f.sinceAnchor, file)
 	}
-	return errors.Join(f.removeUnseenIgnored(ctx), f.baseline.Reread(changed))
+	return f.baseline.Reread(changed)
 }
 
 // ageAnchorIndex moves the time of the anchor's index past that of its files.
@@ -141,6 +141,10 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil
 	}
+	if f.setupMadeLeftOut() {
+		// Git is about to remove that file.
+		f.setup = nil
+	}
 	if err := f.sparse.writeTo(f.gitDir); err != nil {
 		return nil, err
 	}
@@ -159,9 +163,6 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	}
 	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
-		return nil, err
-	}
-	if err := f.noteUnseenIgnored(ctx); err != nil {
 		return nil, err
 	}
 	baseline, err := f.takeCleanBaseline(ctx, entries)
@@ -199,18 +200,17 @@ func (f *Files) takeOver(ctx context.Context) error {
 	return f.git.Unhide(ctx, slices.DeleteFunc(hidden, isMeantToBeHidden))
 }
 
-// listIndex returns the entries of the index, and notes its submodules.
+// listIndex returns the entries of the index that lie in the cone, and notes their submodules and the rest.
 func (f *Files) listIndex(ctx context.Context) ([]filescan.Entry, error) {
 	var entries []filescan.Entry
 	f.submodules = nil
-	f.unseenSubmodules = nil
+	f.leftOut = nil
 	isCheckedOut := f.sparse.tester()
 	err := f.git.Records(ctx, func(record []byte) {
-		entry := parseEntry(string(record))
+		line := string(record)
+		entry := parseEntry(line)
 		if !isCheckedOut(entry.Path) {
-			if entry.Submodule {
-				f.unseenSubmodules = append(f.unseenSubmodules, entry.Path)
-			}
+			f.leftOut = append(f.leftOut, leftOutEntry{record: line, path: entry.Path, isSubmodule: entry.Submodule})
 			return
 		}
 		entries = append(entries, entry)
@@ -232,7 +232,7 @@ func parseEntry(record string) filescan.Entry {
 
 // takeCleanBaseline removes what is neither the commit's, nor ignored, nor the setup's.
 func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry) (*filescan.Baseline, error) {
-	options := filescan.Options{Root: f.dir, Hash: f.hash, Ignored: f.ignored}
+	options := filescan.Options{Root: f.dir, Hash: f.hash, Ignored: f.ignoredByScan}
 	for {
 		baseline, others, err := filescan.Take(ctx, options, entries)
 		if err != nil {

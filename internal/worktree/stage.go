@@ -179,6 +179,9 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		return nil, err
 	}
 	e := editOf(changes)
+	if err := f.dropAsCommitted(ctx, e); err != nil {
+		return nil, err
+	}
 	if f.Steps != nil {
 		e.stepsErr = f.followSteps(ctx, e)
 	}
@@ -215,7 +218,7 @@ func (f *Files) followSteps(ctx context.Context, e *edit) error {
 		e.hidden, err = f.Steps.Git().HiddenPaths(ctx)
 	}
 	if changedSparse {
-		f.followSparse(ctx, e)
+		e.followSparse()
 	}
 	if err != nil || !staged {
 		return err
@@ -229,7 +232,7 @@ func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
 	if !f.Steps.ChangedExcludes() {
 		return nil
 	}
-	excluded, err := f.Steps.Git().Ignored(ctx, slices.Concat(e.created, e.repositories))
+	excluded, err := f.Steps.Git().Ignored(ctx, slices.DeleteFunc(slices.Concat(e.created, e.repositories), f.leftOut.meets))
 	if len(excluded) > 0 {
 		e.add = without(e.add, excluded)
 		e.repositories = without(e.repositories, excluded)
@@ -238,11 +241,9 @@ func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
 	return err
 }
 
-// followSparse keeps the files that are gone only because a step narrowed its own sparse
-// checkout, and adds its edits to ignored files that it has widened that to.
-func (f *Files) followSparse(ctx context.Context, e *edit) {
+// followSparse keeps the files that are gone only because a step narrowed its own sparse checkout.
+func (e *edit) followSparse() {
 	e.remove = without(e.remove, e.hidden)
-	e.force(f.changedUnseenIgnored(ctx))
 	e.isIrregular = true
 }
 
