@@ -14,7 +14,6 @@ import (
 	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/words"
-	"github.com/lump/lump/internal/worktree"
 )
 
 // sandboxMark is a file in the git folder of a worktree that is for sandboxes. Ignored
@@ -48,7 +47,7 @@ func (p *Pool) startSandbox(ctx context.Context, dir, gitDir string) (*sandbox.S
 	place := sandbox.Workspace{
 		Dir:    dir,
 		Caches: filepath.Join(p.dir, cachesFolder),
-		Write:  []string{steps, filepath.Join(gitDir, worktree.ClonesFolder)},
+		Write:  []string{steps, filepath.Join(gitDir, stepgit.ClonesFolder)},
 		Read:   append(objects, filepath.Join(r.commonDir, "hooks"), r.lfsStorage()),
 		Hide:   append([]string{r.commonDir}, template.CredentialFiles()...),
 		Env:    stepgit.SandboxEnv(steps),

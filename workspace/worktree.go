@@ -189,6 +189,8 @@ func pointAt(dir, gitDir string) error {
 func (s *worktreeSite) close() {
 	if w := s.space; w.Intact() && pointAt(w.dir, w.gitDir) == nil {
 		_ = os.RemoveAll(filepath.Join(w.gitDir, stepsFolder))
+		// Even an empty one would make `git worktree remove` ask for --force.
+		_ = os.Remove(filepath.Join(w.gitDir, stepgit.ClonesFolder))
 	}
 }
 
@@ -251,11 +253,11 @@ func (s *worktreeSite) newRepositories(context.Context) ([]string, error) {
 func (s *worktreeSite) asideFolder() string { return s.pool.dir }
 
 func (s *worktreeSite) changed(ctx context.Context, match func(string) bool) ([]string, error) {
-	return s.files.Changed(ctx, match)
+	return s.files.Changed(ctx, s.space.submodules, match)
 }
 
 func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]string, error) {
-	paths, err := s.files.Changed(ctx, match)
+	paths, err := s.files.Changed(ctx, nil, match)
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}

@@ -102,18 +102,34 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 			return nil, err
 		}
 	}
-	var links []string
-	for _, path := range slices.Concat(s.paths, repositories) {
-		head := states[path].head
-		if head == "" || head == s.before[path].head {
-			continue
-		}
-		if !s.isPublished(ctx, path, head) {
+	links := s.moved(states, repositories)
+	for _, path := range links {
+		if head := states[path].head; !s.isPublished(ctx, path, head) {
 			return nil, fmt.Errorf("a step moved the submodule %s to %.10s, which its remote does not have, so no one could check the branch out; have the step push that commit, or run a lump in that submodule's own repository", path, head)
 		}
-		links = append(links, path)
 	}
 	return links, nil
+}
+
+// Moved is Links without its checks, for those that match.
+func (s *Submodules) Moved(ctx context.Context, repositories []string, match func(path string) bool) []string {
+	states := map[string]submodule{}
+	for _, path := range slices.Concat(s.paths, repositories) {
+		if !match(path) {
+			continue
+		}
+		if state := s.read(ctx, path); state.hasCommit() {
+			states[path] = state
+		}
+	}
+	return s.moved(states, repositories)
+}
+
+func (s *Submodules) moved(states map[string]submodule, repositories []string) []string {
+	return slices.DeleteFunc(slices.Concat(s.paths, repositories), func(path string) bool {
+		head := states[path].head
+		return head == "" || head == s.before[path].head
+	})
 }
 
 // checkFiles refuses new edits in a submodule.

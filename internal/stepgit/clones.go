@@ -127,9 +127,6 @@ func partsOfStore(root *os.Root, store string) []string {
 	return append(loose, packs...)
 }
 
-// IsEmpty reports whether there are no clones.
-func (c *Clones) IsEmpty() bool { return len(c.entries) == 0 }
-
 // Restore puts the clones in dir back as they were. It removes those that are new, and
 // those that may have lost objects, since their refs could no longer be put back.
 func (c *Clones) Restore(dir string) error {

@@ -21,8 +21,6 @@ type Folder struct {
 	git git.Runner
 	// fresh is what it starts from, and kept what takes its place after a workspace's setup.
 	fresh, kept *Template
-	// keptClones are the submodules that the setup cloned itself. They go with kept.
-	keptClones *Clones
 
 	// written has each file as Renew left it.
 	written map[string]writtenFile
@@ -46,13 +44,14 @@ type Start struct {
 }
 
 const (
-	indexFile    = "index"
-	sparseFile   = "info/sparse-checkout"
-	clonesFolder = "modules"
+	indexFile  = "index"
+	sparseFile = "info/sparse-checkout"
+	// ClonesFolder is where a git folder keeps those of its submodules.
+	ClonesFolder = "modules"
 )
 
 // bulky are the parts that a setup may have downloaded. They are too large to keep in a Template.
-var bulky = []string{"objects", "lfs", clonesFolder}
+var bulky = []string{"objects", "lfs"}
 
 // NewFolder returns the folder at dir for the files in workTree. It writes nothing.
 func NewFolder(g git.Runner, dir, workTree string, template *Template) *Folder {
@@ -91,7 +90,7 @@ func (f *Folder) Renew(start Start) error {
 			}
 		}
 	}
-	if err := f.restoreClones(); err != nil {
+	if err := f.linkClones(); err != nil {
 		return err
 	}
 	if err := git.CopyIndex(start.Index, f.path(indexFile)); err != nil {
@@ -100,11 +99,18 @@ func (f *Folder) Renew(start Start) error {
 	return f.noteWritten(indexFile, file{})
 }
 
-func (f *Folder) restoreClones() error {
-	if f.kept == nil {
+// linkClones lets git find the clones of the submodules, which lie beside the folder and outlast it.
+// With submodule.recurse, even `git reset --hard` looks for them here.
+func (f *Folder) linkClones() error {
+	const target = "../" + ClonesFolder
+	link := f.path(ClonesFolder)
+	if err := os.MkdirAll(filepath.Join(f.dir, target), 0o777); err != nil {
+		return err
+	}
+	if now, _ := os.Readlink(link); now == target {
 		return nil
 	}
-	return f.keptClones.Restore(f.path(clonesFolder))
+	return errors.Join(os.RemoveAll(link), os.Symlink(target, link))
 }
 
 func (f *Folder) wantedFiles(start Start) map[string]file {
@@ -145,7 +151,7 @@ func (f *Folder) removeUnwanted(folder string, wanted map[string]file, intact ma
 			intact[name] = f.written[name]
 		case entry.IsDir() && hasFileBelow(wanted, name):
 			err = errors.Join(err, f.removeUnwanted(name, wanted, intact))
-		case !isWanted && f.kept != nil && isBulky(name):
+		case name == ClonesFolder, !isWanted && f.kept != nil && isBulky(name):
 		default:
 			err = errors.Join(err, os.RemoveAll(f.path(name)))
 		}
@@ -222,7 +228,7 @@ func (f *Folder) Keep(ctx context.Context) error {
 	if f.fresh.forSandbox {
 		folder = root.FS()
 	}
-	if err := kept.addFiles(folder, ".", append([]string{"HEAD", indexFile, "logs"}, bulky...)...); err != nil {
+	if err := kept.addFiles(folder, ".", append([]string{"HEAD", indexFile, "logs", ClonesFolder}, bulky...)...); err != nil {
 		return err
 	}
 	if f.refsMoved() {
@@ -231,10 +237,6 @@ func (f *Folder) Keep(ctx context.Context) error {
 			return err
 		}
 		kept.tips = slices.AppendSeq(slices.Clone(kept.tips), maps.Values(refs))
-	}
-	f.keptClones, err = ReadClones(f.path(clonesFolder))
-	if err != nil {
-		return err
 	}
 	f.kept = kept
 	return nil
@@ -255,12 +257,4 @@ func (f *Folder) ChangedSparse() bool {
 func (f *Folder) ChangedExcludes() bool {
 	const excludes = "info/exclude"
 	return !f.isAsWritten(excludes) || f.template().files[excludes] != f.fresh.files[excludes]
-}
-
-// DropClones removes the submodules that steps have cloned into the folder, and
-// reports whether there were any.
-func (f *Folder) DropClones() bool {
-	clones := f.path(clonesFolder)
-	_, err := os.Lstat(clones)
-	return err == nil && os.RemoveAll(clones) == nil
 }

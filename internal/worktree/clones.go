@@ -13,9 +13,6 @@ import (
 	"github.com/lump/lump/internal/stepgit"
 )
 
-// ClonesFolder is where a worktree's git folder keeps those of its submodules.
-const ClonesFolder = "modules"
-
 // savedClones is the file in the git folder that has the clones as a reset left them, for the next run.
 const savedClones = "lump-clones"
 
@@ -25,6 +22,9 @@ type submoduleState struct {
 	clones *stepgit.Clones
 	files  *audit.Submodules
 }
+
+// clonesFolder has the git folders of the submodules, whether lump or a step has cloned them.
+func (f *Files) clonesFolder() string { return filepath.Join(f.gitDir, stepgit.ClonesFolder) }
 
 // wantedSubmodules returns how each context must find them.
 func (f *Files) wantedSubmodules() submoduleState {
@@ -43,7 +43,7 @@ func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
 	wanted := f.wantedSubmodules()
 	// The clones come first, since a step's settings or index could hide its edits.
 	if wanted.clones != nil {
-		if err := wanted.clones.Restore(filepath.Join(f.gitDir, ClonesFolder)); err != nil {
+		if err := wanted.clones.Restore(f.clonesFolder()); err != nil {
 			return false, fmt.Errorf("put back the git folders of the submodules: %w", err)
 		}
 	}
@@ -54,7 +54,7 @@ func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
 	if len(emptied) > 0 {
 		f.anchor = ""
 	}
-	if slices.ContainsFunc(emptied, f.wasCheckedOut) {
+	if slices.ContainsFunc(emptied, f.isGivenToSteps) {
 		f.checkedOut = nil
 		// The setup may have built something in there.
 		f.setup = nil
@@ -62,8 +62,8 @@ func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
 	return len(emptied) == 0 && err == nil, err
 }
 
-// wasCheckedOut reports whether a submodule was there before the context.
-func (f *Files) wasCheckedOut(submodule string) bool {
+// isGivenToSteps reports whether lump or the setup checks a submodule out, and not a step.
+func (f *Files) isGivenToSteps(submodule string) bool {
 	_, bySetup := f.setup[submodule]
 	return bySetup || !f.leftOut.has(submodule)
 }
@@ -84,10 +84,6 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 		return nil, nil
 	}
 	f.setup = nil
-	if f.Steps != nil {
-		// What that setup cloned goes with it, so no submodule may go on using such a clone.
-		f.Steps.DropClones()
-	}
 	saved := filepath.Join(f.gitDir, savedClones)
 	if f.afterReset.files == nil {
 		// Without that file, the clones are taken as they are.
@@ -103,18 +99,14 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 	if err != nil {
 		return nil, err
 	}
-	hadClones := f.afterReset.clones != nil && !f.afterReset.clones.IsEmpty()
 	if f.afterReset, err = f.readSubmodules(ctx); err != nil {
 		return nil, err
 	}
 	f.checkedOut = links
-	if hadClones || !f.afterReset.clones.IsEmpty() {
-		err = f.afterReset.clones.Save(saved)
-	}
-	return warnings, err
+	return warnings, f.afterReset.clones.Save(saved)
 }
 
-// removeLeftOutSubmodules removes those that an earlier cone had, which git leaves in place.
+// removeLeftOutSubmodules removes those outside the cone that are checked out, which git leaves in place.
 func (f *Files) removeLeftOutSubmodules() (err error) {
 	for _, path := range f.leftOut.submodules() {
 		if filescan.IsPlainFolder(f.dir, path) {
@@ -125,7 +117,7 @@ func (f *Files) removeLeftOutSubmodules() (err error) {
 }
 
 func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
-	clones, err := stepgit.ReadClones(filepath.Join(f.gitDir, ClonesFolder))
+	clones, err := stepgit.ReadClones(f.clonesFolder())
 	if err != nil {
 		return submoduleState{}, fmt.Errorf("read the git folders of the submodules: %w", err)
 	}

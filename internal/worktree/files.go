@@ -71,6 +71,8 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
+	// ignoredSinceSetup has the ignored paths that are later than that work, and so no part of it.
+	ignoredSinceSetup map[string]bool
 }
 
 const (
@@ -140,6 +142,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
+	f.ignoredSinceSetup = map[string]bool{}
 	f.afterSetup, err = f.readSubmodules(ctx)
 	return errors.Join(err, f.accept(changes, false))
 }
@@ -194,10 +197,25 @@ func (f *Files) noteSetupTouched(e *edit) {
 	for _, path := range slices.Concat(e.add, e.remove) {
 		delete(f.setup, path)
 	}
+	f.noteIgnored(e.changes)
 	for _, change := range e.changes {
 		_, wasSetups := f.setup[change.Path]
 		// With other ignore rules, the next reset may remove files that the setup made.
 		if wasSetups && isFile(change) || filescan.IsIgnoreFile(change.Path) {
+			f.setup = nil
+		}
+	}
+}
+
+// noteIgnored drops the setup if ignored files that it had left are gone, as after a step's
+// `git clean -x`. The next context may need them.
+func (f *Files) noteIgnored(changes []filescan.Change) {
+	for _, change := range changes {
+		switch {
+		case f.setup == nil:
+		case change.Is == filescan.Ignored && change.Was == filescan.Absent:
+			f.ignoredSinceSetup[change.Path] = true
+		case change.Was == filescan.Ignored && change.Is == filescan.Absent && !f.ignoredSinceSetup[change.Path]:
 			f.setup = nil
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // leftOut is what a commit has outside the cone, in order of path.
@@ -110,14 +112,25 @@ func (f *Files) asCommitted(ctx context.Context, created []string) ([]string, er
 	if err != nil || len(modified) == 0 {
 		return files, err
 	}
-	// Git also takes for modified a file that it has just written, if it would convert that on the
-	// way back. One that it cannot write, as when a filter fails, stays among the modified.
+	// Git also takes for modified a file that it has just written, if it would convert that on the way
+	// back. In an empty folder it goes by the commit's attributes, whatever a step has done to those.
 	copies := filepath.Join(scratch, "files")
-	_ = g.WithPaths(modified).Run(ctx, "checkout-index", "--prefix="+copies+"/", "-z", "--stdin")
+	if err := os.Mkdir(copies, 0o777); err != nil {
+		return nil, err
+	}
+	g = f.gitWithAllAttributes().In(copies).WithEnv("GIT_INDEX_FILE="+f.HeadIndex(), "GIT_WORK_TREE="+copies)
+	// A file that it cannot write, as when a filter fails, stays among the modified.
+	_ = g.WithPaths(modified).Run(ctx, "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin")
 	modified = slices.DeleteFunc(modified, func(file string) bool {
 		return isSameFile(filepath.Join(f.dir, file), filepath.Join(copies, file))
 	})
 	return without(files, modified), nil
+}
+
+// gitWithAllAttributes also heeds a .gitattributes that lies outside the cone. In cone mode
+// older versions of git do not, and would store a file without its filter.
+func (f *Files) gitWithAllAttributes() git.Runner {
+	return f.git.WithConfig("core.sparseCheckoutCone=false")
 }
 
 // isSameFile reports whether two ordinary files have the same bytes, and the same mode for git.

@@ -31,10 +31,6 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 			return nil, err
 		}
 	}
-	if f.setup == nil && f.Steps != nil && f.Steps.DropClones() {
-		f.anchor = ""
-		f.checkedOut = nil
-	}
 	f.staged = nil
 	f.head = to
 	if to == f.anchor && f.backToAnchor(ctx) == nil {
@@ -50,6 +46,7 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	f.noteIgnored(changes)
 	for _, change := range changes {
 		if _, wasSetups := f.setup[change.Path]; wasSetups {
 			f.setup = nil

@@ -25,7 +25,7 @@ func (f *Files) resetSubmodules(ctx context.Context, links []filescan.Entry) (wa
 	if !slices.ContainsFunc(links, func(e filescan.Entry) bool { return f.resetInside(ctx, e) != nil }) {
 		return nil, nil
 	}
-	clones, err := os.OpenRoot(filepath.Join(f.gitDir, ClonesFolder))
+	clones, err := os.OpenRoot(f.clonesFolder())
 	if err != nil {
 		return nil, err
 	}

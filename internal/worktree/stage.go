@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 )
 
@@ -105,7 +106,7 @@ func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
 		}
 	}
 	if len(e.add) > 0 {
-		if err := f.git.WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+		if err := f.gitWithAllAttributes().WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
 			return Staged{}, err
 		}
 	}
@@ -292,15 +293,18 @@ func without(paths, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return isUnwanted[path] })
 }
 
-// Changed returns the paths whose content differs from the commit, of those that
-// match. It leaves out what Stage would.
-func (f *Files) Changed(ctx context.Context, match func(path string) bool) ([]string, error) {
+// Changed returns those of the paths that a Stage would change which match. Without
+// submodules, it leaves out the moves of those, which Restore cannot undo.
+func (f *Files) Changed(ctx context.Context, submodules *audit.Submodules, match func(path string) bool) ([]string, error) {
 	e, err := f.readEdit(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if e.stepsErr != nil {
 		return nil, e.stepsErr
+	}
+	if submodules != nil {
+		e.force(submodules.Moved(ctx, e.repositories, match))
 	}
 	if !slices.ContainsFunc(slices.Concat(e.add, e.remove), match) {
 		return nil, nil

@@ -16,7 +16,7 @@ func (f *Files) updateSubmodules(ctx context.Context) (warnings []string) {
 		return nil
 	}
 	for _, path := range f.submodules {
-		// One that a step cloned has lost its git folder, which was the steps' own.
+		// One that a step cloned has lost its git folder since.
 		err := f.checkOutSubmodules(ctx, []string{path})
 		if err != nil && os.RemoveAll(filepath.Join(f.dir, path)) == nil {
 			err = f.checkOutSubmodules(ctx, []string{path})
@@ -83,7 +83,7 @@ func (f *Files) dropClone(ctx context.Context, path string) bool {
 	if !isDeclared {
 		return false
 	}
-	clones, err := os.OpenRoot(filepath.Join(f.gitDir, ClonesFolder))
+	clones, err := os.OpenRoot(f.clonesFolder())
 	if err != nil {
 		return false
 	}

@@ -48,6 +48,11 @@ func (f *Files) checkUnseen(ctx context.Context, writer string, e *edit) error {
 	for _, file := range e.created {
 		unseen = slices.AppendSeq(unseen, f.leftOut.around(file))
 	}
+	for _, repository := range e.repositories {
+		if entry, _ := f.leftOut.find(repository); !entry.isSubmodule {
+			unseen = slices.AppendSeq(unseen, f.leftOut.around(repository))
+		}
+	}
 	slices.Sort(unseen)
 	if unseen = slices.DeleteFunc(slices.Compact(unseen), visible.tester()); len(unseen) > 0 {
 		return fmt.Errorf(`%s wrote over %s, which the commit has but "sparse" left out of the workspace; add its folder to "sparse"`, writer, words.Few(unseen))
@@ -77,8 +82,8 @@ func (f *Files) stepsCone(ctx context.Context) Cone {
 	return cone
 }
 
-// ignoredByScan is ignored for a pass over the files. Git ignores nothing that the commit
-// has, so the pass must reach those paths outside the cone too.
+// ignoredByScan returns those of the paths that a pass over the files is to skip. Git ignores
+// nothing that the commit has, so the pass must reach such paths outside the cone too.
 func (f *Files) ignoredByScan(ctx context.Context, paths []string) ([]string, error) {
 	return f.ignored(ctx, slices.DeleteFunc(slices.Clone(paths), f.leftOut.meets))
 }
@@ -113,8 +118,8 @@ func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 	return fmt.Errorf(`a step staged or committed %s, which git then took out of the workspace; add its folder to "sparse"`, words.Few(gone))
 }
 
-// checkUnseenDeleted refuses the deletion of a file outside the cone. It is not followed, because
-// git removes such files by itself, and a damaged index shows them all as deleted.
+// checkUnseenDeleted refuses the deletion of a file outside the cone. It is not followed, because a
+// damaged index shows all such files as deleted. Those that the steps' git hides, it may have removed by itself.
 func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) (err error) {
 	if len(f.sparse) == 0 {
 		return nil
@@ -125,11 +130,13 @@ func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) (err error) {
 	}
 	for _, change := range e.changes {
 		_, bySetup := f.setup[change.Path]
-		if bySetup && change.Is == filescan.Absent && change.Was != filescan.Folder && f.leftOut.has(change.Path) && !slices.Contains(deleted, change.Path) {
+		if bySetup && change.Is == filescan.Absent && change.Was != filescan.Folder && f.leftOut.has(change.Path) {
 			deleted = append(deleted, change.Path)
 		}
 	}
-	deleted = without(slices.DeleteFunc(deleted, f.sparse.tester()), slices.Concat(e.add, e.remove, e.repositories))
+	slices.Sort(deleted)
+	deleted = slices.Compact(deleted)
+	deleted = without(slices.DeleteFunc(deleted, f.sparse.tester()), slices.Concat(e.add, e.remove, e.repositories, e.hidden))
 	if len(deleted) > 0 {
 		return fmt.Errorf(`a step deleted %s, which "sparse" left out of the workspace; add its folder to "sparse"`, words.Few(deleted))
 	}
