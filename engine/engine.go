@@ -189,16 +189,23 @@ func (e *Engine) warnf(format string, args ...any) {
 // clears up after a holder that crashed.
 func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
 	lock, err := e.repo.LockLump(e.lump.Name, shard, doing)
+	if err != nil || !lock.Crashed {
+		return lock, err
+	}
+	if err := e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lock, nil
+}
+
+// lockBranches is lock for a command that may move or push the lump's branches.
+func (e *Engine) lockBranches(ctx context.Context, shard, doing string) (*workspace.Lock, error) {
+	lock, err := e.lock(ctx, shard, doing)
 	if err != nil {
 		return nil, err
 	}
-	if lock.Crashed {
-		err = e.repo.RemoveStaleLocks(ctx, e.remote, e.lump.BranchPrefix)
-	}
-	if err == nil {
-		err = e.recoverBranches(ctx, shard != "", doing)
-	}
-	if err != nil {
+	if err := e.recoverBranches(ctx, doing); err != nil {
 		lock.Release()
 		return nil, err
 	}
@@ -207,7 +214,7 @@ func (e *Engine) lock(ctx context.Context, shard, doing string) (*workspace.Lock
 
 // withLock runs change under the lump's lock, on a fresh snapshot.
 func (e *Engine) withLock(ctx context.Context, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
-	lock, err := e.lock(ctx, "", "lump "+verb+" "+e.lump.Name)
+	lock, err := e.lockBranches(ctx, "", "lump "+verb+" "+e.lump.Name)
 	if err != nil {
 		return nil, err
 	}

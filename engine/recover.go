@@ -55,19 +55,8 @@ func (e *Engine) recoverAndWarn(ctx context.Context, checkout *workspace.Repo) e
 
 // recoverBranches takes off the lump's branches what a run that was cut off had not
 // checked, in whichever checkout that was. The caller holds the lock of the lump or of a shard.
-func (e *Engine) recoverBranches(ctx context.Context, isShard bool, doing string) error {
-	err := e.repo.Lenders(ctx, e.lump.Name, func(checkout *workspace.Repo) error {
-		lock, err := checkout.LockCheckout(ctx, true, doing)
-		if _, isHeld := errors.AsType[*workspace.HeldError](err); isHeld && isShard {
-			// Another shard is at work there.
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		defer lock.Release()
-		return e.recoverAndWarn(ctx, checkout)
-	})
+func (e *Engine) recoverBranches(ctx context.Context, doing string) error {
+	err := e.repo.VisitStopped(ctx, e.lump.Name, doing, func(checkout *workspace.Repo) error { return e.recoverAndWarn(ctx, checkout) })
 	if err != nil {
 		return err
 	}

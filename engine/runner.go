@@ -44,7 +44,7 @@ func (e *Engine) openRunner(ctx context.Context, opts RunOptions, shard, doing s
 		team: cmp.Or(e.opts.Team, NewTeam(e.lump.Jobs)),
 		ask:  opts.MayStart,
 	}
-	lock, err := e.lock(ctx, shard, doing)
+	lock, err := e.lockBranches(ctx, shard, doing)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -128,7 +129,7 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 
 // describeStart returns a record of the checkout's branch, index and submodules as they are now.
 func (w *Workspace) describeStart(ctx context.Context) (checkoutRecord, error) {
-	record := checkoutRecord{Format: checkoutRecordFormat, Origin: w.head.ID}
+	record := checkoutRecord{Format: checkoutRecordFormat, Process: proc.ID(), Origin: w.head.ID}
 	branch, err := w.repo.CurrentBranch(ctx)
 	if err != nil {
 		return record, err
@@ -237,6 +238,26 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	return s.moveSubmodules(ctx, from)
 }
 
+// switchHome goes back to the user's branch, or only to its commit if another worktree has taken
+// that branch. A commit there would otherwise show here as a staged change that undoes it.
+func (s *checkoutSite) switchHome(ctx context.Context, to Commit) error {
+	w := s.space
+	record := w.checkout.record
+	current, err := w.repo.CurrentBranch(ctx)
+	if err != nil {
+		return err
+	}
+	name := strings.TrimPrefix(record.OriginRef, headsPrefix)
+	isTaken := record.Ref != record.OriginRef && name != "" && name != current && w.repo.CheckedOut(name)
+	if !isTaken {
+		return s.switchTo(ctx, record.OriginRef, to)
+	}
+	if err := s.switchTo(ctx, "", to); err != nil {
+		return err
+	}
+	return s.report(nil, fmt.Sprintf("another worktree has %s checked out by now, so this checkout is left on no branch", name))
+}
+
 // Close gives the checkout back to the user, without what was not committed.
 func (w *Workspace) Close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
@@ -264,7 +285,7 @@ func (w *Workspace) Close(ctx context.Context) error {
 		}
 	}
 	if switches {
-		if err := site.switchTo(ctx, record.OriginRef, to); err != nil {
+		if err := site.switchHome(ctx, to); err != nil {
 			return fmt.Errorf("restore the checkout: %w\nthe next lump run tries again", err)
 		}
 	}

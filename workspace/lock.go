@@ -37,6 +37,8 @@ type holder struct {
 	Path string `json:"path"`
 }
 
+func (h holder) isGone() bool { return h.PID != 0 && syscall.Kill(h.PID, 0) == syscall.ESRCH }
+
 // HeldError is a refusal because another process holds a lock.
 type HeldError struct {
 	what   string
@@ -97,13 +99,20 @@ func (r *Repo) CheckLump(lump string) error {
 // with other readers to see it hold still.
 func (r *Repo) LockCheckout(ctx context.Context, alone bool, doing string) (*Lock, error) {
 	what := "the checkout " + r.root
-	path := filepath.Join(r.gitDir, "lump", "locks", "checkout")
+	path := checkoutLockPath(r.gitDir)
 	if !alone {
 		file, err := tryLock(path, syscall.LOCK_SH, what)
 		return &Lock{files: []*os.File{file}}, err
 	}
 	return acquireAfterReaders(ctx, path, what, doing)
 }
+
+func checkoutLockPath(gitDir string) string {
+	return filepath.Join(gitDir, "lump", "locks", "checkout")
+}
+
+// lockPatience is how long to wait for a holder that needs a lock only briefly.
+const lockPatience = 10 * time.Second
 
 // acquireAfterReaders is acquire for a lock that others may be sharing. They keep
 // it only for a moment, so it waits for them. A lock whose file names no holder is
@@ -113,7 +122,7 @@ func acquireAfterReaders(ctx context.Context, path, what, doing string) (*Lock, 
 		lock, err := acquire(path, what, doing)
 		held, ok := errors.AsType[*HeldError](err)
 		heldByReaders := ok && held.holder.PID == 0
-		if !heldByReaders || ctx.Err() != nil || time.Since(start) > 10*time.Second {
+		if !heldByReaders || ctx.Err() != nil || time.Since(start) > lockPatience {
 			return lock, err
 		}
 	}
@@ -209,8 +218,7 @@ func tryLock(path string, how int, what string) (*os.File, error) {
 		last := readHolder(file)
 		// If the holder was killed just after a fork, its child keeps the lock until
 		// it calls exec. That takes a moment, so wait when the holder is gone.
-		holderIsGone := last.PID != 0 && syscall.Kill(last.PID, 0) == syscall.ESRCH
-		if holderIsGone && try < 50 {
+		if last.isGone() && try < 50 {
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}

@@ -26,6 +26,8 @@ const (
 type checkoutRecord struct {
 	Format int    `json:"format"`
 	Lump   string `json:"lump"`
+	// Process is the run's, as in the checkout's lock.
+	Process string `json:"process,omitempty"`
 	// Stay is set if the run commits on the user's branch.
 	Stay bool `json:"stay"`
 	// OriginRef is the user's branch, or "" if HEAD was detached at Origin.

@@ -35,7 +35,7 @@ func (w *Workspace) judgeStoppedBranches(ctx context.Context, userMovedOn bool) 
 		return s, err
 	}
 	if s.head.ID != own.Was {
-		// Reclaim asks the user about those commits.
+		// The lent ref must outlast this recovery, for Reclaim to ask the user about those commits.
 		delete(w.checkout.lent, w.lentRef(lentOwn, record.Ref))
 	}
 	if err := w.judgeStoppedHome(ctx, userMovedOn); errors.Is(err, ErrMoved) {

@@ -18,6 +18,8 @@ type Branch struct {
 	Was string
 	// StepAction and Trace are those of RefOptions.
 	StepAction, Trace string
+	// TraceIsLost is set if nothing says which commands the steps ran.
+	TraceIsLost bool
 	// IsHome is set if the user is on it, or will be again. Submodule is the path of its repository, or "".
 	IsHome    bool
 	Submodule string
@@ -62,7 +64,7 @@ func (b Branch) before(ctx context.Context, latest []move) string {
 // since. With "" it says who deleted it.
 func (b Branch) MoversTo(ctx context.Context, commit string) Movers {
 	by := b.loggedMoversTo(ctx, commit)
-	if !by.Unknown {
+	if !by.Unknown || b.TraceIsLost {
 		return by
 	}
 	trace := readTrace(b.Trace)
