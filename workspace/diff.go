@@ -8,11 +8,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // Diff writes a patch, fit for git apply, from one commit or tree to another.
 func (r *Repo) Diff(ctx context.Context, out io.Writer, from, to string) error {
-	return r.git.CopyTo(ctx, out, "diff-tree", "-r", "-p", "--binary", "--end-of-options", from, to)
+	return r.git.CopyTo(ctx, out, "diff-tree", "-r", "-p", "--binary", git.AllSubmodules, "--end-of-options", from, to)
 }
 
 // Show writes the change of each commit, for reading, to that commit's writer. It
@@ -49,5 +51,5 @@ func (r *Repo) Show(ctx context.Context, commits map[string]io.Writer) error {
 			}
 			atLineStart = err == nil
 		}
-	}, "diff-tree", "--stdin", "-r", "-p", "--format=%x00%H")
+	}, "diff-tree", "--stdin", "-r", "-p", git.AllSubmodules, "--format=%x00%H")
 }

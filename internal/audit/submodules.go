@@ -102,7 +102,7 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 			return nil, err
 		}
 	}
-	links := s.moved(states, repositories)
+	links := s.atNewCommits(states, repositories)
 	for _, path := range links {
 		if head := states[path].head; !s.isPublished(ctx, path, head) {
 			return nil, fmt.Errorf("a step moved the submodule %s to %.10s, which its remote does not have, so no one could check the branch out; have the step push that commit, or run a lump in that submodule's own repository", path, head)
@@ -111,7 +111,7 @@ func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string
 	return links, nil
 }
 
-// Moved is Links without its checks, for those that match.
+// Moved returns the submodules that the steps moved or added, of those that match. Unlike Links, it refuses none.
 func (s *Submodules) Moved(ctx context.Context, repositories []string, match func(path string) bool) []string {
 	states := map[string]submodule{}
 	for _, path := range slices.Concat(s.paths, repositories) {
@@ -122,10 +122,10 @@ func (s *Submodules) Moved(ctx context.Context, repositories []string, match fun
 			states[path] = state
 		}
 	}
-	return s.moved(states, repositories)
+	return s.atNewCommits(states, repositories)
 }
 
-func (s *Submodules) moved(states map[string]submodule, repositories []string) []string {
+func (s *Submodules) atNewCommits(states map[string]submodule, repositories []string) []string {
 	return slices.DeleteFunc(slices.Concat(s.paths, repositories), func(path string) bool {
 		head := states[path].head
 		return head == "" || head == s.before[path].head

@@ -136,12 +136,12 @@ func (g Runner) checkIgnore(ctx context.Context, paths []string, flags ...string
 
 // ChangedPaths returns the paths that differ between two commits or trees. A rename is two paths.
 func (g Runner) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
-	return g.List(ctx, "diff-tree", "-r", "--name-only", "--no-renames", "-z", "--end-of-options", from, to)
+	return g.List(ctx, "diff-tree", AllSubmodules, "-r", "--name-only", "--no-renames", "-z", "--end-of-options", from, to)
 }
 
 // StagedPaths returns the paths in which the index differs from a commit. options are those of diff-index.
 func (g Runner) StagedPaths(ctx context.Context, commit string, options ...string) ([]string, error) {
-	args := []string{"diff-index", "--cached", "--name-only", "--no-renames", "-z"}
+	args := []string{"diff-index", "--cached", AllSubmodules, "--name-only", "--no-renames", "-z"}
 	return g.List(ctx, slices.Concat(args, options, []string{commit, "--"})...)
 }
 

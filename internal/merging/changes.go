@@ -53,13 +53,13 @@ func (m *Merger) Changes(ctx context.Context, spans ...Span) ([][]Change, error)
 		case lastOfChange:
 			all[len(all)-1] = append(all[len(all)-1], change)
 		}
-	}, "diff-tree", "--stdin", "--always", "-r", "-z", "--no-renames", "--no-abbrev")
+	}, "diff-tree", "--stdin", "--always", git.AllSubmodules, "-r", "-z", "--no-renames", "--no-abbrev")
 	return all, err
 }
 
 // Differences returns what differs between two trees.
 func (m *Merger) Differences(ctx context.Context, from, to string) ([]Change, error) {
-	return ListChanges(ctx, m.git, "diff-tree", from, to)
+	return ListChanges(ctx, m.git, "diff-tree", git.AllSubmodules, from, to)
 }
 
 // ListChanges returns what diff-tree, diff-index or diff-files finds. A rename is two changes.

@@ -92,7 +92,7 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 	if _, err := f.RenewSubmodules(ctx); err != nil {
 		return nil, err
 	}
-	if err := f.removeLeftOutSubmodules(); err != nil {
+	if err := errors.Join(f.removeLeftOutSubmodules(), f.dropStaleClones(ctx)); err != nil {
 		return nil, err
 	}
 	warnings, err = f.resetSubmodules(ctx, links)

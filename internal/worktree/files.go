@@ -71,7 +71,7 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
-	// ignoredSinceSetup has the ignored paths that are later than that work, and so no part of it.
+	// ignoredSinceSetup has the ignored paths that are later than that work. Any other may be part of it.
 	ignoredSinceSetup map[string]bool
 }
 

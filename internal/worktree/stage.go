@@ -14,6 +14,7 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/git"
 )
 
 // ErrVanished is the cause of a failure to read a worktree that someone has deleted.
@@ -249,11 +250,11 @@ func (e *edit) followSparse() {
 }
 
 // followIndex carries over three things that a step can do only through the index:
-// `git add --force` of an ignored file that it wrote, `git rm --cached` of a file that
+// `git add --force` of an ignored file or submodule that it made, `git rm --cached` of a file that
 // is now ignored, and `git add --renormalize` after a change to .gitattributes. The
 // content always comes from the files.
 func (f *Files) followIndex(ctx context.Context, e *edit) error {
-	fields, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-status", "--no-renames", "--ignore-submodules", "-z", f.head, "--")
+	fields, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-status", "--no-renames", git.AllSubmodules, "-z", f.head, "--")
 	if err != nil {
 		return fmt.Errorf("read what the steps staged: %w", err)
 	}
@@ -262,6 +263,12 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 		statusOf[change[1]] = change[0]
 	}
 	staged := without(slices.Sorted(maps.Keys(statusOf)), slices.Concat(e.add, e.remove))
+	for _, path := range without(staged, e.repositories) {
+		if _, isSetups := f.setup[path]; statusOf[path] == "A" && !isSetups && isRepository(f.dir, path) {
+			e.repositories = append(e.repositories, path)
+			e.isIrregular = true
+		}
+	}
 	staged = slices.DeleteFunc(staged, func(path string) bool { return !filescan.IsPlainFile(f.dir, path) })
 	ignored, err := f.ignored(ctx, staged)
 	if err != nil {
@@ -283,6 +290,10 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 	e.add = append(e.add, forced...)
 	e.isIrregular = e.isIrregular || len(forced) > 0
 	return nil
+}
+
+func isRepository(root, path string) bool {
+	return filescan.IsFileOrRepository(root, path) && !filescan.IsPlainFile(root, path)
 }
 
 func without(paths, unwanted []string) []string {

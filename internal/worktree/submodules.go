@@ -3,10 +3,15 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/stepgit"
 )
 
 // updateSubmodules checks out the commit's submodules, and returns a warning for
@@ -43,7 +48,8 @@ func (f *Files) checkOutSubmodules(ctx context.Context, paths []string) error {
 		}
 	}
 	// `submodule init` would make them active in the user's own checkout as well.
-	g := f.plainGit.WithConfig("submodule.active=.")
+	// With submodule.recurse, git would enter a nested one before it has cloned that.
+	g := f.plainGit.WithConfig("submodule.active=.", "submodule.recurse=false")
 	update := []string{"submodule", "--quiet", "update", "--recursive", "--force", "--checkout", "--"}
 	if err := g.Run(ctx, append(update, paths...)...); err != nil {
 		return err
@@ -92,4 +98,31 @@ func (f *Files) dropClone(ctx context.Context, path string) bool {
 		return false
 	}
 	return clones.RemoveAll(name) == nil && os.RemoveAll(filepath.Join(f.dir, path)) == nil
+}
+
+// dropStaleClones removes those that the commit has no name for. A step's `git submodule add`
+// would take such a clone for its own, whatever address it was given.
+func (f *Files) dropStaleClones(ctx context.Context) error {
+	if !filescan.IsPlainFolder(f.gitDir, stepgit.ClonesFolder) {
+		return nil
+	}
+	clones, err := os.OpenRoot(f.clonesFolder())
+	if err != nil {
+		return err
+	}
+	defer clones.Close()
+	names := f.plainGit.SubmoduleNames(ctx)
+	return fs.WalkDir(clones.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		leadsToOne := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, path+"/") })
+		if err != nil || path == "." || leadsToOne {
+			return err
+		}
+		if !slices.Contains(names, path) {
+			err = clones.RemoveAll(path)
+		}
+		if err == nil && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	})
 }

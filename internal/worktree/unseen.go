@@ -119,7 +119,8 @@ func (f *Files) checkSparsedOut(ctx context.Context, e *edit) error {
 }
 
 // checkUnseenDeleted refuses the deletion of a file outside the cone. It is not followed, because a
-// damaged index shows all such files as deleted. Those that the steps' git hides, it may have removed by itself.
+// damaged index shows all such files as deleted. A file that the steps' git
+// hides does not count, since git removes such files by itself.
 func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) (err error) {
 	if len(f.sparse) == 0 {
 		return nil
