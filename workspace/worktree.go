@@ -141,6 +141,9 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	env := steps.Env()
+	if s.files.HasSetup() && !loan.ForHooks {
+		maps.Copy(env, audit.TraceEnv(steps.Trace()))
+	}
 	if loan.ForHooks && w.sandbox == nil {
 		// Git LFS reads objects from the repository that a folder borrows from, but
 		// uploads only those in its own storage.
@@ -202,6 +205,10 @@ func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	steps := s.files.Steps
 	if steps == nil || !s.space.Intact() {
 		return nil, nil
+	}
+	if audit.MayWipeIgnored(steps.Trace()) {
+		// The next context may need what the setup had installed.
+		s.files.SpoilSetup()
 	}
 	moves, err := steps.Moves(ctx)
 	if moves == nil || err != nil {

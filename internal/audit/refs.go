@@ -50,9 +50,7 @@ func WatchRefs(ctx context.Context, options RefOptions) (*RefWatch, error) {
 }
 
 // Env returns what the steps' environment must have.
-func (w *RefWatch) Env() map[string]string {
-	return map[string]string{"GIT_TRACE2": w.options.Trace, "GIT_TRACE2_BRIEF": "true"}
-}
+func (w *RefWatch) Env() map[string]string { return TraceEnv(w.options.Trace) }
 
 // Home returns the commit that RefOptions.Home was at, or "".
 func (w *RefWatch) Home() string { return w.branches[w.options.Home] }

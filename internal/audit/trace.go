@@ -1,9 +1,10 @@
 package audit
 
 import (
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/plainfile"
 )
 
 // trace is the git commands that steps have run. Some, such as `git stash` and
@@ -14,9 +15,36 @@ type trace struct {
 	names []string
 }
 
-// readTrace reads the file of RefOptions.Trace. One that is missing has no commands.
+// TraceEnv returns the environment in which git lists its commands in a file.
+func TraceEnv(path string) map[string]string {
+	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
+}
+
+// MayWipeIgnored reports whether such a file lists a command that removes ignored files.
+func MayWipeIgnored(path string) bool {
+	return slices.ContainsFunc(readTrace(path).lines, func(line []string) bool {
+		switch commandOf(line) {
+		case "clean":
+			return hasOption(line, "xX") && !hasOption(line, "n") && !slices.Contains(line, "--dry-run")
+		case "stash":
+			return hasOption(line, "a") || slices.Contains(line, "--all")
+		case "sparse-checkout":
+			return !slices.Contains(line, "list")
+		}
+		return false
+	})
+}
+
+// hasOption reports whether a line has any of some one-letter options, alone or with others.
+func hasOption(line []string, letters string) bool {
+	return slices.ContainsFunc(line, func(word string) bool {
+		return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.ContainsAny(word, letters)
+	})
+}
+
+// readTrace reads the file of TraceEnv. One that is missing has no commands.
 func readTrace(path string) trace {
-	content, _ := os.ReadFile(path)
+	content, _ := plainfile.Read(path)
 	var t trace
 	for line := range strings.Lines(string(content)) {
 		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })

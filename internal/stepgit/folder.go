@@ -62,6 +62,9 @@ func NewFolder(g git.Runner, dir, workTree string, template *Template) *Folder {
 // Dir returns the folder's path.
 func (f *Folder) Dir() string { return f.dir }
 
+// Trace returns the path of a file for the steps' git to list its commands in. Renew removes it.
+func (f *Folder) Trace() string { return f.path("lump-trace") }
+
 // Git returns a runner that sees the repository as the steps left it.
 func (f *Folder) Git() git.Runner { return f.git }
 

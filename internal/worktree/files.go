@@ -71,8 +71,8 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
-	// ignoredSinceSetup has the ignored paths that are later than that work. Any other may be part of it.
-	ignoredSinceSetup map[string]bool
+	// isSetupSpoilt is set if the running context may have removed ignored files of that work.
+	isSetupSpoilt bool
 }
 
 const (
@@ -142,7 +142,6 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
-	f.ignoredSinceSetup = map[string]bool{}
 	f.afterSetup, err = f.readSubmodules(ctx)
 	return errors.Join(err, f.accept(changes, false))
 }
@@ -158,6 +157,16 @@ func (f *Files) HasSetup() bool { return f.setup != nil }
 
 // DropSetup lets the next Reset undo the work of the setup.
 func (f *Files) DropSetup() { f.setup = nil }
+
+// SpoilSetup is DropSetup for when the running context has ended, whose commit still needs the setup's edits.
+func (f *Files) SpoilSetup() { f.isSetupSpoilt = true }
+
+func (f *Files) dropSpoiltSetup() {
+	if f.isSetupSpoilt {
+		f.setup = nil
+	}
+	f.isSetupSpoilt = false
+}
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
 func (f *Files) SetupEdits() []string {
@@ -184,6 +193,7 @@ func (f *Files) Advance(commit string, exact bool) bool {
 	}
 	hadSetup := f.HasSetup()
 	f.noteSetupTouched(e)
+	f.dropSpoiltSetup()
 	err := errors.Join(f.accept(e.changes, true), f.useIndex(stagingIndex, headIndex))
 	if err != nil || !exact || e.isIrregular || hadSetup != f.HasSetup() {
 		f.anchor = ""
@@ -197,25 +207,10 @@ func (f *Files) noteSetupTouched(e *edit) {
 	for _, path := range slices.Concat(e.add, e.remove) {
 		delete(f.setup, path)
 	}
-	f.noteIgnored(e.changes)
 	for _, change := range e.changes {
 		_, wasSetups := f.setup[change.Path]
 		// With other ignore rules, the next reset may remove files that the setup made.
 		if wasSetups && isFile(change) || filescan.IsIgnoreFile(change.Path) {
-			f.setup = nil
-		}
-	}
-}
-
-// noteIgnored drops the setup if ignored files that it had left are gone, as after a step's
-// `git clean -x`. The next context may need them.
-func (f *Files) noteIgnored(changes []filescan.Change) {
-	for _, change := range changes {
-		switch {
-		case f.setup == nil:
-		case change.Is == filescan.Ignored && change.Was == filescan.Absent:
-			f.ignoredSinceSetup[change.Path] = true
-		case change.Was == filescan.Ignored && change.Is == filescan.Absent && !f.ignoredSinceSetup[change.Path]:
 			f.setup = nil
 		}
 	}

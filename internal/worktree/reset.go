@@ -19,6 +19,7 @@ import (
 // since the last Advance, which saves a pass over the files. The warnings are about
 // submodules that could not be fetched.
 func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings []string, err error) {
+	f.dropSpoiltSetup()
 	if f.baseline != nil && !untouched && (to == f.anchor || f.setup != nil) {
 		if err := f.takeInUncommitted(ctx); err != nil {
 			// Whatever is wrong with the files, git may be able to put it right.
@@ -46,7 +47,6 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.noteIgnored(changes)
 	for _, change := range changes {
 		if _, wasSetups := f.setup[change.Path]; wasSetups {
 			f.setup = nil
