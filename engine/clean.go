@@ -11,17 +11,11 @@ import (
 // Clean deletes the lump's local branches that are merged or pushed, and returns
 // their names. It never deletes unpushed work, or anything on the remote.
 func (e *Engine) Clean(ctx context.Context) ([]string, error) {
-	lock, err := e.lock(ctx, "", "lump clean "+e.lump.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Release()
-	s, err := e.takeSnapshot(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	_, deleted, err := e.cleanUp(ctx, s, true)
-	return deleted, err
+	// It builds on no branch, so what a stopped run left on one need not hold it up.
+	return e.withLock(ctx, e.lock, "clean", func(s *snapshot) ([]string, error) {
+		_, deleted, err := e.cleanUp(ctx, s, true)
+		return deleted, err
+	})
 }
 
 // cleanUp carries out assign.PlanCleanup. It returns a snapshot of the result, and

@@ -56,7 +56,7 @@ func (e *Engine) Reset(ctx context.Context, patterns ...string) ([]string, error
 		}
 		return status.Names(matched), e.appendLedger(ctx, s, entries...)
 	}
-	return e.withLock(ctx, "reset", func(s *snapshot) (_ []string, err error) {
+	return e.withLock(ctx, e.lockBranches, "reset", func(s *snapshot) (_ []string, err error) {
 		// Someone may have closed a pull request since the last run, which only the forge knows.
 		if awaited, _ := s.lump.AwaitedPulls(); len(awaited)+len(s.lump.Open) > 0 && !e.opts.NoFetch {
 			if s, err = e.recordPulls(ctx, s, false); err != nil {
@@ -81,7 +81,7 @@ type statusChange func(s *snapshot, matched []*status.Context) ([]string, error)
 
 // changeStatuses is applyChange under the lump's lock, on a fresh snapshot.
 func (e *Engine) changeStatuses(ctx context.Context, verb string, patterns []string, change statusChange) ([]string, error) {
-	return e.withLock(ctx, verb, func(s *snapshot) ([]string, error) { return e.applyChange(ctx, s, patterns, change) })
+	return e.withLock(ctx, e.lockBranches, verb, func(s *snapshot) ([]string, error) { return e.applyChange(ctx, s, patterns, change) })
 }
 
 // applyChange runs change on the contexts that patterns mean, and pushes the ledger.

@@ -212,9 +212,12 @@ func (e *Engine) lockBranches(ctx context.Context, shard, doing string) (*worksp
 	return lock, nil
 }
 
+// locker is lock or lockBranches.
+type locker func(ctx context.Context, shard, doing string) (*workspace.Lock, error)
+
 // withLock runs change under the lump's lock, on a fresh snapshot.
-func (e *Engine) withLock(ctx context.Context, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
-	lock, err := e.lockBranches(ctx, "", "lump "+verb+" "+e.lump.Name)
+func (e *Engine) withLock(ctx context.Context, take locker, verb string, change func(*snapshot) ([]string, error)) ([]string, error) {
+	lock, err := take(ctx, "", "lump "+verb+" "+e.lump.Name)
 	if err != nil {
 		return nil, err
 	}

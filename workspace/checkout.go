@@ -123,6 +123,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if site.users, err = site.readSubmodules(ctx); err != nil {
 		return nil, err
 	}
+	if site.movedByUser, err = w.movedSubmodules(ctx); err != nil {
+		return nil, err
+	}
 	site.settled = settledFiles{w.head.Tree, site.users}
 	return w, record.write(r)
 }

@@ -27,6 +27,23 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
 }
 
+// movedSubmodules returns the commit of each that is not at the one that the index has for it.
+func (w *Workspace) movedSubmodules(ctx context.Context) (map[string]string, error) {
+	paths := w.checkout.record.Submodules
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	differing, err := w.git.List(ctx, "diff-files", "--name-only", "--ignore-submodules=dirty", "-z")
+	moved := map[string]string{}
+	for _, path := range differing {
+		if slices.Contains(paths, path) {
+			// One that git cannot read is not staged either.
+			moved[path], _ = w.git.InSubmodule(filepath.Join(w.dir, path)).Output(ctx, "rev-parse", "HEAD")
+		}
+	}
+	return moved, err
+}
+
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {
 	submodules, err := s.readSubmodules(ctx)
 	if err == nil && s.refs != nil {
