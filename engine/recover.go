@@ -28,17 +28,26 @@ func recoverIn(ctx context.Context, repo *workspace.Repo, place string) (string,
 		return err
 	})
 	cutOff := "an earlier run was cut off in " + place
+	now := ", which is now restored"
+	if restored && isOnNoBranch(ctx, repo) {
+		now += " and on no branch"
+	}
 	switch {
 	case err != nil && !errors.Is(err, workspace.ErrMoved):
 		return "", err
 	case restored && patch == "":
-		return cutOff + ", which is now restored; it had no uncommitted edits", err
+		return cutOff + now + "; it had no uncommitted edits", err
 	case restored:
-		return cutOff + ", which is now restored; its uncommitted edits are saved in " + patch, err
+		return cutOff + now + "; its uncommitted edits are saved in " + patch, err
 	case patch != "":
 		return cutOff + "; what its steps had committed is saved in " + patch, err
 	}
 	return "", err
+}
+
+func isOnNoBranch(ctx context.Context, repo *workspace.Repo) bool {
+	branch, err := repo.CurrentBranch(ctx)
+	return err == nil && branch == ""
 }
 
 func (e *Engine) recoverAndWarn(ctx context.Context, checkout *workspace.Repo) error {

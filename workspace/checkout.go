@@ -84,6 +84,9 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 	if dirty, err = w.withoutPhantoms(ctx, dirty); err != nil {
 		return nil, err
 	}
+	if err := w.checkSubmodulesUnmoved(ctx, dirty); err != nil {
+		return nil, err
+	}
 	var refused []string
 	for _, path := range dirty {
 		if !isLumpFile(path) {
@@ -121,9 +124,6 @@ func (r *Repo) Checkout(ctx context.Context, lump string, stay bool) (*Workspace
 		site.usersMoves = audit.MarkOf(ctx, w.git, record.OriginRef)
 	}
 	if site.users, err = site.readSubmodules(ctx); err != nil {
-		return nil, err
-	}
-	if site.movedByUser, err = w.movedSubmodules(ctx); err != nil {
 		return nil, err
 	}
 	site.settled = settledFiles{w.head.Tree, site.users}

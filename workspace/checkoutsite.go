@@ -33,8 +33,6 @@ type checkoutSite struct {
 	isRecovering bool
 	// unfetched has the commits at which submodules stayed, since Head's could not be fetched.
 	unfetched map[string]string
-	// movedByUser has those to which the user had moved submodules that `git status` passes over.
-	movedByUser map[string]string
 
 	// settled tells late edits from others. saveLate may be nil.
 	settled  settledFiles

@@ -10,7 +10,23 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
+
+// checkSubmodulesUnmoved refuses a move that `git status` has left out of the dirty
+// paths, as it does with `ignore = all`. It would go into every commit.
+func (w *Workspace) checkSubmodulesUnmoved(ctx context.Context, dirty []string) error {
+	if !exists(filepath.Join(w.dir, ".gitmodules")) {
+		return nil
+	}
+	changes, err := merging.ListChanges(ctx, w.git, "diff-files", "--ignore-submodules=dirty")
+	for _, change := range changes {
+		if change.IsSubmodule() && w.hasRepositoryAt(change.Path) && !slices.Contains(dirty, change.Path) {
+			return fmt.Errorf("%w: the submodule %s is at another commit, which `git status` is set not to show; commit that, run `git submodule update`, or use `workspace: worktree`", ErrDirty, change.Path)
+		}
+	}
+	return err
+}
 
 func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, error) {
 	w := s.space
@@ -25,23 +41,6 @@ func (s *checkoutSite) readSubmodules(ctx context.Context) (*audit.Submodules, e
 		}
 	}
 	return audit.WatchUsersSubmodules(ctx, w.stepsGit, w.dir, paths, stepAction)
-}
-
-// movedSubmodules returns the commit of each that is not at the one that the index has for it.
-func (w *Workspace) movedSubmodules(ctx context.Context) (map[string]string, error) {
-	paths := w.checkout.record.Submodules
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	differing, err := w.git.List(ctx, "diff-files", "--name-only", "--ignore-submodules=dirty", "-z")
-	moved := map[string]string{}
-	for _, path := range differing {
-		if slices.Contains(paths, path) {
-			// One that git cannot read is not staged either.
-			moved[path], _ = w.git.InSubmodule(filepath.Join(w.dir, path)).Output(ctx, "rev-parse", "HEAD")
-		}
-	}
-	return moved, err
 }
 
 func (s *checkoutSite) watchSubmodules(ctx context.Context) (*audit.Submodules, error) {

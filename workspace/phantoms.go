@@ -15,7 +15,7 @@ import (
 
 // A phantom is a change that git sees in the user's checkout and that no one has made.
 // One kind is a file whose blob git would renormalise, as it is stored or as git checks it out.
-// The other is a submodule whose commit could not be fetched, or that the user had moved.
+// The other is a submodule whose commit could not be fetched.
 
 // stageEdits stages all that differs from a tree, but for kept paths and phantoms.
 func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string, lenient bool) error {
@@ -38,7 +38,7 @@ func (s *checkoutSite) stageEdits(ctx context.Context, g git.Runner, tree string
 		phantoms = slices.DeleteFunc(phantoms, func(c merging.Change) bool { return !slices.Contains(stagedHere, c.Path) })
 	}
 	for _, change := range changes {
-		if s.unfetched[change.Path] == change.To || s.movedByUser[change.Path] == change.To {
+		if commit, isUnfetched := s.unfetched[change.Path]; isUnfetched && commit == change.To {
 			phantoms = append(phantoms, change)
 		}
 	}

@@ -87,7 +87,10 @@ func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
 		return err
 	}
 	usersIn := w.usersFolders()
-	var inTheWay []string
+	inTheWay, err := w.ignoredSubmodulesLeft(ctx, changes)
+	if err != nil {
+		return err
+	}
 	for _, change := range changes {
 		if change.IsRemoval() || w.checkout.keeps(change.Path) {
 			continue
@@ -110,6 +113,19 @@ func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
 		}
 	}
 	return s.removeRepositories(ctx, inTheWay)
+}
+
+// ignoredSubmodulesLeft returns those that some changes remove, and that are not the user's.
+// Where git ignores them, they would stay behind unseen.
+func (w *Workspace) ignoredSubmodulesLeft(ctx context.Context, changes []merging.Change) ([]string, error) {
+	var left []string
+	for _, change := range changes {
+		isUsers := covers(w.checkout.kept, change.Path) || slices.Contains(w.checkout.record.Submodules, change.Path)
+		if change.IsRemoval() && change.WasSubmodule() && !isUsers && w.hasRepositoryAt(change.Path) {
+			left = append(left, change.Path)
+		}
+	}
+	return w.git.Ignored(ctx, left)
 }
 
 func errInTheWay(here, there string, to Commit) error {

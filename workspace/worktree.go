@@ -141,7 +141,7 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	env := steps.Env()
-	if s.files.HasSetup() && !loan.ForHooks {
+	if s.files.HasSetup() && !loan.ForHooks && os.Getenv("GIT_TRACE2") == "" {
 		maps.Copy(env, audit.TraceEnv(steps.Trace()))
 	}
 	if loan.ForHooks && w.sandbox == nil {
@@ -205,10 +205,6 @@ func (s *worktreeSite) takeBack(ctx context.Context) (*audit.History, error) {
 	steps := s.files.Steps
 	if steps == nil || !s.space.Intact() {
 		return nil, nil
-	}
-	if audit.MayWipeIgnored(steps.Trace()) {
-		// The next context may need what the setup had installed.
-		s.files.SpoilSetup()
 	}
 	moves, err := steps.Moves(ctx)
 	if moves == nil || err != nil {

@@ -20,26 +20,9 @@ func TraceEnv(path string) map[string]string {
 	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
 }
 
-// MayWipeIgnored reports whether such a file lists a command that removes ignored files.
+// MayWipeIgnored reports whether such a file lists a command that can remove ignored files.
 func MayWipeIgnored(path string) bool {
-	return slices.ContainsFunc(readTrace(path).lines, func(line []string) bool {
-		switch commandOf(line) {
-		case "clean":
-			return hasOption(line, "xX") && !hasOption(line, "n") && !slices.Contains(line, "--dry-run")
-		case "stash":
-			return hasOption(line, "a") || slices.Contains(line, "--all")
-		case "sparse-checkout":
-			return !slices.Contains(line, "list")
-		}
-		return false
-	})
-}
-
-// hasOption reports whether a line has any of some one-letter options, alone or with others.
-func hasOption(line []string, letters string) bool {
-	return slices.ContainsFunc(line, func(word string) bool {
-		return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.ContainsAny(word, letters)
-	})
+	return readTrace(path).hasAny("clean", "sparse-checkout", "stash")
 }
 
 // readTrace reads the file of TraceEnv. One that is missing has no commands.
@@ -95,8 +78,11 @@ func (t trace) mayMoveBranches() bool {
 }
 
 func (t trace) mayWipeFiles() bool {
-	wiping := []string{"checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "revert", "rm", "stash", "switch"}
-	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(wiping, name) })
+	return t.hasAny("checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "revert", "rm", "stash", "switch")
+}
+
+func (t trace) hasAny(commands ...string) bool {
+	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(commands, name) })
 }
 
 func (t trace) mayChangeStash() bool {

@@ -21,7 +21,12 @@ func isAbsent(object string) bool { return strings.Trim(object, "0") == "" }
 func (c Change) IsRemoval() bool { return isAbsent(c.To) }
 
 // IsSubmodule reports whether the path is one afterwards.
-func (c Change) IsSubmodule() bool { return c.Mode == "160000" }
+func (c Change) IsSubmodule() bool { return c.Mode == submoduleMode }
+
+// WasSubmodule reports whether it was one before.
+func (c Change) WasSubmodule() bool { return c.FromMode == submoduleMode }
+
+const submoduleMode = "160000"
 
 // Paths returns the paths of changes.
 func Paths(changes []Change) []string {

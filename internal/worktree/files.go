@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/stepgit"
@@ -71,8 +72,6 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
-	// isSetupSpoilt is set if the running context may have removed ignored files of that work.
-	isSetupSpoilt bool
 }
 
 const (
@@ -158,14 +157,11 @@ func (f *Files) HasSetup() bool { return f.setup != nil }
 // DropSetup lets the next Reset undo the work of the setup.
 func (f *Files) DropSetup() { f.setup = nil }
 
-// SpoilSetup is DropSetup for when the running context has ended, whose commit still needs the setup's edits.
-func (f *Files) SpoilSetup() { f.isSetupSpoilt = true }
-
-func (f *Files) dropSpoiltSetup() {
-	if f.isSetupSpoilt {
-		f.setup = nil
-	}
-	f.isSetupSpoilt = false
+// wipesSetup reports whether the steps' git has removed ignored files. The next context may
+// need what the setup had installed. Steps that tidy up in other ways do not count.
+func (f *Files) wipesSetup(changes []filescan.Change) bool {
+	isWiped := func(c filescan.Change) bool { return c.Was == filescan.Ignored && c.Is == filescan.Absent }
+	return f.Steps != nil && slices.ContainsFunc(changes, isWiped) && audit.MayWipeIgnored(f.Steps.Trace())
 }
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
@@ -193,7 +189,6 @@ func (f *Files) Advance(commit string, exact bool) bool {
 	}
 	hadSetup := f.HasSetup()
 	f.noteSetupTouched(e)
-	f.dropSpoiltSetup()
 	err := errors.Join(f.accept(e.changes, true), f.useIndex(stagingIndex, headIndex))
 	if err != nil || !exact || e.isIrregular || hadSetup != f.HasSetup() {
 		f.anchor = ""
@@ -206,6 +201,9 @@ func (f *Files) Advance(commit string, exact bool) bool {
 func (f *Files) noteSetupTouched(e *edit) {
 	for _, path := range slices.Concat(e.add, e.remove) {
 		delete(f.setup, path)
+	}
+	if e.wipesSetup {
+		f.setup = nil
 	}
 	for _, change := range e.changes {
 		_, wasSetups := f.setup[change.Path]

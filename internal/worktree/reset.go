@@ -19,7 +19,6 @@ import (
 // since the last Advance, which saves a pass over the files. The warnings are about
 // submodules that could not be fetched.
 func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings []string, err error) {
-	f.dropSpoiltSetup()
 	if f.baseline != nil && !untouched && (to == f.anchor || f.setup != nil) {
 		if err := f.takeInUncommitted(ctx); err != nil {
 			// Whatever is wrong with the files, git may be able to put it right.
@@ -51,6 +50,9 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 		if _, wasSetups := f.setup[change.Path]; wasSetups {
 			f.setup = nil
 		}
+	}
+	if f.wipesSetup(changes) {
+		f.setup = nil
 	}
 	if f.staged != nil && f.staged.isIrregular {
 		f.anchor = ""
@@ -151,11 +153,15 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 		}
 	}
 	f.baseline = nil
+	former := f.indexedSubmodules(ctx)
 	if err := f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to); err != nil {
 		return nil, err
 	}
 	entries, err := f.listIndex(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.removeFormerSubmodules(former, entries); err != nil {
 		return nil, err
 	}
 	warnings, err := f.moveSubmodules(ctx, entries)

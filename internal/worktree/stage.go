@@ -35,6 +35,8 @@ type edit struct {
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
+	// wipesSetup is read with the edit, since commit hooks get a new git folder.
+	wipesSetup bool
 }
 
 // Staged is the result of Stage.
@@ -181,6 +183,7 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		return nil, err
 	}
 	e := editOf(changes)
+	e.wipesSetup = f.wipesSetup(changes)
 	if err := f.dropAsCommitted(ctx, e); err != nil {
 		return nil, err
 	}
@@ -250,7 +253,7 @@ func (e *edit) followSparse() {
 }
 
 // followIndex carries over three things that a step can do only through the index:
-// `git add --force` of an ignored file or submodule that it made, `git rm --cached` of a file that
+// `git add --force` of an ignored file that it wrote, `git rm --cached` of a file that
 // is now ignored, and `git add --renormalize` after a change to .gitattributes. The
 // content always comes from the files.
 func (f *Files) followIndex(ctx context.Context, e *edit) error {
@@ -263,11 +266,8 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 		statusOf[change[1]] = change[0]
 	}
 	staged := without(slices.Sorted(maps.Keys(statusOf)), slices.Concat(e.add, e.remove))
-	for _, path := range without(staged, e.repositories) {
-		if _, isSetups := f.setup[path]; statusOf[path] == "A" && !isSetups && isRepository(f.dir, path) {
-			e.repositories = append(e.repositories, path)
-			e.isIrregular = true
-		}
+	if err := f.followIndexedSubmodules(ctx, e, without(staged, e.repositories), statusOf); err != nil {
+		return err
 	}
 	staged = slices.DeleteFunc(staged, func(path string) bool { return !filescan.IsPlainFile(f.dir, path) })
 	ignored, err := f.ignored(ctx, staged)
@@ -292,8 +292,25 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 	return nil
 }
 
-func isRepository(root, path string) bool {
-	return filescan.IsFileOrRepository(root, path) && !filescan.IsPlainFile(root, path)
+// followIndexedSubmodules is followIndex for the submodules among some staged paths.
+func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []string, statusOf map[string]string) error {
+	repositories := slices.DeleteFunc(staged, func(path string) bool {
+		return filescan.IsPlainFile(f.dir, path) || !filescan.IsFileOrRepository(f.dir, path)
+	})
+	ignored, err := f.git.Ignored(ctx, repositories)
+	for _, path := range ignored {
+		_, isDeclared := f.plainGit.SubmoduleName(ctx, path)
+		switch {
+		case statusOf[path] == "A" && isDeclared:
+			e.repositories = append(e.repositories, path)
+		case statusOf[path] == "D":
+			e.remove = append(e.remove, path)
+		default:
+			continue
+		}
+		e.isIrregular = true
+	}
+	return err
 }
 
 func without(paths, unwanted []string) []string {

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -125,4 +126,26 @@ func (f *Files) dropStaleClones(ctx context.Context) error {
 		}
 		return err
 	})
+}
+
+// indexedSubmodules returns those of the last Stage or Reset, which may have been another run's.
+func (f *Files) indexedSubmodules(ctx context.Context) []string {
+	if !filescan.IsPlainFile(f.dir, ".gitmodules") {
+		return nil
+	}
+	// A reset repairs an index that git cannot read.
+	paths, _ := f.git.Submodules(ctx)
+	return paths
+}
+
+// removeFormerSubmodules removes those in whose place a commit has nothing. Git leaves
+// them, and in an ignored folder so does the search for litter.
+func (f *Files) removeFormerSubmodules(former []string, entries []filescan.Entry) (err error) {
+	for _, path := range without(former, f.submodules) {
+		isInside := func(entry filescan.Entry) bool { return strings.HasPrefix(entry.Path, path+"/") }
+		if !f.leftOut.has(path) && filescan.IsPlainFolder(f.dir, path) && !slices.ContainsFunc(entries, isInside) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
+		}
+	}
+	return err
 }
