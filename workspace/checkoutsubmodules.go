@@ -16,9 +16,6 @@ import (
 // checkSubmodulesUnmoved refuses a move that `git status` has left out of the dirty
 // paths, as it does with `ignore = all`. It would go into every commit.
 func (w *Workspace) checkSubmodulesUnmoved(ctx context.Context, dirty []string) error {
-	if !exists(filepath.Join(w.dir, ".gitmodules")) {
-		return nil
-	}
 	changes, err := merging.ListChanges(ctx, w.git, "diff-files", "--ignore-submodules=dirty")
 	for _, change := range changes {
 		if change.IsSubmodule() && w.hasRepositoryAt(change.Path) && !slices.Contains(dirty, change.Path) {

@@ -2,9 +2,13 @@ package workspace
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/lump/lump/internal/audit"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 )
 
@@ -86,7 +90,24 @@ func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
 	if err != nil {
 		return edit, err
 	}
+	if err := w.checkDeclaredSubmodules(ctx, edit); err != nil {
+		return edit, err
+	}
 	return edit, w.checkTrail(ctx, edit.Tree)
+}
+
+// checkDeclaredSubmodules refuses an edit that declares a submodule which the workspace has and the tree lacks.
+func (w *Workspace) checkDeclaredSubmodules(ctx context.Context, edit Edit) error {
+	if !slices.Contains(edit.Touched, git.ModulesFile) {
+		return nil
+	}
+	before := slices.Collect(maps.Values(w.git.DeclaredSubmodules(ctx, w.head.Tree)))
+	for _, path := range slices.Sorted(maps.Values(w.git.DeclaredSubmodules(ctx, edit.Tree))) {
+		if !slices.Contains(before, path) && w.hasRepositoryAt(path) && !w.isSubmoduleIn(ctx, edit.Tree, path) {
+			return fmt.Errorf("the commit would name the new submodule %s but lack it, since that folder was ignored or there before the steps; have a step add it with `git submodule add --force`, in a place that is free", path)
+		}
+	}
+	return nil
 }
 
 // Snapshot is Collect for a caller that needs only the tree.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,7 @@ func (w *Workspace) SetAside(ctx context.Context) (map[string]string, error) {
 	places, err := w.moveAside(repositories)
 	if site, isCheckout := w.site.(*checkoutSite); isCheckout && err == nil {
 		// The submodules may be other than Unsaved found them.
-		err = site.settle(ctx, site.settled.tree)
+		err = errors.Join(w.removeIgnoredFolders(ctx, places), site.settle(ctx, site.settled.tree))
 	}
 	return places, err
 }
@@ -55,8 +56,8 @@ func (s *checkoutSite) removeRepositories(ctx context.Context, paths []string) e
 	if err != nil {
 		return err
 	}
-	_, err = s.space.moveAside(others)
-	return err
+	places, err := s.space.moveAside(others)
+	return errors.Join(err, s.space.removeIgnoredFolders(ctx, places))
 }
 
 // moveAside moves each of some paths into a new folder of its own, or along with the one that it
@@ -82,6 +83,18 @@ func (w *Workspace) moveAside(paths []string) (map[string]string, error) {
 		}
 	}
 	return places, nil
+}
+
+// removeIgnoredFolders removes the empty folders that moveAside has left in the checkout, where
+// git ignores them. The next run would take those for the user's.
+func (w *Workspace) removeIgnoredFolders(ctx context.Context, places map[string]string) error {
+	ignored, err := w.git.Ignored(ctx, slices.Collect(maps.Keys(places)))
+	for _, path := range ignored {
+		if !covers(w.checkout.kept, path) {
+			w.removeEmptyFolders(path)
+		}
+	}
+	return err
 }
 
 // setAsideUnignored moves out of the checkout the files that git ignored until a switch

@@ -15,14 +15,24 @@ func (g Runner) InSubmodule(dir string) Runner {
 // diff the submodules that have the setting `ignore = all`.
 const AllSubmodules = "--ignore-submodules=none"
 
-// SubmoduleNames returns all the names in .gitmodules.
-func (g Runner) SubmoduleNames(ctx context.Context) []string {
-	// Git fails if there are none.
-	keys, _ := g.List(ctx, "config", "-z", "--file", ".gitmodules", "--name-only", "--get-regexp", submodulePathKey)
-	for i, key := range keys {
-		keys[i] = submoduleOfKey(key)
+// ModulesFile is the file that declares a repository's submodules.
+const ModulesFile = ".gitmodules"
+
+// DeclaredSubmodules returns the path of each, by its name. It reads the ModulesFile
+// of a tree, or with "" the one on disk.
+func (g Runner) DeclaredSubmodules(ctx context.Context, tree string) map[string]string {
+	source := "--file=" + ModulesFile
+	if tree != "" {
+		source = "--blob=" + tree + ":" + ModulesFile
 	}
-	return keys
+	// Git fails if there are none.
+	settings, _ := g.List(ctx, "config", "-z", source, "--get-regexp", submodulePathKey)
+	paths := map[string]string{}
+	for _, setting := range settings {
+		key, path, _ := strings.Cut(setting, "\n")
+		paths[submoduleOfKey(key)] = path
+	}
+	return paths
 }
 
 const submodulePathKey = `^submodule\..*\.path$`
@@ -33,6 +43,6 @@ func submoduleOfKey(key string) string {
 
 // SubmoduleName returns the name that .gitmodules gives the submodule at path.
 func (g Runner) SubmoduleName(ctx context.Context, path string) (name string, isDeclared bool) {
-	key, err := g.Output(ctx, "config", "--file", ".gitmodules", "--name-only", "--fixed-value", "--get-regexp", submodulePathKey, path)
+	key, err := g.Output(ctx, "config", "--file", ModulesFile, "--name-only", "--fixed-value", "--get-regexp", submodulePathKey, path)
 	return submoduleOfKey(key), err == nil
 }

@@ -234,7 +234,7 @@ func isFile(c filescan.Change) bool {
 
 // needsFullReset reports whether a change affects more than its own path.
 func needsFullReset(c filescan.Change) bool {
-	isRules := filescan.IsIgnoreFile(c.Path) || isAttributesFile(c.Path)
+	isRules := filescan.IsIgnoreFile(c.Path) || isAttributesFile(c.Path) || c.Path == git.ModulesFile
 	return isRules && isFile(c) || c.Is == filescan.Repository || c.Was == filescan.Submodule
 }
 

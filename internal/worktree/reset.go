@@ -51,7 +51,7 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 			f.setup = nil
 		}
 	}
-	if f.wipesSetup(changes) {
+	if f.wipesSetup(changes) || f.staged != nil && f.staged.wipesSetup {
 		f.setup = nil
 	}
 	if f.staged != nil && f.staged.isIrregular {
@@ -153,7 +153,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 		}
 	}
 	f.baseline = nil
-	former := f.indexedSubmodules(ctx)
+	former := f.presentSubmodules(ctx)
 	if err := f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to); err != nil {
 		return nil, err
 	}
@@ -161,11 +161,11 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.removeFormerSubmodules(former, entries); err != nil {
-		return nil, err
-	}
 	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
+		return nil, err
+	}
+	if err := f.removeFormerSubmodules(former, entries); err != nil {
 		return nil, err
 	}
 	baseline, err := f.takeCleanBaseline(ctx, entries)

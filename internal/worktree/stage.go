@@ -35,7 +35,7 @@ type edit struct {
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
-	// wipesSetup is read with the edit, since commit hooks get a new git folder.
+	// wipesSetup is set if the next context would lack ignored files that the setup may have made.
 	wipesSetup bool
 }
 
@@ -298,17 +298,20 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 		return filescan.IsPlainFile(f.dir, path) || !filescan.IsFileOrRepository(f.dir, path)
 	})
 	ignored, err := f.git.Ignored(ctx, repositories)
-	for _, path := range ignored {
-		_, isDeclared := f.plainGit.SubmoduleName(ctx, path)
-		switch {
-		case statusOf[path] == "A" && isDeclared:
-			e.repositories = append(e.repositories, path)
-		case statusOf[path] == "D":
+	for _, path := range repositories {
+		if statusOf[path] == "D" && slices.Contains(ignored, path) {
 			e.remove = append(e.remove, path)
-		default:
+			e.isIrregular = true
+		}
+		if statusOf[path] != "A" {
 			continue
 		}
-		e.isIrregular = true
+		// The pass over the files has skipped it, since it is ignored, or was until now.
+		if _, isDeclared := f.plainGit.SubmoduleName(ctx, path); isDeclared {
+			e.repositories = append(e.repositories, path)
+			e.isIrregular = true
+			e.wipesSetup = true
+		}
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -112,7 +113,7 @@ func (f *Files) dropStaleClones(ctx context.Context) error {
 		return err
 	}
 	defer clones.Close()
-	names := f.plainGit.SubmoduleNames(ctx)
+	names := slices.Collect(maps.Keys(f.plainGit.DeclaredSubmodules(ctx, "")))
 	return fs.WalkDir(clones.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
 		leadsToOne := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, path+"/") })
 		if err != nil || path == "." || leadsToOne {
@@ -128,24 +129,34 @@ func (f *Files) dropStaleClones(ctx context.Context) error {
 	})
 }
 
-// indexedSubmodules returns those of the last Stage or Reset, which may have been another run's.
-func (f *Files) indexedSubmodules(ctx context.Context) []string {
-	if !filescan.IsPlainFile(f.dir, ".gitmodules") {
-		return nil
+// presentSubmodules returns those that the files may have, whoever has added them, and in whichever run.
+func (f *Files) presentSubmodules(ctx context.Context) []string {
+	paths := slices.Clone(f.submodules)
+	if _, isSetups := f.setup[git.ModulesFile]; isSetups || !filescan.IsPlainFile(f.dir, git.ModulesFile) {
+		return paths
 	}
-	// A reset repairs an index that git cannot read.
-	paths, _ := f.git.Submodules(ctx)
-	return paths
+	return slices.AppendSeq(paths, maps.Values(f.plainGit.DeclaredSubmodules(ctx, "")))
 }
 
 // removeFormerSubmodules removes those in whose place a commit has nothing. Git leaves
 // them, and in an ignored folder so does the search for litter.
 func (f *Files) removeFormerSubmodules(former []string, entries []filescan.Entry) (err error) {
-	for _, path := range without(former, f.submodules) {
+	for _, path := range without(former, f.watched()) {
 		isInside := func(entry filescan.Entry) bool { return strings.HasPrefix(entry.Path, path+"/") }
-		if !f.leftOut.has(path) && filescan.IsPlainFolder(f.dir, path) && !slices.ContainsFunc(entries, isInside) {
+		if f.isSubmoduleFolder(path) && !slices.ContainsFunc(entries, isInside) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
+			filescan.RemoveEmptyFolders(f.dir, path)
 		}
 	}
 	return err
+}
+
+// isSubmoduleFolder reports whether a path, which a step may have declared, is a folder in the
+// worktree that is empty or points to a clone. One with a git folder of its own may be the setup's.
+func (f *Files) isSubmoduleFolder(path string) bool {
+	if !fs.ValidPath(strings.ToValidUTF8(path, "?")) || path == "." || !filescan.IsPlainFolder(f.dir, path) {
+		return false
+	}
+	inside, err := os.ReadDir(filepath.Join(f.dir, path))
+	return err == nil && (len(inside) == 0 || filescan.IsPlainFile(f.dir, path+"/.git"))
 }
