@@ -11,6 +11,7 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/proc"
 	"github.com/lump/lump/internal/words"
 )
@@ -203,11 +204,23 @@ func (s *checkoutSite) replaceFiles(ctx context.Context, tree string) error {
 	return w.git.Run(ctx, "read-tree", "-m", "-u", "--no-recurse-submodules", now, target)
 }
 
+// changesTo returns how a commit differs from Head.
+func (w *Workspace) changesTo(ctx context.Context, to Commit) ([]merging.Change, error) {
+	if to.Tree == w.head.Tree {
+		return nil, nil
+	}
+	return w.repo.merger.Differences(ctx, w.head.Tree, to.Tree)
+}
+
 // switchTo is Reset for the checkout. An empty ref detaches HEAD.
 func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) error {
 	w := s.space
 	from := w.head.ID
-	if err := s.makeWayFor(ctx, to); err != nil {
+	changes, err := w.changesTo(ctx, to)
+	if err != nil {
+		return err
+	}
+	if err := s.makeWayFor(ctx, to, changes); err != nil {
 		return err
 	}
 	if err := s.replaceFiles(ctx, to.Tree); err != nil {
@@ -219,7 +232,7 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	if err := s.setAsideUnignored(ctx); err != nil {
 		return err
 	}
-	if err := s.clearRepositories(ctx); err != nil {
+	if err := errors.Join(s.clearRepositories(ctx), s.clearIgnoredSubmodules(ctx, changes)); err != nil {
 		return err
 	}
 	if record := &w.checkout.record; record.Ref != ref {

@@ -103,8 +103,8 @@ func (w *Workspace) checkDeclaredSubmodules(ctx context.Context, edit Edit) erro
 	}
 	before := slices.Collect(maps.Values(w.git.DeclaredSubmodules(ctx, w.head.Tree)))
 	for _, path := range slices.Sorted(maps.Values(w.git.DeclaredSubmodules(ctx, edit.Tree))) {
-		if !slices.Contains(before, path) && w.hasRepositoryAt(path) && !w.isSubmoduleIn(ctx, edit.Tree, path) {
-			return fmt.Errorf("the commit would name the new submodule %s but lack it, since that folder was ignored or there before the steps; have a step add it with `git submodule add --force`, in a place that is free", path)
+		if path != "" && !slices.Contains(before, path) && w.hasRepositoryAt(path) && !w.isSubmoduleIn(ctx, edit.Tree, path) {
+			return fmt.Errorf("the commit would name the new submodule %s but lack it, since that folder was ignored, or was there before the steps or from the setup; have a step add it with `git submodule add --force`, in a place that is free", path)
 		}
 	}
 	return nil

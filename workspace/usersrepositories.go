@@ -81,20 +81,13 @@ func (w *Workspace) unstageUsersRepositories(ctx context.Context) error {
 // makeWayFor looks at what is in the way of a commit's files. Git would delete a folder with
 // all that it ignores there, or mix a submodule's files with ordinary ones. So this refuses
 // a switch that would harm what is the user's, and sets aside a submodule that is not.
-func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
-	w := s.space
-	if to.Tree == w.head.Tree {
+func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit, changes []merging.Change) error {
+	if len(changes) == 0 {
 		return nil
 	}
-	changes, err := w.repo.merger.Differences(ctx, w.head.Tree, to.Tree)
-	if err != nil {
-		return err
-	}
+	w := s.space
 	usersIn := w.usersFolders()
-	inTheWay, err := w.ignoredSubmodulesLeft(ctx, changes)
-	if err != nil {
-		return err
-	}
+	var inTheWay []string
 	for _, change := range changes {
 		if change.IsRemoval() || w.checkout.keeps(change.Path) {
 			continue
@@ -119,9 +112,10 @@ func (s *checkoutSite) makeWayFor(ctx context.Context, to Commit) error {
 	return s.removeRepositories(ctx, inTheWay)
 }
 
-// ignoredSubmodulesLeft returns those that some changes remove, and that are not the user's.
-// Where git ignores them, they would stay behind unseen.
-func (w *Workspace) ignoredSubmodulesLeft(ctx context.Context, changes []merging.Change) ([]string, error) {
+// clearIgnoredSubmodules sets aside those that a switch has removed, and that are not the user's.
+// Where git now ignores them, they would stay behind unseen.
+func (s *checkoutSite) clearIgnoredSubmodules(ctx context.Context, changes []merging.Change) error {
+	w := s.space
 	var left []string
 	for _, change := range changes {
 		isUsers := covers(w.checkout.kept, change.Path) || slices.Contains(w.checkout.record.Submodules, change.Path)
@@ -129,7 +123,11 @@ func (w *Workspace) ignoredSubmodulesLeft(ctx context.Context, changes []merging
 			left = append(left, change.Path)
 		}
 	}
-	return w.git.Ignored(ctx, left)
+	ignored, err := w.git.Ignored(ctx, left)
+	if err != nil {
+		return err
+	}
+	return s.removeRepositories(ctx, ignored)
 }
 
 func errInTheWay(here, there string, to Commit) error {

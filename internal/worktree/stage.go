@@ -303,7 +303,7 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 			e.remove = append(e.remove, path)
 			e.isIrregular = true
 		}
-		if statusOf[path] != "A" {
+		if _, isSetups := f.setup[path]; isSetups || statusOf[path] != "A" {
 			continue
 		}
 		// The pass over the files has skipped it, since it is ignored, or was until now.

@@ -141,22 +141,24 @@ func (f *Files) presentSubmodules(ctx context.Context) []string {
 // removeFormerSubmodules removes those in whose place a commit has nothing. Git leaves
 // them, and in an ignored folder so does the search for litter.
 func (f *Files) removeFormerSubmodules(former []string, entries []filescan.Entry) (err error) {
-	for _, path := range without(former, f.watched()) {
+	for _, path := range former {
+		holdsPath := func(submodule string) bool { return strings.HasPrefix(path+"/", submodule+"/") }
 		isInside := func(entry filescan.Entry) bool { return strings.HasPrefix(entry.Path, path+"/") }
-		if f.isSubmoduleFolder(path) && !slices.ContainsFunc(entries, isInside) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
-			filescan.RemoveEmptyFolders(f.dir, path)
+		if slices.ContainsFunc(f.watched(), holdsPath) || !f.isSubmoduleFolder(path) || slices.ContainsFunc(entries, isInside) {
+			continue
 		}
+		err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
+		filescan.RemoveEmptyFolders(f.dir, path)
 	}
 	return err
 }
 
 // isSubmoduleFolder reports whether a path, which a step may have declared, is a folder in the
-// worktree that is empty or points to a clone. One with a git folder of its own may be the setup's.
+// worktree that points to a clone, or that lump has emptied. Any other may be the setup's.
 func (f *Files) isSubmoduleFolder(path string) bool {
 	if !fs.ValidPath(strings.ToValidUTF8(path, "?")) || path == "." || !filescan.IsPlainFolder(f.dir, path) {
 		return false
 	}
 	inside, err := os.ReadDir(filepath.Join(f.dir, path))
-	return err == nil && (len(inside) == 0 || filescan.IsPlainFile(f.dir, path+"/.git"))
+	return err == nil && (len(inside) == 0 && !f.HasSetup() || filescan.IsPlainFile(f.dir, path+"/.git"))
 }
