@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
-	"github.com/lump/lump/internal/git"
 )
 
 // ErrVanished is the cause of a failure to read a worktree that someone has deleted.
@@ -210,110 +208,6 @@ func editOf(changes []filescan.Change) *edit {
 		e.isIrregular = e.isIrregular || needsFullReset(change)
 	}
 	return e
-}
-
-// followSteps adjusts an edit by what the steps have told their own git.
-func (f *Files) followSteps(ctx context.Context, e *edit) error {
-	if err := f.dropStepsExcludes(ctx, e); err != nil {
-		return err
-	}
-	changedSparse, staged := f.Steps.ChangedSparse(), f.Steps.Staged()
-	var err error
-	if changedSparse || len(f.sparse) > 0 && staged {
-		e.hidden, err = f.Steps.Git().HiddenPaths(ctx)
-	}
-	if changedSparse {
-		e.followSparse()
-	}
-	if err != nil || !staged {
-		return err
-	}
-	return f.followIndex(ctx, e)
-}
-
-// dropStepsExcludes leaves out the new files that the steps, or the setup, have told
-// their own git to ignore. They are removed at the next reset.
-func (f *Files) dropStepsExcludes(ctx context.Context, e *edit) error {
-	if !f.Steps.ChangedExcludes() {
-		return nil
-	}
-	excluded, err := f.Steps.Git().Ignored(ctx, slices.DeleteFunc(slices.Concat(e.created, e.repositories), f.leftOut.meets))
-	if len(excluded) > 0 {
-		e.add = without(e.add, excluded)
-		e.repositories = without(e.repositories, excluded)
-		e.isIrregular = true
-	}
-	return err
-}
-
-// followSparse keeps the files that are gone only because a step narrowed its own sparse checkout.
-func (e *edit) followSparse() {
-	e.remove = without(e.remove, e.hidden)
-	e.isIrregular = true
-}
-
-// followIndex carries over three things that a step can do only through the index:
-// `git add --force` of an ignored file that it wrote, `git rm --cached` of a file that
-// is now ignored, and `git add --renormalize` after a change to .gitattributes. The
-// content always comes from the files.
-func (f *Files) followIndex(ctx context.Context, e *edit) error {
-	fields, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-status", "--no-renames", git.AllSubmodules, "-z", f.head, "--")
-	if err != nil {
-		return fmt.Errorf("read what the steps staged: %w", err)
-	}
-	statusOf := map[string]string{}
-	for change := range slices.Chunk(fields, 2) {
-		statusOf[change[1]] = change[0]
-	}
-	staged := without(slices.Sorted(maps.Keys(statusOf)), slices.Concat(e.add, e.remove))
-	if err := f.followIndexedSubmodules(ctx, e, without(staged, e.repositories), statusOf); err != nil {
-		return err
-	}
-	staged = slices.DeleteFunc(staged, func(path string) bool { return !filescan.IsPlainFile(f.dir, path) })
-	ignored, err := f.ignored(ctx, staged)
-	if err != nil {
-		return err
-	}
-	var forced []string
-	for _, path := range ignored {
-		switch {
-		case statusOf[path] == "A" && f.baseline.WrittenSince(path):
-			forced = append(forced, path)
-		case statusOf[path] == "D":
-			e.remove = append(e.remove, path)
-			e.isIrregular = true
-		}
-	}
-	if slices.ContainsFunc(e.add, isAttributesFile) {
-		forced = append(forced, slices.DeleteFunc(staged, func(path string) bool { return statusOf[path] != "M" })...)
-	}
-	e.add = append(e.add, forced...)
-	e.isIrregular = e.isIrregular || len(forced) > 0
-	return nil
-}
-
-// followIndexedSubmodules is followIndex for the submodules among some staged paths.
-func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []string, statusOf map[string]string) error {
-	repositories := slices.DeleteFunc(staged, func(path string) bool {
-		return filescan.IsPlainFile(f.dir, path) || !filescan.IsFileOrRepository(f.dir, path)
-	})
-	ignored, err := f.git.Ignored(ctx, repositories)
-	for _, path := range repositories {
-		if statusOf[path] == "D" && slices.Contains(ignored, path) {
-			e.remove = append(e.remove, path)
-			e.isIrregular = true
-		}
-		if _, isSetups := f.setup[path]; isSetups || statusOf[path] != "A" {
-			continue
-		}
-		// The pass over the files has skipped it, since it is ignored, or was until now.
-		if _, isDeclared := f.plainGit.SubmoduleName(ctx, path); isDeclared {
-			e.repositories = append(e.repositories, path)
-			e.isIrregular = true
-			e.wipesSetup = true
-		}
-	}
-	return err
 }
 
 func without(paths, unwanted []string) []string {
