@@ -1,14 +1,11 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/lump/lump/internal/audit"
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 )
 
@@ -96,20 +93,6 @@ func (w *Workspace) Collect(ctx context.Context) (Edit, error) {
 	return edit, w.checkTrail(ctx, edit.Tree)
 }
 
-// checkDeclaredSubmodules refuses an edit that declares a submodule which the workspace has and the tree lacks.
-func (w *Workspace) checkDeclaredSubmodules(ctx context.Context, edit Edit) error {
-	if !slices.Contains(edit.Touched, git.ModulesFile) {
-		return nil
-	}
-	before := slices.Collect(maps.Values(w.git.DeclaredSubmodules(ctx, w.head.Tree)))
-	for _, path := range slices.Sorted(maps.Values(w.git.DeclaredSubmodules(ctx, edit.Tree))) {
-		if path != "" && !slices.Contains(before, path) && w.hasRepositoryAt(path) && !w.isSubmoduleIn(ctx, edit.Tree, path) {
-			return fmt.Errorf("the commit would name the new submodule %s but lack it, since that folder was ignored, or was there before the steps or from the setup; have a step add it with `git submodule add --force`, in a place that is free", path)
-		}
-	}
-	return nil
-}
-
 // Snapshot is Collect for a caller that needs only the tree.
 func (w *Workspace) Snapshot(ctx context.Context) (string, error) {
 	edit, err := w.Collect(ctx)
@@ -171,9 +154,11 @@ func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
 func anyPath(string) bool { return true }
 
 // Restore gives the changed paths that match their content at Head again, and
-// returns them. A file that Head lacks is removed.
+// returns them. A file that Head lacks is removed. It leaves a change to a submodule
+// that was checked out, since git would give back only an empty folder.
 func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) ([]string, error) {
-	return w.site.restore(ctx, match)
+	submodules := cmp.Or(w.submodules, new(audit.Submodules))
+	return w.site.restore(ctx, func(path string) bool { return match(path) && !submodules.Meets(path) })
 }
 
 // Write gives some files, which are as in the tree now, their content in another tree.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
@@ -53,9 +54,7 @@ func (s *checkoutSite) releaseForced(ctx context.Context) error {
 		return nil
 	}
 	added, err := w.addedSince(ctx, w.head.ID)
-	added = slices.DeleteFunc(added, func(path string) bool {
-		return !c.keeps(path) || !filescan.WrittenAfter(filepath.Join(w.dir, path), s.lentAt)
-	})
+	added = slices.DeleteFunc(added, func(path string) bool { return !c.keeps(path) || !s.isStepsWork(ctx, path) })
 	if err != nil || len(added) == 0 {
 		return err
 	}
@@ -71,6 +70,19 @@ func (s *checkoutSite) releaseForced(ctx context.Context) error {
 		s.warn(fmt.Sprintf("a step forced in %s, but what you had ignored there at the start stays out of commits; move that away, or use `workspace: worktree`", words.Few(leftOut)))
 	}
 	return err
+}
+
+// isStepsWork reports whether the steps have written an ignored path, or made a submodule of a clone there.
+func (s *checkoutSite) isStepsWork(ctx context.Context, path string) bool {
+	w := s.space
+	if filescan.WrittenAfter(filepath.Join(w.dir, path), s.lentAt) {
+		return true
+	}
+	if !w.hasRepositoryAt(path) {
+		return false
+	}
+	_, isDeclared := w.git.SubmoduleName(ctx, path)
+	return isDeclared && audit.ReadCommands(w.tracePath()).MayAddByName(path)
 }
 
 // releaseIgnored stops keeping what was ignored when the last context began. A step may have

@@ -38,15 +38,19 @@ func (r *Repo) reclaim(ctx context.Context, lentRef string, save func(from, to s
 	}
 	kind, ref := parseLentRef(lentRef)
 	branch := audit.Branch{Git: r.git, Ref: ref, Was: was, StepAction: stepAction, IsHome: kind == lentHome}
+	end := git.RefUpdate{Ref: lentRef, Force: true}
+	if branch.IsHome {
+		tip, err := r.Resolve(ctx, ref)
+		if err != nil {
+			return err
+		}
+		// The trace has gone with the checkout.
+		branch.TraceIsLost = true
+		return errors.Join(blameSteps(ctx, branch, tip.ID), r.updateRefs(ctx, end))
+	}
 	s, err := r.judgeStopped(ctx, branch, was)
 	if err != nil {
 		return err
-	}
-	end := git.RefUpdate{Ref: lentRef, Force: true}
-	if branch.IsHome {
-		// The trace has gone with the checkout.
-		branch.TraceIsLost = true
-		return errors.Join(blameSteps(ctx, branch, s.tip.ID), r.updateRefs(ctx, end))
 	}
 	if err := r.putBack(ctx, s, save); err != nil {
 		return err

@@ -48,11 +48,6 @@ func (w *Workspace) hasRepositoryAt(path string) bool {
 	return exists(filepath.Join(w.dir, path, ".git"))
 }
 
-func (w *Workspace) isSubmoduleIn(ctx context.Context, tree, path string) bool {
-	kind, _ := w.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", "--format=%(objecttype)", tree, "--", path)
-	return kind == "commit"
-}
-
 // unstageUsersRepositories gives their folders the index entries of Head again. A step's
 // `git add --all` would otherwise make a submodule of one. Real submodules stay as they are.
 func (w *Workspace) unstageUsersRepositories(ctx context.Context) error {
@@ -66,7 +61,7 @@ func (w *Workspace) unstageUsersRepositories(ctx context.Context) error {
 		if !w.hasRepositoryAt(path) {
 			return true
 		}
-		if w.isSubmoduleIn(ctx, w.head.ID, path) {
+		if w.submoduleIn(ctx, w.head.ID, path) != "" {
 			return true
 		}
 		_, isDeclared := w.git.SubmoduleName(ctx, path)

@@ -141,8 +141,8 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	env := steps.Env()
-	if s.files.HasSetup() && !loan.ForHooks && os.Getenv("GIT_TRACE2") == "" {
-		maps.Copy(env, audit.TraceEnv(steps.Trace()))
+	if !loan.ForHooks {
+		maps.Copy(env, s.files.WatchSteps(ctx))
 	}
 	if loan.ForHooks && w.sandbox == nil {
 		// Git LFS reads objects from the repository that a folder borrows from, but

@@ -88,6 +88,24 @@ func (s *Submodules) Holds(path string) bool {
 	return slices.ContainsFunc(s.paths, func(folder string) bool { return strings.HasPrefix(path, folder+"/") })
 }
 
+// Meets reports whether a path lies at, in or above one that was checked out then.
+func (s *Submodules) Meets(path string) bool {
+	return slices.ContainsFunc(s.paths, func(folder string) bool {
+		return s.before[folder].hasCommit() && (isAtOrBelow(path, folder) || isAtOrBelow(folder, path))
+	})
+}
+
+// IgnoredPaths returns the files and folders that they ignored then, from the top of the workspace.
+func (s *Submodules) IgnoredPaths() []string {
+	var paths []string
+	for folder, before := range s.before {
+		for _, ignored := range before.ignored {
+			paths = append(paths, folder+"/"+strings.TrimSuffix(ignored, "/"))
+		}
+	}
+	return paths
+}
+
 // Links returns the submodules that the steps moved to another commit or added, if
 // a commit can carry that. repositories are the new ones in the workspace.
 func (s *Submodules) Links(ctx context.Context, repositories []string) ([]string, error) {

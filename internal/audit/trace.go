@@ -13,6 +13,8 @@ type trace struct {
 	// lines has the words of each that is not harmless, and names the names of all, with aliases resolved.
 	lines [][]string
 	names []string
+	// added has the words after "add" in each `git add`.
+	added []string
 }
 
 // TraceEnv returns the environment in which git lists its commands in a file.
@@ -20,19 +22,16 @@ func TraceEnv(path string) map[string]string {
 	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
 }
 
-// MayWipeIgnored reports whether such a file lists a command that can remove ignored files.
-func MayWipeIgnored(path string) bool {
-	return readTrace(path).hasAny("clean", "sparse-checkout", "stash")
-}
-
 // readTrace reads the file of TraceEnv. One that is missing has no commands.
 func readTrace(path string) trace {
 	content, _ := plainfile.Read(path)
 	var t trace
 	for line := range strings.Lines(string(content)) {
-		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })
+		words := wordsOf(line)
 		switch {
 		case len(words) < 2:
+		case words[0] == "start" && commandOf(words[1:]) == "add":
+			t.added = append(t.added, words[slices.Index(words, "add")+1:]...)
 		case words[0] == "start" && !slices.Contains(harmless, commandOf(words[1:])):
 			t.lines = append(t.lines, words[1:])
 		case words[0] == "cmd_name":
@@ -40,6 +39,11 @@ func readTrace(path string) trace {
 		}
 	}
 	return t
+}
+
+// wordsOf also splits at a space that git has quoted.
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })
 }
 
 // harmless are the usual commands that cannot move a branch or change the stash.

@@ -165,6 +165,21 @@ func (b *Baseline) Reread(paths []string) error {
 	return nil
 }
 
+// IgnoredPaths returns the files and the whole folders that git ignores.
+func (b *Baseline) IgnoredPaths() []string { return b.top.appendIgnored(nil, "") }
+
+func (n *node) appendIgnored(paths []string, prefix string) []string {
+	for name, child := range n.children {
+		switch child.kind {
+		case Ignored:
+			paths = append(paths, prefix+name)
+		case Folder:
+			paths = child.appendIgnored(paths, prefix+name+"/")
+		}
+	}
+	return paths
+}
+
 // set puts a node at a path, or with nil removes what is there.
 func (b *Baseline) set(path string, n *node) {
 	folder := b.top

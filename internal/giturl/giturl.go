@@ -50,3 +50,24 @@ func WithoutCredentials(text string) string {
 	}
 	return signIn().ReplaceAllString(text, "$1$2")
 }
+
+// Resolve returns a submodule's address. One that starts with "./" or "../" is relative to
+// base, the address of the repository that holds it.
+func Resolve(base, address string) string {
+	if !strings.HasPrefix(address, "./") && !strings.HasPrefix(address, "../") {
+		return address
+	}
+	folder := strings.TrimSuffix(base, "/") + "/"
+	for {
+		step, rest, _ := strings.Cut(address, "/")
+		switch step {
+		case "..":
+			// In "host:name", the colon ends a folder too.
+			folder = folder[:strings.LastIndexAny(strings.TrimSuffix(folder, "/"), "/:")+1]
+		case ".":
+		default:
+			return folder + address
+		}
+		address = rest
+	}
+}

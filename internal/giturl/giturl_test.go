@@ -41,3 +41,19 @@ func TestWithoutCredentials(t *testing.T) {
 		}
 	}
 }
+
+func TestResolve(t *testing.T) {
+	for _, c := range []struct{ base, address, want string }{
+		{"https://example.com/org/app.git", "../lib.git", "https://example.com/org/lib.git"},
+		{"https://example.com/org/app/", "../../other/lib", "https://example.com/other/lib"},
+		{"https://example.com/org/app", "./lib", "https://example.com/org/app/lib"},
+		{"git@example.com:app.git", "../lib.git", "git@example.com:lib.git"},
+		{"/srv/app.git", "./../lib", "/srv/lib"},
+		{"/srv/app.git", "git@example.com:../lib", "git@example.com:../lib"},
+		{"", "../../lib", "lib"},
+	} {
+		if got := Resolve(c.base, c.address); got != c.want {
+			t.Errorf("Resolve(%q, %q) = %q, want %q", c.base, c.address, got, c.want)
+		}
+	}
+}

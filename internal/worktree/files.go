@@ -7,7 +7,6 @@
 package worktree
 
 import (
-	"context"
 	"crypto"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/stepgit"
@@ -72,6 +70,11 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
+	// installed has all that the commit lacks, as the setup left it.
+	installed *filescan.Inventory
+	// strays are the entries of .gitmodules that head has no submodule for, and at whose
+	// paths there was a repository before the steps.
+	strays []git.Declaration
 }
 
 const (
@@ -124,58 +127,6 @@ func (f *Files) useIndex(from string, names ...string) error {
 	return nil
 }
 
-// KeepSetup takes what has changed since Reset for the work of the workspace's
-// setup. Its new files stay out of commits, unless a step changes them. Its edits
-// to the commit's files go with the first context that changes anything.
-func (f *Files) KeepSetup(ctx context.Context) error {
-	changes, err := f.scan(ctx)
-	if err != nil {
-		return err
-	}
-	if err := f.checkSetupInCone(ctx, changes); err != nil {
-		return err
-	}
-	f.setup = map[string]filescan.Change{}
-	for _, change := range changes {
-		if isFile(change) || change.Is == filescan.Repository || change.Is == filescan.Folder {
-			f.setup[change.Path] = merged(f.setup[change.Path], change)
-		}
-	}
-	f.afterSetup, err = f.readSubmodules(ctx)
-	return errors.Join(err, f.accept(changes, false))
-}
-
-// merged joins the two changes of a path that has become another kind of thing.
-func merged(first, second filescan.Change) filescan.Change {
-	second.Was = max(first.Was, second.Was)
-	return second
-}
-
-// HasSetup reports whether the files still hold the work that KeepSetup took.
-func (f *Files) HasSetup() bool { return f.setup != nil }
-
-// DropSetup lets the next Reset undo the work of the setup.
-func (f *Files) DropSetup() { f.setup = nil }
-
-// wipesSetup reports whether the steps' git has removed ignored files. The next context may
-// need what the setup had installed. Steps that tidy up in other ways do not count.
-func (f *Files) wipesSetup(changes []filescan.Change) bool {
-	isWiped := func(c filescan.Change) bool { return c.Was == filescan.Ignored && c.Is == filescan.Absent }
-	return f.Steps != nil && slices.ContainsFunc(changes, isWiped) && audit.MayWipeIgnored(f.Steps.Trace())
-}
-
-// SetupEdits returns, in order, the commit's files that the setup changed.
-func (f *Files) SetupEdits() []string {
-	var paths []string
-	for path, change := range f.setup {
-		if change.Was == filescan.Tracked {
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
 // Advance makes the last Stage the files' new starting point, now that a commit
 // holds it. It reports whether they are ready for the next context without a Reset.
 // exact says that the commit's tree is the one that was staged.
@@ -195,23 +146,6 @@ func (f *Files) Advance(commit string, exact bool) bool {
 		return false
 	}
 	return true
-}
-
-// noteSetupTouched updates the setup's work for an edit that was committed.
-func (f *Files) noteSetupTouched(e *edit) {
-	for _, path := range slices.Concat(e.add, e.remove) {
-		delete(f.setup, path)
-	}
-	if e.wipesSetup {
-		f.setup = nil
-	}
-	for _, change := range e.changes {
-		_, wasSetups := f.setup[change.Path]
-		// With other ignore rules, the next reset may remove files that the setup made.
-		if wasSetups && isFile(change) || filescan.IsIgnoreFile(change.Path) {
-			f.setup = nil
-		}
-	}
 }
 
 // accept makes changes part of the baseline, and remembers them for going back to the anchor.

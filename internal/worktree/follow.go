@@ -6,9 +6,32 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 )
+
+// WatchSteps readies the files for a context's steps, and returns what their environment must have.
+func (f *Files) WatchSteps(ctx context.Context) map[string]string {
+	f.strays = nil
+	if filescan.IsPlainFile(f.dir, git.ModulesFile) {
+		f.strays = slices.DeleteFunc(f.plainGit.DeclaredSubmodules(ctx, ""), func(declared git.Declaration) bool {
+			return slices.Contains(f.submodules, declared.Path) || !isBelowTop(declared.Path) || !filescan.IsFileOrRepository(f.dir, declared.Path)
+		})
+	}
+	if !f.HasSetup() && len(f.strays) == 0 || audit.UserTraces() {
+		return nil
+	}
+	return audit.TraceEnv(f.Steps.Trace())
+}
+
+// stepsCommands returns the git commands of the steps, if there is a setup or a stray.
+func (f *Files) stepsCommands() audit.Commands {
+	if audit.UserTraces() {
+		return audit.AnyCommands()
+	}
+	return audit.ReadCommands(f.Steps.Trace())
+}
 
 // followSteps adjusts an edit by what the steps have told their own git.
 func (f *Files) followSteps(ctx context.Context, e *edit) error {
@@ -102,16 +125,23 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 			e.isIrregular = true
 		}
 		_, isSetups := f.setup[path]
-		isSteps := !isSetups && (f.baseline.WrittenSince(path) || slices.Contains(e.add, git.ModulesFile))
-		if !isSteps || statusOf[path] != "A" {
-			continue
-		}
 		// The pass over the files has skipped it, since it is ignored, or was until now.
-		if _, isDeclared := f.plainGit.SubmoduleName(ctx, path); isDeclared {
+		if statusOf[path] == "A" && !isSetups && f.isStepsSubmodule(ctx, path) {
 			e.repositories = append(e.repositories, path)
 			e.isIrregular = true
 			e.wipesSetup = true
 		}
 	}
 	return err
+}
+
+// isStepsSubmodule reports whether the steps have made a submodule of a repository that they
+// staged. `git add --all --force` also stages one that they know nothing of.
+func (f *Files) isStepsSubmodule(ctx context.Context, path string) bool {
+	for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {
+		if declared.Path == path {
+			return !slices.Contains(f.strays, declared) || f.stepsCommands().MayAddByName(path)
+		}
+	}
+	return false
 }

@@ -51,7 +51,7 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 			f.setup = nil
 		}
 	}
-	if f.wipesSetup(changes) || f.staged != nil && f.staged.wipesSetup {
+	if f.staged != nil && f.staged.wipesSetup || f.wipesSetup(changes) {
 		f.setup = nil
 	}
 	if f.staged != nil && f.staged.isIrregular {

@@ -97,7 +97,7 @@ func (f *Files) Widen(files, paths []string) bool {
 	size := len(f.sparse)
 	add := func(path string) {
 		// A context's file may lie outside the repository, and no pattern can hold a line break.
-		if fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "." && !strings.Contains(path, "\n") {
+		if isBelowTop(path) && !strings.Contains(path, "\n") {
 			f.sparse = append(f.sparse, path)
 			f.anchor = ""
 		}
@@ -124,4 +124,9 @@ func (f *Files) Narrow() bool {
 	f.sparse = f.named
 	f.anchor = ""
 	return true
+}
+
+// isBelowTop reports whether a text is a path in a worktree, written as git writes it.
+func isBelowTop(path string) bool {
+	return fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "."
 }

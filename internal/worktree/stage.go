@@ -60,6 +60,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		return Staged{}, err
 	}
 	f.staged = e
+	e.wipesSetup = e.wipesSetup || f.wipesSetup(e.changes)
 	if extras.Links != nil {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr
@@ -181,7 +182,6 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		return nil, err
 	}
 	e := editOf(changes)
-	e.wipesSetup = f.wipesSetup(changes)
 	if err := f.dropAsCommitted(ctx, e); err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,7 +112,10 @@ func (f *Files) dropStaleClones(ctx context.Context) error {
 		return err
 	}
 	defer clones.Close()
-	names := slices.Collect(maps.Keys(f.plainGit.DeclaredSubmodules(ctx, "")))
+	var names []string
+	for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {
+		names = append(names, declared.Name)
+	}
 	return fs.WalkDir(clones.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
 		leadsToOne := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, path+"/") })
 		if err != nil || path == "." || leadsToOne {
@@ -135,16 +137,20 @@ func (f *Files) presentSubmodules(ctx context.Context) []string {
 	if _, isSetups := f.setup[git.ModulesFile]; isSetups || !filescan.IsPlainFile(f.dir, git.ModulesFile) {
 		return paths
 	}
-	return slices.AppendSeq(paths, maps.Values(f.plainGit.DeclaredSubmodules(ctx, "")))
+	for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {
+		paths = append(paths, declared.Path)
+	}
+	return paths
 }
 
 // removeFormerSubmodules removes those in whose place a commit has nothing. Git leaves
 // them, and in an ignored folder so does the search for litter.
 func (f *Files) removeFormerSubmodules(former []string, entries []filescan.Entry) (err error) {
+	watched := f.watched()
 	for _, path := range former {
 		holdsPath := func(submodule string) bool { return strings.HasPrefix(path+"/", submodule+"/") }
 		isInside := func(entry filescan.Entry) bool { return strings.HasPrefix(entry.Path, path+"/") }
-		if slices.ContainsFunc(f.watched(), holdsPath) || !f.isSubmoduleFolder(path) || slices.ContainsFunc(entries, isInside) {
+		if slices.ContainsFunc(watched, holdsPath) || !f.isSubmoduleFolder(path) || slices.ContainsFunc(entries, isInside) {
 			continue
 		}
 		err = errors.Join(err, os.RemoveAll(filepath.Join(f.dir, path)))
@@ -156,7 +162,7 @@ func (f *Files) removeFormerSubmodules(former []string, entries []filescan.Entry
 // isSubmoduleFolder reports whether a path, which a step may have declared, is a folder in the
 // worktree that points to a clone, or that lump has emptied. Any other may be the setup's.
 func (f *Files) isSubmoduleFolder(path string) bool {
-	if !fs.ValidPath(strings.ToValidUTF8(path, "?")) || path == "." || !filescan.IsPlainFolder(f.dir, path) {
+	if !isBelowTop(path) || !filescan.IsPlainFolder(f.dir, path) {
 		return false
 	}
 	inside, err := os.ReadDir(filepath.Join(f.dir, path))
