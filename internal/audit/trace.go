@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/lump/lump/internal/plainfile"
 )
@@ -10,11 +13,11 @@ import (
 // trace is the git commands that steps have run. Some, such as `git stash` and
 // `git branch -D`, leave no other sign of who ran them.
 type trace struct {
-	// lines has the words of each that is not harmless, and names the names of all, with aliases resolved.
+	commands []command
+	// lines has the words of each that is not harmless, with a refspec as two.
 	lines [][]string
+	// names are those of all, with aliases resolved.
 	names []string
-	// added has the words after "add" in each `git add`.
-	added []string
 }
 
 // TraceEnv returns the environment in which git lists its commands in a file.
@@ -22,28 +25,27 @@ func TraceEnv(path string) map[string]string {
 	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
 }
 
+// traceLine matches the two kinds of line that count. Git quotes
+// a command's words as for a shell, and they may hold line breaks.
+var traceLine = regexp.MustCompile(`(?m)^(?:cmd_name (\S+)|start ((?:'[^']*'|\\.|[^'\\\n])+))`)
+
 // readTrace reads the file of TraceEnv. One that is missing has no commands.
 func readTrace(path string) trace {
 	content, _ := plainfile.Read(path)
 	var t trace
-	for line := range strings.Lines(string(content)) {
-		words := wordsOf(line)
-		switch {
-		case len(words) < 2:
-		case words[0] == "start" && commandOf(words[1:]) == "add":
-			t.added = append(t.added, words[slices.Index(words, "add")+1:]...)
-		case words[0] == "start" && !slices.Contains(harmless, commandOf(words[1:])):
-			t.lines = append(t.lines, words[1:])
-		case words[0] == "cmd_name":
-			t.names = append(t.names, words[1])
+	for _, match := range traceLine.FindAllStringSubmatch(strings.ToValidUTF8(string(content), "?"), -1) {
+		if name := match[1]; name != "" {
+			t.names = append(t.names, name)
+			continue
+		}
+		line, _ := shell.Fields(match[2], nil)
+		c := commandOf(line)
+		t.commands = append(t.commands, c)
+		if !slices.Contains(harmless, c.name) {
+			t.lines = append(t.lines, strings.Split(strings.Join(line, ":"), ":"))
 		}
 	}
 	return t
-}
-
-// wordsOf also splits at a space that git has quoted.
-func wordsOf(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" ':\n", r) })
 }
 
 // harmless are the usual commands that cannot move a branch or change the stash.
@@ -65,28 +67,13 @@ func (t trace) mentions(ref string) bool {
 	})
 }
 
-// commandOf returns the first word after git's own options.
-func commandOf(line []string) string {
-	for i := 1; i < len(line); i++ {
-		if line[i] == "-C" || line[i] == "-c" {
-			i++
-		} else if !strings.HasPrefix(line[i], "-") {
-			return line[i]
-		}
-	}
-	return ""
-}
-
 func (t trace) mayMoveBranches() bool {
 	return slices.ContainsFunc(t.names, func(name string) bool { return !slices.Contains(harmless, name) })
 }
 
 func (t trace) mayWipeFiles() bool {
-	return t.hasAny("checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "revert", "rm", "stash", "switch")
-}
-
-func (t trace) hasAny(commands ...string) bool {
-	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(commands, name) })
+	wiping := []string{"checkout", "checkout-index", "clean", "read-tree", "rebase", "reset", "restore", "revert", "rm", "stash", "switch"}
+	return slices.ContainsFunc(t.names, func(name string) bool { return slices.Contains(wiping, name) })
 }
 
 func (t trace) mayChangeStash() bool {

@@ -244,6 +244,18 @@ func IsPlainFolder(root, path string) bool {
 // the last change to the baseline.
 func (b *Baseline) WrittenSince(path string) bool { return WrittenAfter(b.full(path), b.updated) }
 
+// IsTouched reports whether a file that is not ignored has been written or removed, even if it is as it was.
+func (b *Baseline) IsTouched(path string) bool {
+	n := b.top
+	for name := range strings.SplitSeq(path, "/") {
+		if n = n.children[name]; n == nil {
+			return false
+		}
+	}
+	info, err := lstat(b.full(path))
+	return n.kind != Ignored && (err != nil || info.changed > b.updated)
+}
+
 // RemoveEmptyFolders removes those above a file that is gone. It follows no link.
 func RemoveEmptyFolders(root, file string) {
 	if !IsInPlainFolder(root, file) {

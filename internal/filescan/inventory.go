@@ -1,8 +1,10 @@
 package filescan
 
 import (
+	"io/fs"
+	"iter"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 )
@@ -10,64 +12,102 @@ import (
 // Inventory is the names of all that lay at and below some paths. Unlike a Baseline it
 // enters ignored folders, and reads the status of no file in them.
 type Inventory struct {
-	root string
+	full func(path string) string
 	// tops are the paths that it was taken of, as far as they were there.
-	tops map[string]bool
-	// names has those in each folder, in order.
-	names map[string][]string
+	tops    map[string]fileInfo
+	folders map[string]contents
 }
 
-// TakeInventory follows no link. It passes over what it may not read, and over the
-// inside of a ".git", from which git removes files as it sees fit.
-func TakeInventory(root string, paths []string) *Inventory {
-	i := &Inventory{root: root, tops: map[string]bool{}, names: map[string][]string{}}
-	for _, path := range paths {
-		info, err := lstat(filepath.Join(root, path))
-		if err != nil {
-			continue
-		}
-		i.tops[path] = true
-		if info.isFolder() {
-			i.list(path)
+// contents are a folder's entries, in order. Their info is as that of a listing.
+type contents struct {
+	entries []fs.DirEntry
+	info    fileInfo
+}
+
+// TakeInventory follows no link. It passes over what it may not read, and over the inside of a
+// ".git", from which git removes files as it sees fit. It reads only the folders that have
+// changed since the last inventory, which may be nil.
+func (b *Baseline) TakeInventory(paths []string, last *Inventory) *Inventory {
+	root := b.options.Root
+	i := &Inventory{
+		full:    func(file string) string { return path.Join(root, file) },
+		tops:    map[string]fileInfo{},
+		folders: map[string]contents{},
+	}
+	var known map[string]contents
+	if last != nil {
+		known = last.folders
+	}
+	for _, top := range paths {
+		if info, err := lstat(i.full(top)); err == nil {
+			i.tops[top] = info
+			i.list(top, known, b.updated)
 		}
 	}
 	return i
 }
 
-func (i *Inventory) list(folder string) {
-	if _, isListed := i.names[folder]; isListed || filepath.Base(folder) == ".git" {
+// list adds a folder and those below it. now is the file system's time, from before the call.
+func (i *Inventory) list(folder string, known map[string]contents, now int64) {
+	info, err := lstat(i.full(folder))
+	if _, isListed := i.folders[folder]; isListed || err != nil || !info.isFolder() || path.Base(folder) == ".git" {
 		return
 	}
-	entries, _ := os.ReadDir(filepath.Join(i.root, folder))
-	names := make([]string, len(entries))
-	for at, entry := range entries {
-		names[at] = entry.Name()
+	inside := known[folder]
+	if inside.info != info {
+		inside = contents{}
+		inside.entries, _ = os.ReadDir(i.full(folder))
+	}
+	if info.changed < now {
+		inside.info = info
+	}
+	i.folders[folder] = inside
+	for _, entry := range inside.entries {
 		if entry.IsDir() {
-			i.list(folder + "/" + entry.Name())
+			i.list(folder+"/"+entry.Name(), known, now)
 		}
 	}
-	i.names[folder] = names
 }
 
-// Has reports whether a path is one of those that it was taken of.
-func (i *Inventory) Has(path string) bool { return i.tops[path] }
+// Has reports whether a path was there.
+func (i *Inventory) Has(file string) bool {
+	_, isTop := i.tops[file]
+	return isTop || hasName(i.folders[path.Dir(file)].entries, path.Base(file))
+}
 
-// IsIncomplete reports whether any of it is gone now.
-func (i *Inventory) IsIncomplete() bool {
-	for path := range i.tops {
-		if _, err := lstat(filepath.Join(i.root, path)); err != nil {
-			return true
+// Missing yields the paths that are gone now. That includes a top
+// that has become another kind of thing, or a file of another size.
+func (i *Inventory) Missing() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for top := range i.tops {
+			if i.IsReplaced(top) && !yield(top) {
+				return
+			}
 		}
-	}
-	for folder, names := range i.names {
-		now, _ := os.ReadDir(filepath.Join(i.root, folder))
-		for _, name := range names {
-			if _, isThere := slices.BinarySearchFunc(now, name, compareName); !isThere {
-				return true
+		for folder, before := range i.folders {
+			if info, err := lstat(i.full(folder)); err == nil && info == before.info {
+				continue
+			}
+			now, _ := os.ReadDir(i.full(folder))
+			for _, entry := range before.entries {
+				if !hasName(now, entry.Name()) && !yield(folder+"/"+entry.Name()) {
+					return
+				}
 			}
 		}
 	}
-	return false
 }
 
-func compareName(entry os.DirEntry, name string) int { return strings.Compare(entry.Name(), name) }
+// IsReplaced reports whether a path is one of the tops, and among the Missing.
+func (i *Inventory) IsReplaced(top string) bool {
+	before, isTop := i.tops[top]
+	now, err := lstat(i.full(top))
+	return isTop && (err != nil || now.gitMode() != before.gitMode() || now.isFile() && now.size != before.size)
+}
+
+func hasName(entries []fs.DirEntry, name string) bool {
+	_, isThere := slices.BinarySearchFunc(entries, name, func(entry fs.DirEntry, name string) int {
+		return strings.Compare(entry.Name(), name)
+	})
+	return isThere
+}

@@ -70,8 +70,10 @@ type Files struct {
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
 	setup map[string]filescan.Change
-	// installed has all that the commit lacks, as the setup left it.
-	installed *filescan.Inventory
+	// inventory has the files that the commit lacks, as the setup left them.
+	inventory *filescan.Inventory
+	// isSetupWiped is set once the next context would lack some of those.
+	isSetupWiped bool
 	// strays are the entries of .gitmodules that head has no submodule for, and at whose
 	// paths there was a repository before the steps.
 	strays []git.Declaration

@@ -129,7 +129,7 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 		if statusOf[path] == "A" && !isSetups && f.isStepsSubmodule(ctx, path) {
 			e.repositories = append(e.repositories, path)
 			e.isIrregular = true
-			e.wipesSetup = true
+			f.isSetupWiped = true
 		}
 	}
 	return err

@@ -51,7 +51,8 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 			f.setup = nil
 		}
 	}
-	if f.staged != nil && f.staged.wipesSetup || f.wipesSetup(changes) {
+	f.noteWipes()
+	if f.isSetupWiped {
 		f.setup = nil
 	}
 	if f.staged != nil && f.staged.isIrregular {
@@ -242,21 +243,26 @@ func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry)
 			return nil, err
 		}
 		var kept []filescan.Change
-		removedRules := false
+		mustRepeat := false
 		// Backward, a folder comes after what is in it.
 		for _, other := range slices.Backward(others) {
 			removed, err := f.removeLitter(other)
 			if err != nil {
 				return nil, err
 			}
-			if !removed {
+			switch {
+			case !removed:
 				kept = append(kept, other)
-			} else if filescan.IsIgnoreFile(other.Path) {
-				removedRules = true
+			case f.HasSetup() && f.inventory.Has(other.Path):
+				// It was ignored when the setup ran. The rest of the setup's work must go too.
+				f.setup = nil
+				mustRepeat = true
+			case filescan.IsIgnoreFile(other.Path):
+				// A .gitignore that a step left may have hidden more of that step's files.
+				mustRepeat = true
 			}
 		}
-		// A .gitignore that a step left may have hidden more of that step's files.
-		if !removedRules {
+		if !mustRepeat {
 			slices.Reverse(kept)
 			return baseline, baseline.Accept(kept, false)
 		}

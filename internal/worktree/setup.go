@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/lump/lump/internal/filescan"
@@ -30,9 +29,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	if err := errors.Join(err, f.accept(changes, false)); err != nil {
 		return err
 	}
-	// What the setup found in place counts too, since it may install only what is missing.
-	paths := slices.Concat(f.baseline.IgnoredPaths(), f.afterSetup.files.IgnoredPaths())
-	f.installed = filescan.TakeInventory(f.dir, slices.AppendSeq(paths, maps.Keys(f.setup)))
+	f.takeInventory()
 	return nil
 }
 
@@ -48,21 +45,6 @@ func (f *Files) HasSetup() bool { return f.setup != nil }
 // DropSetup lets the next Reset undo the work of the setup.
 func (f *Files) DropSetup() { f.setup = nil }
 
-// wipesSetup reports whether the steps' git has removed something that was there after the
-// setup, and that the next context may need. Steps that tidy up in other ways do not count.
-func (f *Files) wipesSetup(changes []filescan.Change) bool {
-	if !f.HasSetup() || f.Steps == nil {
-		return false
-	}
-	commands := f.stepsCommands()
-	if commands.MayRemoveIgnored() {
-		return f.installed.IsIncomplete()
-	}
-	// Tools drop old files from their caches all the time, so this does not look into ignored folders.
-	isWiped := func(c filescan.Change) bool { return c.Is == filescan.Absent && f.installed.Has(c.Path) }
-	return commands.MayRemoveUntracked() && slices.ContainsFunc(changes, isWiped)
-}
-
 // SetupEdits returns, in order, the commit's files that the setup changed.
 func (f *Files) SetupEdits() []string {
 	var paths []string
@@ -75,19 +57,29 @@ func (f *Files) SetupEdits() []string {
 	return paths
 }
 
+// undoesSetupEdit reports whether a staged tree lacks one of the setup's edits, as after `git reset --hard`.
+func (f *Files) undoesSetupEdit(ctx context.Context, e *edit, tree string) (bool, error) {
+	edits := f.SetupEdits()
+	isRewritten := func(change filescan.Change) bool { return slices.Contains(edits, change.Path) }
+	if tree == "" || !slices.ContainsFunc(e.changes, isRewritten) {
+		return false, nil
+	}
+	changed, err := f.git.ChangedPaths(ctx, f.head, tree)
+	return slices.ContainsFunc(e.changes, func(change filescan.Change) bool {
+		return isRewritten(change) && !slices.Contains(changed, change.Path)
+	}), err
+}
+
 // noteSetupTouched updates the setup's work for an edit that was committed.
 func (f *Files) noteSetupTouched(e *edit) {
 	for _, path := range slices.Concat(e.add, e.remove) {
 		delete(f.setup, path)
 	}
-	if e.wipesSetup {
-		f.setup = nil
-	}
-	for _, change := range e.changes {
+	isSetupsFile := func(change filescan.Change) bool {
 		_, wasSetups := f.setup[change.Path]
-		// With other ignore rules, the next reset may remove files that the setup made.
-		if wasSetups && isFile(change) || filescan.IsIgnoreFile(change.Path) {
-			f.setup = nil
-		}
+		return wasSetups && isFile(change)
+	}
+	if f.isSetupWiped || e.undoesSetupEdit || slices.ContainsFunc(e.changes, isSetupsFile) {
+		f.setup = nil
 	}
 }

@@ -33,8 +33,8 @@ type edit struct {
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
-	// wipesSetup is set if the next context would lack ignored files that the setup may have made.
-	wipesSetup bool
+	// undoesSetupEdit is set if a file that the setup had changed is as the commit has it.
+	undoesSetupEdit bool
 }
 
 // Staged is the result of Stage.
@@ -60,7 +60,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		return Staged{}, err
 	}
 	f.staged = e
-	e.wipesSetup = e.wipesSetup || f.wipesSetup(e.changes)
+	f.noteWipes()
 	if extras.Links != nil {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr
@@ -75,7 +75,12 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		e.force(links)
 	}
 	e.force(extras.Forced)
-	return f.stage(ctx, e)
+	staged, err := f.stage(ctx, e)
+	if err != nil {
+		return Staged{}, err
+	}
+	e.undoesSetupEdit, err = f.undoesSetupEdit(ctx, e, staged.Tree)
+	return staged, err
 }
 
 // NewRepositories returns those that the last Stage found inside the worktree.
