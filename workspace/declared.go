@@ -18,15 +18,13 @@ func (w *Workspace) checkDeclaredSubmodules(ctx context.Context, edit Edit) erro
 	}
 	before := w.git.DeclaredSubmodules(ctx, w.head.Tree)
 	for _, declared := range w.git.DeclaredSubmodules(ctx, edit.Tree) {
-		if slices.Contains(before, declared) {
-			continue
-		}
 		path := declared.Path
+		hadAddress := slices.ContainsFunc(before, func(old git.Declaration) bool { return old.Name == declared.Name && old.URL == declared.URL })
 		isNew := !slices.ContainsFunc(before, func(old git.Declaration) bool { return old.Path == path })
 		switch commit := w.submoduleIn(ctx, edit.Tree, path); {
 		case commit == "" && isNew && w.hasRepositoryAt(path):
 			return fmt.Errorf("the commit would name the new submodule %s but lack it, since that folder was ignored, or was there before the steps or from the setup; have a step add it with `git submodule add --force`, in a place that is free", path)
-		case commit != "" && w.stepsGit.In(w.dir).SubmoduleLacks(ctx, declared.URL, commit):
+		case commit != "" && !hadAddress && w.stepsGit.In(w.dir).SubmoduleLacks(ctx, declared.URL, commit):
 			return fmt.Errorf("the submodule %s is at %.10s, which its new address %s does not have, so no one could check the branch out; push that commit there, or if it is another repository, give `git submodule add` a new --name, so that git does not use the old clone", path, commit, giturl.WithoutCredentials(declared.URL))
 		}
 	}

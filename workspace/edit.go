@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -154,11 +153,16 @@ func (w *Workspace) Changed(ctx context.Context) ([]string, error) {
 func anyPath(string) bool { return true }
 
 // Restore gives the changed paths that match their content at Head again, and
-// returns them. A file that Head lacks is removed. It leaves a change to a submodule
-// that was checked out, since git would give back only an empty folder.
+// returns them. A file that Head lacks is removed.
 func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) ([]string, error) {
-	submodules := cmp.Or(w.submodules, new(audit.Submodules))
-	return w.site.restore(ctx, func(path string) bool { return match(path) && !submodules.Meets(path) })
+	restored, err := w.site.restore(ctx, match)
+	if err != nil || len(restored) == 0 || w.submodules == nil {
+		return restored, err
+	}
+	if err := w.reclaimSubmodules(ctx); err != nil {
+		return restored, err
+	}
+	return restored, w.submodules.Refill(ctx, restored)
 }
 
 // Write gives some files, which are as in the tree now, their content in another tree.

@@ -75,14 +75,16 @@ func (s *checkoutSite) releaseForced(ctx context.Context) error {
 // isStepsWork reports whether the steps have written an ignored path, or made a submodule of a clone there.
 func (s *checkoutSite) isStepsWork(ctx context.Context, path string) bool {
 	w := s.space
-	if filescan.WrittenAfter(filepath.Join(w.dir, path), s.lentAt) {
+	isWritten := filescan.WrittenAfter(filepath.Join(w.dir, path), s.lentAt)
+	if !w.hasRepositoryAt(path) {
+		return isWritten
+	}
+	isAtPath := func(declared git.Declaration) bool { return declared.Path == path }
+	if isWritten && !slices.ContainsFunc(w.git.DeclaredSubmodules(ctx, w.head.Tree), isAtPath) {
 		return true
 	}
-	if !w.hasRepositoryAt(path) {
-		return false
-	}
 	_, isDeclared := w.git.SubmoduleName(ctx, path)
-	return isDeclared && audit.ReadCommands(w.tracePath()).MayAddByName(path)
+	return isDeclared && audit.ReadCommands(w.tracePath(), w.dir).AddedByName(path)
 }
 
 // releaseIgnored stops keeping what was ignored when the last context began. A step may have

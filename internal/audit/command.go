@@ -7,8 +7,8 @@ import (
 
 // command is one run of git, without git's own options.
 type command struct {
-	name  string
-	words []string
+	name string
+	arguments
 }
 
 // optionsWithValue are those of git itself whose value can be the next word.
@@ -20,7 +20,7 @@ func commandOf(line []string) command {
 		if slices.Contains(optionsWithValue, line[i]) {
 			i++
 		} else if !strings.HasPrefix(line[i], "-") {
-			return command{name: line[i], words: line[i+1:]}
+			return command{name: line[i], arguments: argumentsOf(line[i], line[i+1:])}
 		}
 	}
 	return command{}
@@ -35,16 +35,16 @@ type arguments struct {
 	excludes []string
 }
 
-// arguments takes the value of any other option for an operand, unless it is in the same word.
-func (c command) arguments() arguments {
+// argumentsOf takes the value of any other option for an operand, unless it is in the same word.
+func argumentsOf(name string, words []string) arguments {
 	var args arguments
-	for i := 0; i < len(c.words); i++ {
-		word := c.words[i]
+	for i := 0; i < len(words); i++ {
+		word := words[i]
 		var value string
 		var isExclude bool
 		switch {
 		case word == "--":
-			args.operands = append(args.operands, c.words[i+1:]...)
+			args.operands = append(args.operands, words[i+1:]...)
 			return args
 		case strings.HasPrefix(word, "--"):
 			word, value, _ = strings.Cut(word, "=")
@@ -56,12 +56,12 @@ func (c command) arguments() arguments {
 		default:
 			args.operands = append(args.operands, word)
 		}
-		if !isExclude || c.name != "clean" {
+		if !isExclude || name != "clean" {
 			continue
 		}
-		if value == "" && i+1 < len(c.words) {
+		if value == "" && i+1 < len(words) {
 			i++
-			value = c.words[i]
+			value = words[i]
 		}
 		if value != "" {
 			args.excludes = append(args.excludes, value)

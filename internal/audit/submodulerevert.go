@@ -32,6 +32,29 @@ func (s *Submodules) Revert(ctx context.Context, paths []string) error {
 	return errors.Join(errs...)
 }
 
+// Refill checks out again those whose removal has been undone, since git gives back
+// only an empty folder. restored are the paths that are again as the commit has them.
+func (s *Submodules) Refill(ctx context.Context, restored []string) error {
+	for _, path := range s.paths {
+		if !slices.Contains(restored, path) || !s.before[path].hasCommit() || !s.read(ctx, path).isEmpty() {
+			continue
+		}
+		var err error
+		if s.IsUsers(path) {
+			err = s.Revert(ctx, []string{path})
+		} else {
+			err = s.git.In(s.dir).UpdateSubmodules(ctx, []string{path})
+		}
+		if err == nil && !s.read(ctx, path).hasCommit() {
+			err = errors.New("its clone or its entry in .gitmodules is gone")
+		}
+		if err != nil {
+			return fmt.Errorf("a step removed the submodule %s, and lump cannot check it out again; have the steps leave it alone: %w", path, err)
+		}
+	}
+	return nil
+}
+
 func (s *Submodules) revert(ctx context.Context, path string) error {
 	if err := s.reattach(ctx, path); err != nil {
 		return err

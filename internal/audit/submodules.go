@@ -88,13 +88,6 @@ func (s *Submodules) Holds(path string) bool {
 	return slices.ContainsFunc(s.paths, func(folder string) bool { return strings.HasPrefix(path, folder+"/") })
 }
 
-// Meets reports whether a path lies at, in or above one that was checked out then.
-func (s *Submodules) Meets(path string) bool {
-	return slices.ContainsFunc(s.paths, func(folder string) bool {
-		return s.before[folder].hasCommit() && (isAtOrBelow(path, folder) || isAtOrBelow(folder, path))
-	})
-}
-
 // IgnoredPaths returns the files and folders that they ignored then, from the top of the workspace.
 func (s *Submodules) IgnoredPaths() []string {
 	var paths []string

@@ -25,27 +25,36 @@ func TraceEnv(path string) map[string]string {
 	return map[string]string{"GIT_TRACE2": path, "GIT_TRACE2_BRIEF": "true"}
 }
 
-// traceLine matches the two kinds of line that count. Git quotes
-// a command's words as for a shell, and they may hold line breaks.
-var traceLine = regexp.MustCompile(`(?m)^(?:cmd_name (\S+)|start ((?:'[^']*'|\\.|[^'\\\n])+))`)
+// traceLine matches the kinds of line that count, and the others that have a command's
+// words. Git quotes those as for a shell, and they may hold what looks like more lines.
+var traceLine = regexp.MustCompile(`(?m)^(cmd_name|start|child_start|alias|exec)\S* ((?:'[^']*'|\\.|[^'\\\n])+)`)
 
 // readTrace reads the file of TraceEnv. One that is missing has no commands.
 func readTrace(path string) trace {
 	content, _ := plainfile.Read(path)
 	var t trace
 	for _, match := range traceLine.FindAllStringSubmatch(strings.ToValidUTF8(string(content), "?"), -1) {
-		if name := match[1]; name != "" {
+		switch kind, rest := match[1], match[2]; kind {
+		case "cmd_name":
+			name, _, _ := strings.Cut(rest, " ")
 			t.names = append(t.names, name)
-			continue
-		}
-		line, _ := shell.Fields(match[2], nil)
-		c := commandOf(line)
-		t.commands = append(t.commands, c)
-		if !slices.Contains(harmless, c.name) {
-			t.lines = append(t.lines, strings.Split(strings.Join(line, ":"), ":"))
+		case "start":
+			line, _ := shell.Fields(rest, nil)
+			t.add(line)
 		}
 	}
 	return t
+}
+
+func (t *trace) add(line []string) {
+	c := commandOf(line)
+	t.commands = append(t.commands, c)
+	if slices.Contains(harmless, c.name) {
+		return
+	}
+	// No ref has a space in its name.
+	words := slices.DeleteFunc(line, func(word string) bool { return strings.Contains(word, " ") })
+	t.lines = append(t.lines, strings.Split(strings.Join(words, ":"), ":"))
 }
 
 // harmless are the usual commands that cannot move a branch or change the stash.

@@ -12,7 +12,7 @@ import (
 // Inventory is the names of all that lay at and below some paths. Unlike a Baseline it
 // enters ignored folders, and reads the status of no file in them.
 type Inventory struct {
-	full func(path string) string
+	root string
 	// tops are the paths that it was taken of, as far as they were there.
 	tops    map[string]fileInfo
 	folders map[string]contents
@@ -28,12 +28,7 @@ type contents struct {
 // ".git", from which git removes files as it sees fit. It reads only the folders that have
 // changed since the last inventory, which may be nil.
 func (b *Baseline) TakeInventory(paths []string, last *Inventory) *Inventory {
-	root := b.options.Root
-	i := &Inventory{
-		full:    func(file string) string { return path.Join(root, file) },
-		tops:    map[string]fileInfo{},
-		folders: map[string]contents{},
-	}
+	i := &Inventory{root: b.options.Root, tops: map[string]fileInfo{}, folders: map[string]contents{}}
 	var known map[string]contents
 	if last != nil {
 		known = last.folders
@@ -46,6 +41,8 @@ func (b *Baseline) TakeInventory(paths []string, last *Inventory) *Inventory {
 	}
 	return i
 }
+
+func (i *Inventory) full(file string) string { return path.Join(i.root, file) }
 
 // list adds a folder and those below it. now is the file system's time, from before the call.
 func (i *Inventory) list(folder string, known map[string]contents, now int64) {
@@ -79,8 +76,10 @@ func (i *Inventory) Has(file string) bool {
 // that has become another kind of thing, or a file of another size.
 func (i *Inventory) Missing() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for top := range i.tops {
-			if i.IsReplaced(top) && !yield(top) {
+		for top, before := range i.tops {
+			now, err := lstat(i.full(top))
+			isGone := err != nil || now.gitMode() != before.gitMode() || now.isFile() && now.size != before.size
+			if isGone && !yield(top) {
 				return
 			}
 		}
@@ -96,13 +95,6 @@ func (i *Inventory) Missing() iter.Seq[string] {
 			}
 		}
 	}
-}
-
-// IsReplaced reports whether a path is one of the tops, and among the Missing.
-func (i *Inventory) IsReplaced(top string) bool {
-	before, isTop := i.tops[top]
-	now, err := lstat(i.full(top))
-	return isTop && (err != nil || now.gitMode() != before.gitMode() || now.isFile() && now.size != before.size)
 }
 
 func hasName(entries []fs.DirEntry, name string) bool {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lump/lump/internal/giturl"
 )
@@ -15,6 +16,18 @@ import (
 // fails, where it would otherwise find the repository around it.
 func (g Runner) InSubmodule(dir string) Runner {
 	return g.In(dir).WithEnv("GIT_DIR=.git", "GIT_WORK_TREE=.")
+}
+
+// WithAllSubmodules returns a runner for which every submodule is active, as `git submodule init` would make
+// them in the user's own checkout too. With submodule.recurse, git would enter a nested one before it has cloned that.
+func (g Runner) WithAllSubmodules() Runner {
+	return g.WithConfig("submodule.active=.", "submodule.recurse=false")
+}
+
+// UpdateSubmodules checks some out as the index has them, with those inside them, and drops their edits.
+func (g Runner) UpdateSubmodules(ctx context.Context, paths []string) error {
+	update := []string{"submodule", "--quiet", "update", "--recursive", "--force", "--checkout", "--"}
+	return g.WithAllSubmodules().Run(ctx, append(update, paths...)...)
 }
 
 // AllSubmodules is the option without which even git's plumbing leaves out of a
@@ -65,7 +78,7 @@ func (g Runner) SubmoduleName(ctx context.Context, path string) (name string, is
 }
 
 // SubmoduleLacks reports whether the repository at a submodule's address says that it lacks a
-// commit. It is false if git cannot ask, as when that address is not in use yet.
+// commit. It is false if git cannot ask, as when that address is not in use yet or does not answer.
 func (g Runner) SubmoduleLacks(ctx context.Context, url, commit string) bool {
 	// Git asks only for what it does not have, so it takes an empty repository. That
 	// lies in the git folder, because git in a sandbox can write there.
@@ -80,6 +93,9 @@ func (g Runner) SubmoduleLacks(ctx context.Context, url, commit string) bool {
 	if g.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format) != nil {
 		return false
 	}
-	err = g.Run(ctx, "fetch", "--quiet", "--no-auto-gc", "--depth=1", "--filter=tree:0", "--", giturl.Resolve(origin, url), commit)
+	// A refusal comes at once. With an older protocol, it would not say why.
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err = g.WithConfig("protocol.version=2").Run(ctx, "fetch", "--quiet", "--no-auto-gc", "--depth=1", "--filter=tree:0", "--", giturl.Resolve(origin, url), commit)
 	return strings.Contains(Stderr(err), "not our ref")
 }

@@ -44,8 +44,9 @@ type Start struct {
 }
 
 const (
-	indexFile  = "index"
-	sparseFile = "info/sparse-checkout"
+	indexFile    = "index"
+	excludesFile = "info/exclude"
+	sparseFile   = "info/sparse-checkout"
 	// ClonesFolder is where a git folder keeps those of its submodules.
 	ClonesFolder = "modules"
 )
@@ -256,8 +257,10 @@ func (f *Folder) ChangedSparse() bool {
 	return !f.isAsWritten(sparseFile) || !f.isAsWritten("config.worktree")
 }
 
+// WroteExcludes reports whether the steps have changed the folder's excludes.
+func (f *Folder) WroteExcludes() bool { return !f.isAsWritten(excludesFile) }
+
 // ChangedExcludes reports whether the folder's excludes may be other than the user's.
 func (f *Folder) ChangedExcludes() bool {
-	const excludes = "info/exclude"
-	return !f.isAsWritten(excludes) || f.template().files[excludes] != f.fresh.files[excludes]
+	return f.WroteExcludes() || f.template().files[excludesFile] != f.fresh.files[excludesFile]
 }

@@ -65,7 +65,7 @@ func ReadTemplate(ctx context.Context, source Source) (*Template, error) {
 		t.addRefs(ctx, source.Git),
 		t.addSettings(ctx, source),
 		t.addHooks(source),
-		t.addFiles(os.DirFS(source.CommonDir), "info/exclude"),
+		t.addFiles(os.DirFS(source.CommonDir), excludesFile),
 		t.addFiles(os.DirFS(source.CommonDir), "info/attributes"),
 		t.addFiles(os.DirFS(source.CommonDir), "shallow"),
 		// git-crypt keeps its keys in the git folder of the checkout that was unlocked.

@@ -121,11 +121,16 @@ func (f *Files) readSubmodules(ctx context.Context) (submoduleState, error) {
 	if err != nil {
 		return submoduleState{}, fmt.Errorf("read the git folders of the submodules: %w", err)
 	}
+	files := f.watchRepositories(ctx, f.watched())
+	files.NoteRefs(ctx)
+	return submoduleState{clones: clones, files: files}, nil
+}
+
+// watchRepositories keeps to the sandbox, since the steps can write their settings.
+func (f *Files) watchRepositories(ctx context.Context, paths []string) *audit.Submodules {
 	g := f.plainGit
 	if f.inside != nil {
 		g = *f.inside
 	}
-	files := audit.WatchSubmodules(ctx, g, f.dir, f.watched())
-	files.NoteRefs(ctx)
-	return submoduleState{clones: clones, files: files}, nil
+	return audit.WatchSubmodules(ctx, g, f.dir, paths)
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/stepgit"
@@ -72,11 +73,13 @@ type Files struct {
 	setup map[string]filescan.Change
 	// inventory has the files that the commit lacks, as the setup left them.
 	inventory *filescan.Inventory
-	// isSetupWiped is set once the next context would lack some of those.
+	// setupsRepositories are those that it made, and that git does not ignore.
+	setupsRepositories *audit.Submodules
+	// isSetupWiped is set once the next context would lack some of all that.
 	isSetupWiped bool
-	// strays are the entries of .gitmodules that head has no submodule for, and at whose
-	// paths there was a repository before the steps.
-	strays []git.Declaration
+	// strays are the paths in .gitmodules at which head has no submodule, and
+	// there was a repository before the steps.
+	strays []string
 }
 
 const (

@@ -15,22 +15,27 @@ import (
 func (f *Files) WatchSteps(ctx context.Context) map[string]string {
 	f.strays = nil
 	if filescan.IsPlainFile(f.dir, git.ModulesFile) {
-		f.strays = slices.DeleteFunc(f.plainGit.DeclaredSubmodules(ctx, ""), func(declared git.Declaration) bool {
-			return slices.Contains(f.submodules, declared.Path) || !isBelowTop(declared.Path) || !filescan.IsFileOrRepository(f.dir, declared.Path)
-		})
+		for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {
+			if path := declared.Path; !slices.Contains(f.submodules, path) && isBelowTop(path) && filescan.IsFileOrRepository(f.dir, path) {
+				f.strays = append(f.strays, path)
+			}
+		}
 	}
-	if !f.HasSetup() && len(f.strays) == 0 || audit.UserTraces() {
+	if !f.tracesSteps() {
 		return nil
 	}
 	return audit.TraceEnv(f.Steps.Trace())
 }
 
-// stepsCommands returns the git commands of the steps, if there is a setup or a stray.
+// tracesSteps lets a trace of the user's own come first, unless what is committed depends on lump's.
+func (f *Files) tracesSteps() bool { return len(f.strays) > 0 || f.HasSetup() && !audit.UserTraces() }
+
+// stepsCommands returns the git commands of the steps.
 func (f *Files) stepsCommands() audit.Commands {
-	if audit.UserTraces() {
+	if !f.tracesSteps() {
 		return audit.AnyCommands()
 	}
-	return audit.ReadCommands(f.Steps.Trace())
+	return audit.ReadCommands(f.Steps.Trace(), f.dir)
 }
 
 // followSteps adjusts an edit by what the steps have told their own git.
@@ -138,10 +143,6 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 // isStepsSubmodule reports whether the steps have made a submodule of a repository that they
 // staged. `git add --all --force` also stages one that they know nothing of.
 func (f *Files) isStepsSubmodule(ctx context.Context, path string) bool {
-	for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {
-		if declared.Path == path {
-			return !slices.Contains(f.strays, declared) || f.stepsCommands().MayAddByName(path)
-		}
-	}
-	return false
+	_, isDeclared := f.plainGit.SubmoduleName(ctx, path)
+	return isDeclared && (!slices.Contains(f.strays, path) || f.stepsCommands().AddedByName(path))
 }

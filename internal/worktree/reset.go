@@ -51,7 +51,7 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 			f.setup = nil
 		}
 	}
-	f.noteWipes()
+	f.noteWipes(ctx)
 	if f.isSetupWiped {
 		f.setup = nil
 	}

@@ -29,7 +29,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	if err := errors.Join(err, f.accept(changes, false)); err != nil {
 		return err
 	}
-	f.takeInventory()
+	f.takeInventory(ctx)
 	return nil
 }
 
@@ -59,15 +59,17 @@ func (f *Files) SetupEdits() []string {
 
 // undoesSetupEdit reports whether a staged tree lacks one of the setup's edits, as after `git reset --hard`.
 func (f *Files) undoesSetupEdit(ctx context.Context, e *edit, tree string) (bool, error) {
-	edits := f.SetupEdits()
-	isRewritten := func(change filescan.Change) bool { return slices.Contains(edits, change.Path) }
-	if tree == "" || !slices.ContainsFunc(e.changes, isRewritten) {
+	var rewritten []string
+	for _, change := range e.changes {
+		if f.setup[change.Path].Was == filescan.Tracked {
+			rewritten = append(rewritten, change.Path)
+		}
+	}
+	if tree == "" || len(rewritten) == 0 {
 		return false, nil
 	}
 	changed, err := f.git.ChangedPaths(ctx, f.head, tree)
-	return slices.ContainsFunc(e.changes, func(change filescan.Change) bool {
-		return isRewritten(change) && !slices.Contains(changed, change.Path)
-	}), err
+	return len(without(rewritten, changed)) > 0 || slices.ContainsFunc(rewritten, f.stepsCommands().Discard), err
 }
 
 // noteSetupTouched updates the setup's work for an edit that was committed.

@@ -33,7 +33,7 @@ type edit struct {
 	// isIrregular is set if a commit of the edit would differ from the files, or
 	// change the rules by which they are read.
 	isIrregular bool
-	// undoesSetupEdit is set if a file that the setup had changed is as the commit has it.
+	// undoesSetupEdit is set if the steps have taken back the setup's change to a tracked file.
 	undoesSetupEdit bool
 }
 
@@ -60,7 +60,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		return Staged{}, err
 	}
 	f.staged = e
-	f.noteWipes()
+	f.noteWipes(ctx)
 	if extras.Links != nil {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr

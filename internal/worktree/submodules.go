@@ -48,13 +48,10 @@ func (f *Files) checkOutSubmodules(ctx context.Context, paths []string) error {
 			}
 		}
 	}
-	// `submodule init` would make them active in the user's own checkout as well.
-	// With submodule.recurse, git would enter a nested one before it has cloned that.
-	g := f.plainGit.WithConfig("submodule.active=.", "submodule.recurse=false")
-	update := []string{"submodule", "--quiet", "update", "--recursive", "--force", "--checkout", "--"}
-	if err := g.Run(ctx, append(update, paths...)...); err != nil {
+	if err := f.plainGit.UpdateSubmodules(ctx, paths); err != nil {
 		return err
 	}
+	g := f.plainGit.WithAllSubmodules()
 	for _, path := range paths {
 		// Git passes over one that .gitmodules does not list.
 		if _, err := os.Lstat(filepath.Join(f.dir, path, ".git")); err != nil {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"path"
 	"slices"
 
@@ -9,35 +10,30 @@ import (
 
 // takeInventory notes the setup's new files, and all that git ignores. What the
 // setup found in place counts too, since it may install only what is missing.
-func (f *Files) takeInventory() {
-	paths := slices.Concat(f.baseline.IgnoredPaths(), f.afterSetup.files.IgnoredPaths(), f.setupsReflogs())
+func (f *Files) takeInventory(ctx context.Context) {
+	paths := slices.Concat(f.baseline.IgnoredPaths(), f.afterSetup.files.IgnoredPaths())
+	var repositories []string
 	for file, change := range f.setup {
 		if change.Was != filescan.Tracked {
 			paths = append(paths, file)
 		}
+		if change.Is == filescan.Repository && path.Base(file) != ".git" {
+			repositories = append(repositories, file)
+		}
 	}
 	f.inventory = f.baseline.TakeInventory(paths, f.inventory)
+	f.setupsRepositories = f.watchRepositories(ctx, repositories)
 	f.isSetupWiped = false
 }
 
-// setupsReflogs returns the files that grow when git moves or resets a repository that the setup has made.
-func (f *Files) setupsReflogs() []string {
-	var reflogs []string
-	for file, change := range f.setup {
-		if change.Is == filescan.Repository {
-			reflogs = append(reflogs, file+"/.git/logs/HEAD")
-		}
-	}
-	return reflogs
-}
-
-// noteWipes finds out whether the steps' git has removed something that the next context may need.
+// noteWipes finds out whether the steps have changed a repository of the
+// setup's, or their git has removed something that the next context may need.
 // Tools drop old files from their caches all the time, so a file that is missing is not enough.
-func (f *Files) noteWipes() {
+func (f *Files) noteWipes(ctx context.Context) {
 	if !f.HasSetup() || f.Steps == nil || f.isSetupWiped {
 		return
 	}
-	f.isSetupWiped = slices.ContainsFunc(f.setupsReflogs(), f.inventory.IsReplaced)
+	f.isSetupWiped = len(f.setupsRepositories.Changed(ctx)) > 0
 	commands := f.stepsCommands()
 	if !commands.MayRemoveAny() {
 		return
@@ -53,7 +49,7 @@ func (f *Files) noteWipes() {
 // wasAlwaysIgnored reports whether the steps' git has ignored a path of the inventory all along.
 // That is not known inside another repository, or if the steps have touched the rules.
 func (f *Files) wasAlwaysIgnored(file string) bool {
-	if _, isSetups := f.setup[file]; isSetups || f.Steps.ChangedExcludes() {
+	if _, isSetups := f.setup[file]; isSetups || f.Steps.WroteExcludes() {
 		return false
 	}
 	for folder := file; folder != "."; {
