@@ -79,8 +79,7 @@ func (s *checkoutSite) isStepsWork(ctx context.Context, path string) bool {
 	if !w.hasRepositoryAt(path) {
 		return isWritten
 	}
-	isAtPath := func(declared git.Declaration) bool { return declared.Path == path }
-	if isWritten && !slices.ContainsFunc(w.git.DeclaredSubmodules(ctx, w.head.Tree), isAtPath) {
+	if isWritten && !declares(w.git.DeclaredSubmodules(ctx, w.head.Tree), path) {
 		return true
 	}
 	_, isDeclared := w.git.SubmoduleName(ctx, path)

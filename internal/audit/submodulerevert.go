@@ -39,20 +39,22 @@ func (s *Submodules) Refill(ctx context.Context, restored []string) error {
 		if !slices.Contains(restored, path) || !s.before[path].hasCommit() || !s.read(ctx, path).isEmpty() {
 			continue
 		}
-		var err error
-		if s.IsUsers(path) {
-			err = s.Revert(ctx, []string{path})
-		} else {
-			err = s.git.In(s.dir).UpdateSubmodules(ctx, []string{path})
-		}
-		if err == nil && !s.read(ctx, path).hasCommit() {
-			err = errors.New("its clone or its entry in .gitmodules is gone")
-		}
-		if err != nil {
+		if err := s.refill(ctx, path); err != nil {
 			return fmt.Errorf("a step removed the submodule %s, and lump cannot check it out again; have the steps leave it alone: %w", path, err)
 		}
 	}
 	return nil
+}
+
+func (s *Submodules) refill(ctx context.Context, path string) error {
+	if s.IsUsers(path) && s.users[path].hasGitDir() {
+		return s.Revert(ctx, []string{path})
+	}
+	g := s.git.In(s.dir)
+	if _, isDeclared := g.SubmoduleName(ctx, path); !isDeclared {
+		return errors.New("its entry in .gitmodules is gone")
+	}
+	return g.UpdateSubmodules(ctx, []string{path})
 }
 
 func (s *Submodules) revert(ctx context.Context, path string) error {

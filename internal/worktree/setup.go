@@ -27,6 +27,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	}
 	f.afterSetup, err = f.readSubmodules(ctx)
 	if err := errors.Join(err, f.accept(changes, false)); err != nil {
+		f.setup = nil
 		return err
 	}
 	f.takeInventory(ctx)
@@ -74,12 +75,17 @@ func (f *Files) undoesSetupEdit(ctx context.Context, e *edit, tree string) (bool
 
 // noteSetupTouched updates the setup's work for an edit that was committed.
 func (f *Files) noteSetupTouched(e *edit) {
+	if !f.HasSetup() {
+		return
+	}
 	for _, path := range slices.Concat(e.add, e.remove) {
 		delete(f.setup, path)
 	}
 	isSetupsFile := func(change filescan.Change) bool {
 		_, wasSetups := f.setup[change.Path]
-		return wasSetups && isFile(change)
+		// A folder such as .venv has rules of its own, which ignore all of it.
+		wasRules := filescan.IsIgnoreFile(change.Path) && change.Was == filescan.Ignored && f.inventory.Has(change.Path)
+		return wasSetups && isFile(change) || wasRules
 	}
 	if f.isSetupWiped || e.undoesSetupEdit || slices.ContainsFunc(e.changes, isSetupsFile) {
 		f.setup = nil

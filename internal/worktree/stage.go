@@ -250,6 +250,10 @@ func (f *Files) Changed(ctx context.Context, submodules *audit.Submodules, match
 
 // Restore gives paths their content in the commit again, or removes those that it lacks.
 func (f *Files) Restore(ctx context.Context, paths []string) error {
+	if slices.ContainsFunc(f.submodules, func(submodule string) bool { return slices.Contains(paths, submodule) }) {
+		// What the setup has built in there does not come back.
+		f.isSetupWiped = true
+	}
 	// Changed has left the edit staged, so this also knows the new files.
 	if err := f.git.RestoreFiles(ctx, f.head, paths); err != nil {
 		return err

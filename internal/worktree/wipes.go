@@ -5,16 +5,17 @@ import (
 	"path"
 	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 )
 
-// takeInventory notes the setup's new files, and all that git ignores. What the
-// setup found in place counts too, since it may install only what is missing.
+// takeInventory notes what a scan does not follow: the setup's folders and repositories, and all
+// that git ignores. What the setup found in place counts too, since it may install only what is missing.
 func (f *Files) takeInventory(ctx context.Context) {
 	paths := slices.Concat(f.baseline.IgnoredPaths(), f.afterSetup.files.IgnoredPaths())
 	var repositories []string
 	for file, change := range f.setup {
-		if change.Was != filescan.Tracked {
+		if change.Is == filescan.Folder || change.Is == filescan.Repository {
 			paths = append(paths, file)
 		}
 		if change.Is == filescan.Repository && path.Base(file) != ".git" {
@@ -39,25 +40,25 @@ func (f *Files) noteWipes(ctx context.Context) {
 		return
 	}
 	for file := range f.inventory.Missing() {
-		if commands.MayRemove(file, f.wasAlwaysIgnored(file)) {
+		if commands.MayRemove(f.untracked(file)) {
 			f.isSetupWiped = true
 			return
 		}
 	}
 }
 
-// wasAlwaysIgnored reports whether the steps' git has ignored a path of the inventory all along.
-// That is not known inside another repository, or if the steps have touched the rules.
-func (f *Files) wasAlwaysIgnored(file string) bool {
-	if _, isSetups := f.setup[file]; isSetups || f.Steps.WroteExcludes() {
-		return false
-	}
+// untracked describes a path of the inventory. It counts as ignored only if the steps' git has ignored it
+// all along. That is not known if the steps have touched the rules, or inside a repository that no one watches.
+func (f *Files) untracked(file string) audit.Untracked {
+	_, isSetups := f.setup[file]
+	u := audit.Untracked{Path: file, IsIgnored: !isSetups && !f.Steps.WroteExcludes()}
 	for folder := file; folder != "."; {
 		folder = path.Dir(folder)
-		isRepository := slices.Contains(f.watched(), folder) || f.inventory.Has(folder+"/.git")
-		if isRepository || f.baseline.IsTouched(path.Join(folder, ".gitignore")) {
-			return false
+		isUnwatched := f.inventory.Has(folder+"/.git") && !f.setupsRepositories.Has(folder)
+		if isUnwatched || f.baseline.IsTouched(path.Join(folder, ".gitignore")) {
+			u.IsIgnored = false
 		}
+		u.InSubmodule = u.InSubmodule || f.afterSetup.files.Has(folder)
 	}
-	return true
+	return u
 }
