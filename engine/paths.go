@@ -113,10 +113,8 @@ func (l *Lump) sparseFolders() []string {
 // every agent a workspace without the code.
 func (l *Lump) checkSparse(tree *workspace.Tree) error {
 	folders := l.sparseFolders()
-	paths := tree.Paths()
 	for _, folder := range folders[:min(len(folders), len(l.Sparse))] {
-		next, _ := slices.BinarySearch(paths, folder+"/")
-		if next == len(paths) || !strings.HasPrefix(paths[next], folder+"/") {
+		if !tree.HasFolder(folder) {
 			return fmt.Errorf(`"sparse" names %q, and the base branch has no such folder; give folders from the top of the repository, without wildcards`, folder)
 		}
 	}

@@ -32,6 +32,7 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 		}
 	}
 	s.hasSetup = true
+	s.released = nil
 	s.setupSubmodules = s.users.NoteSetup(ctx)
 	w.submodules = nil
 	w.filesMatchHead = true
@@ -53,15 +54,18 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	return s.settle(ctx, s.setupTree)
 }
 
-func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.hasSetup }
+func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.holdsSetup() }
+
+// holdsSetup reports whether the files still have all of the setup's work.
+func (s *checkoutSite) holdsSetup() bool { return s.hasSetup && len(s.released) == 0 }
 
 // releaseTouchedSetupFiles makes the setup's files that a step has changed that
-// step's work, and reports whether there were any. The setup must then run again.
+// step's work, and reports whether there were any. Unless a commit takes them, the setup must run again.
 func (s *checkoutSite) releaseTouchedSetupFiles() bool {
 	released := false
 	for path, file := range s.setupFiles {
 		if file.changed() {
-			s.hasSetup = false
+			s.released = append(s.released, path)
 			delete(s.setupFiles, path)
 			delete(s.space.checkout.kept, path)
 			released = true

@@ -44,6 +44,8 @@ type checkoutSite struct {
 	setupFiles map[string]*setupFile
 	setupEdits []string
 	setupTree  string
+	// released are those of setupFiles that steps have changed, and that no commit holds.
+	released []string
 	// setupSubmodules are those that it changed.
 	setupSubmodules []string
 }
@@ -84,7 +86,7 @@ func (s *checkoutSite) dropChangesAndSwitch(ctx context.Context, branch string, 
 			return err
 		}
 	}
-	if err := s.switchTo(ctx, ref, to); err != nil || s.hasSetup {
+	if err := s.switchTo(ctx, ref, to); err != nil || s.holdsSetup() {
 		return err
 	}
 	// The switch may have set some of the setup's work aside. It must then start afresh.
@@ -229,7 +231,7 @@ func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 	if err := w.repo.updateRefs(ctx, branch); err != nil {
 		return false, err
 	}
-	if len(s.setupEdits)+len(w.checkout.ignored) == 0 {
+	if len(s.setupEdits)+len(s.released)+len(w.checkout.ignored) == 0 {
 		return exact, nil
 	}
 	// The branch has moved, so an error here is for the Reset that follows to report.
@@ -239,7 +241,8 @@ func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 		s.setupEdits = nil
 		s.setupTree = ""
 	}
-	if err != nil || slices.ContainsFunc(changed, filescan.IsIgnoreFile) {
+	s.released = slices.DeleteFunc(s.released, func(path string) bool { return slices.Contains(changed, path) })
+	if err != nil || slices.ContainsFunc(changed, filescan.IsIgnoreFile) || w.missesIgnoredRules() {
 		// What git ignored so far would go into the next commit. A Reset sets it aside.
 		return false, nil
 	}

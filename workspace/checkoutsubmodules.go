@@ -120,7 +120,7 @@ func (s *checkoutSite) moveSubmodules(ctx context.Context, from string) error {
 		return err
 	}
 	// In place, a move that was committed is the user's from then on.
-	if s.hasSetup || w.checkout.record.Stay || s.isRecovering {
+	if s.holdsSetup() || w.checkout.record.Stay || s.isRecovering {
 		return s.updateSubmodules(ctx, paths, from)
 	}
 	return s.resetSubmodules(ctx, paths)

@@ -19,7 +19,7 @@ func (w *Workspace) checkDeclaredSubmodules(ctx context.Context, edit Edit) erro
 	before, after := w.git.DeclaredSubmodules(ctx, w.head.Tree), w.git.DeclaredSubmodules(ctx, edit.Tree)
 	for _, old := range before {
 		if !declares(after, old.Path) && w.submoduleIn(ctx, edit.Tree, old.Path) != "" {
-			return fmt.Errorf("the commit would have the submodule %s but not its entry in .gitmodules, so no one could check it out; have the steps keep or remove both, or add .gitmodules to \"protect\"", old.Path)
+			return fmt.Errorf("the commit would have the submodule %s but not its entry in .gitmodules, so no one could check it out; have the steps keep the entry or delete that folder too, or add .gitmodules to \"protect\"", old.Path)
 		}
 	}
 	for _, declared := range after {

@@ -86,6 +86,16 @@ func (s *checkoutSite) isStepsWork(ctx context.Context, path string) bool {
 	return isDeclared && audit.ReadCommands(w.tracePath(), w.dir).AddedByName(path)
 }
 
+// missesIgnoredRules reports whether a step has removed a .gitignore that ignored itself, as that of a .venv does.
+func (w *Workspace) missesIgnoredRules() bool {
+	for path := range w.checkout.ignored {
+		if filescan.IsIgnoreFile(path) && !exists(filepath.Join(w.dir, path)) {
+			return true
+		}
+	}
+	return false
+}
+
 // releaseIgnored stops keeping what was ignored when the last context began. A step may have
 // staged some of that, so it is taken out of the index, unless a commit has it.
 func (w *Workspace) releaseIgnored(ctx context.Context, commit string) error {

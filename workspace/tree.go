@@ -17,7 +17,9 @@ type Tree struct {
 	git   git.Runner
 	paths []string
 	blobs []string
-	id    string
+	// submodules are not among the paths.
+	submodules []string
+	id         string
 	// promisor is the remote that has the files which a partial clone lacks, or "".
 	promisor string
 }
@@ -41,6 +43,8 @@ func (r *Repo) Tree(ctx context.Context, commit Commit) (*Tree, error) {
 		if _, blob, ok := strings.Cut(head, " blob "); ok {
 			t.paths = append(t.paths, path)
 			t.blobs = append(t.blobs, blob)
+		} else {
+			t.submodules = append(t.submodules, path)
 		}
 	}
 	return t, nil
@@ -103,6 +107,13 @@ func (t *Tree) Sizes(ctx context.Context, paths []string) (map[string]int, error
 func (t *Tree) Has(path string) bool {
 	_, ok := slices.BinarySearch(t.paths, path)
 	return ok
+}
+
+// HasFolder reports whether path is a folder or a submodule of the tree.
+func (t *Tree) HasFolder(path string) bool {
+	isInside := func(other string) bool { return strings.HasPrefix(other+"/", path+"/") }
+	next, _ := slices.BinarySearch(t.paths, path+"/")
+	return next < len(t.paths) && isInside(t.paths[next]) || slices.ContainsFunc(t.submodules, isInside)
 }
 
 // withBlobsOf returns git with the object IDs of paths on its input.

@@ -94,7 +94,8 @@ func (f *Folder) Renew(start Start) error {
 			}
 		}
 	}
-	if err := f.linkClones(); err != nil {
+	// Scripts that install a hook expect the folder, even if it is empty.
+	if err := errors.Join(os.MkdirAll(f.path("hooks"), 0o700), f.linkClones()); err != nil {
 		return err
 	}
 	if err := git.CopyIndex(start.Index, f.path(indexFile)); err != nil {
