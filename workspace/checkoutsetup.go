@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/filescan"
 )
 
 func (s *checkoutSite) keepSetup(ctx context.Context) error {
@@ -77,10 +79,14 @@ func (s *checkoutSite) releaseTouchedSetupFiles() bool {
 // dropSetup takes the setup's work out of the user's checkout.
 func (s *checkoutSite) dropSetup(ctx context.Context) error {
 	s.releaseTouchedSetupFiles()
-	errs := []error{s.removeSetupFiles(ctx)}
+	ignored, err := s.ignoredWithSetup(ctx)
+	errs := []error{err, s.removeSetupFiles(ctx)}
 	if len(s.setupEdits) > 0 {
 		_, err := s.restore(ctx, func(path string) bool { return slices.Contains(s.setupEdits, path) })
 		errs = append(errs, err)
+	}
+	if len(ignored) > 0 {
+		errs = append(errs, s.setAsideUnignored(ctx, func(path string) bool { return covers(ignored, path) }))
 	}
 	errs = append(errs, s.dropSetupInSubmodules(ctx))
 	clear(s.setupFiles)
@@ -88,6 +94,20 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 	s.setupTree = ""
 	s.hasSetup = false
 	return errors.Join(errs...)
+}
+
+// ignoredWithSetup returns what git ignores, if that may end with the setup's work and no switch will see to it.
+func (s *checkoutSite) ignoredWithSetup(ctx context.Context) (map[string]bool, error) {
+	written := slices.AppendSeq(slices.Clone(s.setupEdits), maps.Keys(s.setupFiles))
+	if !s.space.checkout.record.Stay || !slices.ContainsFunc(written, filescan.IsIgnoreFile) {
+		return nil, nil
+	}
+	_, paths, err := s.space.status(ctx)
+	ignored := map[string]bool{}
+	for _, path := range paths {
+		ignored[path] = true
+	}
+	return ignored, err
 }
 
 func (s *checkoutSite) removeSetupFiles(ctx context.Context) error {

@@ -242,7 +242,7 @@ func (s *checkoutSite) advance(ctx context.Context, branch git.RefUpdate, exact 
 		s.setupTree = ""
 	}
 	s.released = slices.DeleteFunc(s.released, func(path string) bool { return slices.Contains(changed, path) })
-	if err != nil || slices.ContainsFunc(changed, filescan.IsIgnoreFile) || w.missesIgnoredRules() {
+	if err != nil || slices.ContainsFunc(changed, filescan.IsIgnoreFile) || s.changedIgnoredRules() {
 		// What git ignored so far would go into the next commit. A Reset sets it aside.
 		return false, nil
 	}

@@ -56,7 +56,7 @@ func (s *checkoutSite) switchTo(ctx context.Context, ref string, to Commit) erro
 	if err := w.releaseIgnored(ctx, to.ID); err != nil {
 		return err
 	}
-	if err := s.setAsideUnignored(ctx); err != nil {
+	if err := s.setAsideUnignored(ctx, anyPath); err != nil {
 		return err
 	}
 	if err := errors.Join(s.clearRepositories(ctx), s.clearIgnoredSubmodules(ctx, changes)); err != nil {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/merging"
@@ -29,6 +30,7 @@ type Loan struct {
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
 	w.trail = nil
+	w.base = loan.Base
 	for _, warning := range w.warnings {
 		if loan.Warn != nil {
 			loan.Warn(warning)
@@ -54,9 +56,28 @@ func (w *Workspace) TakeBack(ctx context.Context) error {
 
 // KeepSetup takes what has changed since Reset for the work of the workspace's setup.
 // Its new files stay out of commits, unless a step changes them. Its edits to files
-// of the commit go with the first context that changes anything.
+// of the commit go with the first context that changes anything, but are undone in
+// files that the base lacks.
 func (w *Workspace) KeepSetup(ctx context.Context) error {
-	return w.site.keepSetup(context.WithoutCancel(ctx))
+	ctx = context.WithoutCancel(ctx)
+	if err := w.restoreAddedFiles(ctx); err != nil {
+		return err
+	}
+	return w.site.keepSetup(ctx)
+}
+
+// restoreAddedFiles undoes changes to the files that earlier contexts have added. A setup
+// that made one of those in the first place would otherwise write over a context's edit.
+func (w *Workspace) restoreAddedFiles(ctx context.Context) error {
+	if w.base.ID == "" || w.base.ID == w.head.ID {
+		return nil
+	}
+	added, err := w.repo.git.ChangedPaths(ctx, w.base.ID, w.head.ID, "--diff-filter=A")
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	_, err = w.site.restore(ctx, func(path string) bool { return slices.Contains(added, path) })
+	return err
 }
 
 // Setup returns the files of the commit that the setup has changed. kept is false if

@@ -86,10 +86,12 @@ func (s *checkoutSite) isStepsWork(ctx context.Context, path string) bool {
 	return isDeclared && audit.ReadCommands(w.tracePath(), w.dir).AddedByName(path)
 }
 
-// missesIgnoredRules reports whether a step has removed a .gitignore that ignored itself, as that of a .venv does.
-func (w *Workspace) missesIgnoredRules() bool {
-	for path := range w.checkout.ignored {
-		if filescan.IsIgnoreFile(path) && !exists(filepath.Join(w.dir, path)) {
+// changedIgnoredRules reports whether a step has changed or removed a .gitignore
+// that ignored itself, as that of a .venv does, and left its folder.
+func (s *checkoutSite) changedIgnoredRules() bool {
+	for path := range s.space.checkout.ignored {
+		file := filepath.Join(s.space.dir, path)
+		if filescan.IsIgnoreFile(path) && exists(filepath.Dir(file)) && (!exists(file) || filescan.WrittenAfter(file, s.lentAt)) {
 			return true
 		}
 	}

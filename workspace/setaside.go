@@ -99,14 +99,14 @@ func (w *Workspace) removeIgnoredFolders(ctx context.Context, places map[string]
 
 // setAsideUnignored moves out of the checkout the files that git ignored until a switch
 // or a commit changed the rules. They would go into the next commit, and may be a person's.
-func (s *checkoutSite) setAsideUnignored(ctx context.Context) error {
+func (s *checkoutSite) setAsideUnignored(ctx context.Context, match func(path string) bool) error {
 	w := s.space
 	var moved []string
 	folder := ""
 	for {
 		files, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 		// A repository is listed with a final slash, and is for clearRepositories.
-		files = slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "/") || w.checkout.keeps(file) })
+		files = slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, "/") || w.checkout.keeps(file) || !match(file) })
 		if err == nil && len(files) > 0 && folder == "" {
 			folder, err = w.newAsideFolder()
 		}

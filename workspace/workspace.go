@@ -28,6 +28,8 @@ type Workspace struct {
 
 	// head is the commit that the next marker goes on.
 	head Commit
+	// base is that of the last loan.
+	base Commit
 	// filesMatchHead is set while the files are known to be those of head, and the setup's.
 	filesMatchHead bool
 	// committed is the last commit that was made of exactly the files.

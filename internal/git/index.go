@@ -134,9 +134,10 @@ func (g Runner) checkIgnore(ctx context.Context, paths []string, flags ...string
 	return ignored, err
 }
 
-// ChangedPaths returns the paths that differ between two commits or trees. A rename is two paths.
-func (g Runner) ChangedPaths(ctx context.Context, from, to string) ([]string, error) {
-	return g.List(ctx, "diff-tree", AllSubmodules, "-r", "--name-only", "--no-renames", "-z", "--end-of-options", from, to)
+// ChangedPaths returns the paths that differ between two commits or trees. A rename is two paths. options are those of diff-tree.
+func (g Runner) ChangedPaths(ctx context.Context, from, to string, options ...string) ([]string, error) {
+	args := []string{"diff-tree", AllSubmodules, "-r", "--name-only", "--no-renames", "-z"}
+	return g.List(ctx, slices.Concat(args, options, []string{"--end-of-options", from, to})...)
 }
 
 // StagedPaths returns the paths in which the index differs from a commit. options are those of diff-index.

@@ -236,6 +236,12 @@ func (f *Folder) Keep(ctx context.Context) error {
 	if err := kept.addFiles(folder, ".", append([]string{"HEAD", indexFile, "logs", ClonesFolder}, bulky...)...); err != nil {
 		return err
 	}
+	if !f.fresh.forSandbox {
+		// It may also have linked the whole folder, which the walk above does not follow.
+		if err := kept.addFiles(folder, "hooks"); err != nil {
+			return err
+		}
+	}
 	if f.refsMoved() {
 		refs, err := f.git.Refs(ctx, "refs/heads", "refs/stash")
 		if err != nil {
