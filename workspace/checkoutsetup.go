@@ -58,6 +58,8 @@ func (s *checkoutSite) keepSetup(ctx context.Context) error {
 
 func (s *checkoutSite) setup() ([]string, bool) { return s.setupEdits, s.holdsSetup() }
 
+func (s *checkoutSite) newSetupFiles() []string { return slices.Collect(maps.Keys(s.setupFiles)) }
+
 // holdsSetup reports whether the files still have all of the setup's work.
 func (s *checkoutSite) holdsSetup() bool { return s.hasSetup && len(s.released) == 0 }
 

@@ -30,7 +30,10 @@ type Loan struct {
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
 	w.trail = nil
-	w.base = loan.Base
+	if loan.Branch != w.loan.Branch {
+		clear(w.madeBySetup)
+	}
+	w.loan = loan
 	for _, warning := range w.warnings {
 		if loan.Warn != nil {
 			loan.Warn(warning)
@@ -56,27 +59,31 @@ func (w *Workspace) TakeBack(ctx context.Context) error {
 
 // KeepSetup takes what has changed since Reset for the work of the workspace's setup.
 // Its new files stay out of commits, unless a step changes them. Its edits to files
-// of the commit go with the first context that changes anything, but are undone in
-// files that the base lacks.
+// of the commit go with the first context that changes anything.
 func (w *Workspace) KeepSetup(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := w.restoreAddedFiles(ctx); err != nil {
+	if err := w.restoreAdoptedFiles(ctx); err != nil {
 		return err
 	}
-	return w.site.keepSetup(ctx)
+	err := w.site.keepSetup(ctx)
+	for _, path := range w.site.newSetupFiles() {
+		w.madeBySetup[path] = true
+	}
+	return err
 }
 
-// restoreAddedFiles undoes changes to the files that earlier contexts have added. A setup
-// that made one of those in the first place would otherwise write over a context's edit.
-func (w *Workspace) restoreAddedFiles(ctx context.Context) error {
-	if w.base.ID == "" || w.base.ID == w.head.ID {
+// restoreAdoptedFiles keeps a setup that runs again from writing over
+// a file that it made before, and that a context has since committed.
+func (w *Workspace) restoreAdoptedFiles(ctx context.Context) error {
+	if len(w.madeBySetup) == 0 || w.loan.Base.ID == "" {
 		return nil
 	}
-	added, err := w.repo.git.ChangedPaths(ctx, w.base.ID, w.head.ID, "--diff-filter=A")
-	if err != nil || len(added) == 0 {
+	added, err := w.repo.git.ChangedPaths(ctx, w.loan.Base.ID, w.head.ID, "--diff-filter=A")
+	adopted := slices.DeleteFunc(added, func(path string) bool { return !w.madeBySetup[path] })
+	if err != nil || len(adopted) == 0 {
 		return err
 	}
-	_, err = w.site.restore(ctx, func(path string) bool { return slices.Contains(added, path) })
+	_, err = w.site.restore(ctx, func(path string) bool { return slices.Contains(adopted, path) })
 	return err
 }
 

@@ -28,8 +28,6 @@ type Workspace struct {
 
 	// head is the commit that the next marker goes on.
 	head Commit
-	// base is that of the last loan.
-	base Commit
 	// filesMatchHead is set while the files are known to be those of head, and the setup's.
 	filesMatchHead bool
 	// committed is the last commit that was made of exactly the files.
@@ -42,6 +40,10 @@ type Workspace struct {
 	unstable map[string]bool
 	// warnings are those of the last Reset, until a loan takes them.
 	warnings []string
+
+	// loan is the last one, and madeBySetup has the new files of the setups for its branch.
+	loan        Loan
+	madeBySetup map[string]bool
 
 	// submodules and trail follow the running context, from Lend and from TakeBack on.
 	submodules *audit.Submodules
@@ -61,6 +63,8 @@ type site interface {
 	keep(ctx context.Context, work audit.LeftWork) (string, error)
 
 	keepSetup(ctx context.Context) error
+	// newSetupFiles leaves out those that git ignores.
+	newSetupFiles() []string
 	setup() (edits []string, kept bool)
 
 	// stage returns the files as a tree. With links nil, it leaves out repositories
@@ -86,7 +90,7 @@ type linkCheck func(repositories []string) ([]string, error)
 func (r *Repo) workspace(dir, gitDir string) *Workspace {
 	// A step may delete .git or point it elsewhere. Naming both folders keeps git from looking.
 	g := r.git.In(dir).WithEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "GIT_REFLOG_ACTION="+reflogAction)
-	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g, stepsGit: r.git}
+	return &Workspace{repo: r, dir: dir, gitDir: gitDir, git: g, stepsGit: r.git, madeBySetup: map[string]bool{}}
 }
 
 // Dir returns the workspace's folder.

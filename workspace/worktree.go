@@ -233,6 +233,8 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 	return s.files.Steps.Keep(ctx)
 }
 
+func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
+
 func (s *worktreeSite) setup() ([]string, bool) { return s.files.SetupEdits(), s.files.HasSetup() }
 
 func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error) {

@@ -48,9 +48,18 @@ func (f *Files) DropSetup() { f.setup = nil }
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
 func (f *Files) SetupEdits() []string {
+	return f.setupPaths(func(change filescan.Change) bool { return change.Was == filescan.Tracked })
+}
+
+// NewSetupFiles returns the files that the setup made, and that git does not ignore.
+func (f *Files) NewSetupFiles() []string {
+	return f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Untracked })
+}
+
+func (f *Files) setupPaths(match func(filescan.Change) bool) []string {
 	var paths []string
 	for path, change := range f.setup {
-		if change.Was == filescan.Tracked {
+		if match(change) {
 			paths = append(paths, path)
 		}
 	}
