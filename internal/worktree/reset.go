@@ -110,7 +110,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 // and reads it again at every use. Rewriting an index ends that, but this one is
 // never rewritten. Once that second is over, any edit changes a file's status.
 func (f *Files) ageAnchorIndex() {
-	if f.anchorAged || len(f.SetupEdits()) > 0 {
+	if f.anchorAged || len(f.rewrittenBySetup()) > 0 {
 		return
 	}
 	index := filepath.Join(f.gitDir, anchorIndex)
@@ -136,7 +136,7 @@ func (f *Files) removeFile(file string) error {
 
 // resetFully has git go over every file, and takes a new baseline.
 func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
-	if len(f.SetupEdits()) > 0 {
+	if len(f.rewrittenBySetup()) > 0 {
 		f.setup = nil
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil

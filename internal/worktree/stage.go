@@ -123,7 +123,7 @@ func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
 
 // addSetupEdits adds the setup's edits to the commit's files, since the checks ran with them.
 func (e *edit) addSetupEdits(f *Files) {
-	for _, path := range f.SetupEdits() {
+	for _, path := range f.rewrittenBySetup() {
 		switch {
 		case slices.Contains(e.add, path) || slices.Contains(e.remove, path):
 		case f.setup[path].Is == filescan.Tracked:
