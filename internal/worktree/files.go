@@ -70,9 +70,8 @@ type Files struct {
 
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
-	setup map[string]filescan.Change
-	// sameToGit are the commit's files in it that git would store as they were.
-	sameToGit []string
+	setup   map[string]filescan.Change
+	filters setupFilters
 	// inventory has the ignored files and the setup's folders, as the setup left them.
 	inventory *filescan.Inventory
 	// setupsRepositories are those that it made, and that git does not ignore.

@@ -25,29 +25,15 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
+	var filtersErr error
+	f.filters, filtersErr = f.readSetupFilters(ctx)
 	f.afterSetup, err = f.readSubmodules(ctx)
-	if err := errors.Join(err, f.noteSameToGit(ctx), f.accept(changes, false)); err != nil {
+	if err := errors.Join(filtersErr, err, f.accept(changes, false)); err != nil {
 		f.setup = nil
 		return err
 	}
 	f.takeInventory(ctx)
 	return nil
-}
-
-// noteSameToGit asks git which of the files that the setup rewrote are still the commit's, through their filters.
-func (f *Files) noteSameToGit(ctx context.Context) error {
-	f.sameToGit = nil
-	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
-	if len(rewritten) == 0 {
-		return nil
-	}
-	staged, err := f.stage(ctx, &edit{add: rewritten})
-	if err != nil {
-		return err
-	}
-	changed, err := f.git.ChangedPaths(ctx, f.head, staged.Tree)
-	f.sameToGit = without(rewritten, changed)
-	return err
 }
 
 // merged joins the two changes of a path that has become another kind of thing.
@@ -63,7 +49,7 @@ func (f *Files) HasSetup() bool { return f.setup != nil }
 func (f *Files) DropSetup() { f.setup = nil }
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
-func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.sameToGit) }
+func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.filters.same) }
 
 // rewrittenBySetup also has those that only have other bytes, as after `git lfs pull`.
 func (f *Files) rewrittenBySetup() []string {

@@ -25,6 +25,8 @@ type edit struct {
 	add, remove, created []string
 	// repositories are new ones inside the worktree.
 	repositories []string
+	// unfiltered are those of add that need a filter which only the steps' git has.
+	unfiltered []string
 	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
@@ -64,6 +66,9 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 	if extras.Links != nil {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr
+		}
+		if err := checkFiltered("a step", e.unfiltered); err != nil {
+			return Staged{}, err
 		}
 		links, err := extras.Links(e.repositories)
 		if err != nil {
@@ -123,7 +128,7 @@ func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
 
 // addSetupEdits adds the setup's edits to the commit's files, since the checks ran with them.
 func (e *edit) addSetupEdits(f *Files) {
-	for _, path := range f.rewrittenBySetup() {
+	for _, path := range f.SetupEdits() {
 		switch {
 		case slices.Contains(e.add, path) || slices.Contains(e.remove, path):
 		case f.setup[path].Is == filescan.Tracked:
@@ -192,6 +197,9 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 	}
 	if f.Steps != nil {
 		e.stepsErr = f.followSteps(ctx, e)
+	}
+	if f.Steps != nil && e.stepsErr == nil {
+		e.stepsErr = f.followFilters(ctx, e)
 	}
 	return e, nil
 }

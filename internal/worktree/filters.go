@@ -1,0 +1,102 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lump/lump/internal/filescan"
+	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/words"
+)
+
+// setupFilters is what a setup has done with git's filters.
+//
+// A command such as `git-crypt unlock` defines a filter in the steps' git folder alone. Files
+// are staged through the user's, so one that needs such a filter would be committed without it.
+type setupFilters struct {
+	// names are those of the filters that only the steps' git has.
+	names []string
+	// same are the files that it rewrote, and that git would store as they were.
+	same []string
+}
+
+// readSetupFilters fails if the setup has changed a file that lump cannot stage.
+func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err error) {
+	if f.Steps == nil {
+		return filters, nil
+	}
+	filters.names = f.newFilters(ctx)
+	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
+	// If git refuses a file, that is for the context to report which stages it.
+	if differing, err := f.Steps.Differing(ctx, f.head, f.HeadIndex(), rewritten); err == nil {
+		filters.same = without(rewritten, differing)
+	}
+	unfiltered, err := f.needing(ctx, filters.names, without(rewritten, filters.same))
+	if err != nil {
+		return filters, err
+	}
+	return filters, checkFiltered("postSetupWorkspace", unfiltered)
+}
+
+// followFilters takes out of an edit the files that a filter of the steps' own has only converted.
+func (f *Files) followFilters(ctx context.Context, e *edit) error {
+	names := f.newFilters(ctx)
+	if f.HasSetup() {
+		names = append(names, f.filters.names...)
+	}
+	filtered, err := f.needing(ctx, names, e.add)
+	if err != nil || len(filtered) == 0 {
+		return err
+	}
+	if e.unfiltered, err = f.Steps.Differing(ctx, f.head, f.HeadIndex(), filtered); err != nil {
+		return err
+	}
+	e.add = without(e.add, without(filtered, e.unfiltered))
+	// They must not stay, since the next steps may lack the filter.
+	e.isIrregular = true
+	return nil
+}
+
+func checkFiltered(writer string, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s changed %s, which must be committed through a git filter that your repository lacks; set that filter up in your own checkout first, as with `git-crypt unlock` or `git lfs install`",
+		writer, words.Few(files))
+}
+
+// newFilters returns those that the steps have defined since their git folder was made, and that the user lacks.
+func (f *Files) newFilters(ctx context.Context) []string {
+	if !f.Steps.WroteSettings() {
+		return nil
+	}
+	return without(filtersOf(ctx, f.Steps.Git()), filtersOf(ctx, f.git))
+}
+
+func filtersOf(ctx context.Context, g git.Runner) []string {
+	// Git fails if there are none.
+	keys, _ := g.List(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..*\.(clean|process)$`)
+	var names []string
+	for _, key := range keys {
+		names = append(names, key[len("filter."):strings.LastIndexByte(key, '.')])
+	}
+	return names
+}
+
+// needing returns those of some files whose attributes name one of some filters.
+func (f *Files) needing(ctx context.Context, filters, files []string) ([]string, error) {
+	if len(filters) == 0 || len(files) == 0 {
+		return nil, nil
+	}
+	fields, err := f.Steps.Git().WithPaths(files).List(ctx, "check-attr", "-z", "--stdin", "filter")
+	var found []string
+	// The fields are a path, the attribute and its value.
+	for ; len(fields) >= 3; fields = fields[3:] {
+		if slices.Contains(filters, fields[2]) {
+			found = append(found, fields[0])
+		}
+	}
+	return found, err
+}
