@@ -273,6 +273,9 @@ func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]
 // use the stash too. Only the objects go to the user's repository.
 func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
 	repo := s.space.repo
+	if err := s.files.Unconvert(ctx); err != nil {
+		return "", err
+	}
 	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex()})
 	if err != nil {
 		return "", err

@@ -56,6 +56,8 @@ type Files struct {
 	head     string
 	// submodules are the paths of head's.
 	submodules []string
+	// locked are the filters of git-crypt that the anchor's files need, and the user lacks.
+	locked []string
 	// checkedOut are the submodules that the files have, or nil if that is not known.
 	checkedOut             []filescan.Entry
 	afterReset, afterSetup submoduleState

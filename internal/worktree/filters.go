@@ -33,7 +33,7 @@ func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err
 	if differing, err := f.Steps.Differing(ctx, f.head, f.HeadIndex(), rewritten); err == nil {
 		filters.same = without(rewritten, differing)
 	}
-	unfiltered, err := f.needing(ctx, filters.names, without(rewritten, filters.same))
+	unfiltered, err := f.needing(ctx, slices.Concat(filters.names, f.locked), without(rewritten, filters.same))
 	if err != nil {
 		return filters, err
 	}
@@ -42,21 +42,33 @@ func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err
 
 // followFilters takes out of an edit the files that a filter of the steps' own has only converted.
 func (f *Files) followFilters(ctx context.Context, e *edit) error {
-	names := f.newFilters(ctx)
+	var setups []string
 	if f.HasSetup() {
-		names = append(names, f.filters.names...)
+		setups = f.filters.names
 	}
-	filtered, err := f.needing(ctx, names, e.add)
+	own := without(f.newFilters(ctx), setups)
+	filtered, err := f.needing(ctx, slices.Concat(own, setups, f.locked), e.add)
 	if err != nil || len(filtered) == 0 {
 		return err
 	}
 	if e.unfiltered, err = f.Steps.Differing(ctx, f.head, f.HeadIndex(), filtered); err != nil {
 		return err
 	}
-	e.add = without(e.add, without(filtered, e.unfiltered))
+	same := without(filtered, e.unfiltered)
+	e.add = without(e.add, same)
 	// They must not stay, since the next steps may lack the filter.
 	e.isIrregular = true
-	return nil
+	e.converted, err = f.needing(ctx, own, same)
+	return err
+}
+
+// Unconvert undoes what the last Stage found that a step's own filter had converted.
+// Commit hooks lack that filter, and may stage any file.
+func (f *Files) Unconvert(ctx context.Context) error {
+	if f.staged == nil || len(f.staged.converted) == 0 {
+		return nil
+	}
+	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
 }
 
 func checkFiltered(writer string, files []string) error {
@@ -72,7 +84,7 @@ func (f *Files) newFilters(ctx context.Context) []string {
 	if !f.Steps.WroteSettings() {
 		return nil
 	}
-	return without(filtersOf(ctx, f.Steps.Git()), filtersOf(ctx, f.git))
+	return without(filtersOf(ctx, f.Steps.GitWithGlobal()), filtersOf(ctx, f.git))
 }
 
 func filtersOf(ctx context.Context, g git.Runner) []string {
@@ -85,16 +97,16 @@ func filtersOf(ctx context.Context, g git.Runner) []string {
 	return names
 }
 
-// needing returns those of some files whose attributes name one of some filters.
+// needing returns those of some files that cannot be stored without one of some filters.
 func (f *Files) needing(ctx context.Context, filters, files []string) ([]string, error) {
 	if len(filters) == 0 || len(files) == 0 {
 		return nil, nil
 	}
-	fields, err := f.Steps.Git().WithPaths(files).List(ctx, "check-attr", "-z", "--stdin", "filter")
+	fields, err := f.gitWithAllAttributes().WithPaths(files).List(ctx, "check-attr", "-z", "--stdin", "filter")
 	var found []string
 	// The fields are a path, the attribute and its value.
 	for ; len(fields) >= 3; fields = fields[3:] {
-		if slices.Contains(filters, fields[2]) {
+		if slices.Contains(filters, fields[2]) && !f.isStoredAsItIs(fields[0]) {
 			found = append(found, fields[0])
 		}
 	}

@@ -162,6 +162,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.locked = f.lockedFilters(ctx, entries)
 	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,9 @@ type edit struct {
 	add, remove, created []string
 	// repositories are new ones inside the worktree.
 	repositories []string
-	// unfiltered are those of add that need a filter which only the steps' git has.
-	unfiltered []string
+	// unfiltered are those of add that need a filter which the user lacks. converted
+	// are the files that a step's own filter has rewritten, and that are otherwise unchanged.
+	unfiltered, converted []string
 	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
