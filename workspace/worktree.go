@@ -284,7 +284,7 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 	if err != nil {
 		return "", err
 	}
-	g := steps.Git().WithConfig("core.hooksPath=" + hooks)
+	g := steps.GitWithGlobal().WithConfig("core.hooksPath=" + hooks)
 	// A sandbox cannot write the user's objects, so its commit is fetched afterwards.
 	isSandboxed := s.space.sandbox != nil
 	if !isSandboxed {

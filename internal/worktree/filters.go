@@ -3,6 +3,8 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,7 +39,7 @@ func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err
 	if err != nil {
 		return filters, err
 	}
-	return filters, checkFiltered("postSetupWorkspace", unfiltered)
+	return filters, f.checkFiltered(ctx, "postSetupWorkspace", unfiltered)
 }
 
 // followFilters takes out of an edit the files that a filter of the steps' own has only converted.
@@ -71,12 +73,54 @@ func (f *Files) Unconvert(ctx context.Context) error {
 	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
 }
 
-func checkFiltered(writer string, files []string) error {
+// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter
+// reads, and a file with just the bytes of one in the commit, such as an encrypted one that was moved.
+func (f *Files) checkFiltered(ctx context.Context, writer string, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	stored, err := f.git.Output(ctx, "ls-tree", "-r", "--object-only", f.head)
+	if err != nil {
+		return err
+	}
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		if _, err := os.Readlink(filepath.Join(f.dir, file)); err == nil {
+			return true
+		}
+		blob, err := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
+		return err == nil && strings.Contains(stored, blob)
+	})
 	if len(files) == 0 {
 		return nil
 	}
 	return fmt.Errorf("%s changed %s, which must be committed through a git filter that your repository lacks; set that filter up in your own checkout first, as with `git-crypt unlock` or `git lfs install`",
 		writer, words.Few(files))
+}
+
+// lockedFilters returns those of git-crypt that head's attributes name, and that the user has not unlocked.
+// They count even if the steps' git lacks them too, as when it has been locked again.
+func (f *Files) lockedFilters(ctx context.Context, entries []filescan.Entry) []string {
+	var rules []string
+	for _, entry := range entries {
+		if isAttributesFile(entry.Path) {
+			rules = append(rules, entry.Path)
+		}
+	}
+	for _, entry := range f.leftOut {
+		if isAttributesFile(entry.path) {
+			rules = append(rules, entry.path)
+		}
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	search := []string{"grep", "-ahoE", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "filter=git-crypt[^[:space:]]*", f.head, "--"}
+	// Git fails if it finds none.
+	found, _ := f.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, append(search, rules...)...)
+	if found == "" {
+		return nil
+	}
+	return without(strings.Fields(strings.ReplaceAll(found, "filter=", "")), filtersOf(ctx, f.git))
 }
 
 // newFilters returns those that the steps have defined since their git folder was made, and that the user lacks.
@@ -97,7 +141,7 @@ func filtersOf(ctx context.Context, g git.Runner) []string {
 	return names
 }
 
-// needing returns those of some files that cannot be stored without one of some filters.
+// needing returns those of some files whose attributes name one of some filters.
 func (f *Files) needing(ctx context.Context, filters, files []string) ([]string, error) {
 	if len(filters) == 0 || len(files) == 0 {
 		return nil, nil
@@ -106,7 +150,7 @@ func (f *Files) needing(ctx context.Context, filters, files []string) ([]string,
 	var found []string
 	// The fields are a path, the attribute and its value.
 	for ; len(fields) >= 3; fields = fields[3:] {
-		if slices.Contains(filters, fields[2]) && !f.isStoredAsItIs(fields[0]) {
+		if slices.Contains(filters, fields[2]) {
 			found = append(found, fields[0])
 		}
 	}

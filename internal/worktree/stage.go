@@ -68,7 +68,7 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr
 		}
-		if err := checkFiltered("a step", e.unfiltered); err != nil {
+		if err := f.checkFiltered(ctx, "a step", e.unfiltered); err != nil {
 			return Staged{}, err
 		}
 		links, err := extras.Links(e.repositories)
