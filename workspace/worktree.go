@@ -297,13 +297,15 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 		return "", err
 	}
 	id, err := g.Output(ctx, "rev-parse", "--verify", "HEAD")
-	if err != nil || !isSandboxed {
-		return id, err
-	}
-	if err := s.fetchFromSteps(ctx, "HEAD"); err != nil {
+	if err != nil {
 		return "", err
 	}
-	return id, repo.adoptLFSObjects(steps.Dir())
+	if isSandboxed {
+		if err := errors.Join(s.fetchFromSteps(ctx, "HEAD"), repo.adoptLFSObjects(steps.Dir())); err != nil {
+			return "", err
+		}
+	}
+	return id, s.files.CheckHooks(ctx, tree, id)
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {

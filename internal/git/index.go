@@ -187,3 +187,16 @@ func (g Runner) Unstage(ctx context.Context, commit string, paths []string) erro
 func (g Runner) onPaths(ctx context.Context, paths []string, args ...string) error {
 	return g.WithEnv("GIT_LITERAL_PATHSPECS=1").WithPaths(paths).Run(ctx, append(args, "--pathspec-from-file=-", "--pathspec-file-nul")...)
 }
+
+// Attribute returns the value that an attribute has for each of some files, if it has one. options are those of check-attr.
+func (g Runner) Attribute(ctx context.Context, name string, files []string, options ...string) (map[string]string, error) {
+	fields, err := g.WithPaths(files).List(ctx, slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{name})...)
+	values := map[string]string{}
+	// The fields are a path, the attribute and its value.
+	for ; len(fields) >= 3; fields = fields[3:] {
+		if value := fields[2]; !slices.Contains([]string{"set", "unset", "unspecified"}, value) {
+			values[fields[0]] = value
+		}
+	}
+	return values, err
+}

@@ -2,14 +2,13 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lump/lump/internal/filescan"
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -44,10 +43,7 @@ func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err
 
 // followFilters takes out of an edit the files that a filter of the steps' own has only converted.
 func (f *Files) followFilters(ctx context.Context, e *edit) error {
-	var setups []string
-	if f.HasSetup() {
-		setups = f.filters.names
-	}
+	setups := f.setupsFilters()
 	own := without(f.newFilters(ctx), setups)
 	filtered, err := f.needing(ctx, slices.Concat(own, setups, f.locked), e.add)
 	if err != nil || len(filtered) == 0 {
@@ -73,86 +69,44 @@ func (f *Files) Unconvert(ctx context.Context) error {
 	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
 }
 
-// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter
-// reads, and a file with just the bytes of one in the commit, such as an encrypted one that was moved.
+// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter reads,
+// and a file with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
 func (f *Files) checkFiltered(ctx context.Context, writer string, files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
-	stored, err := f.git.Output(ctx, "ls-tree", "-r", "--object-only", f.head)
+	stored, err := f.filteredBlobs(ctx)
 	if err != nil {
 		return err
 	}
-	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+	return refuseUnfiltered(writer, slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		if _, err := os.Readlink(filepath.Join(f.dir, file)); err == nil {
 			return true
 		}
-		blob, err := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
-		return err == nil && strings.Contains(stored, blob)
-	})
+		blob, _ := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
+		return stored[blob]
+	}))
+}
+
+// CheckHooks refuses the commit that hooks have made of a tree, if they have changed a file that needs a filter
+// which the user lacks. Git LFS would not upload it, and git-crypt may not have encrypted it.
+func (f *Files) CheckHooks(ctx context.Context, tree, commit string) error {
+	lacking := slices.Concat(f.setupsFilters(), f.locked)
+	if len(lacking) == 0 {
+		return nil
+	}
+	changed, err := f.git.ChangedPaths(ctx, tree, commit, "--diff-filter=d")
+	if err != nil {
+		return err
+	}
+	unfiltered, err := f.needing(ctx, lacking, changed)
+	return errors.Join(err, refuseUnfiltered("a commit hook", unfiltered))
+}
+
+func refuseUnfiltered(writer string, files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
 	return fmt.Errorf("%s changed %s, which must be committed through a git filter that your repository lacks; set that filter up in your own checkout first, as with `git-crypt unlock` or `git lfs install`",
 		writer, words.Few(files))
-}
-
-// lockedFilters returns those of git-crypt that head's attributes name, and that the user has not unlocked.
-// They count even if the steps' git lacks them too, as when it has been locked again.
-func (f *Files) lockedFilters(ctx context.Context, entries []filescan.Entry) []string {
-	var rules []string
-	for _, entry := range entries {
-		if isAttributesFile(entry.Path) {
-			rules = append(rules, entry.Path)
-		}
-	}
-	for _, entry := range f.leftOut {
-		if isAttributesFile(entry.path) {
-			rules = append(rules, entry.path)
-		}
-	}
-	if len(rules) == 0 {
-		return nil
-	}
-	search := []string{"grep", "-ahoE", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "filter=git-crypt[^[:space:]]*", f.head, "--"}
-	// Git fails if it finds none.
-	found, _ := f.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(ctx, append(search, rules...)...)
-	if found == "" {
-		return nil
-	}
-	return without(strings.Fields(strings.ReplaceAll(found, "filter=", "")), filtersOf(ctx, f.git))
-}
-
-// newFilters returns those that the steps have defined since their git folder was made, and that the user lacks.
-func (f *Files) newFilters(ctx context.Context) []string {
-	if !f.Steps.WroteSettings() {
-		return nil
-	}
-	return without(filtersOf(ctx, f.Steps.GitWithGlobal()), filtersOf(ctx, f.git))
-}
-
-func filtersOf(ctx context.Context, g git.Runner) []string {
-	// Git fails if there are none.
-	keys, _ := g.List(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..*\.(clean|process)$`)
-	var names []string
-	for _, key := range keys {
-		names = append(names, key[len("filter."):strings.LastIndexByte(key, '.')])
-	}
-	return names
-}
-
-// needing returns those of some files whose attributes name one of some filters.
-func (f *Files) needing(ctx context.Context, filters, files []string) ([]string, error) {
-	if len(filters) == 0 || len(files) == 0 {
-		return nil, nil
-	}
-	fields, err := f.gitWithAllAttributes().WithPaths(files).List(ctx, "check-attr", "-z", "--stdin", "filter")
-	var found []string
-	// The fields are a path, the attribute and its value.
-	for ; len(fields) >= 3; fields = fields[3:] {
-		if slices.Contains(filters, fields[2]) {
-			found = append(found, fields[0])
-		}
-	}
-	return found, err
 }
