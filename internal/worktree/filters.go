@@ -44,8 +44,8 @@ func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err
 // followFilters takes out of an edit the files that a filter of the steps' own has only converted.
 func (f *Files) followFilters(ctx context.Context, e *edit) error {
 	setups := f.setupsFilters()
-	own := without(f.newFilters(ctx), setups)
-	filtered, err := f.needing(ctx, slices.Concat(own, setups, f.locked), e.add)
+	e.ownFilters = without(f.newFilters(ctx), setups)
+	filtered, err := f.needing(ctx, slices.Concat(e.ownFilters, setups, f.locked), e.add)
 	if err != nil || len(filtered) == 0 {
 		return err
 	}
@@ -56,7 +56,7 @@ func (f *Files) followFilters(ctx context.Context, e *edit) error {
 	e.add = without(e.add, same)
 	// They must not stay, since the next steps may lack the filter.
 	e.isIrregular = true
-	e.converted, err = f.needing(ctx, own, same)
+	e.converted, err = f.needing(ctx, e.ownFilters, same)
 	return err
 }
 
@@ -69,8 +69,8 @@ func (f *Files) Unconvert(ctx context.Context) error {
 	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
 }
 
-// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter reads,
-// and a file with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
+// checkFiltered refuses files that would be staged without their filter. It passes a link, an empty file,
+// and one with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
 func (f *Files) checkFiltered(ctx context.Context, writer string, files []string) error {
 	if len(files) == 0 {
 		return nil
@@ -80,7 +80,7 @@ func (f *Files) checkFiltered(ctx context.Context, writer string, files []string
 		return err
 	}
 	return refuseUnfiltered(writer, slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		if _, err := os.Readlink(filepath.Join(f.dir, file)); err == nil {
+		if info, err := os.Lstat(filepath.Join(f.dir, file)); err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
 			return true
 		}
 		blob, _ := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
@@ -92,6 +92,9 @@ func (f *Files) checkFiltered(ctx context.Context, writer string, files []string
 // which the user lacks. Git LFS would not upload it, and git-crypt may not have encrypted it.
 func (f *Files) CheckHooks(ctx context.Context, tree, commit string) error {
 	lacking := slices.Concat(f.setupsFilters(), f.locked)
+	if f.staged != nil {
+		lacking = append(lacking, f.staged.ownFilters...)
+	}
 	if len(lacking) == 0 {
 		return nil
 	}

@@ -28,6 +28,8 @@ type edit struct {
 	// unfiltered are those of add that need a filter which the user lacks. converted
 	// are the files that a step's own filter has rewritten, and that are otherwise unchanged.
 	unfiltered, converted []string
+	// ownFilters are the names of those that a step has defined.
+	ownFilters []string
 	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
