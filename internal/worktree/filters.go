@@ -69,8 +69,8 @@ func (f *Files) Unconvert(ctx context.Context) error {
 	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
 }
 
-// checkFiltered refuses files that would be staged without their filter. It passes a link, an empty file,
-// and one with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
+// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter reads,
+// and a file with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
 func (f *Files) checkFiltered(ctx context.Context, writer string, files []string) error {
 	if len(files) == 0 {
 		return nil
@@ -80,7 +80,7 @@ func (f *Files) checkFiltered(ctx context.Context, writer string, files []string
 		return err
 	}
 	return refuseUnfiltered(writer, slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		if info, err := os.Lstat(filepath.Join(f.dir, file)); err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
+		if _, err := os.Readlink(filepath.Join(f.dir, file)); err == nil {
 			return true
 		}
 		blob, _ := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
