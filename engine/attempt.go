@@ -131,7 +131,7 @@ func (a *attempt) check(ctx context.Context, collected workspace.Edit, required 
 	if err := a.files.Check(ctx, collected.Touched); err != nil {
 		return err
 	}
-	leak := audit.Leak{Git: a.engine.git, Dir: a.space.Dir(), From: head.ID, To: collected.Tree, Touched: collected.Touched}
+	leak := audit.Leak{Git: a.engine.git, Before: a.space.ReadAtHead, Dir: a.space.Dir(), From: head.ID, To: collected.Tree, Touched: collected.Touched}
 	return leak.Check(ctx, a.host.secrets())
 }
 

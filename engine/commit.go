@@ -48,6 +48,6 @@ func (a *attempt) checkHooked(ctx context.Context, tree, hooked string) error {
 	if err := a.files.CheckPaths(others); err != nil {
 		return err
 	}
-	leak := audit.Leak{Git: a.engine.git, Dir: a.space.Dir(), From: head.ID, To: hooked, Touched: merging.Paths(byHooks)}
+	leak := audit.Leak{Git: a.engine.git, Before: a.space.ReadAtHead, Dir: a.space.Dir(), From: head.ID, To: hooked, Touched: merging.Paths(byHooks)}
 	return leak.Check(ctx, a.host.secrets())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // checkoutSite is the site of the user's own checkout. Its steps use the user's
@@ -256,3 +257,9 @@ func (w *Workspace) scratchIndex() (git.Runner, error) {
 	_ = os.Remove(scratch)
 	return w.git.WithEnv("GIT_INDEX_FILE=" + scratch), git.CopyIndex(filepath.Join(w.gitDir, "index"), scratch)
 }
+
+func (s *checkoutSite) write(ctx context.Context, now, wanted string, paths []string) error {
+	return merging.New(s.space.git).Write(ctx, s.space.dir, now, wanted, paths)
+}
+
+func (s *checkoutSite) filesGit() git.Runner { return s.space.git }

@@ -1,12 +1,12 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
 
 	"github.com/lump/lump/internal/audit"
-	"github.com/lump/lump/internal/merging"
 )
 
 // Loan says what a workspace is lent for.
@@ -197,5 +197,13 @@ func (w *Workspace) Restore(ctx context.Context, match func(path string) bool) (
 // That may run git's filters, which then keep to the workspace's sandbox.
 func (w *Workspace) Write(ctx context.Context, now, wanted string, paths []string) error {
 	w.filesMatchHead = false
-	return merging.New(w.git).Write(ctx, w.dir, now, wanted, paths)
+	return w.site.write(ctx, now, wanted, paths)
+}
+
+// ReadAtHead returns what a file would hold if no step had changed it. That is after
+// git's filters, which include those that only the steps have.
+func (w *Workspace) ReadAtHead(ctx context.Context, path string) ([]byte, error) {
+	var content bytes.Buffer
+	err := w.site.filesGit().CopyTo(ctx, &content, "cat-file", "--filters", w.head.ID+":"+path)
+	return content.Bytes(), err
 }

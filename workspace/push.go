@@ -18,7 +18,8 @@ type Push struct {
 	Lease string
 	// HookPassed says that the caller has run the pre-push hook, so git need not.
 	HookPassed bool
-	// UploadLFS sends the files of Git LFS first, which that hook could not do in a sandbox.
+	// UploadLFS sends the files of Git LFS first, which that hook could not do in
+	// a sandbox. They are also sent if the repository has no hook that does it.
 	UploadLFS bool
 }
 
@@ -36,8 +37,10 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error 
 	var refs []refPush
 	// indexes has the place in pushes of each of refs.
 	var indexes []int
+	hasLFS := r.hasLFSObjects()
+	hasLFSHook := hasLFS && r.hasLFSHook(ctx)
 	for i, p := range pushes {
-		if p.UploadLFS {
+		if hasLFS && (p.UploadLFS || !hasLFSHook) {
 			errs[i] = r.uploadLFSObjects(ctx, remote, p.Commit)
 		}
 		if errs[i] != nil {

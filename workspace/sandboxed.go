@@ -105,7 +105,9 @@ func (r *Repo) wary(g git.Runner, box *sandbox.Sandbox) git.Runner {
 		case box == nil:
 			g = g.WithConfig(key+"=", section+".required=false")
 		default:
-			g = g.WithConfig(key + "=" + filterInside(box, command, role != "process"))
+			// Without these, a filter that runs git finds the steps' folder, like any step.
+			inside := box.Prefix("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+			g = g.WithConfig(key + "=" + git.FilterThrough(inside, role, command))
 		}
 	}
 	return g
@@ -117,32 +119,11 @@ var selfContainedFilter = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(git[- ]lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?|"?(/[\w./-]+/)?git-crypt"? (clean|smudge)( --key-name=[\w-]+)?)$`)
 })
 
-// filterInside returns a filter's command as one that runs it in a sandbox.
-func filterInside(box *sandbox.Sandbox, command string, hasFileName bool) string {
-	// Without these, a filter that runs git finds the steps' folder, like any step.
-	prefix := box.Prefix("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-	if !hasFileName {
-		return shellLine(append(prefix, "sh", "-c", command))
-	}
-	// Git puts the file's name for %f, in quotes of its own. Within other quotes a name
-	// could end those and run outside, so it goes as an argument.
-	command = strings.NewReplacer("%%", "%", "'%f'", `"$1"`, `"%f"`, `"$1"`, "%f", `"$1"`).Replace(command)
-	return strings.ReplaceAll(shellLine(append(prefix, "sh", "-c", command, "sh")), "%", "%%") + " %f"
-}
-
-func shellLine(argv []string) string {
-	quoted := make([]string, len(argv))
-	for i, word := range argv {
-		quoted[i] = words.Quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
-
 // fetchFromSteps copies the objects of a ref from the steps' git folder into the user's.
 func (s *worktreeSite) fetchFromSteps(ctx context.Context, refspec string) error {
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules"}
 	if box := s.space.sandbox; box != nil {
-		args = append(args, "--upload-pack="+shellLine(append(box.Prefix(), "git", "upload-pack")))
+		args = append(args, "--upload-pack="+words.CommandLine(append(box.Prefix(), "git", "upload-pack")))
 	}
 	return s.space.repo.git.WithConfig("protocol.file.allow=always").Run(ctx, append(args, "--", s.files.Steps.Dir(), refspec)...)
 }

@@ -1,10 +1,9 @@
 package workspace
 
 import (
-	"bufio"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,43 +55,24 @@ func (t *Tree) Paths() []string { return t.paths }
 // ReadFiles calls each with the content of every path, in order, from one git
 // process. The content is valid only during the call.
 func (t *Tree) ReadFiles(ctx context.Context, paths []string, each func(path string, content []byte) error) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	g, err := t.withBlobsOf(ctx, paths)
+	blobs, err := t.blobsOf(ctx, paths)
 	if err != nil {
 		return err
 	}
-	return g.Stream(ctx, func(out *bufio.Reader) error {
-		var content []byte
-		for _, path := range paths {
-			header, err := out.ReadString('\n')
-			if err != nil {
-				return err
-			}
-			size, err := strconv.Atoi(strings.TrimSpace(header))
-			if err != nil {
-				return fmt.Errorf("git does not have the content of %s; fetch it, or run git fsck", path)
-			}
-			content = slices.Grow(content[:0], size+1)[:size+1]
-			if _, err := io.ReadFull(out, content); err != nil {
-				return err
-			}
-			if err := each(path, content[:size]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, "cat-file", "--batch=%(objectsize)", "--buffer")
+	err = t.git.ReadBlobs(ctx, blobs, func(i int, content []byte) error { return each(paths[i], content) })
+	if missing, ok := errors.AsType[git.MissingBlobError](err); ok {
+		return fmt.Errorf("git does not have the content of %s; fetch it, or run git fsck", paths[missing.Index])
+	}
+	return err
 }
 
 // Sizes returns the size in bytes of each of paths.
 func (t *Tree) Sizes(ctx context.Context, paths []string) (map[string]int, error) {
-	g, err := t.withBlobsOf(ctx, paths)
+	blobs, err := t.blobsOf(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	out, err := g.Output(ctx, "cat-file", "--batch-check=%(objectsize)", "--buffer")
+	out, err := t.git.WithIDs(blobs).Output(ctx, "cat-file", "--batch-check=%(objectsize)", "--buffer")
 	if err != nil || out == "" {
 		return nil, err
 	}
@@ -116,41 +96,41 @@ func (t *Tree) HasFolder(path string) bool {
 	return next < len(t.paths) && isInside(t.paths[next]) || slices.ContainsFunc(t.submodules, isInside)
 }
 
-// withBlobsOf returns git with the object IDs of paths on its input.
-func (t *Tree) withBlobsOf(ctx context.Context, paths []string) (git.Runner, error) {
-	var wanted strings.Builder
+// blobsOf returns the object IDs of paths, and sees that the clone has them.
+func (t *Tree) blobsOf(ctx context.Context, paths []string) ([]string, error) {
+	var wanted []string
 	for _, path := range paths {
 		i, ok := slices.BinarySearch(t.paths, path)
 		if !ok {
-			return git.Runner{}, fmt.Errorf("%s is not a file of the base commit", path)
+			return nil, fmt.Errorf("%s is not a file of the base commit", path)
 		}
-		wanted.WriteString(t.blobs[i] + "\n")
+		wanted = append(wanted, t.blobs[i])
 	}
 	if t.promisor != "" && len(paths) > 1 {
-		if err := t.fetchMissing(ctx, wanted.String()); err != nil {
-			return git.Runner{}, fmt.Errorf("fetch the contents of files, which this partial clone lacks: %w", err)
+		if err := t.fetchMissing(ctx, wanted); err != nil {
+			return nil, fmt.Errorf("fetch the contents of files, which this partial clone lacks: %w", err)
 		}
 	}
-	return t.git.WithInput(wanted.String()), nil
+	return wanted, nil
 }
 
-// fetchMissing takes object IDs, one a line, and gets those that the clone lacks in one
+// fetchMissing gets those of some objects that the clone lacks in one
 // request. Left to itself, cat-file connects to the remote once for each.
-func (t *Tree) fetchMissing(ctx context.Context, wanted string) error {
+func (t *Tree) fetchMissing(ctx context.Context, wanted []string) error {
 	out, err := t.git.Output(ctx, "rev-list", "--objects", "--missing=print", "--quiet", t.id)
 	if err != nil {
 		return err
 	}
 	isMissing := map[string]bool{}
-	for line := range strings.Lines(out + "\n") {
+	for line := range strings.SplitSeq(out, "\n") {
 		isMissing[strings.TrimPrefix(line, "?")] = true
 	}
-	missing := slices.DeleteFunc(slices.Collect(strings.Lines(wanted)), func(line string) bool { return !isMissing[line] })
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(id string) bool { return !isMissing[id] })
 	if len(missing) == 0 {
 		return nil
 	}
 	// If git told the remote which commits it has, the remote would take it to have their files too.
-	g := t.git.WithConfig("fetch.negotiationAlgorithm=noop").WithInput(strings.Join(missing, ""))
+	g := t.git.WithConfig("fetch.negotiationAlgorithm=noop").WithIDs(missing)
 	_, err = g.Network(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", t.promisor)
 	return err
 }

@@ -76,6 +76,9 @@ type site interface {
 	asideFolder() string
 	changed(ctx context.Context, match func(path string) bool) ([]string, error)
 	restore(ctx context.Context, match func(path string) bool) ([]string, error)
+	write(ctx context.Context, now, wanted string, paths []string) error
+	// filesGit returns a runner with the filters that the files were last read with.
+	filesGit() git.Runner
 
 	// commitWithHooks runs `git commit` on a tree, and returns the commit's ID.
 	commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error)

@@ -227,10 +227,7 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 		return err
 	}
 	s.space.filesMatchHead = true
-	if s.files.Steps == nil {
-		return nil
-	}
-	return s.files.Steps.Keep(ctx)
+	return nil
 }
 
 func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
@@ -247,6 +244,12 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	}
 	if staged.Tree == "" {
 		return Edit{Tree: s.space.head.Tree}, nil
+	}
+	if steps := s.files.Steps; steps != nil {
+		// Their Git LFS stores files in their git folder, which does not last.
+		if err := s.space.repo.adoptLFSObjects(steps.Dir()); err != nil {
+			return Edit{}, err
+		}
 	}
 	return Edit(staged), nil
 }
@@ -269,14 +272,17 @@ func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]
 	return paths, s.files.Restore(ctx, paths)
 }
 
+func (s *worktreeSite) write(ctx context.Context, now, wanted string, paths []string) error {
+	return s.files.Write(ctx, now, wanted, paths)
+}
+
+func (s *worktreeSite) filesGit() git.Runner { return s.files.Git() }
+
 // commitWithHooks commits in the steps' git folder, since hooks such as lint-staged
 // use the stash too. Only the objects go to the user's repository.
 func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
 	repo := s.space.repo
-	if err := s.files.Unconvert(ctx); err != nil {
-		return "", err
-	}
-	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex()})
+	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex(), Filters: s.files.StepsOwnFilters()})
 	if err != nil {
 		return "", err
 	}
@@ -305,7 +311,7 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 			return "", err
 		}
 	}
-	return id, s.files.CheckHooks(ctx, tree, id)
+	return id, s.files.CheckFiltered(ctx, "a commit hook", id)
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {

@@ -22,6 +22,8 @@ type Secret struct {
 // Leak is an edit to search for secrets.
 type Leak struct {
 	Git git.Runner
+	// Before returns a file of From as it would be in the workspace.
+	Before func(ctx context.Context, path string) ([]byte, error)
 	// Dir is the workspace, From the commit that it began at, and To the edit's tree.
 	Dir, From, To string
 	// Touched has every path in which they differ.
@@ -104,9 +106,8 @@ func (l Leak) hadLine(ctx context.Context, path string, line []byte) (bool, erro
 		return false, err
 	}
 	for _, earlier := range append([]string{path}, removed...) {
-		var content bytes.Buffer
-		// With filters, it is as it would be in the workspace. It fails for a new file.
-		if l.Git.CopyTo(ctx, &content, "cat-file", "--filters", l.From+":"+earlier) == nil && bytes.Contains(content.Bytes(), line) {
+		// It fails for a new file.
+		if content, err := l.Before(ctx, earlier); err == nil && bytes.Contains(content, line) {
 			return true, nil
 		}
 	}

@@ -60,6 +60,9 @@ func (g Runner) Through(prefix []string) Runner {
 	return g
 }
 
+// Prefix returns that of Through, or nil.
+func (g Runner) Prefix() []string { return g.prefix }
+
 // WithEnv returns a Runner with more NAME=value entries in its environment.
 func (g Runner) WithEnv(env ...string) Runner {
 	g.env = slices.Concat(g.env, env)

@@ -20,6 +20,9 @@ func isAbsent(object string) bool { return strings.Trim(object, "0") == "" }
 // IsRemoval reports whether the path is gone afterwards.
 func (c Change) IsRemoval() bool { return isAbsent(c.To) }
 
+// IsPlainFile reports whether the path is a file afterwards, and no link.
+func (c Change) IsPlainFile() bool { return strings.HasPrefix(c.Mode, "100") }
+
 // IsSubmodule reports whether the path is one afterwards.
 func (c Change) IsSubmodule() bool { return c.Mode == submoduleMode }
 

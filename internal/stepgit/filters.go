@@ -2,34 +2,61 @@ package stepgit
 
 import (
 	"context"
-	"crypto/rand"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
 
-// WroteSettings reports whether the steps have changed a setting.
-func (f *Folder) WroteSettings() bool { return !f.isAsWritten("config") || !f.isAsWritten(globalFile) }
-
-// GitWithGlobal is Git with the steps' global settings, in which `git lfs install` defines its filter.
-func (f *Folder) GitWithGlobal() git.Runner {
-	return f.git.WithEnv("GIT_CONFIG_GLOBAL=" + f.path(globalFile))
+// WroteSettings reports whether the steps have changed a setting, or Renew has kept their filters.
+func (f *Folder) WroteSettings() bool {
+	return f.hasStepsFilters || !f.isAsWritten("config") || !f.isAsWritten(globalFile)
 }
 
-// Differing returns those of some files that the steps' git, with its filters, would
-// store otherwise than the commit has them. index is the path of an index of that commit.
-func (f *Folder) Differing(ctx context.Context, commit, index string, files []string) ([]string, error) {
-	if len(files) == 0 {
-		return nil, nil
+// GitWithGlobal is Git with the steps' global settings, in which `git lfs install` defines its filter.
+func (f *Folder) GitWithGlobal() git.Runner { return f.git.WithEnv(f.globalEnv()) }
+
+func (f *Folder) globalEnv() string { return "GIT_CONFIG_GLOBAL=" + f.path(globalFile) }
+
+// Filters returns those that the steps' git has now.
+func (f *Folder) Filters(ctx context.Context) (git.Filters, error) {
+	return f.GitWithGlobal().Filters(ctx)
+}
+
+// Prefix starts a command line that another git runs as if the steps' had: in their sandbox, and with their git folder.
+func (f *Folder) Prefix() []string {
+	return slices.Concat(f.git.Prefix(), []string{"env", "-u", "GIT_INDEX_FILE", "GIT_DIR=" + f.dir, f.globalEnv()})
+}
+
+// KeptAttributes returns the folder's own attributes, if the setup has changed them.
+func (f *Folder) KeptAttributes() string {
+	if kept := f.template().files[attributesFile]; kept != f.fresh.files[attributesFile] {
+		return kept.content
 	}
-	scratch := f.path("lump-index-" + rand.Text())
-	defer os.Remove(scratch)
-	if err := git.CopyIndex(index, scratch); err != nil {
+	return ""
+}
+
+// readKeys returns the files in which git-crypt keeps its keys.
+func (f *Folder) readKeys() (map[string]file, error) {
+	root, err := f.open()
+	if err != nil {
 		return nil, err
 	}
-	g := f.GitWithGlobal().Thorough().WithEnv("GIT_INDEX_FILE=" + scratch)
-	if err := g.WithPaths(files).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
-		return nil, err
+	defer root.Close()
+	keys := &Template{files: map[string]file{}}
+	return keys.files, keys.addFiles(root.FS(), keysFolder)
+}
+
+// addFilters gives wanted files some filters, and the keys that the folder has now.
+func (f *Folder) addFilters(wanted map[string]file, filters git.Filters) error {
+	var settings []setting
+	for _, entry := range filters.Settings() {
+		key, value, _ := strings.Cut(entry, "=")
+		settings = append(settings, setting{key, value})
 	}
-	return g.StagedPaths(ctx, commit, "--diff-filter=d")
+	wanted["config"] = file{wanted["config"].content + "\n" + render(settings), private}
+	keys, err := f.readKeys()
+	maps.Copy(wanted, keys)
+	return err
 }

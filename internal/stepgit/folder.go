@@ -23,7 +23,8 @@ type Folder struct {
 	fresh, kept *Template
 
 	// written has each file as Renew left it.
-	written map[string]writtenFile
+	written         map[string]writtenFile
+	hasStepsFilters bool
 }
 
 type writtenFile struct {
@@ -41,12 +42,16 @@ type Start struct {
 	Branch string
 	// Sparse has the patterns of a sparse checkout, or is "".
 	Sparse string
+	// Filters are those of the last steps that are to stay, with git-crypt's keys.
+	Filters git.Filters
 }
 
 const (
-	indexFile    = "index"
-	excludesFile = "info/exclude"
-	sparseFile   = "info/sparse-checkout"
+	indexFile      = "index"
+	excludesFile   = "info/exclude"
+	attributesFile = "info/attributes"
+	keysFolder     = "git-crypt"
+	sparseFile     = "info/sparse-checkout"
 	// ClonesFolder is where a git folder keeps those of its submodules.
 	ClonesFolder = "modules"
 )
@@ -82,6 +87,11 @@ func (f *Folder) template() *Template { return cmp.Or(f.kept, f.fresh) }
 // it writes only the files that differ.
 func (f *Folder) Renew(start Start) error {
 	wanted := f.wantedFiles(start)
+	if f.hasStepsFilters = len(start.Filters) > 0; f.hasStepsFilters {
+		if err := f.addFilters(wanted, start.Filters); err != nil {
+			return err
+		}
+	}
 	intact := map[string]writtenFile{}
 	if err := f.removeUnwanted("", wanted, intact); err != nil {
 		return err

@@ -66,10 +66,10 @@ func ReadTemplate(ctx context.Context, source Source) (*Template, error) {
 		t.addSettings(ctx, source),
 		t.addHooks(source),
 		t.addFiles(os.DirFS(source.CommonDir), excludesFile),
-		t.addFiles(os.DirFS(source.CommonDir), "info/attributes"),
+		t.addFiles(os.DirFS(source.CommonDir), attributesFile),
 		t.addFiles(os.DirFS(source.CommonDir), "shallow"),
 		// git-crypt keeps its keys in the git folder of the checkout that was unlocked.
-		t.addFiles(os.DirFS(source.GitDir), "git-crypt"),
+		t.addFiles(os.DirFS(source.GitDir), keysFolder),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("read the repository for the steps' own git folder: %w", err)

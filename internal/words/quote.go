@@ -13,6 +13,15 @@ func Quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
+// CommandLine returns a program and its arguments as they must be typed in a shell.
+func CommandLine(argv []string) string {
+	quoted := make([]string, len(argv))
+	for i, word := range argv {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 func needsQuotes(c rune) bool {
 	isAlphanumeric := c < unicode.MaxASCII && (unicode.IsLetter(c) || unicode.IsDigit(c))
 	return !isAlphanumeric && !strings.ContainsRune("_./@+%:=,-", c)

@@ -37,8 +37,13 @@ type Options struct {
 // Three indexes lie in the git folder. The usual one is where edits are staged.
 // Another is that of head, and a third that of the anchor, which is the commit of
 // the last full reset. Going back to the anchor then needs no index to be written.
+// While files may be converted by filters that the user lacks, a fourth is from before that.
 type Files struct {
-	git git.Runner
+	// git is usersGit with what is borrowed from the steps' git.
+	git, usersGit git.Runner
+	borrowed      conversion
+	// users are the filters of usersGit, or nil if they have not been read.
+	users git.Filters
 	// plainGit lacks git's settings for these indexes, which submodules would inherit.
 	plainGit    git.Runner
 	inside      *git.Runner
@@ -56,8 +61,7 @@ type Files struct {
 	head     string
 	// submodules are the paths of head's.
 	submodules []string
-	// locked are the filters of git-crypt that the anchor's files need, and the user lacks.
-	locked []string
+	crypt      cryptRules
 	// checkedOut are the submodules that the files have, or nil if that is not known.
 	checkedOut             []filescan.Entry
 	afterReset, afterSetup submoduleState
@@ -72,8 +76,10 @@ type Files struct {
 
 	// setup has what the workspace's setup changed and no commit holds. It is nil
 	// if there was no setup, or its work is gone.
-	setup   map[string]filescan.Change
-	filters setupFilters
+	setup map[string]filescan.Change
+	// convertedBySetup are the files to which it gave other bytes, and that its git would store as they were.
+	convertedBySetup []string
+	setupsGit        conversion
 	// inventory has the ignored files and the setup's folders, as the setup left them.
 	inventory *filescan.Inventory
 	// setupsRepositories are those that it made, and that git does not ignore.
@@ -86,18 +92,21 @@ type Files struct {
 }
 
 const (
-	stagingIndex = "index"
-	headIndex    = "lump-head-index"
-	anchorIndex  = "lump-anchor-index"
+	stagingIndex     = "index"
+	headIndex        = "lump-head-index"
+	anchorIndex      = "lump-anchor-index"
+	unconvertedIndex = "lump-unconverted-index"
 )
 
 // New returns a worktree's files. It touches nothing.
 func New(options Options) *Files {
 	sparse := fmt.Sprint(len(options.Sparse) > 0)
+	g := options.Git.Thorough().WithConfig(
+		"core.sparseCheckout="+sparse, "core.sparseCheckoutCone="+sparse, "sparse.expectFilesOutsideOfPatterns=false",
+	)
 	return &Files{
-		git: options.Git.Thorough().WithConfig(
-			"core.sparseCheckout="+sparse, "core.sparseCheckoutCone="+sparse, "sparse.expectFilesOutsideOfPatterns=false",
-		),
+		git:      g,
+		usersGit: g,
 		plainGit: options.Git,
 		inside:   options.Inside,
 		dir:      options.Dir,

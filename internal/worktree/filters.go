@@ -1,115 +1,162 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/lump/lump/internal/filescan"
-	"github.com/lump/lump/internal/words"
+	"github.com/lump/lump/internal/git"
 )
 
-// setupFilters is what a setup has done with git's filters.
-//
-// A command such as `git-crypt unlock` defines a filter in the steps' git folder alone. Files
-// are staged through the user's, so one that needs such a filter would be committed without it.
-type setupFilters struct {
-	// names are those of the filters that only the steps' git has.
-	names []string
-	// same are the files that it rewrote, and that git would store as they were.
-	same []string
+// A command such as `git-crypt unlock` or `git lfs install` defines a filter in the steps'
+// git folder alone, and converts files with it. So lump's git borrows such filters, and has
+// their commands run as the steps' git would. The user's own filters come first.
+
+// conversion is what the steps' git does to files, and the user's does not.
+type conversion struct {
+	// filters has the zero Filter for one that the steps have removed.
+	filters git.Filters
+	// attributes is the path of a file with those that the setup has added, or "".
+	attributes string
 }
 
-// readSetupFilters fails if the setup has changed a file that lump cannot stage.
-func (f *Files) readSetupFilters(ctx context.Context) (filters setupFilters, err error) {
-	if f.Steps == nil {
-		return filters, nil
-	}
-	filters.names = f.newFilters(ctx)
-	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
-	// If git refuses a file, that is for the context to report which stages it.
-	if differing, err := f.Steps.Differing(ctx, f.head, f.HeadIndex(), rewritten); err == nil {
-		filters.same = without(rewritten, differing)
-	}
-	unfiltered, err := f.needing(ctx, slices.Concat(filters.names, f.locked), without(rewritten, filters.same))
-	if err != nil {
-		return filters, err
-	}
-	return filters, f.checkFiltered(ctx, "postSetupWorkspace", unfiltered)
+// Git returns a runner with the filters that the files were last read with.
+func (f *Files) Git() git.Runner { return f.git }
+
+// StepsOwnFilters returns those in which the steps' git then differed from what the setup had left.
+func (f *Files) StepsOwnFilters() git.Filters {
+	own, setups := maps.Clone(f.borrowed.filters), f.setupsConversion().filters
+	maps.DeleteFunc(own, func(name string, filter git.Filter) bool {
+		before, wasThere := setups[name]
+		return wasThere && before == filter
+	})
+	return own
 }
 
-// followFilters takes out of an edit the files that a filter of the steps' own has only converted.
-func (f *Files) followFilters(ctx context.Context, e *edit) error {
-	setups := f.setupsFilters()
-	e.ownFilters = without(f.newFilters(ctx), setups)
-	filtered, err := f.needing(ctx, slices.Concat(e.ownFilters, setups, f.locked), e.add)
-	if err != nil || len(filtered) == 0 {
-		return err
-	}
-	if e.unfiltered, err = f.Steps.Differing(ctx, f.head, f.HeadIndex(), filtered); err != nil {
-		return err
-	}
-	same := without(filtered, e.unfiltered)
-	e.add = without(e.add, same)
-	// They must not stay, since the next steps may lack the filter.
-	e.isIrregular = true
-	e.converted, err = f.needing(ctx, e.ownFilters, same)
-	return err
-}
-
-// Unconvert undoes what the last Stage found that a step's own filter had converted.
-// Commit hooks lack that filter, and may stage any file.
-func (f *Files) Unconvert(ctx context.Context) error {
-	if f.staged == nil || len(f.staged.converted) == 0 {
-		return nil
-	}
-	return f.git.WithPaths(f.staged.converted).Run(ctx, "checkout-index", "--force", "-z", "--stdin")
-}
-
-// checkFiltered refuses files that would be staged without their filter. It passes a link, which no filter reads,
-// and a file with just the bytes that the commit has behind a filter, such as an encrypted one that was moved.
-func (f *Files) checkFiltered(ctx context.Context, writer string, files []string) error {
-	if len(files) == 0 {
-		return nil
-	}
-	stored, err := f.filteredBlobs(ctx)
-	if err != nil {
-		return err
-	}
-	return refuseUnfiltered(writer, slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		if _, err := os.Readlink(filepath.Join(f.dir, file)); err == nil {
-			return true
+// followFilters borrows the steps' filters, and reports whether they are other than the setup left them.
+func (f *Files) followFilters(ctx context.Context) (changed bool, err error) {
+	setups := f.setupsConversion()
+	now := setups
+	if f.Steps != nil && f.Steps.WroteSettings() {
+		if now.filters, err = f.stepsFilters(ctx, setups.filters); err != nil {
+			return false, fmt.Errorf("read the filters of the steps' git: %w", err)
 		}
-		blob, _ := f.git.Output(ctx, "hash-object", "--no-filters", "--", file)
-		return stored[blob]
-	}))
+	}
+	return !maps.Equal(now.filters, setups.filters), f.borrow(now)
 }
 
-// CheckHooks refuses the commit that hooks have made of a tree, if they have changed a file that needs a filter
-// which the user lacks. Git LFS would not upload it, and git-crypt may not have encrypted it.
-func (f *Files) CheckHooks(ctx context.Context, tree, commit string) error {
-	lacking := slices.Concat(f.setupsFilters(), f.locked)
-	if f.staged != nil {
-		lacking = append(lacking, f.staged.ownFilters...)
+// stepsFilters returns the setup's filters, with those that the steps have since added or removed.
+func (f *Files) stepsFilters(ctx context.Context, setups git.Filters) (git.Filters, error) {
+	users, usersErr := f.usersFilters(ctx)
+	steps, err := f.Steps.Filters(ctx)
+	filters := git.Filters{}
+	for name, filter := range steps {
+		if _, isUsers := users[name]; !isUsers {
+			filters[name] = cmp.Or(setups[name], filter)
+		}
 	}
-	if len(lacking) == 0 {
+	for _, earlier := range []git.Filters{users, setups} {
+		for name := range earlier {
+			if _, isLeft := steps[name]; !isLeft {
+				filters[name] = git.Filter{}
+			}
+		}
+	}
+	return filters, errors.Join(usersErr, err)
+}
+
+func (f *Files) usersFilters(ctx context.Context) (_ git.Filters, err error) {
+	if f.users == nil {
+		f.users, err = f.usersGit.Filters(ctx)
+	}
+	return f.users, err
+}
+
+// readConversion borrows what a setup has just left in the steps' git folder.
+func (f *Files) readConversion(ctx context.Context) (c conversion, err error) {
+	if f.Steps == nil {
+		return c, nil
+	}
+	if f.Steps.WroteSettings() {
+		if c.filters, err = f.stepsFilters(ctx, nil); err != nil {
+			return c, err
+		}
+	}
+	if added := f.Steps.KeptAttributes(); added != "" {
+		c.attributes = filepath.Join(f.gitDir, "lump-attributes")
+		if err := os.WriteFile(c.attributes, []byte(f.globalAttributes(ctx)+"\n"+added), 0o666); err != nil {
+			return c, err
+		}
+	}
+	return c, f.borrow(c)
+}
+
+// globalAttributes returns the user's own. Git takes only one file of attributes from its settings.
+func (f *Files) globalAttributes(ctx context.Context) string {
+	usual := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "~/.config"), "git", "attributes")
+	// Most users have no such file.
+	path, _ := f.usersGit.Output(ctx, "config", "--type=path", "--default", usual, "core.attributesFile")
+	content, _ := os.ReadFile(path)
+	return string(content)
+}
+
+func (c conversion) exists() bool { return len(c.filters) > 0 || c.attributes != "" }
+
+// borrow has lump's git go by a conversion from now on.
+func (f *Files) borrow(c conversion) error {
+	f.borrowed = c
+	f.git = f.usersGit
+	if !c.exists() {
 		return nil
 	}
-	changed, err := f.git.ChangedPaths(ctx, tree, commit, "--diff-filter=d")
-	if err != nil {
+	f.git = f.git.WithFilters(c.filters, f.Steps.Prefix())
+	if c.attributes != "" {
+		f.git = f.git.WithConfig("core.attributesFile=" + c.attributes)
+	}
+	return f.saveUnconvertedIndex()
+}
+
+// saveUnconvertedIndex must come before any index takes a converted file for up to date. No
+// reset would touch that file again, and later steps may lack its filter, even in another run.
+func (f *Files) saveUnconvertedIndex() error {
+	if f.hasUnconvertedIndex() {
+		return nil
+	}
+	return f.useIndex(headIndex, unconvertedIndex)
+}
+
+func (f *Files) hasUnconvertedIndex() bool {
+	_, err := os.Lstat(filepath.Join(f.gitDir, unconvertedIndex))
+	return err == nil
+}
+
+func (f *Files) dropUnconvertedIndex() error {
+	if err := os.Remove(filepath.Join(f.gitDir, unconvertedIndex)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	unfiltered, err := f.needing(ctx, lacking, changed)
-	return errors.Join(err, refuseUnfiltered("a commit hook", unfiltered))
+	return nil
 }
 
-func refuseUnfiltered(writer string, files []string) error {
-	if len(files) == 0 {
-		return nil
+// checkOut has git write the files of a commit. Converted ones stay only with the setup that converted them.
+func (f *Files) checkOut(ctx context.Context, commit string) error {
+	if err := f.borrow(f.setupsConversion()); err != nil {
+		return err
 	}
-	return fmt.Errorf("%s changed %s, which must be committed through a git filter that your repository lacks; set that filter up in your own checkout first, as with `git-crypt unlock` or `git lfs install`",
-		writer, words.Few(files))
+	readTree := func() error { return f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit) }
+	if err := readTree(); err != nil || f.setupConverts() || !f.hasUnconvertedIndex() {
+		return err
+	}
+	// The older index does not know the files that have been added since, so it comes second.
+	if err := f.useIndex(unconvertedIndex, stagingIndex); err != nil {
+		return err
+	}
+	if err := readTree(); err != nil {
+		return err
+	}
+	return f.dropUnconvertedIndex()
 }

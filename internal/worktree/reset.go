@@ -33,11 +33,17 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 	}
 	f.staged = nil
 	f.head = to
-	if to == f.anchor && f.backToAnchor(ctx) == nil {
+	if to == f.anchor && !f.setupConverts() && f.backToAnchor(ctx) == nil {
 		return nil, nil
 	}
 	f.anchor = ""
-	return f.resetFully(ctx, to)
+	warnings, err = f.resetFully(ctx, to)
+	if err != nil && f.setupConverts() {
+		// A step may have broken one of the setup's filters.
+		f.setup = nil
+		return f.resetFully(ctx, to)
+	}
+	return warnings, err
 }
 
 // takeInUncommitted adds what a failed context or a hook has left to the baseline.
@@ -72,6 +78,9 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 
 // backToAnchor undoes only the files that have changed since the anchor.
 func (f *Files) backToAnchor(ctx context.Context) error {
+	if err := f.borrow(conversion{}); err != nil {
+		return err
+	}
 	var changed, tracked []string
 	for file, isTracked := range f.sinceAnchor {
 		if _, isSetups := f.setup[file]; isSetups {
@@ -101,7 +110,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 	for _, file := range changed {
 		delete(f.sinceAnchor, file)
 	}
-	return f.baseline.Reread(changed)
+	return errors.Join(f.baseline.Reread(changed), f.dropUnconvertedIndex())
 }
 
 // ageAnchorIndex moves the time of the anchor's index past that of its files.
@@ -136,7 +145,7 @@ func (f *Files) removeFile(file string) error {
 
 // resetFully has git go over every file, and takes a new baseline.
 func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
-	if len(f.rewrittenBySetup()) > 0 {
+	if len(f.SetupEdits()) > 0 {
 		f.setup = nil
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil
@@ -155,14 +164,16 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	}
 	f.baseline = nil
 	former := f.presentSubmodules(ctx)
-	if err := f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", to); err != nil {
+	if err := f.checkOut(ctx, to); err != nil {
 		return nil, err
 	}
 	entries, err := f.listIndex(ctx)
 	if err != nil {
 		return nil, err
 	}
-	f.locked = f.lockedFilters(ctx, entries)
+	if err := f.readCryptRules(ctx, entries); err != nil {
+		return nil, err
+	}
 	warnings, err := f.moveSubmodules(ctx, entries)
 	if err != nil {
 		return nil, err
@@ -178,7 +189,9 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 		return nil, err
 	}
 	f.baseline = baseline
-	f.anchor = to
+	if !f.hasUnconvertedIndex() {
+		f.anchor = to
+	}
 	f.anchorAged = false
 	f.sinceAnchor = map[string]bool{}
 	for file, change := range f.setup {

@@ -19,14 +19,18 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	if err := f.checkSetupInCone(ctx, changes); err != nil {
 		return err
 	}
+	if f.Steps != nil {
+		if err := f.Steps.Keep(ctx); err != nil {
+			return err
+		}
+	}
 	f.setup = map[string]filescan.Change{}
 	for _, change := range changes {
 		if isFile(change) || change.Is == filescan.Repository || change.Is == filescan.Folder {
 			f.setup[change.Path] = merged(f.setup[change.Path], change)
 		}
 	}
-	var filtersErr error
-	f.filters, filtersErr = f.readSetupFilters(ctx)
+	filtersErr := f.keepConversion(ctx)
 	f.afterSetup, err = f.readSubmodules(ctx)
 	if err := errors.Join(filtersErr, err, f.accept(changes, false)); err != nil {
 		f.setup = nil
@@ -34,6 +38,51 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	}
 	f.takeInventory(ctx)
 	return nil
+}
+
+// keepConversion finds the files that the setup has only converted, and has head's
+// index take them for up to date, so that the steps' git does not see them as modified.
+func (f *Files) keepConversion(ctx context.Context) (err error) {
+	f.convertedBySetup = nil
+	if f.setupsGit, err = f.readConversion(ctx); err != nil {
+		return err
+	}
+	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
+	if len(rewritten) == 0 {
+		return nil
+	}
+	if err := f.saveUnconvertedIndex(); err != nil {
+		return err
+	}
+	tree, err := f.stagePaths(ctx, rewritten, nil)
+	if err != nil {
+		// If git refuses a file, that is for the context to report which stages it.
+		return f.useIndex(headIndex, stagingIndex)
+	}
+	edited, err := f.git.ChangedPaths(ctx, f.head, tree)
+	if err := errors.Join(err, f.CheckFiltered(ctx, "postSetupWorkspace", tree)); err != nil {
+		return err
+	}
+	if len(edited) > 0 {
+		if err := f.git.Unstage(ctx, f.head, edited); err != nil {
+			return err
+		}
+	}
+	f.convertedBySetup = without(rewritten, edited)
+	return f.useIndex(stagingIndex, headIndex)
+}
+
+// setupsConversion returns what the setup has left in the steps' git, while its work lasts.
+func (f *Files) setupsConversion() conversion {
+	if !f.HasSetup() {
+		return conversion{}
+	}
+	return f.setupsGit
+}
+
+// setupConverts reports whether the files are to stay other than the user's git would write them.
+func (f *Files) setupConverts() bool {
+	return f.HasSetup() && (f.setupsGit.exists() || len(f.convertedBySetup) > 0)
 }
 
 // merged joins the two changes of a path that has become another kind of thing.
@@ -49,7 +98,7 @@ func (f *Files) HasSetup() bool { return f.setup != nil }
 func (f *Files) DropSetup() { f.setup = nil }
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
-func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.filters.same) }
+func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.convertedBySetup) }
 
 // rewrittenBySetup also has those that only have other bytes, as after `git lfs pull`.
 func (f *Files) rewrittenBySetup() []string {

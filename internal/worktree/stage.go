@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +26,8 @@ type edit struct {
 	add, remove, created []string
 	// repositories are new ones inside the worktree.
 	repositories []string
-	// unfiltered are those of add that need a filter which the user lacks. converted
-	// are the files that a step's own filter has rewritten, and that are otherwise unchanged.
-	unfiltered, converted []string
-	// ownFilters are the names of those that a step has defined.
-	ownFilters []string
+	// changesFilters is set if the steps have added or removed one. Then add may have files that were only converted.
+	changesFilters bool
 	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
@@ -70,9 +68,6 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 		if e.stepsErr != nil {
 			return Staged{}, e.stepsErr
 		}
-		if err := f.checkFiltered(ctx, "a step", e.unfiltered); err != nil {
-			return Staged{}, err
-		}
 		links, err := extras.Links(e.repositories)
 		if err != nil {
 			return Staged{}, err
@@ -84,8 +79,18 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 	}
 	e.force(extras.Forced)
 	staged, err := f.stage(ctx, e)
+	if err != nil && extras.Links == nil && f.borrowed.exists() && !e.changesFilters {
+		// A filter of the setup's may refuse a file, which must still be kept. Wherever
+		// the patch is applied for a commit, that setup runs first.
+		staged, err = f.stageUnfiltered(ctx, e)
+	}
 	if err != nil {
 		return Staged{}, err
+	}
+	if extras.Links != nil && staged.Tree != "" {
+		if err := f.CheckFiltered(ctx, "a step", staged.Tree); err != nil {
+			return Staged{}, err
+		}
 	}
 	e.undoesSetupEdit, err = f.undoesSetupEdit(ctx, e, staged.Tree)
 	return staged, err
@@ -111,22 +116,45 @@ func (e *edit) force(paths []string) {
 
 // stage returns an empty Staged if there is no edit.
 func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
-	if err := f.useIndex(headIndex, stagingIndex); err != nil || len(e.add)+len(e.remove) == 0 {
-		return Staged{}, err
+	own := slices.Concat(e.remove, e.add)
+	if len(own) == 0 {
+		return Staged{}, f.useIndex(headIndex, stagingIndex)
 	}
 	e.addSetupEdits(f)
-	if len(e.remove) > 0 {
-		if err := f.git.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return Staged{}, err
+	tree, err := f.stagePaths(ctx, e.add, e.remove)
+	if err != nil || !e.changesFilters {
+		return Staged{Tree: tree, Touched: slices.Concat(e.remove, e.add)}, err
+	}
+	changed, err := f.git.ChangedPaths(ctx, f.head, tree)
+	if err != nil || len(without(own, changed)) == len(own) {
+		return Staged{}, errors.Join(err, f.useIndex(headIndex, stagingIndex))
+	}
+	return Staged{Tree: tree, Touched: changed}, nil
+}
+
+func (f *Files) stageUnfiltered(ctx context.Context, e *edit) (Staged, error) {
+	if err := f.borrow(conversion{}); err != nil {
+		return Staged{}, err
+	}
+	return f.stage(ctx, e)
+}
+
+// stagePaths returns head's tree with some files as they are now, and without some others.
+func (f *Files) stagePaths(ctx context.Context, add, remove []string) (tree string, err error) {
+	if err := f.useIndex(headIndex, stagingIndex); err != nil {
+		return "", err
+	}
+	if len(remove) > 0 {
+		if err := f.git.WithPaths(remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return "", err
 		}
 	}
-	if len(e.add) > 0 {
-		if err := f.gitWithAllAttributes().WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
-			return Staged{}, err
+	if len(add) > 0 {
+		if err := f.gitWithAllAttributes().WithPaths(add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+			return "", err
 		}
 	}
-	tree, err := f.git.Output(ctx, "write-tree")
-	return Staged{Tree: tree, Touched: slices.Concat(e.remove, e.add)}, err
+	return f.git.Output(ctx, "write-tree")
 }
 
 // addSetupEdits adds the setup's edits to the commit's files, since the checks ran with them.
@@ -195,14 +223,18 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		return nil, err
 	}
 	e := editOf(changes)
+	var filtersErr error
+	if e.changesFilters, filtersErr = f.followFilters(ctx); e.changesFilters {
+		// The next steps start without that change, so the files must not stay as they are.
+		e.isIrregular = true
+		f.anchor = ""
+		f.isSetupWiped = f.isSetupWiped || f.setupConverts()
+	}
 	if err := f.dropAsCommitted(ctx, e); err != nil {
 		return nil, err
 	}
 	if f.Steps != nil {
-		e.stepsErr = f.followSteps(ctx, e)
-	}
-	if f.Steps != nil && e.stepsErr == nil {
-		e.stepsErr = f.followFilters(ctx, e)
+		e.stepsErr = cmp.Or(f.followSteps(ctx, e), filtersErr)
 	}
 	return e, nil
 }
@@ -252,7 +284,7 @@ func (f *Files) Changed(ctx context.Context, submodules *audit.Submodules, match
 	}
 	// Only git can tell whether a file that has a filter is really another.
 	staged, err := f.stage(ctx, e)
-	if err != nil {
+	if err != nil || staged.Tree == "" {
 		return nil, err
 	}
 	paths, err := f.git.ChangedPaths(ctx, f.head, staged.Tree)
