@@ -100,7 +100,7 @@ func (s *checkoutSite) dropSetup(ctx context.Context) error {
 
 // ignoredWithSetup returns what git ignores, if that may end with the setup's work and no switch will see to it.
 func (s *checkoutSite) ignoredWithSetup(ctx context.Context) (map[string]bool, error) {
-	written := slices.AppendSeq(slices.Clone(s.setupEdits), maps.Keys(s.setupFiles))
+	written := slices.Concat(s.setupEdits, s.newSetupFiles())
 	if !s.space.checkout.record.Stay || !slices.ContainsFunc(written, filescan.IsIgnoreFile) {
 		return nil, nil
 	}

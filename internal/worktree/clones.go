@@ -29,7 +29,7 @@ func (f *Files) clonesFolder() string { return filepath.Join(f.gitDir, stepgit.C
 // wantedSubmodules returns how each context must find them.
 func (f *Files) wantedSubmodules() submoduleState {
 	if f.HasSetup() {
-		return f.afterSetup
+		return f.setup.submodules
 	}
 	return f.afterReset
 }
@@ -57,14 +57,14 @@ func (f *Files) RenewSubmodules(ctx context.Context) (ready bool, err error) {
 	if slices.ContainsFunc(emptied, f.isGivenToSteps) {
 		f.checkedOut = nil
 		// The setup may have built something in there.
-		f.setup = nil
+		f.DropSetup()
 	}
 	return len(emptied) == 0 && err == nil, err
 }
 
 // isGivenToSteps reports whether lump or the setup checks a submodule out, and not a step.
 func (f *Files) isGivenToSteps(submodule string) bool {
-	_, bySetup := f.setup[submodule]
+	_, bySetup := f.setup.changes[submodule]
 	return bySetup || !f.leftOut.has(submodule)
 }
 
@@ -83,7 +83,7 @@ func (f *Files) moveSubmodules(ctx context.Context, entries []filescan.Entry) (w
 	if f.checkedOut != nil && slices.EqualFunc(links, f.checkedOut, isSame) && slices.Equal(f.afterReset.files.Paths(), f.watched()) {
 		return nil, nil
 	}
-	f.setup = nil
+	f.DropSetup()
 	saved := filepath.Join(f.gitDir, savedClones)
 	if f.afterReset.files == nil {
 		// Without that file, the clones are taken as they are.

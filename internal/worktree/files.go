@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/stepgit"
@@ -63,8 +62,8 @@ type Files struct {
 	submodules []string
 	crypt      cryptRules
 	// checkedOut are the submodules that the files have, or nil if that is not known.
-	checkedOut             []filescan.Entry
-	afterReset, afterSetup submoduleState
+	checkedOut []filescan.Entry
+	afterReset submoduleState
 	// staged is the edit of the last Stage, until Advance or Reset.
 	staged *edit
 
@@ -74,18 +73,9 @@ type Files struct {
 	sinceAnchor map[string]bool
 	anchorAged  bool
 
-	// setup has what the workspace's setup changed and no commit holds. It is nil
-	// if there was no setup, or its work is gone.
-	setup map[string]filescan.Change
-	// convertedBySetup are the files to which it gave other bytes, and that its git would store as they were.
-	convertedBySetup []string
-	setupsGit        conversion
-	// inventory has the ignored files and the setup's folders, as the setup left them.
+	setup setupWork
+	// inventory has the ignored files and the setup's folders, as the last setup left them.
 	inventory *filescan.Inventory
-	// setupsRepositories are those that it made, and that git does not ignore.
-	setupsRepositories *audit.Submodules
-	// isSetupWiped is set once the next context would lack some of all that.
-	isSetupWiped bool
 	// strays are the paths in .gitmodules at which head has no submodule, and
 	// there was a repository before the steps.
 	strays []string

@@ -30,7 +30,7 @@ func (f *Files) Git() git.Runner { return f.git }
 
 // StepsOwnFilters returns those in which the steps' git then differed from what the setup had left.
 func (f *Files) StepsOwnFilters() git.Filters {
-	own, setups := maps.Clone(f.borrowed.filters), f.setupsConversion().filters
+	own, setups := maps.Clone(f.borrowed.filters), f.setup.conversion.filters
 	maps.DeleteFunc(own, func(name string, filter git.Filter) bool {
 		before, wasThere := setups[name]
 		return wasThere && before == filter
@@ -40,7 +40,7 @@ func (f *Files) StepsOwnFilters() git.Filters {
 
 // followFilters borrows the steps' filters, and reports whether they are other than the setup left them.
 func (f *Files) followFilters(ctx context.Context) (changed bool, err error) {
-	setups := f.setupsConversion()
+	setups := f.setup.conversion
 	now := setups
 	if f.Steps != nil && f.Steps.WroteSettings() {
 		if now.filters, err = f.stepsFilters(ctx, setups.filters); err != nil {
@@ -144,11 +144,11 @@ func (f *Files) dropUnconvertedIndex() error {
 
 // checkOut has git write the files of a commit. Converted ones stay only with the setup that converted them.
 func (f *Files) checkOut(ctx context.Context, commit string) error {
-	if err := f.borrow(f.setupsConversion()); err != nil {
+	if err := f.borrow(f.setup.conversion); err != nil {
 		return err
 	}
 	readTree := func() error { return f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit) }
-	if err := readTree(); err != nil || f.setupConverts() || !f.hasUnconvertedIndex() {
+	if err := readTree(); err != nil || f.setup.converts() || !f.hasUnconvertedIndex() {
 		return err
 	}
 	// The older index does not know the files that have been added since, so it comes second.

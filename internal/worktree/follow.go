@@ -129,12 +129,12 @@ func (f *Files) followIndexedSubmodules(ctx context.Context, e *edit, staged []s
 			e.remove = append(e.remove, path)
 			e.isIrregular = true
 		}
-		_, isSetups := f.setup[path]
+		_, isSetups := f.setup.changes[path]
 		// The pass over the files has skipped it, since it is ignored, or was until now.
 		if statusOf[path] == "A" && !isSetups && f.isStepsSubmodule(ctx, path) {
 			e.repositories = append(e.repositories, path)
 			e.isIrregular = true
-			f.isSetupWiped = true
+			f.setup.isWiped = true
 		}
 	}
 	return err

@@ -76,7 +76,7 @@ func (l leftOut) submodules() (paths []string) {
 
 // setupMadeLeftOut reports whether the setup has made a file that the commit has outside the cone.
 func (f *Files) setupMadeLeftOut() bool {
-	for file, change := range f.setup {
+	for file, change := range f.setup.changes {
 		if isFile(change) && f.leftOut.has(file) {
 			return true
 		}

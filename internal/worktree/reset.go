@@ -19,11 +19,11 @@ import (
 // since the last Advance, which saves a pass over the files. The warnings are about
 // submodules that could not be fetched.
 func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings []string, err error) {
-	if f.baseline != nil && !untouched && (to == f.anchor || f.setup != nil) {
+	if f.baseline != nil && !untouched && (to == f.anchor || f.HasSetup()) {
 		if err := f.takeInUncommitted(ctx); err != nil {
 			// Whatever is wrong with the files, git may be able to put it right.
 			f.anchor = ""
-			f.setup = nil
+			f.DropSetup()
 		}
 	}
 	if !untouched {
@@ -33,17 +33,18 @@ func (f *Files) Reset(ctx context.Context, to string, untouched bool) (warnings 
 	}
 	f.staged = nil
 	f.head = to
-	if to == f.anchor && !f.setupConverts() && f.backToAnchor(ctx) == nil {
+	if to == f.anchor && !f.setup.converts() && f.backToAnchor(ctx) == nil {
 		return nil, nil
 	}
 	f.anchor = ""
 	warnings, err = f.resetFully(ctx, to)
-	if err != nil && f.setupConverts() {
-		// A step may have broken one of the setup's filters.
-		f.setup = nil
-		return f.resetFully(ctx, to)
+	if err == nil && f.HasSetup() || !f.hasUnconvertedIndex() {
+		return warnings, err
 	}
-	return warnings, err
+	// The setup's files are still converted, though its work has just gone, or a step has broken one of its filters.
+	f.DropSetup()
+	more, err := f.resetFully(ctx, to)
+	return append(warnings, more...), err
 }
 
 // takeInUncommitted adds what a failed context or a hook has left to the baseline.
@@ -53,13 +54,13 @@ func (f *Files) takeInUncommitted(ctx context.Context) error {
 		return err
 	}
 	for _, change := range changes {
-		if _, wasSetups := f.setup[change.Path]; wasSetups {
-			f.setup = nil
+		if _, wasSetups := f.setup.changes[change.Path]; wasSetups {
+			f.DropSetup()
 		}
 	}
 	f.noteWipes(ctx)
-	if f.isSetupWiped {
-		f.setup = nil
+	if f.setup.isWiped {
+		f.DropSetup()
 	}
 	if f.staged != nil && f.staged.isIrregular {
 		f.anchor = ""
@@ -83,7 +84,7 @@ func (f *Files) backToAnchor(ctx context.Context) error {
 	}
 	var changed, tracked []string
 	for file, isTracked := range f.sinceAnchor {
-		if _, isSetups := f.setup[file]; isSetups {
+		if _, isSetups := f.setup.changes[file]; isSetups {
 			continue
 		}
 		changed = append(changed, file)
@@ -146,13 +147,13 @@ func (f *Files) removeFile(file string) error {
 // resetFully has git go over every file, and takes a new baseline.
 func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if len(f.SetupEdits()) > 0 {
-		f.setup = nil
+		f.DropSetup()
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil
 	}
 	if f.setupMadeLeftOut() {
 		// Git is about to remove that file.
-		f.setup = nil
+		f.DropSetup()
 	}
 	if err := f.sparse.writeTo(f.gitDir); err != nil {
 		return nil, err
@@ -194,7 +195,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	}
 	f.anchorAged = false
 	f.sinceAnchor = map[string]bool{}
-	for file, change := range f.setup {
+	for file, change := range f.setup.changes {
 		if isFile(change) {
 			f.sinceAnchor[file] = false
 		} else if change.Is == filescan.Repository {
@@ -269,7 +270,7 @@ func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry)
 				kept = append(kept, other)
 			case f.HasSetup() && f.inventory.Has(other.Path):
 				// It was ignored when the setup ran. The rest of the setup's work must go too.
-				f.setup = nil
+				f.DropSetup()
 				mustRepeat = true
 			case filescan.IsIgnoreFile(other.Path):
 				// A .gitignore that a step left may have hidden more of that step's files.
@@ -285,7 +286,7 @@ func (f *Files) takeCleanBaseline(ctx context.Context, entries []filescan.Entry)
 
 func (f *Files) removeLitter(litter filescan.Change) (removed bool, err error) {
 	full := filepath.Join(f.dir, litter.Path)
-	_, isSetups := f.setup[litter.Path]
+	_, isSetups := f.setup.changes[litter.Path]
 	switch {
 	case isSetups || litter.Is == filescan.Ignored:
 		return false, nil

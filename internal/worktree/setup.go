@@ -5,8 +5,23 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 )
+
+// setupWork is what the workspace's setup has left. It is zero if there was no setup, or its work is gone.
+type setupWork struct {
+	// changes has what it changed and no commit holds.
+	changes map[string]filescan.Change
+	// converted are the files to which it gave other bytes, and that its git would store as they were.
+	converted  []string
+	conversion conversion
+	submodules submoduleState
+	// repositories are those that it made, and that git does not ignore.
+	repositories *audit.Submodules
+	// isWiped is set once the next context would lack some of all that, or of the inventory.
+	isWiped bool
+}
 
 // KeepSetup takes what has changed since Reset for the work of the workspace's
 // setup. Its new files stay out of commits, unless a step changes them. Its edits
@@ -24,16 +39,16 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 			return err
 		}
 	}
-	f.setup = map[string]filescan.Change{}
+	f.setup = setupWork{changes: map[string]filescan.Change{}}
 	for _, change := range changes {
 		if isFile(change) || change.Is == filescan.Repository || change.Is == filescan.Folder {
-			f.setup[change.Path] = merged(f.setup[change.Path], change)
+			f.setup.changes[change.Path] = merged(f.setup.changes[change.Path], change)
 		}
 	}
 	filtersErr := f.keepConversion(ctx)
-	f.afterSetup, err = f.readSubmodules(ctx)
+	f.setup.submodules, err = f.readSubmodules(ctx)
 	if err := errors.Join(filtersErr, err, f.accept(changes, false)); err != nil {
-		f.setup = nil
+		f.DropSetup()
 		return err
 	}
 	f.takeInventory(ctx)
@@ -43,8 +58,7 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 // keepConversion finds the files that the setup has only converted, and has head's
 // index take them for up to date, so that the steps' git does not see them as modified.
 func (f *Files) keepConversion(ctx context.Context) (err error) {
-	f.convertedBySetup = nil
-	if f.setupsGit, err = f.readConversion(ctx); err != nil {
+	if f.setup.conversion, err = f.readConversion(ctx); err != nil {
 		return err
 	}
 	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
@@ -68,22 +82,12 @@ func (f *Files) keepConversion(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	f.convertedBySetup = without(rewritten, edited)
+	f.setup.converted = without(rewritten, edited)
 	return f.useIndex(stagingIndex, headIndex)
 }
 
-// setupsConversion returns what the setup has left in the steps' git, while its work lasts.
-func (f *Files) setupsConversion() conversion {
-	if !f.HasSetup() {
-		return conversion{}
-	}
-	return f.setupsGit
-}
-
-// setupConverts reports whether the files are to stay other than the user's git would write them.
-func (f *Files) setupConverts() bool {
-	return f.HasSetup() && (f.setupsGit.exists() || len(f.convertedBySetup) > 0)
-}
+// converts reports whether the files are to stay other than the user's git would write them.
+func (s setupWork) converts() bool { return s.conversion.exists() || len(s.converted) > 0 }
 
 // merged joins the two changes of a path that has become another kind of thing.
 func merged(first, second filescan.Change) filescan.Change {
@@ -92,13 +96,13 @@ func merged(first, second filescan.Change) filescan.Change {
 }
 
 // HasSetup reports whether the files still hold the work that KeepSetup took.
-func (f *Files) HasSetup() bool { return f.setup != nil }
+func (f *Files) HasSetup() bool { return f.setup.changes != nil }
 
 // DropSetup lets the next Reset undo the work of the setup.
-func (f *Files) DropSetup() { f.setup = nil }
+func (f *Files) DropSetup() { f.setup = setupWork{} }
 
 // SetupEdits returns, in order, the commit's files that the setup changed.
-func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.convertedBySetup) }
+func (f *Files) SetupEdits() []string { return without(f.rewrittenBySetup(), f.setup.converted) }
 
 // rewrittenBySetup also has those that only have other bytes, as after `git lfs pull`.
 func (f *Files) rewrittenBySetup() []string {
@@ -112,7 +116,7 @@ func (f *Files) NewSetupFiles() []string {
 
 func (f *Files) setupPaths(match func(filescan.Change) bool) []string {
 	var paths []string
-	for path, change := range f.setup {
+	for path, change := range f.setup.changes {
 		if match(change) {
 			paths = append(paths, path)
 		}
@@ -125,7 +129,7 @@ func (f *Files) setupPaths(match func(filescan.Change) bool) []string {
 func (f *Files) undoesSetupEdit(ctx context.Context, e *edit, tree string) (bool, error) {
 	var rewritten []string
 	for _, change := range e.changes {
-		if f.setup[change.Path].Was == filescan.Tracked {
+		if f.setup.changes[change.Path].Was == filescan.Tracked {
 			rewritten = append(rewritten, change.Path)
 		}
 	}
@@ -142,15 +146,15 @@ func (f *Files) noteSetupTouched(e *edit) {
 		return
 	}
 	for _, path := range slices.Concat(e.add, e.remove) {
-		delete(f.setup, path)
+		delete(f.setup.changes, path)
 	}
 	isSetupsFile := func(change filescan.Change) bool {
-		_, wasSetups := f.setup[change.Path]
+		_, wasSetups := f.setup.changes[change.Path]
 		// A folder such as .venv has rules of its own, which ignore all of it.
 		wasRules := filescan.IsIgnoreFile(change.Path) && change.Was == filescan.Ignored && f.inventory.Has(change.Path)
 		return wasSetups && isFile(change) || wasRules
 	}
-	if f.isSetupWiped || e.undoesSetupEdit || slices.ContainsFunc(e.changes, isSetupsFile) {
-		f.setup = nil
+	if f.setup.isWiped || e.undoesSetupEdit || slices.ContainsFunc(e.changes, isSetupsFile) {
+		f.DropSetup()
 	}
 }

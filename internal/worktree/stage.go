@@ -162,7 +162,7 @@ func (e *edit) addSetupEdits(f *Files) {
 	for _, path := range f.SetupEdits() {
 		switch {
 		case slices.Contains(e.add, path) || slices.Contains(e.remove, path):
-		case f.setup[path].Is == filescan.Tracked:
+		case f.setup.changes[path].Is == filescan.Tracked:
 			e.add = append(e.add, path)
 		default:
 			e.remove = append(e.remove, path)
@@ -228,7 +228,7 @@ func (f *Files) readEdit(ctx context.Context) (*edit, error) {
 		// The next steps start without that change, so the files must not stay as they are.
 		e.isIrregular = true
 		f.anchor = ""
-		f.isSetupWiped = f.isSetupWiped || f.setupConverts()
+		f.setup.isWiped = f.setup.isWiped || f.setup.converts()
 	}
 	if err := f.dropAsCommitted(ctx, e); err != nil {
 		return nil, err
@@ -295,7 +295,7 @@ func (f *Files) Changed(ctx context.Context, submodules *audit.Submodules, match
 func (f *Files) Restore(ctx context.Context, paths []string) error {
 	if slices.ContainsFunc(f.submodules, func(submodule string) bool { return slices.Contains(paths, submodule) }) {
 		// What the setup has built in there does not come back.
-		f.isSetupWiped = true
+		f.setup.isWiped = true
 	}
 	// Changed has left the edit staged, so this also knows the new files.
 	if err := f.git.RestoreFiles(ctx, f.head, paths); err != nil {

@@ -131,7 +131,7 @@ func (f *Files) dropStaleClones(ctx context.Context) error {
 // presentSubmodules returns those that the files may have, whoever has added them, and in whichever run.
 func (f *Files) presentSubmodules(ctx context.Context) []string {
 	paths := slices.Clone(f.submodules)
-	if _, isSetups := f.setup[git.ModulesFile]; isSetups || !filescan.IsPlainFile(f.dir, git.ModulesFile) {
+	if _, isSetups := f.setup.changes[git.ModulesFile]; isSetups || !filescan.IsPlainFile(f.dir, git.ModulesFile) {
 		return paths
 	}
 	for _, declared := range f.plainGit.DeclaredSubmodules(ctx, "") {

@@ -130,7 +130,7 @@ func (f *Files) checkUnseenDeleted(ctx context.Context, e *edit) (err error) {
 		deleted, err = f.Steps.Git().List(ctx, "diff-index", "--name-only", "--no-renames", "--diff-filter=D", "--ignore-submodules=dirty", "-z", f.head, "--")
 	}
 	for _, change := range e.changes {
-		_, bySetup := f.setup[change.Path]
+		_, bySetup := f.setup.changes[change.Path]
 		if bySetup && change.Is == filescan.Absent && change.Was != filescan.Folder && f.leftOut.has(change.Path) {
 			deleted = append(deleted, change.Path)
 		}
