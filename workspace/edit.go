@@ -30,10 +30,10 @@ type Loan struct {
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
 	w.trail = nil
-	if loan.Branch != w.lentBranch {
+	if loan.Branch != w.loanBranch {
 		clear(w.madeBySetup)
 	}
-	w.lentBranch, w.lentBase = loan.Branch, loan.Base.ID
+	w.loanBranch, w.loanBase = loan.Branch, loan.Base.ID
 	for _, warning := range w.warnings {
 		if loan.Warn != nil {
 			loan.Warn(warning)
@@ -75,10 +75,10 @@ func (w *Workspace) KeepSetup(ctx context.Context) error {
 // restoreAdoptedFiles keeps a setup that runs again from writing over
 // a file that it made before, and that a context has since committed.
 func (w *Workspace) restoreAdoptedFiles(ctx context.Context) error {
-	if len(w.madeBySetup) == 0 || w.lentBase == "" {
+	if len(w.madeBySetup) == 0 || w.loanBase == "" {
 		return nil
 	}
-	added, err := w.repo.git.ChangedPaths(ctx, w.lentBase, w.head.ID, "--diff-filter=A")
+	added, err := w.repo.git.ChangedPaths(ctx, w.loanBase, w.head.ID, "--diff-filter=A")
 	adopted := slices.DeleteFunc(added, func(path string) bool { return !w.madeBySetup[path] })
 	if err != nil || len(adopted) == 0 {
 		return err

@@ -41,8 +41,8 @@ type Workspace struct {
 	// warnings are those of the last Reset, until a loan takes them.
 	warnings []string
 
-	// lentBranch and lentBase are those of the last loan, and madeBySetup has the new files of the setups for that branch.
-	lentBranch, lentBase string
+	// loanBranch and loanBase are those of the last loan, and madeBySetup has the new files of the setups for that branch.
+	loanBranch, loanBase string
 	madeBySetup          map[string]bool
 
 	// submodules and trail follow the running context, from Lend and from TakeBack on.
