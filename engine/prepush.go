@@ -25,9 +25,17 @@ func (e *Engine) hasPrePushHook(ctx context.Context) bool {
 
 // pushOf returns the push of a job's branch, once its pipeline has passed it.
 func (r *runner) pushOf(job *assign.Job, tip string) workspace.Push {
-	push := workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook()}
+	push := workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook(), SetupOf: r.engine.setupOf()}
 	push.UploadLFS = push.HookPassed && r.engine.lump.Sandbox != nil
 	return push
+}
+
+// setupOf returns Push.SetupOf.
+func (e *Engine) setupOf() string {
+	if e.lump.PostSetupWorkspace == nil {
+		return ""
+	}
+	return e.lump.Name
 }
 
 // runPrePushHook shows the hook the files of the branch that is about to be pushed.

@@ -149,11 +149,15 @@ func (w *branchWorker) setUp(ctx context.Context) error {
 }
 
 func (w *branchWorker) loan() workspace.Loan {
-	return workspace.Loan{BaseBranch: w.snapshot.base.branch, Base: w.snapshot.base.commit, Branch: w.job.Name}
+	return workspace.Loan{BaseBranch: w.snapshot.base.branch, Base: w.snapshot.base.commit, Branch: w.job.Name, Lump: w.engine.lump.Name}
 }
 
 // runHook runs one of the branch's hooks, if it is not nil.
 func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hook) error {
+	return w.runHookWith(ctx, w.loan(), label, hook)
+}
+
+func (w *branchWorker) runHookWith(ctx context.Context, loan workspace.Loan, label string, hook steps.Hook) error {
 	if hook == nil {
 		return nil
 	}
@@ -166,7 +170,6 @@ func (w *branchWorker) runHook(ctx context.Context, label string, hook steps.Hoo
 		w.hooks = run
 		w.hookLog = log
 	}
-	loan := w.loan()
 	loan.ForHooks = true
 	if err := w.runner.steps.lend(ctx, w.hooks, w.space, loan); err != nil {
 		return err
@@ -187,7 +190,9 @@ func (w *branchWorker) tearDown(ctx context.Context) {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := w.runHook(ctx, "postTeardownWorkspace", w.engine.lump.PostTeardownWorkspace); err != nil {
+	loan := w.loan()
+	loan.Tip = w.stack.state().tip.ID
+	if err := w.runHookWith(ctx, loan, "postTeardownWorkspace", w.engine.lump.PostTeardownWorkspace); err != nil {
 		w.warnOfHook(err)
 	}
 	if w.hooks != nil {

@@ -20,6 +20,10 @@ type Loan struct {
 	File string
 	// ForHooks is set for a branch's hooks, whose work is not a context's.
 	ForHooks bool
+	// Tip is set for the hook that runs after the push. It is the last commit of Branch, which the workspace may not be at.
+	Tip string
+	// Lump is the name under which KeepSetup notes where the setup has told Git LFS to upload, or "".
+	Lump string
 	// Warn, if not nil, is told what the workspace lacks.
 	Warn func(message string)
 }
@@ -30,10 +34,10 @@ type Loan struct {
 func (w *Workspace) Lend(ctx context.Context, loan Loan) (map[string]string, error) {
 	ctx = context.WithoutCancel(ctx)
 	w.trail = nil
-	if loan.Branch != w.loanBranch {
+	if loan.Branch != w.loan.Branch {
 		clear(w.madeBySetup)
 	}
-	w.loanBranch, w.loanBase = loan.Branch, loan.Base.ID
+	w.loan = loan
 	for _, warning := range w.warnings {
 		if loan.Warn != nil {
 			loan.Warn(warning)
@@ -75,10 +79,10 @@ func (w *Workspace) KeepSetup(ctx context.Context) error {
 // restoreAdoptedFiles keeps a setup that runs again from writing over
 // a file that it made before, and that a context has since committed.
 func (w *Workspace) restoreAdoptedFiles(ctx context.Context) error {
-	if len(w.madeBySetup) == 0 || w.loanBase == "" {
+	if len(w.madeBySetup) == 0 || w.loan.Base.ID == "" {
 		return nil
 	}
-	added, err := w.repo.git.ChangedPaths(ctx, w.loanBase, w.head.ID, "--diff-filter=A")
+	added, err := w.repo.git.ChangedPaths(ctx, w.loan.Base.ID, w.head.ID, "--diff-filter=A")
 	adopted := slices.DeleteFunc(added, func(path string) bool { return !w.madeBySetup[path] })
 	if err != nil || len(adopted) == 0 {
 		return err

@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,10 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-
-	"github.com/lump/lump/internal/githooks"
 )
 
 // lfsStorage returns the folder in which Git LFS keeps the repository's objects.
@@ -24,30 +19,6 @@ func (r *Repo) lfsStorage() string {
 		return storage
 	}
 	return filepath.Join(r.commonDir, storage)
-}
-
-// hasLFSObjects reports whether a push may have to send some, and Git LFS is there to do that.
-func (r *Repo) hasLFSObjects() bool {
-	if stored, _ := os.ReadDir(filepath.Join(r.lfsStorage(), "objects")); len(stored) == 0 {
-		return false
-	}
-	_, err := exec.LookPath("git-lfs")
-	return err == nil || r.config["filter.lfs.clean"] != ""
-}
-
-// hasLFSHook reports whether the repository's pre-push hook calls Git LFS.
-// It does not if only a setup or a step has installed that.
-func (r *Repo) hasLFSHook(ctx context.Context) bool {
-	dir, _ := githooks.Dir(ctx, r.git)
-	hook := filepath.Join(dir, "pre-push")
-	script, _ := os.ReadFile(hook)
-	return githooks.IsHook(hook) && bytes.Contains(script, []byte("lfs pre-push"))
-}
-
-// uploadLFSObjects sends the remote those that a commit needs and that it lacks.
-func (r *Repo) uploadLFSObjects(ctx context.Context, remote, commit string) error {
-	_, err := r.network(ctx, "lfs", "push", "--", remote, commit)
-	return err
 }
 
 // adoptLFSObjects copies those of the steps' git folder into the user's storage.

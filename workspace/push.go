@@ -21,6 +21,8 @@ type Push struct {
 	// UploadLFS sends the files of Git LFS first, which that hook could not do in
 	// a sandbox. They are also sent if the repository has no hook that does it.
 	UploadLFS bool
+	// SetupOf names a lump whose setup may have told Git LFS where to send them. See Loan.Lump.
+	SetupOf string
 }
 
 // ErrRaced is the cause of a push that lost to another push of the same branch.
@@ -37,12 +39,9 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error 
 	var refs []refPush
 	// indexes has the place in pushes of each of refs.
 	var indexes []int
-	hasLFS := r.hasLFSObjects()
-	hasLFSHook := hasLFS && r.hasLFSHook(ctx)
+	upload := r.newLFSUpload(ctx, remote)
 	for i, p := range pushes {
-		if hasLFS && (p.UploadLFS || !hasLFSHook) {
-			errs[i] = r.uploadLFSObjects(ctx, remote, p.Commit)
-		}
+		errs[i] = upload.before(ctx, p)
 		if errs[i] != nil {
 			continue
 		}

@@ -125,6 +125,8 @@ func (r *Repo) shallowEdge() []string {
 }
 
 // enabled reports whether a key of git's configuration is set to something other than false.
-func (r *Repo) enabled(key string) bool {
-	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(r.config[key]))
+func (r *Repo) enabled(key string) bool { return isTrue(r.config[key]) }
+
+func isTrue(value string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
 }

@@ -41,9 +41,9 @@ type Workspace struct {
 	// warnings are those of the last Reset, until a loan takes them.
 	warnings []string
 
-	// loanBranch and loanBase are those of the last loan, and madeBySetup has the new files of the setups for that branch.
-	loanBranch, loanBase string
-	madeBySetup          map[string]bool
+	// loan is the last one, and madeBySetup has the new files of the setups for its branch.
+	loan        Loan
+	madeBySetup map[string]bool
 
 	// submodules and trail follow the running context, from Lend and from TakeBack on.
 	submodules *audit.Submodules

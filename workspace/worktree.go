@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -115,26 +116,13 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	w := s.space
 	w.filesMatchHead = false
 
-	refs := map[string]string{}
-	if loan.ForHooks && loan.Branch != "" {
-		// A hook that runs after the push may look for the branch on the remote.
-		pushed, err := w.repo.git.Refs(ctx, remotesPrefix+"*/"+loan.Branch)
-		if err != nil {
-			return nil, err
-		}
-		refs = pushed
+	start, err := s.refsFor(ctx, loan)
+	if err != nil {
+		return nil, err
 	}
-	if loan.BaseBranch != "" {
-		refs[branchRef("", loan.BaseBranch)] = loan.Base.ID
-	}
-	start := stepgit.Start{Index: s.files.HeadIndex(), Refs: refs}
-	if loan.Branch != "" && w.head.ID != loan.Base.ID {
-		ref := branchRef("", loan.Branch)
-		refs[ref] = w.head.ID
-		if loan.ForHooks {
-			// `gh pr create` and `git push origin HEAD` go by the current branch.
-			start.Branch = ref
-		}
+	start.Index = s.files.HeadIndex()
+	if loan.ForHooks {
+		start.Settings = s.hooksSettings()
 	}
 	steps, err := s.renewSteps(ctx, start)
 	if err != nil {
@@ -144,12 +132,44 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if !loan.ForHooks {
 		maps.Copy(env, s.files.WatchSteps(ctx))
 	}
-	if loan.ForHooks && w.sandbox == nil {
-		// Git LFS reads objects from the repository that a folder borrows from, but
-		// uploads only those in its own storage.
-		maps.Copy(env, git.SettingEnv("lfs.storage", w.repo.lfsStorage()))
-	}
 	return env, nil
+}
+
+// refsFor returns the refs that a loan sets in the steps' git folder, and the branch that it starts on.
+func (s *worktreeSite) refsFor(ctx context.Context, loan Loan) (start stepgit.Start, err error) {
+	w := s.space
+	start.Refs = map[string]string{}
+	if loan.ForHooks && loan.Branch != "" {
+		// A hook that runs after the push may look for the branch on the remote.
+		if start.Refs, err = w.repo.git.Refs(ctx, remotesPrefix+"*/"+loan.Branch); err != nil {
+			return start, err
+		}
+	}
+	tip := cmp.Or(loan.Tip, w.head.ID)
+	isPushed := slices.Contains(slices.Collect(maps.Values(start.Refs)), tip)
+	if loan.BaseBranch != "" {
+		start.Refs[branchRef("", loan.BaseBranch)] = loan.Base.ID
+	}
+	if loan.Branch == "" || tip == loan.Base.ID {
+		return start, nil
+	}
+	ref := branchRef("", loan.Branch)
+	start.Refs[ref] = tip
+	// `gh pr create` and `git push origin HEAD` go by the current branch. After the
+	// push, they must not send what lump has held back, or only a part of the branch.
+	if loan.ForHooks && (loan.Tip == "" || isPushed && tip == w.head.ID) {
+		start.Branch = ref
+	}
+	return start, nil
+}
+
+// hooksSettings lets a hook's Git LFS use the user's storage. It reads objects from the
+// repository that a folder borrows from, but uploads only those in its own storage.
+func (s *worktreeSite) hooksSettings() []string {
+	if s.space.sandbox != nil {
+		return nil
+	}
+	return []string{"lfs.storage=" + s.space.repo.lfsStorage()}
 }
 
 // renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.
@@ -226,8 +246,13 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 	if err := s.files.KeepSetup(ctx); err != nil {
 		return err
 	}
-	s.space.filesMatchHead = true
-	return nil
+	w := s.space
+	w.filesMatchHead = true
+	// What a sandbox has written must not say where the user's credentials go.
+	if s.files.Steps == nil || w.sandbox != nil || w.loan.Lump == "" {
+		return nil
+	}
+	return w.repo.keepLFSAddress(ctx, w.loan.Lump, s.files.Steps)
 }
 
 func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
@@ -282,7 +307,11 @@ func (s *worktreeSite) filesGit() git.Runner { return s.files.Git() }
 // use the stash too. Only the objects go to the user's repository.
 func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
 	repo := s.space.repo
-	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex(), Filters: s.files.StepsOwnFilters()})
+	filters, err := s.files.FiltersForHooks(ctx)
+	if err != nil {
+		return "", err
+	}
+	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex(), Filters: filters, Settings: s.hooksSettings()})
 	if err != nil {
 		return "", err
 	}
@@ -294,7 +323,7 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 	// A sandbox cannot write the user's objects, so its commit is fetched afterwards.
 	isSandboxed := s.space.sandbox != nil
 	if !isSandboxed {
-		g = g.WithConfig("lfs.storage=" + repo.lfsStorage()).WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(repo.commonDir, "objects"))
+		g = g.WithEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(repo.commonDir, "objects"))
 	}
 	if err := g.Run(ctx, "read-tree", "--reset", "-i", tree); err != nil {
 		return "", err
@@ -311,7 +340,7 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 			return "", err
 		}
 	}
-	return id, s.files.CheckFiltered(ctx, "a commit hook", id)
+	return id, s.files.CheckHooks(ctx, tree, id)
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {

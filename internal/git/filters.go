@@ -62,6 +62,14 @@ func (filters Filters) Settings() []string {
 	return settings
 }
 
+// Optional returns the settings with which git takes a file as it is if its filter fails.
+func (filters Filters) Optional() (settings []string) {
+	for name := range filters {
+		settings = append(settings, "filter."+name+".required=false")
+	}
+	return settings
+}
+
 // WithFilters returns a Runner that has these filters, and has another program start their commands.
 func (g Runner) WithFilters(filters Filters, prefix []string) Runner {
 	wrapped := make(Filters, len(filters))

@@ -53,3 +53,15 @@ func PrePush(dir string) string {
 	}
 	return ""
 }
+
+// UploadsLFS reports whether the pre-push hook in a folder is known to call that of Git LFS.
+func UploadsLFS(dir string) bool {
+	hook := filepath.Join(dir, "pre-push")
+	script, _ := os.ReadFile(hook)
+	for line := range strings.Lines(string(script)) {
+		if strings.HasPrefix(strings.TrimSpace(line), "git lfs pre-push ") {
+			return IsHook(hook)
+		}
+	}
+	return false
+}

@@ -23,6 +23,9 @@ func (c Change) IsRemoval() bool { return isAbsent(c.To) }
 // IsPlainFile reports whether the path is a file afterwards, and no link.
 func (c Change) IsPlainFile() bool { return strings.HasPrefix(c.Mode, "100") }
 
+// WasPlainFile reports whether it was one before.
+func (c Change) WasPlainFile() bool { return strings.HasPrefix(c.FromMode, "100") }
+
 // IsSubmodule reports whether the path is one afterwards.
 func (c Change) IsSubmodule() bool { return c.Mode == submoduleMode }
 

@@ -11,7 +11,7 @@ import (
 
 // WroteSettings reports whether the steps have changed a setting, or Renew has kept their filters.
 func (f *Folder) WroteSettings() bool {
-	return f.hasStepsFilters || !f.isAsWritten("config") || !f.isAsWritten(globalFile)
+	return len(f.start.Filters) > 0 || !f.isAsWritten("config") || !f.isAsWritten(globalFile)
 }
 
 // GitWithGlobal is Git with the steps' global settings, in which `git lfs install` defines its filter.
@@ -48,15 +48,26 @@ func (f *Folder) readKeys() (map[string]file, error) {
 	return keys.files, keys.addFiles(root.FS(), keysFolder)
 }
 
-// addFilters gives wanted files some filters, and the keys that the folder has now.
-func (f *Folder) addFilters(wanted map[string]file, filters git.Filters) error {
-	var settings []setting
-	for _, entry := range filters.Settings() {
-		key, value, _ := strings.Cut(entry, "=")
-		settings = append(settings, setting{key, value})
+// addSettings gives wanted files the settings and the filters of a start, and with those the keys that the folder has now.
+func (f *Folder) addSettings(wanted map[string]file, start Start) error {
+	f.start = start
+	if added := slices.Concat(start.Settings, start.Filters.Settings()); len(added) > 0 {
+		wanted["config"] = file{wanted["config"].content + "\n" + RenderSettings(added, "="), private}
 	}
-	wanted["config"] = file{wanted["config"].content + "\n" + render(settings), private}
+	if len(start.Filters) == 0 {
+		return nil
+	}
 	keys, err := f.readKeys()
 	maps.Copy(wanted, keys)
 	return err
+}
+
+// withoutAddedSettings takes those of the last start out of a configuration, to which git may have added more.
+func (f *Folder) withoutAddedSettings(config file) file {
+	for line := range strings.Lines(RenderSettings(f.start.Settings, "=")) {
+		if isSetting := strings.HasPrefix(line, "\t"); isSetting {
+			config.content = strings.Replace(config.content, line, "", 1)
+		}
+	}
+	return config
 }

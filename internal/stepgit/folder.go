@@ -23,8 +23,9 @@ type Folder struct {
 	fresh, kept *Template
 
 	// written has each file as Renew left it.
-	written         map[string]writtenFile
-	hasStepsFilters bool
+	written map[string]writtenFile
+	// start is that of the last Renew.
+	start Start
 }
 
 type writtenFile struct {
@@ -44,6 +45,8 @@ type Start struct {
 	Sparse string
 	// Filters are those of the last steps that are to stay, with git-crypt's keys.
 	Filters git.Filters
+	// Settings are key=value. They last until the next Renew, even after Keep.
+	Settings []string
 }
 
 const (
@@ -87,10 +90,8 @@ func (f *Folder) template() *Template { return cmp.Or(f.kept, f.fresh) }
 // it writes only the files that differ.
 func (f *Folder) Renew(start Start) error {
 	wanted := f.wantedFiles(start)
-	if f.hasStepsFilters = len(start.Filters) > 0; f.hasStepsFilters {
-		if err := f.addFilters(wanted, start.Filters); err != nil {
-			return err
-		}
+	if err := f.addSettings(wanted, start); err != nil {
+		return err
 	}
 	intact := map[string]writtenFile{}
 	if err := f.removeUnwanted("", wanted, intact); err != nil {
@@ -252,6 +253,7 @@ func (f *Folder) Keep(ctx context.Context) error {
 			return err
 		}
 	}
+	kept.files["config"] = f.withoutAddedSettings(kept.files["config"])
 	if f.refsMoved() {
 		refs, err := f.git.Refs(ctx, "refs/heads", "refs/stash")
 		if err != nil {

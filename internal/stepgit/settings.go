@@ -112,6 +112,15 @@ func globalIncludes() []setting {
 
 var escapeSetting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
+// RenderSettings writes some as a file of git's. Each is a key, the separator and a value.
+func RenderSettings(entries []string, separator string) string {
+	settings := make([]setting, len(entries))
+	for i, entry := range entries {
+		settings[i].key, settings[i].value, _ = strings.Cut(entry, separator)
+	}
+	return render(settings)
+}
+
 // render writes settings as a file of git's, in the same order.
 func render(settings []setting) string {
 	var text strings.Builder

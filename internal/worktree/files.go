@@ -60,7 +60,7 @@ type Files struct {
 	head     string
 	// submodules are the paths of head's.
 	submodules []string
-	crypt      cryptRules
+	rules      filterRules
 	// checkedOut are the submodules that the files have, or nil if that is not known.
 	checkedOut []filescan.Entry
 	afterReset submoduleState

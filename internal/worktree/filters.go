@@ -9,8 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/words"
 )
 
 // A command such as `git-crypt unlock` or `git lfs install` defines a filter in the steps'
@@ -28,14 +30,30 @@ type conversion struct {
 // Git returns a runner with the filters that the files were last read with.
 func (f *Files) Git() git.Runner { return f.git }
 
-// StepsOwnFilters returns those in which the steps' git then differed from what the setup had left.
-func (f *Files) StepsOwnFilters() git.Filters {
-	own, setups := maps.Clone(f.borrowed.filters), f.setup.conversion.filters
-	maps.DeleteFunc(own, func(name string, filter git.Filter) bool {
-		before, wasThere := setups[name]
-		return wasThere && before == filter
-	})
-	return own
+// gitForStaging also has the stand-ins. With lenient, it goes on if one of those or a borrowed filter fails.
+func (f *Files) gitForStaging(ctx context.Context, lenient bool) (git.Runner, error) {
+	g := f.git
+	standIns, err := f.standInFilters(ctx)
+	if len(standIns) > 0 {
+		g = g.WithFilters(standIns, f.Steps.Prefix())
+	}
+	if lenient {
+		g = g.WithConfig(standIns.Optional()...).WithConfig(f.borrowed.filters.Optional()...)
+	}
+	return g, err
+}
+
+// FiltersForHooks returns those that the last Stage used, and that the steps' git lacks once it is renewed.
+func (f *Files) FiltersForHooks(ctx context.Context) (git.Filters, error) {
+	standIns, err := f.standInFilters(ctx)
+	filters := git.Filters{}
+	maps.Copy(filters, standIns)
+	for name, filter := range f.borrowed.filters {
+		if setups, isSetups := f.setup.conversion.filters[name]; !isSetups || filter != setups {
+			filters[name] = filter
+		}
+	}
+	return filters, err
 }
 
 // followFilters borrows the steps' filters, and reports whether they are other than the setup left them.
@@ -77,10 +95,13 @@ func (f *Files) usersFilters(ctx context.Context) (_ git.Filters, err error) {
 	return f.users, err
 }
 
-// readConversion borrows what a setup has just left in the steps' git folder.
-func (f *Files) readConversion(ctx context.Context) (c conversion, err error) {
+// keepStepsGit keeps the steps' git folder as a setup has just left it, and borrows its conversion.
+func (f *Files) keepStepsGit(ctx context.Context) (c conversion, err error) {
 	if f.Steps == nil {
 		return c, nil
+	}
+	if err := f.Steps.Keep(ctx); err != nil {
+		return c, err
 	}
 	if f.Steps.WroteSettings() {
 		if c.filters, err = f.stepsFilters(ctx, nil); err != nil {
@@ -119,6 +140,18 @@ func (f *Files) borrow(c conversion) error {
 		f.git = f.git.WithConfig("core.attributesFile=" + c.attributes)
 	}
 	return f.saveUnconvertedIndex()
+}
+
+// withoutPrefix takes out of git's error how lump has wrapped the command of a filter.
+func (f *Files) withoutPrefix(err error) error {
+	if err == nil || f.Steps == nil {
+		return err
+	}
+	wrapper := words.CommandLine(f.Steps.Prefix()) + " "
+	if !strings.Contains(err.Error(), wrapper) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), wrapper, ""))
 }
 
 // saveUnconvertedIndex must come before any index takes a converted file for up to date. No

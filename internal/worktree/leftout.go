@@ -118,7 +118,7 @@ func (f *Files) asCommitted(ctx context.Context, created []string) ([]string, er
 	if err := os.Mkdir(copies, 0o777); err != nil {
 		return nil, err
 	}
-	g = f.gitWithAllAttributes().In(copies).WithEnv("GIT_INDEX_FILE="+f.HeadIndex(), "GIT_WORK_TREE="+copies)
+	g = withAllAttributes(f.git).In(copies).WithEnv("GIT_INDEX_FILE="+f.HeadIndex(), "GIT_WORK_TREE="+copies)
 	// A file that it cannot write, as when a filter fails, stays among the modified.
 	_ = g.WithPaths(modified).Run(ctx, "checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin")
 	modified = slices.DeleteFunc(modified, func(file string) bool {
@@ -127,10 +127,10 @@ func (f *Files) asCommitted(ctx context.Context, created []string) ([]string, er
 	return without(files, modified), nil
 }
 
-// gitWithAllAttributes also heeds a .gitattributes that lies outside the cone. In cone mode
+// withAllAttributes has git also heed a .gitattributes that lies outside the cone. In cone mode
 // older versions of git do not, and would store a file without its filter.
-func (f *Files) gitWithAllAttributes() git.Runner {
-	return f.git.WithConfig("core.sparseCheckoutCone=false")
+func withAllAttributes(g git.Runner) git.Runner {
+	return g.WithConfig("core.sparseCheckoutCone=false")
 }
 
 // isSameFile reports whether two ordinary files have the same bytes, and the same mode for git.

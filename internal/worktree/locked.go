@@ -5,13 +5,12 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"maps"
-	"regexp"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 
-	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/words"
@@ -23,48 +22,6 @@ const (
 	cryptStartSize = len(cryptHeader) + 12
 )
 
-var cryptAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`filter=(git-crypt\S*)`) })
-
-// cryptRules is what the attributes of a commit say of git-crypt.
-type cryptRules struct {
-	// blobs are those of the files that were read, and filters the names that they have.
-	blobs, filters []string
-}
-
-// readCryptRules starts no process if the commit has the same attributes as the last.
-func (f *Files) readCryptRules(ctx context.Context, entries []filescan.Entry) error {
-	var blobs []string
-	add := func(entry filescan.Entry) {
-		if !entry.Submodule {
-			blobs = append(blobs, hex.EncodeToString(entry.Blob))
-		}
-	}
-	for _, entry := range entries {
-		if isAttributesFile(entry.Path) {
-			add(entry)
-		}
-	}
-	for _, entry := range f.leftOut {
-		if isAttributesFile(entry.path) {
-			add(parseEntry(entry.record))
-		}
-	}
-	if slices.Equal(blobs, f.crypt.blobs) {
-		return nil
-	}
-	rules := cryptRules{blobs: blobs}
-	err := f.git.ReadBlobs(ctx, blobs, func(_ int, content []byte) error {
-		for _, match := range cryptAttribute().FindAllSubmatch(content, -1) {
-			rules.filters = append(rules.filters, string(match[1]))
-		}
-		return nil
-	})
-	if err == nil {
-		f.crypt = rules
-	}
-	return err
-}
-
 // activeFilters returns those that lump's git has now. One that the steps have removed is the zero Filter.
 func (f *Files) activeFilters(ctx context.Context) (git.Filters, error) {
 	users, err := f.usersFilters(ctx)
@@ -74,10 +31,10 @@ func (f *Files) activeFilters(ctx context.Context) (git.Filters, error) {
 	return active, err
 }
 
-// CheckFiltered refuses a tree in which someone has changed a file that needs
+// checkFiltered refuses a tree in which someone has changed a file that needs
 // git-crypt while that is locked, or a filter that the steps have removed.
-func (f *Files) CheckFiltered(ctx context.Context, writer, tree string) error {
-	needed := slices.AppendSeq(slices.Clone(f.crypt.filters), maps.Keys(f.borrowed.filters))
+func (f *Files) checkFiltered(ctx context.Context, writer, tree string) error {
+	needed := slices.AppendSeq(slices.Clone(f.rules.crypt), maps.Keys(f.borrowed.filters))
 	if len(needed) == 0 {
 		return nil
 	}
@@ -97,6 +54,66 @@ func (f *Files) CheckFiltered(ctx context.Context, writer, tree string) error {
 		writer, words.Few(merging.Paths(changes)))
 }
 
+// CheckHooks is checkFiltered for the commit that hooks have made of a tree. It also refuses
+// one in which they have decrypted a file, as `git add` does once a step has removed its rule.
+func (f *Files) CheckHooks(ctx context.Context, tree, commit string) error {
+	if err := f.checkFiltered(ctx, "a commit hook", commit); err != nil || len(f.rules.crypt) == 0 {
+		return err
+	}
+	changes, err := merging.New(f.git).Differences(ctx, tree, commit)
+	if err != nil {
+		return err
+	}
+	changes = slices.DeleteFunc(changes, func(change merging.Change) bool { return !change.IsPlainFile() || !change.WasPlainFile() })
+	blobs := blobsOf(changes)
+	for _, change := range changes {
+		blobs = append(blobs, change.From)
+	}
+	starts, err := f.cryptStarts(ctx, blobs)
+	decrypted := slices.DeleteFunc(changes, func(change merging.Change) bool { return starts[change.From] == "" || starts[change.To] != "" })
+	if err != nil || len(decrypted) == 0 {
+		return err
+	}
+	return fmt.Errorf("a commit hook staged %s as plain text, though it was encrypted; have the steps keep its rule in .gitattributes", words.Few(merging.Paths(decrypted)))
+}
+
+// checkEncryptedOnce refuses files that are encrypted in the workspace, and that git-crypt would encrypt again.
+func (f *Files) checkEncryptedOnce(ctx context.Context, files []string) error {
+	if len(f.rules.crypt) == 0 {
+		return nil
+	}
+	encrypted := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !f.isEncrypted(file) })
+	if len(encrypted) == 0 {
+		return nil
+	}
+	active, err := f.activeFilters(ctx)
+	if err != nil {
+		return err
+	}
+	filterOf, err := withAllAttributes(f.git).Attribute(ctx, "filter", encrypted)
+	twice := slices.DeleteFunc(encrypted, func(file string) bool {
+		return !slices.Contains(f.rules.crypt, filterOf[file]) || active[filterOf[file]] == git.Filter{}
+	})
+	if err != nil || len(twice) == 0 {
+		return err
+	}
+	return fmt.Errorf("a step left %s encrypted while git-crypt is unlocked, so it would be encrypted twice; have it get the file with `git checkout` or `git cat-file --filters`", words.Few(twice))
+}
+
+func (f *Files) isEncrypted(file string) bool {
+	full := filepath.Join(f.dir, file)
+	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	content, err := os.Open(full)
+	if err != nil {
+		return false
+	}
+	defer content.Close()
+	header, _ := io.ReadAll(io.LimitReader(content, int64(len(cryptHeader))))
+	return string(header) == cryptHeader
+}
+
 // changesBehind returns the new and changed files between two trees that have one of some filters.
 func (f *Files) changesBehind(ctx context.Context, filters []string, from, to string) ([]merging.Change, error) {
 	if len(filters) == 0 {
@@ -107,7 +124,7 @@ func (f *Files) changesBehind(ctx context.Context, filters []string, from, to st
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	filterOf, err := f.gitWithAllAttributes().Attribute(ctx, "filter", merging.Paths(changes))
+	filterOf, err := withAllAttributes(f.git).Attribute(ctx, "filter", merging.Paths(changes))
 	return slices.DeleteFunc(changes, func(change merging.Change) bool { return !slices.Contains(filters, filterOf[change.Path]) }), err
 }
 
@@ -133,7 +150,7 @@ func (f *Files) unconverted(ctx context.Context, filters []string, changes []mer
 
 // blobsBehind returns the IDs of head's files that have one of some filters by head's own attributes.
 func (f *Files) blobsBehind(ctx context.Context, filters []string) (map[string]bool, error) {
-	g := f.gitWithAllAttributes().WithEnv("GIT_INDEX_FILE=" + f.HeadIndex())
+	g := withAllAttributes(f.git).WithEnv("GIT_INDEX_FILE=" + f.HeadIndex())
 	blobOf := map[string]string{}
 	err := g.Records(ctx, func(record []byte) {
 		if entry := parseEntry(string(record)); !entry.Submodule {
@@ -171,38 +188,4 @@ func blobsOf(changes []merging.Change) []string {
 		blobs[i] = change.To
 	}
 	return blobs
-}
-
-// Write gives some files, which are as in the tree now, their content in another tree.
-//
-// The patch of a context that failed in a locked clone has plain text where git-crypt expects its own.
-// That is written as it is, because git-crypt would drop all of a short file.
-func (f *Files) Write(ctx context.Context, now, wanted string, paths []string) error {
-	if _, err := f.followFilters(ctx); err != nil {
-		return err
-	}
-	active, err := f.activeFilters(ctx)
-	if err != nil {
-		return err
-	}
-	off := git.Filters{}
-	for _, name := range f.crypt.filters {
-		if strings.Contains(active[name].Smudge, "git-crypt") {
-			off[name] = git.Filter{}
-		}
-	}
-	secrets, err := f.changesBehind(ctx, slices.Collect(maps.Keys(off)), now, wanted)
-	if err != nil {
-		return err
-	}
-	starts, err := f.cryptStarts(ctx, blobsOf(secrets))
-	if err != nil {
-		return err
-	}
-	isEncrypted := func(change merging.Change) bool { return starts[change.To] != "" }
-	others := without(paths, merging.Paths(slices.DeleteFunc(secrets, isEncrypted)))
-	if err := merging.New(f.git).Write(ctx, f.dir, now, wanted, others); err != nil || len(others) == len(paths) {
-		return err
-	}
-	return merging.New(f.git.WithConfig(off.Settings()...)).Write(ctx, f.dir, now, wanted, without(paths, others))
 }

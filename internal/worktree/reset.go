@@ -172,7 +172,7 @@ func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.readCryptRules(ctx, entries); err != nil {
+	if err := f.readFilterRules(ctx, entries); err != nil {
 		return nil, err
 	}
 	warnings, err := f.moveSubmodules(ctx, entries)

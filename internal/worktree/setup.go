@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lump/lump/internal/audit"
@@ -31,21 +32,20 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	conversion, err := f.keepStepsGit(ctx)
+	if err != nil {
+		return err
+	}
 	if err := f.checkSetupInCone(ctx, changes); err != nil {
 		return err
 	}
-	if f.Steps != nil {
-		if err := f.Steps.Keep(ctx); err != nil {
-			return err
-		}
-	}
-	f.setup = setupWork{changes: map[string]filescan.Change{}}
+	f.setup = setupWork{changes: map[string]filescan.Change{}, conversion: conversion}
 	for _, change := range changes {
 		if isFile(change) || change.Is == filescan.Repository || change.Is == filescan.Folder {
 			f.setup.changes[change.Path] = merged(f.setup.changes[change.Path], change)
 		}
 	}
-	filtersErr := f.keepConversion(ctx)
+	filtersErr := f.keepConverted(ctx)
 	f.setup.submodules, err = f.readSubmodules(ctx)
 	if err := errors.Join(filtersErr, err, f.accept(changes, false)); err != nil {
 		f.DropSetup()
@@ -55,12 +55,9 @@ func (f *Files) KeepSetup(ctx context.Context) error {
 	return nil
 }
 
-// keepConversion finds the files that the setup has only converted, and has head's
+// keepConverted finds the files that the setup has only converted, and has head's
 // index take them for up to date, so that the steps' git does not see them as modified.
-func (f *Files) keepConversion(ctx context.Context) (err error) {
-	if f.setup.conversion, err = f.readConversion(ctx); err != nil {
-		return err
-	}
+func (f *Files) keepConverted(ctx context.Context) error {
 	rewritten := f.setupPaths(func(change filescan.Change) bool { return change.Is == filescan.Tracked })
 	if len(rewritten) == 0 {
 		return nil
@@ -68,13 +65,16 @@ func (f *Files) keepConversion(ctx context.Context) (err error) {
 	if err := f.saveUnconvertedIndex(); err != nil {
 		return err
 	}
-	tree, err := f.stagePaths(ctx, rewritten, nil)
+	tree, err := f.writeTree(ctx, &edit{add: rewritten})
+	if err != nil && f.setup.conversion.exists() {
+		return fmt.Errorf("lump cannot use the git filter of postSetupWorkspace; its program must be on lump's own PATH, or be named by its path: %w", err)
+	}
 	if err != nil {
 		// If git refuses a file, that is for the context to report which stages it.
 		return f.useIndex(headIndex, stagingIndex)
 	}
 	edited, err := f.git.ChangedPaths(ctx, f.head, tree)
-	if err := errors.Join(err, f.CheckFiltered(ctx, "postSetupWorkspace", tree)); err != nil {
+	if err := errors.Join(err, f.checkFiltered(ctx, "postSetupWorkspace", tree)); err != nil {
 		return err
 	}
 	if len(edited) > 0 {

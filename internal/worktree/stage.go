@@ -28,6 +28,8 @@ type edit struct {
 	repositories []string
 	// changesFilters is set if the steps have added or removed one. Then add may have files that were only converted.
 	changesFilters bool
+	// isLenient takes a file as it is if a filter that the user lacks refuses it, so that a patch can keep it.
+	isLenient bool
 	// hidden are the files that the steps' git leaves out of a sparse checkout.
 	hidden []string
 	// stepsErr is set if the steps have damaged their git folder. The edit then goes
@@ -79,16 +81,15 @@ func (f *Files) Stage(ctx context.Context, extras Extras) (Staged, error) {
 	}
 	e.force(extras.Forced)
 	staged, err := f.stage(ctx, e)
-	if err != nil && extras.Links == nil && f.borrowed.exists() && !e.changesFilters {
-		// A filter of the setup's may refuse a file, which must still be kept. Wherever
-		// the patch is applied for a commit, that setup runs first.
-		staged, err = f.stageUnfiltered(ctx, e)
+	if err != nil && extras.Links == nil {
+		e.isLenient = true
+		staged, err = f.stage(ctx, e)
 	}
 	if err != nil {
 		return Staged{}, err
 	}
 	if extras.Links != nil && staged.Tree != "" {
-		if err := f.CheckFiltered(ctx, "a step", staged.Tree); err != nil {
+		if err := errors.Join(f.checkFiltered(ctx, "a step", staged.Tree), f.checkEncryptedOnce(ctx, e.add)); err != nil {
 			return Staged{}, err
 		}
 	}
@@ -121,7 +122,7 @@ func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
 		return Staged{}, f.useIndex(headIndex, stagingIndex)
 	}
 	e.addSetupEdits(f)
-	tree, err := f.stagePaths(ctx, e.add, e.remove)
+	tree, err := f.writeTree(ctx, e)
 	if err != nil || !e.changesFilters {
 		return Staged{Tree: tree, Touched: slices.Concat(e.remove, e.add)}, err
 	}
@@ -132,29 +133,22 @@ func (f *Files) stage(ctx context.Context, e *edit) (Staged, error) {
 	return Staged{Tree: tree, Touched: changed}, nil
 }
 
-func (f *Files) stageUnfiltered(ctx context.Context, e *edit) (Staged, error) {
-	if err := f.borrow(conversion{}); err != nil {
-		return Staged{}, err
-	}
-	return f.stage(ctx, e)
-}
-
-// stagePaths returns head's tree with some files as they are now, and without some others.
-func (f *Files) stagePaths(ctx context.Context, add, remove []string) (tree string, err error) {
+// writeTree returns head's tree with the files that an edit adds and removes.
+func (f *Files) writeTree(ctx context.Context, e *edit) (string, error) {
 	if err := f.useIndex(headIndex, stagingIndex); err != nil {
 		return "", err
 	}
-	if len(remove) > 0 {
-		if err := f.git.WithPaths(remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return "", err
-		}
+	g, err := f.gitForStaging(ctx, e.isLenient)
+	if err == nil && len(e.remove) > 0 {
+		err = g.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin")
 	}
-	if len(add) > 0 {
-		if err := f.gitWithAllAttributes().WithPaths(add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
-			return "", err
-		}
+	if err == nil && len(e.add) > 0 {
+		err = withAllAttributes(g).WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin")
 	}
-	return f.git.Output(ctx, "write-tree")
+	if err != nil {
+		return "", f.withoutPrefix(err)
+	}
+	return g.Output(ctx, "write-tree")
 }
 
 // addSetupEdits adds the setup's edits to the commit's files, since the checks ran with them.
