@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/atomicfile"
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/stepgit"
 )
 
@@ -28,7 +28,7 @@ type lfsUpload struct {
 
 func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
 	upload := lfsUpload{repo: r, remote: remote}
-	if stored, _ := os.ReadDir(filepath.Join(r.lfsStorage(), "objects")); len(stored) == 0 || isTrue(os.Getenv("GIT_LFS_SKIP_PUSH")) {
+	if !r.hasLFSObjects() || isTrue(os.Getenv("GIT_LFS_SKIP_PUSH")) {
 		return upload
 	}
 	_, err := exec.LookPath("git-lfs")
@@ -53,8 +53,11 @@ func (u lfsUpload) before(ctx context.Context, p Push) error {
 	return err
 }
 
-// lfsAddressKeys matches the settings that say where Git LFS uploads.
-const lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
+// lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
+const (
+	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
+	credentialKeys = `^(credential|http)\.`
+)
 
 // lfsAddressFile has those that a lump's last setup made. A run that only pushes has no setup.
 func (r *Repo) lfsAddressFile(lump string) string {
@@ -62,16 +65,23 @@ func (r *Repo) lfsAddressFile(lump string) string {
 }
 
 // keepLFSAddress writes or removes that file.
-func (r *Repo) keepLFSAddress(ctx context.Context, lump string, steps *stepgit.Folder) error {
-	var settings []string
-	if steps.WroteSettings() {
-		entries, err := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", lfsAddressKeys)
-		if err != nil && !git.ExitedWith(err, 1) {
-			return err
-		}
-		settings = slices.DeleteFunc(entries, func(entry string) bool { return slices.Contains(r.configEntries, entry) })
+func (w *Workspace) keepLFSAddress(ctx context.Context, steps *stepgit.Folder) error {
+	if w.loan.Lump == "" {
+		return nil
 	}
-	file := r.lfsAddressFile(lump)
+	newSettings := func(keys string) []string {
+		if !steps.WroteSettings() {
+			return nil
+		}
+		// Git fails if there are none.
+		entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
+		return slices.DeleteFunc(entries, w.repo.hasSetting)
+	}
+	settings := newSettings(lfsAddressKeys)
+	if len(settings) > 0 && w.sandbox != nil {
+		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
+	}
+	file := w.repo.lfsAddressFile(w.loan.Lump)
 	if len(settings) == 0 {
 		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -81,6 +91,11 @@ func (r *Repo) keepLFSAddress(ctx context.Context, lump string, steps *stepgit.F
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
-	// An address may hold a token.
+	settings = append(settings, newSettings(credentialKeys)...)
 	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
+}
+
+// hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.
+func (r *Repo) hasSetting(entry string) bool {
+	return slices.ContainsFunc(r.configEntries, func(own string) bool { return own == entry || giturl.WithoutCredentials(own) == entry })
 }

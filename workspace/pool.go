@@ -171,11 +171,14 @@ func (p *Pool) open(ctx context.Context, dir string, at Commit) (*Workspace, err
 		_ = os.Symlink(keys, link)
 	}
 	w.RemoveGitLocks()
-	// A run that was cut off has left it pointing at its steps' git folder.
-	w.site.(*worktreeSite).close()
+	// A run that was cut off has left it pointing at its steps' git folder. Leftovers needs that folder's filters.
 	if p.Sandboxes == nil {
+		if w.Intact() {
+			_ = pointAt(w.dir, w.gitDir)
+		}
 		return w, nil
 	}
+	w.site.(*worktreeSite).close()
 	box, err := p.startSandbox(ctx, dir, w.gitDir)
 	if err != nil {
 		return nil, err

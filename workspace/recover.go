@@ -13,6 +13,7 @@ import (
 	"github.com/lump/lump/internal/atomicfile"
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/stepgit"
 )
 
 const (
@@ -171,10 +172,15 @@ func (w *Workspace) Leftovers(ctx context.Context) (from, to string) {
 	if err != nil {
 		return "", ""
 	}
-	if err := w.git.Run(ctx, append([]string{"add", "--all", "--sparse", "--ignore-errors", "--"}, paths...)...); err != nil && !git.ExitedWith(err, 1) {
+	g := w.git
+	if steps := filepath.Join(w.gitDir, stepsFolder); exists(steps) && !isForSandboxes(w.gitDir) {
+		g = w.site.(*worktreeSite).files.GitAfterKill(ctx, stepgit.NewFolder(w.stepsGit, steps, w.dir, nil))
+		defer func() { _ = w.repo.adoptLFSObjects(steps) }()
+	}
+	if err := g.Run(ctx, append([]string{"add", "--all", "--sparse", "--ignore-errors", "--"}, paths...)...); err != nil && !git.ExitedWith(err, 1) {
 		return "", ""
 	}
-	to, err = w.git.Output(ctx, "write-tree")
+	to, err = g.Output(ctx, "write-tree")
 	if err != nil || to == head.Tree {
 		return "", ""
 	}

@@ -121,9 +121,6 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 		return nil, err
 	}
 	start.Index = s.files.HeadIndex()
-	if loan.ForHooks {
-		start.Settings = s.hooksSettings()
-	}
 	steps, err := s.renewSteps(ctx, start)
 	if err != nil {
 		return nil, err
@@ -131,8 +128,10 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	env := steps.Env()
 	if !loan.ForHooks {
 		maps.Copy(env, s.files.WatchSteps(ctx))
+	} else if w.sandbox == nil {
+		err = w.repo.lendLFSObjects(ctx, steps.Dir(), loan.Base.ID, cmp.Or(loan.Tip, w.head.ID))
 	}
-	return env, nil
+	return env, err
 }
 
 // refsFor returns the refs that a loan sets in the steps' git folder, and the branch that it starts on.
@@ -141,7 +140,7 @@ func (s *worktreeSite) refsFor(ctx context.Context, loan Loan) (start stepgit.St
 	start.Refs = map[string]string{}
 	if loan.ForHooks && loan.Branch != "" {
 		// A hook that runs after the push may look for the branch on the remote.
-		if start.Refs, err = w.repo.git.Refs(ctx, remotesPrefix+"*/"+loan.Branch); err != nil {
+		if start.Refs, err = w.repo.git.Refs(ctx, remotesPrefix+"**/"+loan.Branch); err != nil {
 			return start, err
 		}
 	}
@@ -161,15 +160,6 @@ func (s *worktreeSite) refsFor(ctx context.Context, loan Loan) (start stepgit.St
 		start.Branch = ref
 	}
 	return start, nil
-}
-
-// hooksSettings lets a hook's Git LFS use the user's storage. It reads objects from the
-// repository that a folder borrows from, but uploads only those in its own storage.
-func (s *worktreeSite) hooksSettings() []string {
-	if s.space.sandbox != nil {
-		return nil
-	}
-	return []string{"lfs.storage=" + s.space.repo.lfsStorage()}
 }
 
 // renewSteps makes the steps' git folder anew, at Head, and points the worktree at it.
@@ -248,11 +238,12 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 	}
 	w := s.space
 	w.filesMatchHead = true
-	// What a sandbox has written must not say where the user's credentials go.
-	if s.files.Steps == nil || w.sandbox != nil || w.loan.Lump == "" {
+	steps := s.files.Steps
+	if steps == nil {
 		return nil
 	}
-	return w.repo.keepLFSAddress(ctx, w.loan.Lump, s.files.Steps)
+	// What it has downloaded then serves the next setup too.
+	return errors.Join(w.repo.adoptLFSObjects(steps.Dir()), w.keepLFSAddress(ctx, steps))
 }
 
 func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
@@ -276,7 +267,18 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 			return Edit{}, err
 		}
 	}
-	return Edit(staged), nil
+	if links != nil {
+		err = s.warnOfMissingLFS(ctx, staged.Tree)
+	}
+	return Edit(staged), err
+}
+
+func (s *worktreeSite) warnOfMissingLFS(ctx context.Context, tree string) error {
+	whole, err := s.files.WithoutLFS(ctx, tree)
+	if warn := s.space.loan.Warn; len(whole) > 0 && warn != nil {
+		warn("files that .gitattributes gives to Git LFS are committed without it; run `git lfs install` in your checkout or in postSetupWorkspaceCommand")
+	}
+	return err
 }
 
 func (s *worktreeSite) newRepositories(context.Context) ([]string, error) {
@@ -307,11 +309,7 @@ func (s *worktreeSite) filesGit() git.Runner { return s.files.Git() }
 // use the stash too. Only the objects go to the user's repository.
 func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit func(git.Runner) error) (string, error) {
 	repo := s.space.repo
-	filters, err := s.files.FiltersForHooks(ctx)
-	if err != nil {
-		return "", err
-	}
-	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex(), Filters: filters, Settings: s.hooksSettings()})
+	steps, err := s.renewSteps(ctx, stepgit.Start{Index: s.files.StagedIndex(), Filters: s.files.FiltersForHooks()})
 	if err != nil {
 		return "", err
 	}
@@ -320,6 +318,9 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 		return "", err
 	}
 	g := steps.GitWithGlobal().WithConfig("core.hooksPath=" + hooks)
+	if repo.config["lfs.storage"] == "" {
+		g = g.WithConfig(stepgit.OwnLFSStorage)
+	}
 	// A sandbox cannot write the user's objects, so its commit is fetched afterwards.
 	isSandboxed := s.space.sandbox != nil
 	if !isSandboxed {
@@ -336,11 +337,11 @@ func (s *worktreeSite) commitWithHooks(ctx context.Context, tree string, commit 
 		return "", err
 	}
 	if isSandboxed {
-		if err := errors.Join(s.fetchFromSteps(ctx, "HEAD"), repo.adoptLFSObjects(steps.Dir())); err != nil {
+		if err := s.fetchFromSteps(ctx, "HEAD"); err != nil {
 			return "", err
 		}
 	}
-	return id, s.files.CheckHooks(ctx, tree, id)
+	return id, errors.Join(repo.adoptLFSObjects(steps.Dir()), s.files.CheckHooks(ctx, tree, id))
 }
 
 func (s *worktreeSite) advance(ctx context.Context, branch git.RefUpdate, exact bool) (bool, error) {

@@ -32,6 +32,16 @@ func CopyIndex(from, to string) error {
 	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
+// LinkOrCopy gives a file of git's a second name. Git replaces such
+// a file and never writes into it, so a hard link serves as a copy.
+func LinkOrCopy(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	// Some file systems have no hard links.
+	return CopyIndex(from, to)
+}
+
 // Thorough returns a runner that looks at every file, whatever the settings say, and
 // writes an index as one plain file. It runs no hook.
 func (g Runner) Thorough() Runner {

@@ -4,14 +4,16 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lump/lump/internal/git"
 )
 
+// OwnLFSStorage is the setting with which the steps' Git LFS stores files in their git folder, where lump looks for them.
+const OwnLFSStorage = "lfs.storage=lfs"
+
 // WroteSettings reports whether the steps have changed a setting, or Renew has kept their filters.
 func (f *Folder) WroteSettings() bool {
-	return len(f.start.Filters) > 0 || !f.isAsWritten("config") || !f.isAsWritten(globalFile)
+	return f.hasStepsFilters || !f.isAsWritten("config") || !f.isAsWritten(globalFile)
 }
 
 // GitWithGlobal is Git with the steps' global settings, in which `git lfs install` defines its filter.
@@ -48,26 +50,13 @@ func (f *Folder) readKeys() (map[string]file, error) {
 	return keys.files, keys.addFiles(root.FS(), keysFolder)
 }
 
-// addSettings gives wanted files the settings and the filters of a start, and with those the keys that the folder has now.
-func (f *Folder) addSettings(wanted map[string]file, start Start) error {
-	f.start = start
-	if added := slices.Concat(start.Settings, start.Filters.Settings()); len(added) > 0 {
-		wanted["config"] = file{wanted["config"].content + "\n" + RenderSettings(added, "="), private}
-	}
-	if len(start.Filters) == 0 {
+// addFilters gives wanted files some filters, and the keys that the folder has now.
+func (f *Folder) addFilters(wanted map[string]file, filters git.Filters) error {
+	if f.hasStepsFilters = len(filters) > 0; !f.hasStepsFilters {
 		return nil
 	}
+	wanted["config"] = file{wanted["config"].content + "\n" + RenderSettings(filters.Settings(), "="), private}
 	keys, err := f.readKeys()
 	maps.Copy(wanted, keys)
 	return err
-}
-
-// withoutAddedSettings takes those of the last start out of a configuration, to which git may have added more.
-func (f *Folder) withoutAddedSettings(config file) file {
-	for line := range strings.Lines(RenderSettings(f.start.Settings, "=")) {
-		if isSetting := strings.HasPrefix(line, "\t"); isSetting {
-			config.content = strings.Replace(config.content, line, "", 1)
-		}
-	}
-	return config
 }

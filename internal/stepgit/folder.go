@@ -24,8 +24,8 @@ type Folder struct {
 
 	// written has each file as Renew left it.
 	written map[string]writtenFile
-	// start is that of the last Renew.
-	start Start
+	// hasStepsFilters is set if the last Start had Filters.
+	hasStepsFilters bool
 }
 
 type writtenFile struct {
@@ -45,8 +45,6 @@ type Start struct {
 	Sparse string
 	// Filters are those of the last steps that are to stay, with git-crypt's keys.
 	Filters git.Filters
-	// Settings are key=value. They last until the next Renew, even after Keep.
-	Settings []string
 }
 
 const (
@@ -90,7 +88,7 @@ func (f *Folder) template() *Template { return cmp.Or(f.kept, f.fresh) }
 // it writes only the files that differ.
 func (f *Folder) Renew(start Start) error {
 	wanted := f.wantedFiles(start)
-	if err := f.addSettings(wanted, start); err != nil {
+	if err := f.addFilters(wanted, start.Filters); err != nil {
 		return err
 	}
 	intact := map[string]writtenFile{}
@@ -253,7 +251,6 @@ func (f *Folder) Keep(ctx context.Context) error {
 			return err
 		}
 	}
-	kept.files["config"] = f.withoutAddedSettings(kept.files["config"])
 	if f.refsMoved() {
 		refs, err := f.git.Refs(ctx, "refs/heads", "refs/stash")
 		if err != nil {

@@ -3,14 +3,13 @@ package worktree
 import (
 	"context"
 	"encoding/hex"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/lump/lump/internal/filescan"
-	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 const lfsFilter = "lfs"
@@ -64,18 +63,23 @@ func (f *Files) readFilterRules(ctx context.Context, entries []filescan.Entry) e
 	return err
 }
 
-// standInFilters returns that of Git LFS, if the attributes ask for it and it is on the
-// machine, but no one has installed it. Git would commit the large files themselves.
-func (f *Files) standInFilters(ctx context.Context) (git.Filters, error) {
-	if !f.rules.usesLFS || f.Steps == nil {
+// lfsPointerStart begins the small file that git stores in the place of a large one.
+const lfsPointerStart = "version https://git-lfs"
+
+// WithoutLFS returns the files that a tree changes, and holds whole where
+// the attributes ask for Git LFS. Git does that when no one has installed it.
+func (f *Files) WithoutLFS(ctx context.Context, tree string) ([]string, error) {
+	if !f.rules.usesLFS {
 		return nil, nil
 	}
 	active, err := f.activeFilters(ctx)
 	if _, isKnown := active[lfsFilter]; isKnown || err != nil {
 		return nil, err
 	}
-	if _, err := exec.LookPath("git-lfs"); err != nil {
-		return nil, nil
+	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
+	isWhole := func(file string) bool {
+		start := f.startOf(file, len(lfsPointerStart))
+		return start != "" && start != lfsPointerStart
 	}
-	return git.Filters{lfsFilter: {Process: "git-lfs filter-process --skip"}}, nil
+	return slices.DeleteFunc(merging.Paths(changes), func(file string) bool { return !isWhole(file) }), err
 }

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/words"
 )
 
@@ -23,37 +24,22 @@ import (
 type conversion struct {
 	// filters has the zero Filter for one that the steps have removed.
 	filters git.Filters
-	// attributes is the path of a file with those that the setup has added, or "".
-	attributes string
+	// settings have the setup's attributes, and what it has said of line endings and modes.
+	settings []string
 }
 
 // Git returns a runner with the filters that the files were last read with.
 func (f *Files) Git() git.Runner { return f.git }
 
-// gitForStaging also has the stand-ins. With lenient, it goes on if one of those or a borrowed filter fails.
-func (f *Files) gitForStaging(ctx context.Context, lenient bool) (git.Runner, error) {
-	g := f.git
-	standIns, err := f.standInFilters(ctx)
-	if len(standIns) > 0 {
-		g = g.WithFilters(standIns, f.Steps.Prefix())
-	}
-	if lenient {
-		g = g.WithConfig(standIns.Optional()...).WithConfig(f.borrowed.filters.Optional()...)
-	}
-	return g, err
-}
-
 // FiltersForHooks returns those that the last Stage used, and that the steps' git lacks once it is renewed.
-func (f *Files) FiltersForHooks(ctx context.Context) (git.Filters, error) {
-	standIns, err := f.standInFilters(ctx)
+func (f *Files) FiltersForHooks() git.Filters {
 	filters := git.Filters{}
-	maps.Copy(filters, standIns)
 	for name, filter := range f.borrowed.filters {
 		if setups, isSetups := f.setup.conversion.filters[name]; !isSetups || filter != setups {
 			filters[name] = filter
 		}
 	}
-	return filters, err
+	return filters
 }
 
 // followFilters borrows the steps' filters, and reports whether they are other than the setup left them.
@@ -61,7 +47,7 @@ func (f *Files) followFilters(ctx context.Context) (changed bool, err error) {
 	setups := f.setup.conversion
 	now := setups
 	if f.Steps != nil && f.Steps.WroteSettings() {
-		if now.filters, err = f.stepsFilters(ctx, setups.filters); err != nil {
+		if now.filters, err = f.stepsFilters(ctx, f.Steps, setups.filters); err != nil {
 			return false, fmt.Errorf("read the filters of the steps' git: %w", err)
 		}
 	}
@@ -69,9 +55,9 @@ func (f *Files) followFilters(ctx context.Context) (changed bool, err error) {
 }
 
 // stepsFilters returns the setup's filters, with those that the steps have since added or removed.
-func (f *Files) stepsFilters(ctx context.Context, setups git.Filters) (git.Filters, error) {
+func (f *Files) stepsFilters(ctx context.Context, folder *stepgit.Folder, setups git.Filters) (git.Filters, error) {
 	users, usersErr := f.usersFilters(ctx)
-	steps, err := f.Steps.Filters(ctx)
+	steps, err := folder.Filters(ctx)
 	filters := git.Filters{}
 	for name, filter := range steps {
 		if _, isUsers := users[name]; !isUsers {
@@ -104,17 +90,31 @@ func (f *Files) keepStepsGit(ctx context.Context) (c conversion, err error) {
 		return c, err
 	}
 	if f.Steps.WroteSettings() {
-		if c.filters, err = f.stepsFilters(ctx, nil); err != nil {
+		if c.filters, err = f.stepsFilters(ctx, f.Steps, nil); err != nil {
 			return c, err
+		}
+		if steps := textSettings(ctx, f.Steps.GitWithGlobal()); !slices.Equal(steps, textSettings(ctx, f.usersGit)) {
+			c.settings = steps
 		}
 	}
 	if added := f.Steps.KeptAttributes(); added != "" {
-		c.attributes = filepath.Join(f.gitDir, "lump-attributes")
-		if err := os.WriteFile(c.attributes, []byte(f.globalAttributes(ctx)+"\n"+added), 0o666); err != nil {
+		file := filepath.Join(f.gitDir, "lump-attributes")
+		if err := os.WriteFile(file, []byte(f.globalAttributes(ctx)+"\n"+added), 0o666); err != nil {
 			return c, err
 		}
+		c.settings = append(c.settings, "core.attributesFile="+file)
 	}
 	return c, f.borrow(c)
+}
+
+// textSettings returns, as key=value, what a git goes by for line endings and modes.
+func textSettings(ctx context.Context, g git.Runner) []string {
+	// Git fails if there are none.
+	entries, _ := g.List(ctx, "config", "-z", "--get-regexp", `^core\.(autocrlf|eol|filemode)$`)
+	for i, entry := range entries {
+		entries[i] = strings.Replace(entry, "\n", "=", 1)
+	}
+	return entries
 }
 
 // globalAttributes returns the user's own. Git takes only one file of attributes from its settings.
@@ -126,7 +126,7 @@ func (f *Files) globalAttributes(ctx context.Context) string {
 	return string(content)
 }
 
-func (c conversion) exists() bool { return len(c.filters) > 0 || c.attributes != "" }
+func (c conversion) exists() bool { return len(c.filters) > 0 || len(c.settings) > 0 }
 
 // borrow has lump's git go by a conversion from now on.
 func (f *Files) borrow(c conversion) error {
@@ -135,11 +135,25 @@ func (f *Files) borrow(c conversion) error {
 	if !c.exists() {
 		return nil
 	}
-	f.git = f.git.WithFilters(c.filters, f.Steps.Prefix())
-	if c.attributes != "" {
-		f.git = f.git.WithConfig("core.attributesFile=" + c.attributes)
-	}
+	f.git = c.addTo(f.git, f.Steps)
 	return f.saveUnconvertedIndex()
+}
+
+func (c conversion) addTo(g git.Runner, steps *stepgit.Folder) git.Runner {
+	if _, hasLFS := c.filters[lfsFilter]; hasLFS {
+		g = g.WithConfig(stepgit.OwnLFSStorage)
+	}
+	return g.WithFilters(c.filters, steps.Prefix()).WithConfig(c.settings...)
+}
+
+// GitAfterKill returns the git of Options with the filters in the git folder that a killed run's
+// steps have left. Without those, every file that they had converted would look like an edit.
+func (f *Files) GitAfterKill(ctx context.Context, steps *stepgit.Folder) git.Runner {
+	filters, err := f.stepsFilters(ctx, steps, nil)
+	if err != nil || len(filters) == 0 || f.saveUnconvertedIndex() != nil {
+		return f.plainGit
+	}
+	return conversion{filters: filters}.addTo(f.plainGit.Thorough(), steps).WithConfig(filters.Optional()...)
 }
 
 // withoutPrefix takes out of git's error how lump has wrapped the command of a filter.
@@ -152,44 +166,4 @@ func (f *Files) withoutPrefix(err error) error {
 		return err
 	}
 	return errors.New(strings.ReplaceAll(err.Error(), wrapper, ""))
-}
-
-// saveUnconvertedIndex must come before any index takes a converted file for up to date. No
-// reset would touch that file again, and later steps may lack its filter, even in another run.
-func (f *Files) saveUnconvertedIndex() error {
-	if f.hasUnconvertedIndex() {
-		return nil
-	}
-	return f.useIndex(headIndex, unconvertedIndex)
-}
-
-func (f *Files) hasUnconvertedIndex() bool {
-	_, err := os.Lstat(filepath.Join(f.gitDir, unconvertedIndex))
-	return err == nil
-}
-
-func (f *Files) dropUnconvertedIndex() error {
-	if err := os.Remove(filepath.Join(f.gitDir, unconvertedIndex)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
-// checkOut has git write the files of a commit. Converted ones stay only with the setup that converted them.
-func (f *Files) checkOut(ctx context.Context, commit string) error {
-	if err := f.borrow(f.setup.conversion); err != nil {
-		return err
-	}
-	readTree := func() error { return f.git.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit) }
-	if err := readTree(); err != nil || f.setup.converts() || !f.hasUnconvertedIndex() {
-		return err
-	}
-	// The older index does not know the files that have been added since, so it comes second.
-	if err := f.useIndex(unconvertedIndex, stagingIndex); err != nil {
-		return err
-	}
-	if err := readTree(); err != nil {
-		return err
-	}
-	return f.dropUnconvertedIndex()
 }

@@ -82,7 +82,7 @@ func (f *Files) checkEncryptedOnce(ctx context.Context, files []string) error {
 	if len(f.rules.crypt) == 0 {
 		return nil
 	}
-	encrypted := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !f.isEncrypted(file) })
+	encrypted := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return f.startOf(file, len(cryptHeader)) != cryptHeader })
 	if len(encrypted) == 0 {
 		return nil
 	}
@@ -100,18 +100,19 @@ func (f *Files) checkEncryptedOnce(ctx context.Context, files []string) error {
 	return fmt.Errorf("a step left %s encrypted while git-crypt is unlocked, so it would be encrypted twice; have it get the file with `git checkout` or `git cat-file --filters`", words.Few(twice))
 }
 
-func (f *Files) isEncrypted(file string) bool {
+// startOf returns the first bytes of a file, or "" if it is no ordinary one.
+func (f *Files) startOf(file string, size int) string {
 	full := filepath.Join(f.dir, file)
 	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() {
-		return false
+		return ""
 	}
 	content, err := os.Open(full)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer content.Close()
-	header, _ := io.ReadAll(io.LimitReader(content, int64(len(cryptHeader))))
-	return string(header) == cryptHeader
+	start, _ := io.ReadAll(io.LimitReader(content, int64(size)))
+	return string(start)
 }
 
 // changesBehind returns the new and changed files between two trees that have one of some filters.

@@ -146,7 +146,7 @@ func (f *Files) removeFile(file string) error {
 
 // resetFully has git go over every file, and takes a new baseline.
 func (f *Files) resetFully(ctx context.Context, to string) ([]string, error) {
-	if len(f.SetupEdits()) > 0 {
+	if len(f.SetupEdits()) > 0 || f.wouldUnconvert(ctx, to) {
 		f.DropSetup()
 		// What that setup did to the submodules goes with it.
 		f.checkedOut = nil

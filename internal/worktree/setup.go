@@ -66,7 +66,7 @@ func (f *Files) keepConverted(ctx context.Context) error {
 		return err
 	}
 	tree, err := f.writeTree(ctx, &edit{add: rewritten})
-	if err != nil && f.setup.conversion.exists() {
+	if err != nil && len(f.setup.conversion.filters) > 0 {
 		return fmt.Errorf("lump cannot use the git filter of postSetupWorkspace; its program must be on lump's own PATH, or be named by its path: %w", err)
 	}
 	if err != nil {

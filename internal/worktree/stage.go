@@ -138,15 +138,19 @@ func (f *Files) writeTree(ctx context.Context, e *edit) (string, error) {
 	if err := f.useIndex(headIndex, stagingIndex); err != nil {
 		return "", err
 	}
-	g, err := f.gitForStaging(ctx, e.isLenient)
-	if err == nil && len(e.remove) > 0 {
-		err = g.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin")
+	g := f.git
+	if e.isLenient {
+		g = g.WithConfig(f.borrowed.filters.Optional()...)
 	}
-	if err == nil && len(e.add) > 0 {
-		err = withAllAttributes(g).WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin")
+	if len(e.remove) > 0 {
+		if err := g.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return "", f.withoutPrefix(err)
+		}
 	}
-	if err != nil {
-		return "", f.withoutPrefix(err)
+	if len(e.add) > 0 {
+		if err := withAllAttributes(g).WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+			return "", f.withoutPrefix(err)
+		}
 	}
 	return g.Output(ctx, "write-tree")
 }
