@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,18 +17,16 @@ import (
 	"sync"
 
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/stepgit"
 )
 
 // lfsStorage returns the folder in which Git LFS keeps the repository's objects.
-func (r *Repo) lfsStorage() string { return r.lfsStorageIn(r.commonDir) }
-
-// lfsStorageIn is lfsStorage for a git folder that has the user's settings.
-func (r *Repo) lfsStorageIn(gitDir string) string {
+func (r *Repo) lfsStorage() string {
 	storage := cmp.Or(r.config["lfs.storage"], "lfs")
 	if filepath.IsAbs(storage) {
 		return storage
 	}
-	return filepath.Join(gitDir, storage)
+	return filepath.Join(r.commonDir, storage)
 }
 
 func (r *Repo) hasLFSObjects() bool {
@@ -35,41 +34,63 @@ func (r *Repo) hasLFSObjects() bool {
 	return len(stored) > 0
 }
 
-func lfsObjectPath(storage, id string) string {
-	return filepath.Join(storage, "objects", id[:2], id[2:4], id)
-}
+// lfsObjectPath returns where an object lies in a storage.
+func lfsObjectPath(id string) string { return filepath.Join("objects", id[:2], id[2:4], id) }
 
 var lfsPointer = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`) })
 
-// lendLFSObjects gives the steps' git folder those that a branch has added, so that a hook can push it.
+// lfsObjects is the pattern of those in a storage.
+const lfsObjects = "objects/*/*/*"
+
+// lendLFSObjects links the user's into the steps' storage: all at the first loan, and then those of new commits.
 //
-// Git LFS reads objects from the repository that a folder borrows from, but uploads only those in its
-// own storage. Were that the user's, a hook's `git lfs prune` would delete what only their stash has.
-func (r *Repo) lendLFSObjects(ctx context.Context, gitDir, base, tip string) error {
-	if base == "" || base == tip || !r.hasLFSObjects() {
+// Git LFS checks out objects from the repository that a folder borrows from, but checks and uploads only those
+// in its own storage. Were that the user's, a step's `git lfs prune` would delete what only their stash has.
+func (s *worktreeSite) lendLFSObjects(ctx context.Context, loan Loan) (err error) {
+	r := s.space.repo
+	if s.space.sandbox != nil || !r.hasLFSObjects() {
 		return nil
+	}
+	tip := cmp.Or(loan.Tip, s.space.head.ID)
+	var objects []string
+	switch {
+	case s.lentLFSUpTo == "":
+		objects, _ = fs.Glob(os.DirFS(r.lfsStorage()), lfsObjects) // The pattern is sound.
+	case loan.ForHooks:
+		// A step may have pruned some.
+		objects, err = r.lfsObjectsBetween(ctx, loan.Base.ID, tip)
+	case tip != loan.Base.ID:
+		objects, err = r.lfsObjectsBetween(ctx, s.lentLFSUpTo, tip)
+	}
+	s.lentLFSUpTo = tip
+	for _, object := range objects {
+		own, lent := filepath.Join(r.lfsStorage(), object), filepath.Join(s.files.Steps.Dir(), stepgit.LFSFolder, object)
+		if exists(own) && !exists(lent) {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(lent), 0o777), git.LinkOrCopy(own, lent))
+		}
+	}
+	return err
+}
+
+// lfsObjectsBetween returns the paths in a storage of those that the commits after one, up to another, add.
+func (r *Repo) lfsObjectsBetween(ctx context.Context, from, to string) ([]string, error) {
+	if from == "" || from == to {
+		return nil, nil
 	}
 	// No pointer is as large as this.
 	small, err := r.git.Output(ctx, "rev-list", "--objects", "--no-object-names", "--missing=allow-any",
-		"--filter=combine:object:type=blob+blob:limit=1024", "--filter-provided-objects", tip, "^"+base, "--")
+		"--filter=combine:object:type=blob+blob:limit=1024", "--filter-provided-objects", to, "^"+from, "--")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return r.git.ReadBlobs(ctx, strings.Fields(small), func(_ int, content []byte) error {
-		match := lfsPointer().FindSubmatch(content)
-		if match == nil {
-			return nil
+	var objects []string
+	err = r.git.ReadBlobs(ctx, strings.Fields(small), func(_ int, content []byte) error {
+		if match := lfsPointer().FindSubmatch(content); match != nil {
+			objects = append(objects, lfsObjectPath(string(match[1])))
 		}
-		id := string(match[1])
-		own, lent := lfsObjectPath(r.lfsStorage(), id), lfsObjectPath(r.lfsStorageIn(gitDir), id)
-		if !exists(own) || exists(lent) {
-			return nil
-		}
-		if err := os.MkdirAll(filepath.Dir(lent), 0o777); err != nil {
-			return err
-		}
-		return git.LinkOrCopy(own, lent)
+		return nil
 	})
+	return objects, err
 }
 
 // adoptLFSObjects copies those of the steps' git folder into the user's storage.
@@ -79,10 +100,12 @@ func (r *Repo) adoptLFSObjects(gitDir string) error {
 		return err
 	}
 	defer root.Close()
-	paths, _ := fs.Glob(root.FS(), "lfs/objects/*/*/*") // The pattern is sound.
+	paths, _ := fs.Glob(root.FS(), stepgit.LFSFolder+"/"+lfsObjects) // The pattern is sound.
 	for _, path := range paths {
-		info, err := root.Lstat(path)
-		if err != nil || !info.Mode().IsRegular() || exists(filepath.Join(r.lfsStorage(), path[len("lfs/"):])) {
+		if exists(filepath.Join(r.lfsStorage(), strings.TrimPrefix(path, stepgit.LFSFolder))) {
+			continue
+		}
+		if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		object, err := root.Open(path)
@@ -102,7 +125,7 @@ func (r *Repo) storeLFSObject(content io.Reader) error {
 	if err := os.MkdirAll(temp, 0o777); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(temp, "")
+	draft, err := os.Create(filepath.Join(temp, rand.Text()))
 	if err != nil {
 		return err
 	}
@@ -112,7 +135,7 @@ func (r *Repo) storeLFSObject(content io.Reader) error {
 	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
-	object := lfsObjectPath(r.lfsStorage(), hex.EncodeToString(hash.Sum(nil)))
+	object := filepath.Join(r.lfsStorage(), lfsObjectPath(hex.EncodeToString(hash.Sum(nil))))
 	if err := os.MkdirAll(filepath.Dir(object), 0o777); err != nil {
 		return err
 	}

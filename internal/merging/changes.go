@@ -26,13 +26,22 @@ func (c Change) IsPlainFile() bool { return strings.HasPrefix(c.Mode, "100") }
 // WasPlainFile reports whether it was one before.
 func (c Change) WasPlainFile() bool { return strings.HasPrefix(c.FromMode, "100") }
 
+// IsExecutable reports whether the path is a program afterwards.
+func (c Change) IsExecutable() bool { return c.Mode == executableMode }
+
+// WasExecutable reports whether it was one before.
+func (c Change) WasExecutable() bool { return c.FromMode == executableMode }
+
 // IsSubmodule reports whether the path is one afterwards.
 func (c Change) IsSubmodule() bool { return c.Mode == submoduleMode }
 
 // WasSubmodule reports whether it was one before.
 func (c Change) WasSubmodule() bool { return c.FromMode == submoduleMode }
 
-const submoduleMode = "160000"
+const (
+	submoduleMode  = "160000"
+	executableMode = "100755"
+)
 
 // Paths returns the paths of changes.
 func Paths(changes []Change) []string {

@@ -8,8 +8,13 @@ import (
 	"github.com/lump/lump/internal/git"
 )
 
-// OwnLFSStorage is the setting with which the steps' Git LFS stores files in their git folder, where lump looks for them.
-const OwnLFSStorage = "lfs.storage=lfs"
+const (
+	// LFSFolder is where the steps' Git LFS stores files in their git folder.
+	LFSFolder = "lfs"
+	// OwnLFSStorage is the setting that has it do so, whatever a setup or a step has said.
+	OwnLFSStorage = lfsStorageKey + "=" + LFSFolder
+	lfsStorageKey = "lfs.storage"
+)
 
 // WroteSettings reports whether the steps have changed a setting, or Renew has kept their filters.
 func (f *Folder) WroteSettings() bool {

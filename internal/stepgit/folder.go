@@ -58,7 +58,7 @@ const (
 )
 
 // bulky are the parts that a setup may have downloaded. They are too large to keep in a Template.
-var bulky = []string{"objects", "lfs"}
+var bulky = []string{"objects", LFSFolder}
 
 // NewFolder returns the folder at dir for the files in workTree. It writes nothing.
 func NewFolder(g git.Runner, dir, workTree string, template *Template) *Folder {
@@ -166,6 +166,8 @@ func (f *Folder) removeUnwanted(folder string, wanted map[string]file, intact ma
 		case entry.IsDir() && hasFileBelow(wanted, name):
 			err = errors.Join(err, f.removeUnwanted(name, wanted, intact))
 		case name == ClonesFolder, !isWanted && f.kept != nil && isBulky(name):
+		case name == LFSFolder && entry.IsDir() && !f.fresh.forSandbox:
+			// It has links to the user's files, which take time to make, and each file is named by its content.
 		default:
 			err = errors.Join(err, os.RemoveAll(f.path(name)))
 		}

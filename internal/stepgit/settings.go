@@ -42,6 +42,7 @@ func (t *Template) addSettings(ctx context.Context, source Source) error {
 		return err
 	}
 	var local, global []setting
+	hasLFSStorage := false
 	for entry := range slices.Chunk(fields, 3) {
 		key, value, hasValue := strings.Cut(entry[2], "\n")
 		if !hasValue {
@@ -55,6 +56,8 @@ func (t *Template) addSettings(ctx context.Context, source Source) error {
 		}
 		switch scope := entry[0]; {
 		case isNotCopied || !isShown:
+		case key == lfsStorageKey && !source.ForSandbox:
+			hasLFSStorage = true
 		case scope == "local" || scope == "worktree" || scope == "command" && source.ForSandbox:
 			local = append(local, setting{key, fromAnywhere(source.Root, key, s.value)})
 		case source.ForSandbox:
@@ -66,6 +69,9 @@ func (t *Template) addSettings(ctx context.Context, source Source) error {
 		}
 	}
 	local = append(local, overrides...)
+	if hasLFSStorage {
+		local = append(local, setting{lfsStorageKey, LFSFolder})
+	}
 	if source.ForSandbox {
 		local = append(local, unsigned...)
 	} else {

@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,10 +23,7 @@ func (f *Files) hasUnconvertedIndex() bool {
 }
 
 func (f *Files) dropUnconvertedIndex() error {
-	if err := os.Remove(filepath.Join(f.gitDir, unconvertedIndex)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return errors.Join(os.RemoveAll(f.attributesFile()), os.RemoveAll(filepath.Join(f.gitDir, unconvertedIndex)))
 }
 
 // checkOut has git write the files of a commit. Converted ones stay only with the setup that converted them.

@@ -175,3 +175,9 @@ func needsFullReset(c filescan.Change) bool {
 }
 
 func isAttributesFile(path string) bool { return filepath.Base(path) == ".gitattributes" }
+
+// isOrdinaryFile reports whether a path is a file that is no link, and lies behind none.
+func (f *Files) isOrdinaryFile(file string) bool {
+	info, err := os.Lstat(filepath.Join(f.dir, file))
+	return err == nil && info.Mode().IsRegular() && filescan.IsPlainFile(f.dir, file)
+}

@@ -31,6 +31,9 @@ type conversion struct {
 // Git returns a runner with the filters that the files were last read with.
 func (f *Files) Git() git.Runner { return f.git }
 
+// BorrowsLFS reports whether those include the steps' Git LFS.
+func (f *Files) BorrowsLFS() bool { return f.borrowed.hasLFS() }
+
 // FiltersForHooks returns those that the last Stage used, and that the steps' git lacks once it is renewed.
 func (f *Files) FiltersForHooks() git.Filters {
 	filters := git.Filters{}
@@ -86,25 +89,36 @@ func (f *Files) keepStepsGit(ctx context.Context) (c conversion, err error) {
 	if f.Steps == nil {
 		return c, nil
 	}
-	if err := f.Steps.Keep(ctx); err != nil {
+	if err := errors.Join(f.Steps.Keep(ctx), os.RemoveAll(f.attributesFile())); err != nil {
 		return c, err
 	}
-	if f.Steps.WroteSettings() {
-		if c.filters, err = f.stepsFilters(ctx, f.Steps, nil); err != nil {
-			return c, err
-		}
-		if steps := textSettings(ctx, f.Steps.GitWithGlobal()); !slices.Equal(steps, textSettings(ctx, f.usersGit)) {
-			c.settings = steps
-		}
-	}
 	if added := f.Steps.KeptAttributes(); added != "" {
-		file := filepath.Join(f.gitDir, "lump-attributes")
-		if err := os.WriteFile(file, []byte(f.globalAttributes(ctx)+"\n"+added), 0o666); err != nil {
+		if err := os.WriteFile(f.attributesFile(), []byte(f.globalAttributes(ctx)+"\n"+added), 0o666); err != nil {
 			return c, err
 		}
-		c.settings = append(c.settings, "core.attributesFile="+file)
+	} else if !f.Steps.WroteSettings() {
+		return c, f.borrow(c)
+	}
+	if c, err = f.readConversion(ctx, f.Steps); err != nil {
+		return c, err
 	}
 	return c, f.borrow(c)
+}
+
+// attributesFile has the user's and the setup's, from that setup until its files are unconverted.
+func (f *Files) attributesFile() string { return filepath.Join(f.gitDir, "lump-attributes") }
+
+func (f *Files) readConversion(ctx context.Context, steps *stepgit.Folder) (c conversion, err error) {
+	if c.filters, err = f.stepsFilters(ctx, steps, nil); err != nil {
+		return c, err
+	}
+	if own := textSettings(ctx, steps.GitWithGlobal()); !slices.Equal(own, textSettings(ctx, f.usersGit)) {
+		c.settings = own
+	}
+	if _, err := os.Lstat(f.attributesFile()); err == nil {
+		c.settings = append(c.settings, "core.attributesFile="+f.attributesFile())
+	}
+	return c, nil
 }
 
 // textSettings returns, as key=value, what a git goes by for line endings and modes.
@@ -128,6 +142,8 @@ func (f *Files) globalAttributes(ctx context.Context) string {
 
 func (c conversion) exists() bool { return len(c.filters) > 0 || len(c.settings) > 0 }
 
+func (c conversion) hasLFS() bool { return c.filters[lfsFilter] != git.Filter{} }
+
 // borrow has lump's git go by a conversion from now on.
 func (f *Files) borrow(c conversion) error {
 	f.borrowed = c
@@ -140,20 +156,20 @@ func (f *Files) borrow(c conversion) error {
 }
 
 func (c conversion) addTo(g git.Runner, steps *stepgit.Folder) git.Runner {
-	if _, hasLFS := c.filters[lfsFilter]; hasLFS {
+	if c.hasLFS() {
 		g = g.WithConfig(stepgit.OwnLFSStorage)
 	}
 	return g.WithFilters(c.filters, steps.Prefix()).WithConfig(c.settings...)
 }
 
-// GitAfterKill returns the git of Options with the filters in the git folder that a killed run's
+// GitAfterKill returns the git of Options with the conversion in the git folder that a killed run's
 // steps have left. Without those, every file that they had converted would look like an edit.
 func (f *Files) GitAfterKill(ctx context.Context, steps *stepgit.Folder) git.Runner {
-	filters, err := f.stepsFilters(ctx, steps, nil)
-	if err != nil || len(filters) == 0 || f.saveUnconvertedIndex() != nil {
+	c, err := f.readConversion(ctx, steps)
+	if err != nil || !c.exists() || f.saveUnconvertedIndex() != nil {
 		return f.plainGit
 	}
-	return conversion{filters: filters}.addTo(f.plainGit.Thorough(), steps).WithConfig(filters.Optional()...)
+	return c.addTo(f.plainGit.Thorough(), steps).WithConfig(c.filters.Optional()...)
 }
 
 // withoutPrefix takes out of git's error how lump has wrapped the command of a filter.

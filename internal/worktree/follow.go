@@ -9,6 +9,7 @@ import (
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/filescan"
 	"github.com/lump/lump/internal/git"
+	"github.com/lump/lump/internal/merging"
 )
 
 // WatchSteps readies the files for a context's steps, and returns what their environment must have.
@@ -78,10 +79,9 @@ func (e *edit) followSparse() {
 	e.isIrregular = true
 }
 
-// followIndex carries over three things that a step can do only through the index:
-// `git add --force` of an ignored file that it wrote, `git rm --cached` of a file that
-// is now ignored, and `git add --renormalize` after a change to .gitattributes. The
-// content always comes from the files.
+// followIndex carries over what a step can do only through the index: `git add --force` of an
+// ignored file that it wrote, `git rm --cached` of a file that is now ignored, `git add --renormalize`
+// after a change to .gitattributes, and modes. The content always comes from the files.
 func (f *Files) followIndex(ctx context.Context, e *edit) error {
 	fields, err := f.Steps.Git().List(ctx, "diff-index", "--cached", "--name-status", "--no-renames", git.AllSubmodules, "-z", f.head, "--")
 	if err != nil {
@@ -115,7 +115,34 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 	}
 	e.add = append(e.add, forced...)
 	e.isIrregular = e.isIrregular || len(forced) > 0
-	return nil
+	return f.followModes(ctx, e)
+}
+
+// followModes carries over `git add --chmod` and the mode of a moved file, where git does not go by those of the files.
+func (f *Files) followModes(ctx context.Context, e *edit) error {
+	if goesByFiles, _ := f.git.Output(ctx, "config", "--type=bool", "--default=true", "core.fileMode"); goesByFiles != "false" {
+		return nil
+	}
+	changes, err := merging.ListChanges(ctx, f.Steps.Git(), "diff-index", "--cached", f.head, "--")
+	isAdded := map[string]bool{}
+	for _, path := range e.add {
+		isAdded[path] = true
+	}
+	for _, change := range changes {
+		isInCommit := isAdded[change.Path] || change.WasPlainFile() && !slices.Contains(e.remove, change.Path)
+		if !isInCommit || !change.IsPlainFile() || change.IsExecutable() == change.WasExecutable() || !f.isOrdinaryFile(change.Path) {
+			continue
+		}
+		if !isAdded[change.Path] {
+			e.force([]string{change.Path})
+		}
+		if change.IsExecutable() {
+			e.executable = append(e.executable, change.Path)
+		} else {
+			e.notExecutable = append(e.notExecutable, change.Path)
+		}
+	}
+	return err
 }
 
 // followIndexedSubmodules is followIndex for the submodules among some staged paths.

@@ -102,11 +102,10 @@ func (f *Files) checkEncryptedOnce(ctx context.Context, files []string) error {
 
 // startOf returns the first bytes of a file, or "" if it is no ordinary one.
 func (f *Files) startOf(file string, size int) string {
-	full := filepath.Join(f.dir, file)
-	if info, err := os.Lstat(full); err != nil || !info.Mode().IsRegular() {
+	if !f.isOrdinaryFile(file) {
 		return ""
 	}
-	content, err := os.Open(full)
+	content, err := os.Open(filepath.Join(f.dir, file))
 	if err != nil {
 		return ""
 	}

@@ -24,6 +24,8 @@ type edit struct {
 	changes []filescan.Change
 	// add and remove are what to stage, and created those of add that were not there before.
 	add, remove, created []string
+	// executable and notExecutable are those of add whose mode does not come from the file.
+	executable, notExecutable []string
 	// repositories are new ones inside the worktree.
 	repositories []string
 	// changesFilters is set if the steps have added or removed one. Then add may have files that were only converted.
@@ -142,13 +144,18 @@ func (f *Files) writeTree(ctx context.Context, e *edit) (string, error) {
 	if e.isLenient {
 		g = g.WithConfig(f.borrowed.filters.Optional()...)
 	}
-	if len(e.remove) > 0 {
-		if err := g.WithPaths(e.remove).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-			return "", f.withoutPrefix(err)
-		}
+	updates := []struct{ paths, flags []string }{
+		{e.remove, []string{"--force-remove"}},
+		{e.add, []string{"--add", "--replace"}},
+		{e.executable, []string{"--chmod=+x"}},
+		{e.notExecutable, []string{"--chmod=-x"}},
 	}
-	if len(e.add) > 0 {
-		if err := withAllAttributes(g).WithPaths(e.add).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+	for _, update := range updates {
+		if len(update.paths) == 0 {
+			continue
+		}
+		args := slices.Concat([]string{"update-index"}, update.flags, []string{"-z", "--stdin"})
+		if err := withAllAttributes(g).WithPaths(update.paths).Run(ctx, args...); err != nil {
 			return "", f.withoutPrefix(err)
 		}
 	}
