@@ -259,7 +259,11 @@ func (w *Workspace) scratchIndex() (git.Runner, error) {
 }
 
 func (s *checkoutSite) write(ctx context.Context, now, wanted string, paths []string) error {
-	return merging.New(s.space.git).Write(ctx, s.space.dir, now, wanted, paths)
+	merger := merging.New(s.space.git)
+	if err := merger.Write(ctx, s.space.dir, now, wanted, paths); err != nil {
+		return err
+	}
+	return merger.StageModes(ctx, now, wanted, paths)
 }
 
 func (s *checkoutSite) filesGit() git.Runner { return s.space.git }

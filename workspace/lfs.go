@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,11 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/stepgit"
 )
 
@@ -34,73 +30,63 @@ func (r *Repo) hasLFSObjects() bool {
 	return len(stored) > 0
 }
 
-// lfsObjectPath returns where an object lies in a storage.
-func lfsObjectPath(id string) string { return filepath.Join("objects", id[:2], id[2:4], id) }
+// lfsFolders returns the folders of a storage that Git LFS keeps files in. Objects are spread over them by the start of their ID.
+func lfsFolders() []string {
+	folders := []string{"tmp", "incomplete"}
+	for i := range 256 {
+		folders = append(folders, fmt.Sprintf("objects/%02x", i))
+	}
+	return folders
+}
 
-var lfsPointer = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`) })
-
-// lfsObjects is the pattern of those in a storage.
-const lfsObjects = "objects/*/*/*"
-
-// lendLFSObjects links the user's into the steps' storage: all at the first loan, and then those of new commits.
+// lendLFSStorage makes the storage in the steps' git folder a set of links to the folders of the user's.
 //
-// Git LFS checks out objects from the repository that a folder borrows from, but checks and uploads only those
-// in its own storage. Were that the user's, a step's `git lfs prune` would delete what only their stash has.
-func (s *worktreeSite) lendLFSObjects(ctx context.Context, loan Loan) (err error) {
-	r := s.space.repo
-	if s.space.sandbox != nil || !r.hasLFSObjects() {
+// Git LFS checks out objects from the repository that a folder borrows from, but checks and uploads only
+// those in its own storage. Were that the user's, a step's `git lfs prune` would delete what only their
+// stash needs. It looks for what to delete behind no link.
+func (r *Repo) lendLFSStorage(gitDir string) error {
+	if !r.hasLFSObjects() {
 		return nil
 	}
-	tip := cmp.Or(loan.Tip, s.space.head.ID)
-	var objects []string
-	switch {
-	case s.lentLFSUpTo == "":
-		objects, _ = fs.Glob(os.DirFS(r.lfsStorage()), lfsObjects) // The pattern is sound.
-	case loan.ForHooks:
-		// A step may have pruned some.
-		objects, err = r.lfsObjectsBetween(ctx, loan.Base.ID, tip)
-	case tip != loan.Base.ID:
-		objects, err = r.lfsObjectsBetween(ctx, s.lentLFSUpTo, tip)
+	lent, folders := filepath.Join(gitDir, stepgit.LFSFolder), lfsFolders()
+	last := folders[len(folders)-1]
+	if target, _ := os.Readlink(filepath.Join(lent, last)); target == filepath.Join(r.lfsStorage(), last) && exists(target) {
+		return nil
 	}
-	s.lentLFSUpTo = tip
-	for _, object := range objects {
-		own, lent := filepath.Join(r.lfsStorage(), object), filepath.Join(s.files.Steps.Dir(), stepgit.LFSFolder, object)
-		if exists(own) && !exists(lent) {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(lent), 0o777), git.LinkOrCopy(own, lent))
+	if err := errors.Join(os.RemoveAll(lent), os.MkdirAll(filepath.Join(lent, "objects"), 0o777)); err != nil {
+		return err
+	}
+	for _, folder := range folders {
+		own := filepath.Join(r.lfsStorage(), folder)
+		// A storage that cannot be written still serves steps that only read.
+		_ = makeLikeParent(own)
+		if err := os.Symlink(own, filepath.Join(lent, folder)); err != nil {
+			return fmt.Errorf("give the steps the files of Git LFS: %w", err)
 		}
 	}
-	return err
+	return nil
 }
 
-// lfsObjectsBetween returns the paths in a storage of those that the commits after one, up to another, add.
-func (r *Repo) lfsObjectsBetween(ctx context.Context, from, to string) ([]string, error) {
-	if from == "" || from == to {
-		return nil, nil
-	}
-	// No pointer is as large as this.
-	small, err := r.git.Output(ctx, "rev-list", "--objects", "--no-object-names", "--missing=allow-any",
-		"--filter=combine:object:type=blob+blob:limit=1024", "--filter-provided-objects", to, "^"+from, "--")
+// makeLikeParent gives a new folder the permissions of the one around it, which a team may share.
+func makeLikeParent(folder string) error {
+	around, err := os.Stat(filepath.Dir(folder))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var objects []string
-	err = r.git.ReadBlobs(ctx, strings.Fields(small), func(_ int, content []byte) error {
-		if match := lfsPointer().FindSubmatch(content); match != nil {
-			objects = append(objects, lfsObjectPath(string(match[1])))
-		}
-		return nil
-	})
-	return objects, err
+	if err := os.Mkdir(folder, around.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chmod(folder, around.Mode())
 }
 
-// adoptLFSObjects copies those of the steps' git folder into the user's storage.
+// adoptLFSObjects copies those of the steps' git folder into the user's storage. It follows no link to that.
 func (r *Repo) adoptLFSObjects(gitDir string) error {
 	root, err := os.OpenRoot(gitDir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	paths, _ := fs.Glob(root.FS(), stepgit.LFSFolder+"/"+lfsObjects) // The pattern is sound.
+	paths, _ := fs.Glob(root.FS(), stepgit.LFSFolder+"/objects/*/*/*") // The pattern is sound.
 	for _, path := range paths {
 		if exists(filepath.Join(r.lfsStorage(), strings.TrimPrefix(path, stepgit.LFSFolder))) {
 			continue
@@ -135,7 +121,8 @@ func (r *Repo) storeLFSObject(content io.Reader) error {
 	if err := errors.Join(err, draft.Close()); err != nil {
 		return err
 	}
-	object := filepath.Join(r.lfsStorage(), lfsObjectPath(hex.EncodeToString(hash.Sum(nil))))
+	id := hex.EncodeToString(hash.Sum(nil))
+	object := filepath.Join(r.lfsStorage(), "objects", id[:2], id[2:4], id)
 	if err := os.MkdirAll(filepath.Dir(object), 0o777); err != nil {
 		return err
 	}

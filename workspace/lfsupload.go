@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/lump/lump/internal/atomicfile"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
 	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/stepgit"
@@ -40,7 +41,7 @@ func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
 
 // before sends the objects that a push needs and that the remote lacks.
 func (u lfsUpload) before(ctx context.Context, p Push) error {
-	if !u.mayBeNeeded || p.Commit == "" {
+	if !u.mayBeNeeded || p.Commit == "" || u.isForOthers(ctx, p.Commit) {
 		return nil
 	}
 	args := []string{"lfs", "push", "--", u.remote, p.Commit}
@@ -51,6 +52,15 @@ func (u lfsUpload) before(ctx context.Context, p Push) error {
 	}
 	_, err := u.repo.network(ctx, args...)
 	return err
+}
+
+// isForOthers reports whether the storage may serve many repositories, and a commit makes no use of Git LFS.
+func (u lfsUpload) isForOthers(ctx context.Context, commit string) bool {
+	if !filepath.IsAbs(u.repo.config["lfs.storage"]) {
+		return false
+	}
+	err := u.repo.git.Run(ctx, "grep", "--quiet", "--no-recurse-submodules", "-F", "filter=lfs", commit, "--", ":(top)*.gitattributes")
+	return git.ExitedWith(err, 1)
 }
 
 // lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.

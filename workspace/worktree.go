@@ -13,6 +13,7 @@ import (
 	"github.com/lump/lump/internal/audit"
 	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
+	"github.com/lump/lump/internal/merging"
 	"github.com/lump/lump/internal/sandbox"
 	"github.com/lump/lump/internal/stepgit"
 	"github.com/lump/lump/internal/worktree"
@@ -27,8 +28,6 @@ type worktreeSite struct {
 	space *Workspace
 	pool  *Pool
 	files *worktree.Files
-	// lentLFSUpTo is the commit at the last lendLFSObjects, or "".
-	lentLFSUpTo string
 }
 
 // workspace returns a worktree, whose steps run in box unless that is nil.
@@ -149,7 +148,7 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 	if staged.Tree == "" {
 		return Edit{Tree: s.space.head.Tree}, nil
 	}
-	if steps := s.files.Steps; steps != nil && (steps.Staged() || s.files.BorrowsLFS()) {
+	if steps := s.files.Steps; steps != nil {
 		// Their Git LFS stores files in their git folder, which does not last.
 		if err := s.space.repo.adoptLFSObjects(steps.Dir()); err != nil {
 			return Edit{}, err
@@ -188,7 +187,10 @@ func (s *worktreeSite) restore(ctx context.Context, match func(string) bool) ([]
 }
 
 func (s *worktreeSite) write(ctx context.Context, now, wanted string, paths []string) error {
-	return s.files.Write(ctx, now, wanted, paths)
+	if err := s.files.Write(ctx, now, wanted, paths); err != nil || s.files.Steps == nil {
+		return err
+	}
+	return merging.New(s.files.Steps.Git()).StageModes(ctx, now, wanted, paths)
 }
 
 func (s *worktreeSite) filesGit() git.Runner { return s.files.Git() }

@@ -30,7 +30,7 @@ func (s *worktreeSite) lend(ctx context.Context, loan Loan) (map[string]string, 
 	if !loan.ForHooks {
 		maps.Copy(env, s.files.WatchSteps(ctx))
 	}
-	return env, s.lendLFSObjects(ctx, loan)
+	return env, nil
 }
 
 // refsFor returns the refs that a loan sets in the steps' git folder, and the branch that it starts on.
@@ -79,6 +79,12 @@ func (s *worktreeSite) renewSteps(ctx context.Context, start stepgit.Start) (*st
 	start.Sparse = s.files.Cone().Patterns()
 	if err := steps.Renew(start); err != nil {
 		return nil, fmt.Errorf("make the steps' git folder: %w", err)
+	}
+	// A sandbox cannot write the user's storage.
+	if w.sandbox == nil {
+		if err := w.repo.lendLFSStorage(steps.Dir()); err != nil {
+			return nil, err
+		}
 	}
 	return steps, pointAt(w.dir, steps.Dir())
 }

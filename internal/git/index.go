@@ -32,16 +32,6 @@ func CopyIndex(from, to string) error {
 	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-// LinkOrCopy gives a file of git's a second name. Git replaces such
-// a file and never writes into it, so a hard link serves as a copy.
-func LinkOrCopy(from, to string) error {
-	if os.Link(from, to) == nil {
-		return nil
-	}
-	// Some file systems have no hard links.
-	return CopyIndex(from, to)
-}
-
 // Thorough returns a runner that looks at every file, whatever the settings say, and
 // writes an index as one plain file. It runs no hook.
 func (g Runner) Thorough() Runner {
@@ -72,6 +62,12 @@ func (g Runner) Stage(ctx context.Context, paths []string, isPresent func(path s
 		return nil
 	}
 	return g.WithPaths(present).Run(ctx, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}
+
+// IgnoresFileModes reports whether git takes a file's mode from the index, and not from the disk.
+func (g Runner) IgnoresFileModes(ctx context.Context) bool {
+	value, _ := g.Output(ctx, "config", "--type=bool", "--default=true", "core.fileMode")
+	return value == "false"
 }
 
 // HiddenPaths returns the files of the index that git was told not to look at.

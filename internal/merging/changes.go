@@ -29,8 +29,10 @@ func (c Change) WasPlainFile() bool { return strings.HasPrefix(c.FromMode, "100"
 // IsExecutable reports whether the path is a program afterwards.
 func (c Change) IsExecutable() bool { return c.Mode == executableMode }
 
-// WasExecutable reports whether it was one before.
-func (c Change) WasExecutable() bool { return c.FromMode == executableMode }
+// ChangesExecutable reports whether the path is a file that has become a program, or is one no more.
+func (c Change) ChangesExecutable() bool {
+	return c.IsPlainFile() && c.IsExecutable() != (c.FromMode == executableMode)
+}
 
 // IsSubmodule reports whether the path is one afterwards.
 func (c Change) IsSubmodule() bool { return c.Mode == submoduleMode }

@@ -64,6 +64,19 @@ func (m *Merger) Write(ctx context.Context, dir, now, wanted string, paths []str
 	})
 }
 
+// StageModes follows Write. If git would not see on the disk that a file has become executable, or the reverse, it stages that file.
+func (m *Merger) StageModes(ctx context.Context, now, wanted string, paths []string) error {
+	if !m.git.IgnoresFileModes(ctx) {
+		return nil
+	}
+	changes, err := m.differencesAt(ctx, now, wanted, paths)
+	changes = slices.DeleteFunc(changes, func(change Change) bool { return !change.ChangesExecutable() })
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	return stage(ctx, m.git, changes)
+}
+
 func (m *Merger) differencesAt(ctx context.Context, from, to string, paths []string) ([]Change, error) {
 	changes, err := m.Differences(ctx, from, to)
 	sorted := slices.Sorted(slices.Values(paths))

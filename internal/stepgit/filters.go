@@ -65,3 +65,15 @@ func (f *Folder) addFilters(wanted map[string]file, filters git.Filters) error {
 	maps.Copy(wanted, keys)
 	return err
 }
+
+// restoreLFSStorage takes back a setup's choice of another, which would lack the files that lump stores.
+func (f *Folder) restoreLFSStorage(ctx context.Context) error {
+	if !f.WroteSettings() || f.fresh.forSandbox {
+		return nil
+	}
+	// Git fails if it is not set.
+	if storage, _ := f.GitWithGlobal().Output(ctx, "config", lfsStorageKey); storage == "" || storage == LFSFolder {
+		return nil
+	}
+	return f.git.Run(ctx, "config", "--replace-all", lfsStorageKey, LFSFolder)
+}

@@ -77,7 +77,9 @@ func (f *Folder) Git() git.Runner { return f.git }
 
 // Env returns what the steps' environment must have.
 func (f *Folder) Env() map[string]string {
-	return map[string]string{"GIT_CONFIG_GLOBAL": f.path(globalFile)}
+	env := map[string]string{"GIT_CONFIG_GLOBAL": f.path(globalFile)}
+	maps.Copy(env, f.fresh.env)
+	return env
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -167,7 +169,7 @@ func (f *Folder) removeUnwanted(folder string, wanted map[string]file, intact ma
 			err = errors.Join(err, f.removeUnwanted(name, wanted, intact))
 		case name == ClonesFolder, !isWanted && f.kept != nil && isBulky(name):
 		case name == LFSFolder && entry.IsDir() && !f.fresh.forSandbox:
-			// It has links to the user's files, which take time to make, and each file is named by its content.
+			// It has links to the user's folders, which take time to make, and files that are named by their content.
 		default:
 			err = errors.Join(err, os.RemoveAll(f.path(name)))
 		}
@@ -232,6 +234,9 @@ func (f *Folder) isAsWritten(name string) bool {
 // Keep makes the folder, as a workspace's setup has left it, the one that Renew
 // goes back to. So a setup can add a remote, an exclude or hooks for its contexts.
 func (f *Folder) Keep(ctx context.Context) error {
+	if err := f.restoreLFSStorage(ctx); err != nil {
+		return err
+	}
 	kept := &Template{files: map[string]file{}, tips: f.fresh.tips}
 	kept.files[alternatesFile] = f.fresh.files[alternatesFile]
 	root, err := f.open()

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lump/lump/internal/git"
 )
 
 // globalFile stands in for ~/.gitconfig, so that `git config --global` stays in the folder too.
@@ -58,6 +60,9 @@ func (t *Template) addSettings(ctx context.Context, source Source) error {
 		case isNotCopied || !isShown:
 		case key == lfsStorageKey && !source.ForSandbox:
 			hasLFSStorage = true
+			if scope == "command" {
+				t.env = git.SettingEnv(lfsStorageKey, LFSFolder)
+			}
 		case scope == "local" || scope == "worktree" || scope == "command" && source.ForSandbox:
 			local = append(local, setting{key, fromAnywhere(source.Root, key, s.value)})
 		case source.ForSandbox:

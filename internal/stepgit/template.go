@@ -43,6 +43,8 @@ type Template struct {
 	tips            []string
 	forSandbox      bool
 	credentialFiles []string
+	// env overrides what the user's environment tells git.
+	env map[string]string
 }
 
 type file struct {

@@ -114,7 +114,8 @@ func (f *Files) HeadIndex() string { return filepath.Join(f.gitDir, headIndex) }
 // StagedIndex returns the path of the index of the last Stage.
 func (f *Files) StagedIndex() string { return filepath.Join(f.gitDir, stagingIndex) }
 
-// useIndex gives an index more names.
+// useIndex gives an index more names. Git replaces an index and never writes into
+// one, so a hard link serves as a copy.
 func (f *Files) useIndex(from string, names ...string) error {
 	source := filepath.Join(f.gitDir, from)
 	for _, name := range names {
@@ -122,7 +123,11 @@ func (f *Files) useIndex(from string, names ...string) error {
 		if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if err := git.LinkOrCopy(source, target); err != nil {
+		if os.Link(source, target) == nil {
+			continue
+		}
+		// Some file systems have no hard links.
+		if err := git.CopyIndex(source, target); err != nil {
 			return err
 		}
 	}

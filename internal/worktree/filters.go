@@ -31,9 +31,6 @@ type conversion struct {
 // Git returns a runner with the filters that the files were last read with.
 func (f *Files) Git() git.Runner { return f.git }
 
-// BorrowsLFS reports whether those include the steps' Git LFS.
-func (f *Files) BorrowsLFS() bool { return f.borrowed.hasLFS() }
-
 // FiltersForHooks returns those that the last Stage used, and that the steps' git lacks once it is renewed.
 func (f *Files) FiltersForHooks() git.Filters {
 	filters := git.Filters{}
@@ -142,8 +139,6 @@ func (f *Files) globalAttributes(ctx context.Context) string {
 
 func (c conversion) exists() bool { return len(c.filters) > 0 || len(c.settings) > 0 }
 
-func (c conversion) hasLFS() bool { return c.filters[lfsFilter] != git.Filter{} }
-
 // borrow has lump's git go by a conversion from now on.
 func (f *Files) borrow(c conversion) error {
 	f.borrowed = c
@@ -156,7 +151,7 @@ func (f *Files) borrow(c conversion) error {
 }
 
 func (c conversion) addTo(g git.Runner, steps *stepgit.Folder) git.Runner {
-	if c.hasLFS() {
+	if _, hasLFS := c.filters[lfsFilter]; hasLFS {
 		g = g.WithConfig(stepgit.OwnLFSStorage)
 	}
 	return g.WithFilters(c.filters, steps.Prefix()).WithConfig(c.settings...)

@@ -120,7 +120,7 @@ func (f *Files) followIndex(ctx context.Context, e *edit) error {
 
 // followModes carries over `git add --chmod` and the mode of a moved file, where git does not go by those of the files.
 func (f *Files) followModes(ctx context.Context, e *edit) error {
-	if goesByFiles, _ := f.git.Output(ctx, "config", "--type=bool", "--default=true", "core.fileMode"); goesByFiles != "false" {
+	if !f.git.IgnoresFileModes(ctx) {
 		return nil
 	}
 	changes, err := merging.ListChanges(ctx, f.Steps.Git(), "diff-index", "--cached", f.head, "--")
@@ -130,7 +130,7 @@ func (f *Files) followModes(ctx context.Context, e *edit) error {
 	}
 	for _, change := range changes {
 		isInCommit := isAdded[change.Path] || change.WasPlainFile() && !slices.Contains(e.remove, change.Path)
-		if !isInCommit || !change.IsPlainFile() || change.IsExecutable() == change.WasExecutable() || !f.isOrdinaryFile(change.Path) {
+		if !isInCommit || !change.ChangesExecutable() || !f.isOrdinaryFile(change.Path) {
 			continue
 		}
 		if !isAdded[change.Path] {
