@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,9 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/atomicfile"
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
 	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/stepgit"
@@ -41,7 +42,7 @@ func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
 
 // before sends the objects that a push needs and that the remote lacks.
 func (u lfsUpload) before(ctx context.Context, p Push) error {
-	if !u.mayBeNeeded || p.Commit == "" || u.isForOthers(ctx, p.Commit) {
+	if !u.mayBeNeeded || p.Commit == "" {
 		return nil
 	}
 	args := []string{"lfs", "push", "--", u.remote, p.Commit}
@@ -50,17 +51,26 @@ func (u lfsUpload) before(ctx context.Context, p Push) error {
 	} else if u.hookUploads && !p.UploadLFS {
 		return nil
 	}
+	if u.addsNoPointer(ctx, p.Commit) {
+		return nil
+	}
 	_, err := u.repo.network(ctx, args...)
 	return err
 }
 
-// isForOthers reports whether the storage may serve many repositories, and a commit makes no use of Git LFS.
-func (u lfsUpload) isForOthers(ctx context.Context, commit string) bool {
-	if !filepath.IsAbs(u.repo.config["lfs.storage"]) {
-		return false
-	}
-	err := u.repo.git.Run(ctx, "grep", "--quiet", "--no-recurse-submodules", "-F", "filter=lfs", commit, "--", ":(top)*.gitattributes")
-	return git.ExitedWith(err, 1)
+// addsNoPointer reports whether the commits that the remote lacks surely have no file in Git LFS.
+// That saves a call to the server, also where the storage only holds the files of other repositories.
+func (u lfsUpload) addsNoPointer(ctx context.Context, commit string) bool {
+	g := u.repo.git
+	// No pointer is as large as this.
+	small, err := g.Output(ctx, "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--filter-provided-objects",
+		"--filter=combine:object:type=blob+blob:limit=1025", commit, "--not", "--remotes="+u.remote, "--")
+	return err == nil && g.ReadBlobs(ctx, strings.Fields(small), func(_ int, content []byte) error {
+		if bytes.Contains(content, []byte("oid sha256:")) {
+			return errors.New("it is a pointer")
+		}
+		return nil
+	}) == nil
 }
 
 // lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/lump/lump/internal/git"
 )
 
 // globalFile stands in for ~/.gitconfig, so that `git config --global` stays in the folder too.
@@ -61,7 +59,9 @@ func (t *Template) addSettings(ctx context.Context, source Source) error {
 		case key == lfsStorageKey && !source.ForSandbox:
 			hasLFSStorage = true
 			if scope == "command" {
-				t.env = git.SettingEnv(lfsStorageKey, LFSFolder)
+				// This has the settings of `git -c`, which outrank all others.
+				const name = "GIT_CONFIG_PARAMETERS"
+				t.env = map[string]string{name: strings.TrimSpace(os.Getenv(name) + " '" + OwnLFSStorage + "'")}
 			}
 		case scope == "local" || scope == "worktree" || scope == "command" && source.ForSandbox:
 			local = append(local, setting{key, fromAnywhere(source.Root, key, s.value)})
