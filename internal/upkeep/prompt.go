@@ -50,7 +50,8 @@ func Prompt(settings Settings, s *Standing, repair Repair, tasks []Task) string 
 		say("%s has been merged in, and these files conflict:", settings.BaseBranch)
 		say("- %s", strings.Join(conflicts, "\n- "))
 		say("In each conflict the first side is this work, and the last is %s. Keep what both sides meant, and leave no conflict markers. "+
-			"A file without markers was deleted by one side, or is binary: delete it, or write the right version. "+
+			"A file without markers was deleted by one side, or is stored as binary, as an encrypted one is: delete it, or write the right version. "+
+			"`git diff HEAD^1 HEAD^2 -- PATH` compares the sides. "+
 			`If it is right as it is, answer with a line "Keep: PATH".`, settings.BaseBranch)
 	}
 	for _, failure := range repair.Failed {
