@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/lump/lump/internal/githooks"
 	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/stepgit"
+	"github.com/lump/lump/internal/words"
 )
 
 // lfsUpload sends the files of Git LFS where the pre-push hook does not, as
@@ -84,20 +86,38 @@ func (r *Repo) lfsAddressFile(lump string) string {
 	return filepath.Join(r.DataDir(), "lfs", url.PathEscape(lump)+".config")
 }
 
-// keepLFSAddress writes or removes that file.
-func (w *Workspace) keepLFSAddress(ctx context.Context, steps *stepgit.Folder) error {
+// newSettings returns those with some keys that the steps' git has just been given, and the user lacks.
+func (s *worktreeSite) newSettings(ctx context.Context, keys string) []string {
+	steps := s.files.Steps
+	if steps == nil || !steps.WroteSettings() {
+		return nil
+	}
+	// Git fails if there are none.
+	entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
+	return slices.DeleteFunc(entries, s.space.repo.hasSetting)
+}
+
+// checkLFSAddress refuses large files for which a step has named an address, since they would not go there.
+func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
+	isSetups := func(entry string) bool { return s.files.HasSetup() && slices.Contains(s.setupsLFSAddress, entry) }
+	if len(slices.DeleteFunc(s.newSettings(ctx, lfsAddressKeys), isSetups)) == 0 {
+		return nil
+	}
+	files, err := s.files.ChangedLFSFiles(ctx, tree)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	return fmt.Errorf("a step told Git LFS where to upload, which ends with its context, so %s would go elsewhere; make that setting in your checkout or in postSetupWorkspaceCommand", words.Few(files))
+}
+
+// keepLFSAddress writes or removes the lump's lfsAddressFile after a setup.
+func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
+	w := s.space
 	if w.loan.Lump == "" {
 		return nil
 	}
-	newSettings := func(keys string) []string {
-		if !steps.WroteSettings() {
-			return nil
-		}
-		// Git fails if there are none.
-		entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
-		return slices.DeleteFunc(entries, w.repo.hasSetting)
-	}
-	settings := newSettings(lfsAddressKeys)
+	settings := s.newSettings(ctx, lfsAddressKeys)
+	s.setupsLFSAddress = settings
 	if len(settings) > 0 && w.sandbox != nil {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
@@ -111,7 +131,7 @@ func (w *Workspace) keepLFSAddress(ctx context.Context, steps *stepgit.Folder) e
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
-	settings = append(settings, newSettings(credentialKeys)...)
+	settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
 	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
 }
 

@@ -28,6 +28,8 @@ type worktreeSite struct {
 	space *Workspace
 	pool  *Pool
 	files *worktree.Files
+	// setupsLFSAddress is the settings with which the last setup told Git LFS where to upload.
+	setupsLFSAddress []string
 }
 
 // workspace returns a worktree, whose steps run in box unless that is nil.
@@ -130,7 +132,7 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 		return nil
 	}
 	// What it has downloaded then serves the next setup too.
-	return errors.Join(w.repo.adoptLFSObjects(steps.Dir()), w.keepLFSAddress(ctx, steps))
+	return errors.Join(w.repo.adoptLFSObjects(steps.Dir()), s.keepLFSAddress(ctx))
 }
 
 func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
@@ -155,7 +157,7 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 		}
 	}
 	if links != nil {
-		err = s.warnOfMissingLFS(ctx, staged.Tree)
+		err = errors.Join(s.checkLFSAddress(ctx, staged.Tree), s.warnOfMissingLFS(ctx, staged.Tree))
 	}
 	return Edit(staged), err
 }

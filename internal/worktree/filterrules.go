@@ -63,6 +63,12 @@ func (f *Files) readFilterRules(ctx context.Context, entries []filescan.Entry) e
 	return err
 }
 
+// ChangedLFSFiles returns the files that a tree adds or changes, and that the attributes give to Git LFS.
+func (f *Files) ChangedLFSFiles(ctx context.Context, tree string) ([]string, error) {
+	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
+	return merging.Paths(changes), err
+}
+
 // lfsPointerStart begins the small file that git stores in the place of a large one.
 const lfsPointerStart = "version https://git-lfs"
 
@@ -76,10 +82,10 @@ func (f *Files) WithoutLFS(ctx context.Context, tree string) ([]string, error) {
 	if _, isKnown := active[lfsFilter]; isKnown || err != nil {
 		return nil, err
 	}
-	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
+	files, err := f.ChangedLFSFiles(ctx, tree)
 	isWhole := func(file string) bool {
 		start := f.startOf(file, len(lfsPointerStart))
 		return start != "" && start != lfsPointerStart
 	}
-	return slices.DeleteFunc(merging.Paths(changes), func(file string) bool { return !isWhole(file) }), err
+	return slices.DeleteFunc(files, func(file string) bool { return !isWhole(file) }), err
 }
