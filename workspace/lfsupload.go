@@ -99,8 +99,12 @@ func (s *worktreeSite) newSettings(ctx context.Context, keys string) []string {
 
 // checkLFSAddress refuses large files for which a step has named an address, since they would not go there.
 func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
-	isSetups := func(entry string) bool { return s.files.HasSetup() && slices.Contains(s.setupsLFSAddress, entry) }
-	if len(slices.DeleteFunc(s.newSettings(ctx, lfsAddressKeys), isSetups)) == 0 {
+	added := s.newSettings(ctx, lfsAddressKeys)
+	if len(added) == 0 {
+		return nil
+	}
+	known := s.knownLFSAddresses(ctx)
+	if !slices.ContainsFunc(added, func(entry string) bool { return !slices.Contains(known, addressOf(entry)) }) {
 		return nil
 	}
 	files, err := s.files.ChangedLFSFiles(ctx, tree)
@@ -108,6 +112,23 @@ func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
 		return err
 	}
 	return fmt.Errorf("a step told Git LFS where to upload, which ends with its context, so %s would go elsewhere; make that setting in your checkout or in postSetupWorkspaceCommand", words.Few(files))
+}
+
+// knownLFSAddresses returns those of the user, of their checkout's .lfsconfig, and of the setup.
+func (s *worktreeSite) knownLFSAddresses(ctx context.Context) (addresses []string) {
+	// Git fails if there are none.
+	users, _ := s.space.repo.git.List(ctx, "config", "-z", "--get-regexp", lfsAddressKeys)
+	shared, _ := s.space.repo.git.List(ctx, "config", "-z", "--file=.lfsconfig", "--get-regexp", lfsAddressKeys)
+	for _, entry := range slices.Concat(users, shared, s.setupsLFSAddress) {
+		addresses = append(addresses, addressOf(entry))
+	}
+	return addresses
+}
+
+// addressOf returns the value of an entry of `git config -z`, without credentials.
+func addressOf(entry string) string {
+	_, value, _ := strings.Cut(entry, "\n")
+	return giturl.WithoutCredentials(value)
 }
 
 // keepLFSAddress writes or removes the lump's lfsAddressFile after a setup.

@@ -157,17 +157,23 @@ func (s *worktreeSite) stage(ctx context.Context, links linkCheck) (Edit, error)
 		}
 	}
 	if links != nil {
-		err = errors.Join(s.checkLFSAddress(ctx, staged.Tree), s.warnOfMissingLFS(ctx, staged.Tree))
+		err = s.checkLFS(ctx, staged.Tree)
 	}
 	return Edit(staged), err
 }
 
-func (s *worktreeSite) warnOfMissingLFS(ctx context.Context, tree string) error {
+func (s *worktreeSite) checkLFS(ctx context.Context, tree string) error {
 	whole, err := s.files.WithoutLFS(ctx, tree)
-	if warn := s.space.loan.Warn; len(whole) > 0 && warn != nil {
+	if err != nil {
+		return err
+	}
+	if len(whole) == 0 {
+		return s.checkLFSAddress(ctx, tree)
+	}
+	if warn := s.space.loan.Warn; warn != nil {
 		warn("files that .gitattributes gives to Git LFS are committed without it; run `git lfs install` in your checkout or in postSetupWorkspaceCommand")
 	}
-	return err
+	return nil
 }
 
 func (s *worktreeSite) newRepositories(context.Context) ([]string, error) {
