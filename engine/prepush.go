@@ -24,9 +24,12 @@ func (e *Engine) hasPrePushHook(ctx context.Context) bool {
 }
 
 // pushOf returns the push of a job's branch, once its pipeline has passed it.
-func (r *runner) pushOf(job *assign.Job, tip string) workspace.Push {
+func (r *runner) pushOf(s *snapshot, job *assign.Job, tip string) workspace.Push {
 	push := workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook(), SetupOf: r.engine.setupOf()}
-	push.UploadLFS = push.HookPassed && r.engine.lump.Sandbox != nil
+	if r.engine.lump.Sandbox != nil {
+		push.UploadLFS = push.HookPassed
+		push.SandboxedSince = s.base.commit.ID
+	}
 	return push
 }
 
@@ -48,7 +51,7 @@ func (p *pipeline) runPrePushHook(ctx context.Context) {
 		p.stack.fail(ctx, err)
 		return
 	}
-	hook := p.engine.prePushHook(p.runner.pushOf(p.job, tip.ID))
+	hook := p.engine.prePushHook(p.runner.pushOf(p.snapshot, p.job, tip.ID))
 	if err := p.worker.runHook(ctx, "the pre-push hook", hook); err != nil {
 		refusal := fmt.Errorf("the push to %s failed: %w", p.engine.remote, err)
 		p.stack.fail(ctx, p.withAdvice(refusal, "\nthe work is kept, and the next run pushes it"))

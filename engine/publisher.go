@@ -191,7 +191,7 @@ func (p *publisher) push(ctx context.Context, requests []pushRequest) map[*assig
 	for _, request := range requests {
 		if request.tip != "" {
 			jobs = append(jobs, request.job)
-			pushes = append(pushes, p.runner.pushOf(request.job, request.tip))
+			pushes = append(pushes, p.runner.pushOf(request.snapshot, request.job, request.tip))
 		}
 	}
 	failed := map[*assign.Job]error{}

@@ -149,7 +149,7 @@ func (w *branchWorker) setUp(ctx context.Context) error {
 }
 
 func (w *branchWorker) loan() workspace.Loan {
-	return workspace.Loan{BaseBranch: w.snapshot.base.branch, Base: w.snapshot.base.commit, Branch: w.job.Name, Lump: w.engine.lump.Name}
+	return workspace.Loan{BaseBranch: w.snapshot.base.branch, Base: w.snapshot.base.commit, Branch: w.job.Name, Lump: w.engine.lump.Name, Remote: w.engine.remote}
 }
 
 // runHook runs one of the branch's hooks, if it is not nil.

@@ -24,6 +24,8 @@ type Loan struct {
 	Tip string
 	// Lump is the name under which KeepSetup notes where the setup has told Git LFS to upload, or "".
 	Lump string
+	// Remote is where Branch will be pushed, or "".
+	Remote string
 	// Warn, if not nil, is told what the workspace lacks.
 	Warn func(message string)
 }

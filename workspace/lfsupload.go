@@ -4,30 +4,26 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/atomicfile"
+	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
-	"github.com/lump/lump/internal/giturl"
 	"github.com/lump/lump/internal/stepgit"
-	"github.com/lump/lump/internal/words"
 )
 
-// lfsUpload sends the files of Git LFS where the pre-push hook does not, as
-// when only a setup or a step has installed Git LFS.
+// lfsUpload sends the files of Git LFS where the pre-push hook does not, as when only a setup
+// or a step has installed Git LFS, or where the hook would send them to the wrong store.
 type lfsUpload struct {
 	repo   *Repo
 	remote string
 	// mayBeNeeded is false if there is nothing to send, or no program to send it.
 	mayBeNeeded bool
 	hookUploads bool
+	checkout    checkoutsLFSConfig
 }
 
 func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
@@ -39,24 +35,53 @@ func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
 	upload.mayBeNeeded = err == nil || r.config["filter.lfs.clean"] != ""
 	hooks, _ := githooks.Dir(ctx, r.git)
 	upload.hookUploads = githooks.UploadsLFS(hooks)
+	upload.checkout = r.readLFSConfig(ctx)
 	return upload
 }
 
-// before sends the objects that a push needs and that the remote lacks.
-func (u lfsUpload) before(ctx context.Context, p Push) error {
+// before sends the objects that a push needs and that the remote lacks. It reports false if it leaves that to the hook.
+func (u lfsUpload) before(ctx context.Context, p Push) (settled bool, err error) {
 	if !u.mayBeNeeded || p.Commit == "" {
-		return nil
+		return false, nil
 	}
-	args := []string{"lfs", "push", "--", u.remote, p.Commit}
-	if address := u.repo.lfsAddressFile(p.SetupOf); p.SetupOf != "" && exists(address) {
-		args = append([]string{"-c", "include.path=" + address}, args...)
-	} else if u.hookUploads && !p.UploadLFS {
-		return nil
+	g := u.repo.online()
+	shared := u.checkout.forCommit(ctx, p.Commit)
+	hookSuffices := u.hookUploads && !p.UploadLFS && slices.Equal(shared, u.checkout.settings)
+	if setups := u.repo.lfsAddressFile(p.SetupOf); p.SetupOf != "" && exists(setups) {
+		g = g.WithConfig("include.path=" + setups)
+		hookSuffices = false
+	}
+	if hookSuffices {
+		return false, nil
 	}
 	if u.addsNoPointer(ctx, p.Commit) {
-		return nil
+		return true, nil
 	}
-	_, err := u.repo.network(ctx, args...)
+	if p.SandboxedSince != "" {
+		wanted := u.repo.lfsStore(u.remote, shared)
+		shared = u.checkout.forCommit(ctx, p.SandboxedSince)
+		if !wanted.is(u.repo.lfsStore(u.remote, shared)) {
+			return false, errors.New("its .lfsconfig names another address for large files than that of the base branch, and lump takes no address for your credentials from a sandbox; choose one with `git config lfs.url ADDRESS` in your checkout")
+		}
+	}
+	return true, u.send(ctx, g, p.Commit, shared)
+}
+
+// send uploads a commit's objects as if the checkout's lfsConfigFile had the shared settings.
+func (u lfsUpload) send(ctx context.Context, g git.Runner, commit string, shared []string) error {
+	if !slices.Equal(shared, u.checkout.settings) {
+		// Git LFS reads that file from the working tree, whichever commit it pushes.
+		dir, err := os.MkdirTemp("", "lump-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if err := os.WriteFile(filepath.Join(dir, lfsConfigFile), []byte(stepgit.RenderSettings(shared, "\n")), 0o600); err != nil {
+			return err
+		}
+		g = g.WithEnv("GIT_DIR="+u.repo.gitDir, "GIT_WORK_TREE="+dir)
+	}
+	_, err := g.Network(ctx, "lfs", "push", "--", u.remote, commit)
 	return err
 }
 
@@ -73,90 +98,4 @@ func (u lfsUpload) addsNoPointer(ctx context.Context, commit string) bool {
 		}
 		return nil
 	}) == nil
-}
-
-// lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
-const (
-	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
-	credentialKeys = `^(credential|http)\.`
-)
-
-// lfsAddressFile has those that a lump's last setup made. A run that only pushes has no setup.
-func (r *Repo) lfsAddressFile(lump string) string {
-	return filepath.Join(r.DataDir(), "lfs", url.PathEscape(lump)+".config")
-}
-
-// newSettings returns those with some keys that the steps' git has just been given, and the user lacks.
-func (s *worktreeSite) newSettings(ctx context.Context, keys string) []string {
-	steps := s.files.Steps
-	if steps == nil || !steps.WroteSettings() {
-		return nil
-	}
-	// Git fails if there are none.
-	entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
-	return slices.DeleteFunc(entries, s.space.repo.hasSetting)
-}
-
-// checkLFSAddress refuses large files for which a step has named an address, since they would not go there.
-func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
-	added := s.newSettings(ctx, lfsAddressKeys)
-	if len(added) == 0 {
-		return nil
-	}
-	known := s.knownLFSAddresses(ctx)
-	if !slices.ContainsFunc(added, func(entry string) bool { return !slices.Contains(known, addressOf(entry)) }) {
-		return nil
-	}
-	files, err := s.files.ChangedLFSFiles(ctx, tree)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	return fmt.Errorf("a step told Git LFS where to upload, which ends with its context, so %s would go elsewhere; make that setting in your checkout or in postSetupWorkspaceCommand", words.Few(files))
-}
-
-// knownLFSAddresses returns those of the user, of their checkout's .lfsconfig, and of the setup.
-func (s *worktreeSite) knownLFSAddresses(ctx context.Context) (addresses []string) {
-	// Git fails if there are none.
-	users, _ := s.space.repo.git.List(ctx, "config", "-z", "--get-regexp", lfsAddressKeys)
-	shared, _ := s.space.repo.git.List(ctx, "config", "-z", "--file=.lfsconfig", "--get-regexp", lfsAddressKeys)
-	for _, entry := range slices.Concat(users, shared, s.setupsLFSAddress) {
-		addresses = append(addresses, addressOf(entry))
-	}
-	return addresses
-}
-
-// addressOf returns the value of an entry of `git config -z`, without credentials.
-func addressOf(entry string) string {
-	_, value, _ := strings.Cut(entry, "\n")
-	return giturl.WithoutCredentials(value)
-}
-
-// keepLFSAddress writes or removes the lump's lfsAddressFile after a setup.
-func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
-	w := s.space
-	if w.loan.Lump == "" {
-		return nil
-	}
-	settings := s.newSettings(ctx, lfsAddressKeys)
-	s.setupsLFSAddress = settings
-	if len(settings) > 0 && w.sandbox != nil {
-		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
-	}
-	file := w.repo.lfsAddressFile(w.loan.Lump)
-	if len(settings) == 0 {
-		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-		return err
-	}
-	settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
-	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
-}
-
-// hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.
-func (r *Repo) hasSetting(entry string) bool {
-	return slices.ContainsFunc(r.configEntries, func(own string) bool { return own == entry || giturl.WithoutCredentials(own) == entry })
 }

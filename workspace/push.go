@@ -23,6 +23,9 @@ type Push struct {
 	UploadLFS bool
 	// SetupOf names a lump whose setup may have told Git LFS where to send them. See Loan.Lump.
 	SetupOf string
+	// SandboxedSince is the base commit of a branch that was made in a sandbox, or "".
+	// Those files are then not sent to an address that only the branch's .lfsconfig names.
+	SandboxedSince string
 }
 
 // ErrRaced is the cause of a push that lost to another push of the same branch.
@@ -41,17 +44,19 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error 
 	var indexes []int
 	upload := r.newLFSUpload(ctx, remote)
 	for i, p := range pushes {
-		errs[i] = upload.before(ctx, p)
-		if errs[i] != nil {
+		lfsSettled, err := upload.before(ctx, p)
+		if err != nil {
+			errs[i] = err
 			continue
 		}
 		indexes = append(indexes, i)
 		refs = append(refs, refPush{
-			ref:    branchRef("", p.Branch),
-			mirror: mirrors + p.Branch,
-			commit: p.Commit,
-			lease:  p.Lease,
-			noHook: p.HookPassed,
+			ref:        branchRef("", p.Branch),
+			mirror:     mirrors + p.Branch,
+			commit:     p.Commit,
+			lease:      p.Lease,
+			noHook:     p.HookPassed,
+			lfsSettled: lfsSettled,
 		})
 	}
 	r.pushRefs(ctx, remote, refs, true)
@@ -66,7 +71,9 @@ type refPush struct {
 	// mirror is the local ref that records what the remote has.
 	mirror string
 	noHook bool
-	err    error
+	// lfsSettled is set if the hook has no files of Git LFS to send for it.
+	lfsSettled bool
+	err        error
 }
 
 // pushRefs sets err on each of refs. A hook may refuse a whole push because of one
@@ -99,6 +106,11 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 	if !slices.ContainsFunc(refs, func(p refPush) bool { return !p.noHook }) {
 		args = append(args, "--no-verify")
 	}
+	g := r.online()
+	if !slices.ContainsFunc(refs, func(p refPush) bool { return !p.lfsSettled }) {
+		// The hook would send the large files again, to the store of the user's checkout.
+		g = g.WithEnv("GIT_LFS_SKIP_PUSH=1")
+	}
 	var specs []string
 	for _, p := range refs {
 		if p.lease != "" {
@@ -109,7 +121,7 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 	var out string
 	err := r.gateOf(remote).await(ctx)
 	if err == nil {
-		out, err = r.network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
+		out, err = g.Network(ctx, slices.Concat(args, []string{"--", remote}, specs)...)
 	}
 
 	answered, rejections := parsePushReport(git.ReportOfHome(out, r.addresses(remote)))

@@ -28,10 +28,7 @@ func ReadRemote(config []string, name string) Remote {
 	if len(urls) == 0 {
 		return Remote{}
 	}
-	fetch := func(url string) Address {
-		used, _ := rewrite(config, "insteadof", url)
-		return Address{Written: url, Used: used}
-	}
+	fetch := func(url string) Address { return Address{Written: url, Used: Rewritten(config, url)} }
 	remote := Remote{Fetch: fetch(urls[0])}
 
 	// Git pushes to the first of these three lists that is not empty.
@@ -68,6 +65,12 @@ func valuesOf(config []string, key string) []string {
 		}
 	}
 	return values
+}
+
+// Rewritten returns what insteadOf makes of an address.
+func Rewritten(config []string, url string) string {
+	used, _ := rewrite(config, "insteadof", url)
+	return used
 }
 
 // rewrite applies the rule url.BASE.VARIABLE that matches the most of a URL.

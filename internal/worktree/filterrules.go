@@ -63,10 +63,16 @@ func (f *Files) readFilterRules(ctx context.Context, entries []filescan.Entry) e
 	return err
 }
 
-// ChangedLFSFiles returns the files that a tree adds or changes, and that the attributes give to Git LFS.
-func (f *Files) ChangedLFSFiles(ctx context.Context, tree string) ([]string, error) {
+// ForLFSUpload returns the files to which a tree gives content that Git LFS would upload.
+func (f *Files) ForLFSUpload(ctx context.Context, tree string) ([]string, error) {
+	active, err := f.activeFilters(ctx)
+	if _, isKnown := active[lfsFilter]; !isKnown || err != nil {
+		return nil, err
+	}
 	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
-	return merging.Paths(changes), err
+	// An empty file gets no pointer.
+	needsNone := func(change merging.Change) bool { return change.From == change.To || f.startOf(change.Path, 1) == "" }
+	return merging.Paths(slices.DeleteFunc(changes, needsNone)), err
 }
 
 // lfsPointerStart begins the small file that git stores in the place of a large one.
@@ -82,10 +88,10 @@ func (f *Files) WithoutLFS(ctx context.Context, tree string) ([]string, error) {
 	if _, isKnown := active[lfsFilter]; isKnown || err != nil {
 		return nil, err
 	}
-	files, err := f.ChangedLFSFiles(ctx, tree)
+	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
 	isWhole := func(file string) bool {
 		start := f.startOf(file, len(lfsPointerStart))
 		return start != "" && start != lfsPointerStart
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !isWhole(file) }), err
+	return slices.DeleteFunc(merging.Paths(changes), func(file string) bool { return !isWhole(file) }), err
 }

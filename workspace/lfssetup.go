@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lump/lump/internal/atomicfile"
+	"github.com/lump/lump/internal/giturl"
+	"github.com/lump/lump/internal/stepgit"
+	"github.com/lump/lump/internal/words"
+)
+
+// lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
+const (
+	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
+	credentialKeys = `^(credential|http)\.`
+)
+
+// lfsAddressFile has those that a lump's last setup made. A run that only pushes has no setup.
+func (r *Repo) lfsAddressFile(lump string) string {
+	return filepath.Join(r.DataDir(), "lfs", url.PathEscape(lump)+".config")
+}
+
+// newSettings returns those with some keys that the steps' git has just been given, and the user lacks.
+func (s *worktreeSite) newSettings(ctx context.Context, keys string) []string {
+	steps := s.files.Steps
+	if steps == nil || !steps.WroteSettings() {
+		return nil
+	}
+	// Git fails if there are none.
+	entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
+	return slices.DeleteFunc(entries, s.space.repo.hasSetting)
+}
+
+// checkLFSAddress refuses large files for which a step has set another address, since they would not go there.
+func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
+	steps := s.newSettings(ctx, lfsAddressKeys)
+	if len(steps) == 0 {
+		return nil
+	}
+	repo, remote := s.space.repo, s.space.loan.Remote
+	shared := repo.readLFSConfig(ctx).forCommit(ctx, tree)
+	used := repo.lfsStore(remote, shared, s.setupsLFSAddress...)
+	wanted := repo.lfsStore(remote, shared, slices.Concat(s.setupsLFSAddress, steps)...)
+	if wanted.is(used) {
+		return nil
+	}
+	files, err := s.files.ForLFSUpload(ctx, tree)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	return fmt.Errorf("a step told Git LFS where to upload, which ends with its context, so %s would go elsewhere; make that setting in your checkout or in postSetupWorkspaceCommand", words.Few(files))
+}
+
+// keepLFSAddress writes or removes the lump's lfsAddressFile after a setup.
+func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
+	w := s.space
+	if w.loan.Lump == "" {
+		return nil
+	}
+	settings := s.newSettings(ctx, lfsAddressKeys)
+	s.setupsLFSAddress = settings
+	if len(settings) > 0 && w.sandbox != nil {
+		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
+	}
+	file := w.repo.lfsAddressFile(w.loan.Lump)
+	if len(settings) == 0 {
+		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
+	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
+}
+
+// hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.
+func (r *Repo) hasSetting(entry string) bool {
+	return slices.ContainsFunc(r.configEntries, func(own string) bool { return own == entry || giturl.WithoutCredentials(own) == entry })
+}
