@@ -148,7 +148,7 @@ func (t *mergeTrain) mergeWithGit(ctx context.Context, plan mergePlan) error {
 
 func (t *mergeTrain) pushBase(ctx context.Context, plan mergePlan) error {
 	e, base := t.engine, t.snapshot.base
-	push := workspace.Push{Branch: base.branch, Commit: plan.tip().ID, HookPassed: t.runner.hasPrePushHook(), SetupOf: e.setupOf()}
+	push := t.runner.newPush(t.snapshot, base.branch, plan.tip().ID)
 	if push.HookPassed {
 		asGitTellsIt := push
 		asGitTellsIt.Lease = base.commit.ID

@@ -25,20 +25,22 @@ func (e *Engine) hasPrePushHook(ctx context.Context) bool {
 
 // pushOf returns the push of a job's branch, once its pipeline has passed it.
 func (r *runner) pushOf(s *snapshot, job *assign.Job, tip string) workspace.Push {
-	push := workspace.Push{Branch: job.Name, Commit: tip, Lease: job.Lease, HookPassed: r.hasPrePushHook(), SetupOf: r.engine.setupOf()}
-	if r.engine.lump.Sandbox != nil {
+	push := r.newPush(s, job.Name, tip)
+	push.Lease = job.Lease
+	return push
+}
+
+func (r *runner) newPush(s *snapshot, branch, tip string) workspace.Push {
+	lump := r.engine.lump
+	push := workspace.Push{Branch: branch, Commit: tip, HookPassed: r.hasPrePushHook()}
+	if lump.PostSetupWorkspace != nil {
+		push.SetupOf = lump.Name
+	}
+	if lump.Sandbox != nil {
 		push.UploadLFS = push.HookPassed
 		push.SandboxedSince = s.base.commit.ID
 	}
 	return push
-}
-
-// setupOf returns Push.SetupOf.
-func (e *Engine) setupOf() string {
-	if e.lump.PostSetupWorkspace == nil {
-		return ""
-	}
-	return e.lump.Name
 }
 
 // runPrePushHook shows the hook the files of the branch that is about to be pushed.

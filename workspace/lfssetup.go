@@ -45,7 +45,8 @@ func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
 		return nil
 	}
 	repo, remote := s.space.repo, s.space.loan.Remote
-	shared := repo.readLFSConfig(ctx).forCommit(ctx, tree)
+	// The push reports a file that cannot be read, if it has anything to upload.
+	shared, _ := repo.readLFSConfig(ctx).forCommit(ctx, tree)
 	used := repo.lfsStore(remote, shared, s.setupsLFSAddress...)
 	wanted := repo.lfsStore(remote, shared, slices.Concat(s.setupsLFSAddress, steps)...)
 	if wanted.is(used) {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,33 +14,56 @@ import (
 // lfsConfigFile has the settings for Git LFS that a repository shares with all its clones.
 const lfsConfigFile = ".lfsconfig"
 
-// checkoutsLFSConfig is the lfsConfigFile that Git LFS reads in the user's checkout.
+// checkoutsLFSConfig is the lfsConfigFile of the user's checkout.
 type checkoutsLFSConfig struct {
-	git           git.Runner
-	settings      []string
-	isUncommitted bool
+	git git.Runner
+	// settings are those that Git LFS reads there, and committed those of HEAD.
+	settings, committed []string
 }
 
 func (r *Repo) readLFSConfig(ctx context.Context) checkoutsLFSConfig {
 	config := checkoutsLFSConfig{git: r.git}
-	config.settings = config.forCommit(ctx, "HEAD")
-	// Git fails if there is no such file.
-	if own, err := r.git.List(ctx, "config", "-z", "--list", "--file="+lfsConfigFile); err == nil && !slices.Equal(own, config.settings) {
-		config.settings = own
-		config.isUncommitted = true
+	// A fault in the checkout's file need not keep another branch from being pushed.
+	config.committed, _ = config.readAt(ctx, "HEAD")
+	var err error
+	if config.settings, err = r.git.List(ctx, "config", "-z", "--list", "--file="+lfsConfigFile); err != nil {
+		config.settings = config.committed
 	}
 	return config
 }
 
-// forCommit returns the shared settings that hold for a commit or a tree. They are its
-// own, since the checkout may be behind or on another branch, unless the user has edited the file.
-func (c checkoutsLFSConfig) forCommit(ctx context.Context, commit string) []string {
-	if c.isUncommitted {
-		return c.settings
+func (c checkoutsLFSConfig) isEdited() bool { return !slices.Equal(c.settings, c.committed) }
+
+// forCommit returns the shared settings that hold for a commit or a tree. They are its own, since
+// the checkout may be behind or on another branch, with the edits that the user has not committed.
+func (c checkoutsLFSConfig) forCommit(ctx context.Context, commit string) ([]string, error) {
+	settings, err := c.readAt(ctx, commit)
+	removed, added := without(c.committed, c.settings), without(c.settings, c.committed)
+	return slices.Concat(without(settings, removed), added), err
+}
+
+func without(entries, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return slices.Contains(unwanted, entry) })
+}
+
+func (c checkoutsLFSConfig) readAt(ctx context.Context, commit string) ([]string, error) {
+	blob, err := c.git.Output(ctx, "rev-parse", "--verify", "--quiet", commit+":"+lfsConfigFile)
+	if git.ExitedWith(err, 1) {
+		return nil, nil
 	}
-	// Git fails if there is no such file.
-	settings, _ := c.git.List(ctx, "config", "-z", "--list", "--blob="+commit+":"+lfsConfigFile)
-	return settings
+	if err != nil {
+		return nil, err
+	}
+	text, err := c.git.Output(ctx, "cat-file", "blob", blob)
+	if err != nil {
+		return nil, err
+	}
+	// With --blob, git would refuse a byte order mark.
+	settings, err := c.git.WithInput(text).List(ctx, "config", "-z", "--list", "--file=-")
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read, so the address for large files is unknown; correct that file: %w", lfsConfigFile, err)
+	}
+	return settings, nil
 }
 
 // lfsStore is where Git LFS uploads to.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lump/lump/internal/git"
 	"github.com/lump/lump/internal/githooks"
 	"github.com/lump/lump/internal/stepgit"
 )
@@ -39,37 +38,50 @@ func (r *Repo) newLFSUpload(ctx context.Context, remote string) lfsUpload {
 	return upload
 }
 
-// before sends the objects that a push needs and that the remote lacks. It reports false if it leaves that to the hook.
-func (u lfsUpload) before(ctx context.Context, p Push) (settled bool, err error) {
-	if !u.mayBeNeeded || p.Commit == "" {
-		return false, nil
-	}
-	g := u.repo.online()
-	shared := u.checkout.forCommit(ctx, p.Commit)
-	hookSuffices := u.hookUploads && !p.UploadLFS && slices.Equal(shared, u.checkout.settings)
-	if setups := u.repo.lfsAddressFile(p.SetupOf); p.SetupOf != "" && exists(setups) {
-		g = g.WithConfig("include.path=" + setups)
-		hookSuffices = false
-	}
-	if hookSuffices {
-		return false, nil
-	}
-	if u.addsNoPointer(ctx, p.Commit) {
-		return true, nil
-	}
-	if p.SandboxedSince != "" {
-		wanted := u.repo.lfsStore(u.remote, shared)
-		shared = u.checkout.forCommit(ctx, p.SandboxedSince)
-		if !wanted.is(u.repo.lfsStore(u.remote, shared)) {
-			return false, errors.New("its .lfsconfig names another address for large files than that of the base branch, and lump takes no address for your credentials from a sandbox; choose one with `git config lfs.url ADDRESS` in your checkout")
-		}
-	}
-	return true, u.send(ctx, g, p.Commit, shared)
+// takesOver reports whether lump must upload for some pushes. The hook does so for all of them or for none.
+func (u lfsUpload) takesOver(ctx context.Context, pushes []Push) bool {
+	return u.mayBeNeeded && slices.ContainsFunc(pushes, func(p Push) bool { return p.Commit != "" && !u.hookSuffices(ctx, p) })
 }
 
-// send uploads a commit's objects as if the checkout's lfsConfigFile had the shared settings.
-func (u lfsUpload) send(ctx context.Context, g git.Runner, commit string, shared []string) error {
-	if !slices.Equal(shared, u.checkout.settings) {
+func (u lfsUpload) hookSuffices(ctx context.Context, p Push) bool {
+	if !u.hookUploads || p.UploadLFS || u.setupsAddress(p) != "" {
+		return false
+	}
+	if p.HookPassed {
+		// It ran in a workspace, and has read the branch's own file.
+		return !u.checkout.isEdited()
+	}
+	shared, err := u.checkout.forCommit(ctx, p.Commit)
+	return err == nil && u.isSameStore(shared, u.checkout.settings)
+}
+
+// setupsAddress returns the lfsAddressFile of a push, or "" if it has none.
+func (u lfsUpload) setupsAddress(p Push) string {
+	if file := u.repo.lfsAddressFile(p.SetupOf); p.SetupOf != "" && exists(file) {
+		return file
+	}
+	return ""
+}
+
+// isSameStore compares where two versions of the lfsConfigFile would lead.
+func (u lfsUpload) isSameStore(a, b []string) bool {
+	return u.repo.lfsStore(u.remote, a).is(u.repo.lfsStore(u.remote, b))
+}
+
+// send uploads the objects that a push needs and that the remote lacks.
+func (u lfsUpload) send(ctx context.Context, p Push) error {
+	if p.Commit == "" || u.addsNoPointer(ctx, p.Commit) {
+		return nil
+	}
+	shared, err := u.sharedSettings(ctx, p)
+	if err != nil {
+		return err
+	}
+	g := u.repo.online()
+	if file := u.setupsAddress(p); file != "" {
+		g = g.WithConfig("include.path=" + file)
+	}
+	if !u.isSameStore(shared, u.checkout.settings) {
 		// Git LFS reads that file from the working tree, whichever commit it pushes.
 		dir, err := os.MkdirTemp("", "lump-")
 		if err != nil {
@@ -81,8 +93,24 @@ func (u lfsUpload) send(ctx context.Context, g git.Runner, commit string, shared
 		}
 		g = g.WithEnv("GIT_DIR="+u.repo.gitDir, "GIT_WORK_TREE="+dir)
 	}
-	_, err := g.Network(ctx, "lfs", "push", "--", u.remote, commit)
+	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
 	return err
+}
+
+// sharedSettings returns those of the lfsConfigFile that a push goes by.
+func (u lfsUpload) sharedSettings(ctx context.Context, p Push) ([]string, error) {
+	own, err := u.checkout.forCommit(ctx, p.Commit)
+	if err != nil || p.SandboxedSince == "" {
+		return own, err
+	}
+	trusted, err := u.checkout.forCommit(ctx, p.SandboxedSince)
+	if err != nil {
+		return nil, err
+	}
+	if !u.isSameStore(own, trusted) {
+		return nil, errors.New("its .lfsconfig names another address for large files than that of the base branch, and lump takes no address for your credentials from a sandbox; choose one with `git config lfs.pushurl ADDRESS` in your checkout")
+	}
+	return trusted, nil
 }
 
 // addsNoPointer reports whether the commits that the remote lacks surely have no file in Git LFS.

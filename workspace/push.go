@@ -43,20 +43,22 @@ func (r *Repo) Push(ctx context.Context, remote string, pushes ...Push) []error 
 	// indexes has the place in pushes of each of refs.
 	var indexes []int
 	upload := r.newLFSUpload(ctx, remote)
+	uploadsItself := upload.takesOver(ctx, pushes)
 	for i, p := range pushes {
-		lfsSettled, err := upload.before(ctx, p)
-		if err != nil {
-			errs[i] = err
+		if uploadsItself {
+			errs[i] = upload.send(ctx, p)
+		}
+		if errs[i] != nil {
 			continue
 		}
 		indexes = append(indexes, i)
 		refs = append(refs, refPush{
-			ref:        branchRef("", p.Branch),
-			mirror:     mirrors + p.Branch,
-			commit:     p.Commit,
-			lease:      p.Lease,
-			noHook:     p.HookPassed,
-			lfsSettled: lfsSettled,
+			ref:     branchRef("", p.Branch),
+			mirror:  mirrors + p.Branch,
+			commit:  p.Commit,
+			lease:   p.Lease,
+			noHook:  p.HookPassed,
+			lfsSent: uploadsItself,
 		})
 	}
 	r.pushRefs(ctx, remote, refs, true)
@@ -71,9 +73,9 @@ type refPush struct {
 	// mirror is the local ref that records what the remote has.
 	mirror string
 	noHook bool
-	// lfsSettled is set if the hook has no files of Git LFS to send for it.
-	lfsSettled bool
-	err        error
+	// lfsSent is set if its files of Git LFS are uploaded already.
+	lfsSent bool
+	err     error
 }
 
 // pushRefs sets err on each of refs. A hook may refuse a whole push because of one
@@ -107,7 +109,7 @@ func (r *Repo) pushOnce(ctx context.Context, remote string, refs []refPush, isol
 		args = append(args, "--no-verify")
 	}
 	g := r.online()
-	if !slices.ContainsFunc(refs, func(p refPush) bool { return !p.lfsSettled }) {
+	if !slices.ContainsFunc(refs, func(p refPush) bool { return !p.lfsSent }) {
 		// The hook would send the large files again, to the store of the user's checkout.
 		g = g.WithEnv("GIT_LFS_SKIP_PUSH=1")
 	}
