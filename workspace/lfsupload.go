@@ -91,7 +91,7 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 		if err := os.WriteFile(filepath.Join(dir, lfsConfigFile), []byte(stepgit.RenderSettings(shared, "\n")), 0o600); err != nil {
 			return err
 		}
-		g = g.WithEnv("GIT_DIR="+u.repo.gitDir, "GIT_WORK_TREE="+dir)
+		g = g.WithEnv("GIT_WORK_TREE=" + dir)
 	}
 	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
 	return err
