@@ -33,11 +33,12 @@ func (r *runner) pushOf(s *snapshot, job *assign.Job, tip string) workspace.Push
 func (r *runner) newPush(s *snapshot, branch, tip string) workspace.Push {
 	lump := r.engine.lump
 	push := workspace.Push{Branch: branch, Commit: tip, HookPassed: r.hasPrePushHook()}
+	// That hook may be the branch's own, and may have hidden that its upload failed.
+	push.UploadLFS = push.HookPassed
 	if lump.PostSetupWorkspace != nil {
 		push.SetupOf = lump.Name
 	}
 	if lump.Sandbox != nil {
-		push.UploadLFS = push.HookPassed
 		push.SandboxedSince = s.base.commit.ID
 	}
 	return push

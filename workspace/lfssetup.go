@@ -70,6 +70,9 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 	if len(settings) > 0 && w.sandbox != nil {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
+	if len(settings) > 0 || w.sandbox == nil && s.files.UsesLFS() {
+		settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
+	}
 	file := w.repo.lfsAddressFile(w.loan.Lump)
 	if len(settings) == 0 {
 		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
@@ -80,7 +83,6 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
-	settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
 	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
 }
 

@@ -17,53 +17,76 @@ const lfsConfigFile = ".lfsconfig"
 // checkoutsLFSConfig is the lfsConfigFile of the user's checkout.
 type checkoutsLFSConfig struct {
 	git git.Runner
-	// settings are those that Git LFS reads there, and committed those of HEAD.
+	// blob is HEAD's, or "".
+	blob string
+	// settings are those that Git LFS reads there, and committed those of the blob.
 	settings, committed []string
 }
 
 func (r *Repo) readLFSConfig(ctx context.Context) checkoutsLFSConfig {
-	config := checkoutsLFSConfig{git: r.git}
-	// A fault in the checkout's file need not keep another branch from being pushed.
-	config.committed, _ = config.readAt(ctx, "HEAD")
-	var err error
-	if config.settings, err = r.git.List(ctx, "config", "-z", "--list", "--file="+lfsConfigFile); err != nil {
-		config.settings = config.committed
+	c := checkoutsLFSConfig{git: r.git}
+	c.blob = c.blobIn(ctx, "HEAD")
+	committed, blobErr := c.parse(ctx, c.blob)
+	own, fileErr := r.git.List(ctx, "config", "-z", "--list", "--file="+lfsConfigFile)
+	switch {
+	case fileErr != nil:
+		own = committed
+	case blobErr != nil:
+		// The blob is a link, or is encrypted.
+		committed = own
 	}
-	return config
+	c.settings, c.committed = own, committed
+	return c
 }
-
-func (c checkoutsLFSConfig) isEdited() bool { return !slices.Equal(c.settings, c.committed) }
 
 // forCommit returns the shared settings that hold for a commit or a tree. They are its own, since
 // the checkout may be behind or on another branch, with the edits that the user has not committed.
 func (c checkoutsLFSConfig) forCommit(ctx context.Context, commit string) ([]string, error) {
-	settings, err := c.readAt(ctx, commit)
-	removed, added := without(c.committed, c.settings), without(c.settings, c.committed)
-	return slices.Concat(without(settings, removed), added), err
-}
-
-func without(entries, unwanted []string) []string {
-	return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return slices.Contains(unwanted, entry) })
-}
-
-func (c checkoutsLFSConfig) readAt(ctx context.Context, commit string) ([]string, error) {
-	blob, err := c.git.Output(ctx, "rev-parse", "--verify", "--quiet", commit+":"+lfsConfigFile)
-	if git.ExitedWith(err, 1) {
-		return nil, nil
+	blob := c.blobIn(ctx, commit)
+	if blob == c.blob {
+		return c.settings, nil
 	}
-	if err != nil {
-		return nil, err
+	settings, err := c.parse(ctx, blob)
+	now, before := lastValues(c.settings), lastValues(c.committed)
+	isEdited := func(entry string) bool {
+		key, _, _ := strings.Cut(entry, "\n")
+		return now[key] != before[key]
+	}
+	edits := slices.DeleteFunc(slices.Clone(c.settings), func(entry string) bool { return !isEdited(entry) })
+	return slices.Concat(slices.DeleteFunc(settings, isEdited), edits), err
+}
+
+// blobIn returns the file's blob in a commit, or "".
+func (c checkoutsLFSConfig) blobIn(ctx context.Context, commit string) string {
+	// Git fails if there is none.
+	blob, _ := c.git.Output(ctx, "rev-parse", "--verify", "--quiet", commit+":"+lfsConfigFile)
+	return blob
+}
+
+func (c checkoutsLFSConfig) parse(ctx context.Context, blob string) ([]string, error) {
+	if blob == "" {
+		return nil, nil
 	}
 	text, err := c.git.Output(ctx, "cat-file", "blob", blob)
 	if err != nil {
 		return nil, err
 	}
 	// With --blob, git would refuse a byte order mark.
-	settings, err := c.git.WithInput(text).List(ctx, "config", "-z", "--list", "--file=-")
+	settings, err := c.git.WithInput(text).List(ctx, "config", "-z", "--list", "--no-includes", "--file=-")
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read, so the address for large files is unknown; correct that file: %w", lfsConfigFile, err)
+		return nil, fmt.Errorf("%s cannot be read, so the address for large files is unknown: %w\ncorrect that file; if it is a link or is encrypted, check out a commit that has the same one", lfsConfigFile, err)
 	}
 	return settings, nil
+}
+
+// lastValues returns the value that holds for each key among some entries of `git config -z`.
+func lastValues(entries []string) map[string]string {
+	last := map[string]string{}
+	for _, entry := range entries {
+		key, value, _ := strings.Cut(entry, "\n")
+		last[key] = value
+	}
+	return last
 }
 
 // lfsStore is where Git LFS uploads to.
@@ -78,10 +101,9 @@ type lfsStore struct {
 func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStore {
 	entries := slices.Concat(shared, r.configEntries, later)
 	var store lfsStore
-	last := map[string]string{}
+	last := lastValues(entries)
 	for _, entry := range entries {
 		key, value, _ := strings.Cut(entry, "\n")
-		last[key] = value
 		// The key may have an address in the middle.
 		if strings.HasPrefix(key, "lfs.") && strings.HasSuffix(key, ".standalonetransferagent") {
 			store.agent = value

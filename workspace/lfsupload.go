@@ -47,10 +47,6 @@ func (u lfsUpload) hookSuffices(ctx context.Context, p Push) bool {
 	if !u.hookUploads || p.UploadLFS || u.setupsAddress(p) != "" {
 		return false
 	}
-	if p.HookPassed {
-		// It ran in a workspace, and has read the branch's own file.
-		return !u.checkout.isEdited()
-	}
 	shared, err := u.checkout.forCommit(ctx, p.Commit)
 	return err == nil && u.isSameStore(shared, u.checkout.settings)
 }

@@ -18,7 +18,7 @@ type Push struct {
 	Lease string
 	// HookPassed says that the caller has run the pre-push hook, so git need not.
 	HookPassed bool
-	// UploadLFS sends the files of Git LFS first, which that hook could not do in
+	// UploadLFS sends the files of Git LFS first, which that hook may not have done, as in
 	// a sandbox. They are also sent if the repository has no hook that does it.
 	UploadLFS bool
 	// SetupOf names a lump whose setup may have told Git LFS where to send them. See Loan.Lump.

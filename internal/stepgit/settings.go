@@ -138,6 +138,10 @@ func render(settings []setting) string {
 	last := ""
 	for _, s := range settings {
 		end := strings.LastIndexByte(s.key, '.')
+		if end < 0 {
+			// Git lists a key that stands before every section, but nothing can ask for it.
+			continue
+		}
 		header := "[" + s.key[:end] + "]\n"
 		if section, subsection, ok := strings.Cut(s.key[:end], "."); ok {
 			header = fmt.Sprintf("[%s \"%s\"]\n", section, escapeSetting.Replace(subsection))
