@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lump/lump/internal/atomicfile"
 	"github.com/lump/lump/internal/giturl"
@@ -19,7 +20,7 @@ import (
 // lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
 const (
 	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
-	credentialKeys = `^(credential|http)\.`
+	credentialKeys = `^((credential|http|url)\.|core\.askpass$)`
 )
 
 // lfsAddressFile has those that a lump's last setup made. A run that only pushes has no setup.
@@ -35,7 +36,17 @@ func (s *worktreeSite) newSettings(ctx context.Context, keys string) []string {
 	}
 	// Git fails if there are none.
 	entries, _ := steps.GitWithGlobal().List(ctx, "config", "-z", "--get-regexp", keys)
-	return slices.DeleteFunc(entries, s.space.repo.hasSetting)
+	var added []string
+	// An empty value drops those before it, so the user's count as new if they come after one.
+	wasEmptied := map[string]bool{}
+	for _, entry := range entries {
+		key, value, _ := strings.Cut(entry, "\n")
+		if wasEmptied[key] || !s.space.repo.hasSetting(entry) {
+			added = append(added, entry)
+			wasEmptied[key] = wasEmptied[key] || value == ""
+		}
+	}
+	return added
 }
 
 // checkLFSAddress refuses large files for which a step has set another address, since they would not go there.
@@ -70,7 +81,7 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 	if len(settings) > 0 && w.sandbox != nil {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
-	if len(settings) > 0 || w.sandbox == nil && s.files.UsesLFS() {
+	if w.sandbox == nil {
 		settings = slices.Concat(settings, s.newSettings(ctx, credentialKeys))
 	}
 	file := w.repo.lfsAddressFile(w.loan.Lump)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,8 +75,9 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 		return err
 	}
 	g := u.repo.online()
-	if file := u.setupsAddress(p); file != "" {
-		g = g.WithConfig("include.path=" + file)
+	setups := u.setupsAddress(p)
+	if setups != "" {
+		g = g.WithConfig("include.path=" + setups)
 	}
 	if !u.isSameStore(shared, u.checkout.settings) {
 		// Git LFS reads that file from the working tree, whichever commit it pushes.
@@ -90,6 +92,9 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 		g = g.WithEnv("GIT_WORK_TREE=" + dir)
 	}
 	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
+	if err != nil && setups != "" {
+		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, setups)
+	}
 	return err
 }
 

@@ -63,9 +63,6 @@ func (f *Files) readFilterRules(ctx context.Context, entries []filescan.Entry) e
 	return err
 }
 
-// UsesLFS reports whether the committed attributes give any files to Git LFS.
-func (f *Files) UsesLFS() bool { return f.rules.usesLFS }
-
 // ForLFSUpload returns the files to which a tree gives content that Git LFS would upload.
 func (f *Files) ForLFSUpload(ctx context.Context, tree string) ([]string, error) {
 	active, err := f.activeFilters(ctx)
