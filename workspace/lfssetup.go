@@ -82,7 +82,7 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
 	if w.sandbox == nil {
-		settings = slices.Concat(settings, slices.DeleteFunc(s.newSettings(ctx, credentialKeys), leadsElsewhere))
+		settings = slices.Concat(settings, slices.DeleteFunc(s.newSettings(ctx, credentialKeys), w.repo.leadsElsewhere))
 	}
 	file := w.repo.lfsAddressFile(w.loan.Lump)
 	if len(settings) == 0 {
@@ -99,10 +99,11 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 
 // leadsElsewhere reports whether an entry is an insteadOf that changes more than how to sign in.
 // It would send the large files to a mirror, while their branch goes to the remote.
-func leadsElsewhere(entry string) bool {
+func (r *Repo) leadsElsewhere(entry string) bool {
 	key, from, _ := strings.Cut(entry, "\n")
 	to, isRewrite := strings.CutPrefix(key[:strings.LastIndexByte(key, '.')], "url.")
-	return isRewrite && !giturl.Same(from, to)
+	// The push goes by the user's rules. Either side may end at the name of a server.
+	return isRewrite && !giturl.Same(giturl.Rewritten(r.configEntries, from)+"/", to+"/")
 }
 
 // hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.
