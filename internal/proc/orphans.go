@@ -40,9 +40,16 @@ func Tag() string { return tagVariable + "=" + ID() + "." }
 // EndOrphans ends what a dead process with the given ID left running, and waits
 // until it is gone. The watchdog has ended most of it; this closes the gaps on Linux.
 func EndOrphans(id string) {
-	if id != "" && id != ID() {
-		end(func() []int { return tagged(id + ".") })
+	if id == "" || id == ID() {
+		return
 	}
+	// Git may leak a lock if it gets TERM as it takes one. In a remote on this machine nothing
+	// would remove that, so the processes with the bare Tag get a moment to end by themselves.
+	bare := id + ".\x00"
+	for start := time.Now(); time.Since(start) < time.Second && len(tagged(bare)) > 0; {
+		time.Sleep(5 * time.Millisecond)
+	}
+	end(func() []int { return tagged(id + ".") })
 }
 
 // KillAll kills every child at once, for a process that is about to exit.
