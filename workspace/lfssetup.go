@@ -103,7 +103,7 @@ func (r *Repo) leadsElsewhere(entry string) bool {
 	key, from, _ := strings.Cut(entry, "\n")
 	to, isRewrite := strings.CutPrefix(key[:strings.LastIndexByte(key, '.')], "url.")
 	// The push goes by the user's rules. Either side may end at the name of a server.
-	return isRewrite && !giturl.Same(giturl.Rewritten(r.configEntries, from)+"/", to+"/")
+	return isRewrite && !giturl.Same(giturl.ForPush(r.configEntries, from)+"/", to+"/")
 }
 
 // hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.

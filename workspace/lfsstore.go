@@ -114,7 +114,7 @@ func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStor
 	store.address = r.addresses(remote).Home().Used
 	if named != "" {
 		// That is what Git LFS adds to a remote's address.
-		store.address = strings.TrimSuffix(strings.TrimSuffix(giturl.Rewritten(r.configEntries, named), "/"), "/info/lfs")
+		store.address = strings.TrimSuffix(strings.TrimSuffix(giturl.ForPush(r.configEntries, named), "/"), "/info/lfs")
 	}
 	return store
 }

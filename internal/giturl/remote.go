@@ -28,7 +28,10 @@ func ReadRemote(config []string, name string) Remote {
 	if len(urls) == 0 {
 		return Remote{}
 	}
-	fetch := func(url string) Address { return Address{Written: url, Used: Rewritten(config, url)} }
+	fetch := func(url string) Address {
+		used, _ := rewrite(config, "insteadof", url)
+		return Address{Written: url, Used: used}
+	}
 	remote := Remote{Fetch: fetch(urls[0])}
 
 	// Git pushes to the first of these three lists that is not empty.
@@ -67,8 +70,11 @@ func valuesOf(config []string, key string) []string {
 	return values
 }
 
-// Rewritten returns what insteadOf makes of an address.
-func Rewritten(config []string, url string) string {
+// ForPush returns what pushInsteadOf makes of an address, or else what insteadOf does.
+func ForPush(config []string, url string) string {
+	if used, ok := rewrite(config, "pushinsteadof", url); ok {
+		return used
+	}
 	used, _ := rewrite(config, "insteadof", url)
 	return used
 }
