@@ -63,10 +63,15 @@ func (f *Files) readFilterRules(ctx context.Context, entries []filescan.Entry) e
 	return err
 }
 
+func (f *Files) hasLFSFilter(ctx context.Context) (bool, error) {
+	active, err := f.activeFilters(ctx)
+	_, isKnown := active[lfsFilter]
+	return isKnown, err
+}
+
 // ForLFSUpload returns the files to which a tree gives content that Git LFS would upload.
 func (f *Files) ForLFSUpload(ctx context.Context, tree string) ([]string, error) {
-	active, err := f.activeFilters(ctx)
-	if _, isKnown := active[lfsFilter]; !isKnown || err != nil {
+	if isInstalled, err := f.hasLFSFilter(ctx); !isInstalled || err != nil {
 		return nil, err
 	}
 	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
@@ -84,8 +89,7 @@ func (f *Files) WithoutLFS(ctx context.Context, tree string) ([]string, error) {
 	if !f.rules.usesLFS {
 		return nil, nil
 	}
-	active, err := f.activeFilters(ctx)
-	if _, isKnown := active[lfsFilter]; isKnown || err != nil {
+	if isInstalled, err := f.hasLFSFilter(ctx); isInstalled || err != nil {
 		return nil, err
 	}
 	changes, err := f.changesBehind(ctx, []string{lfsFilter}, f.head, tree)
