@@ -77,13 +77,13 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 		return nil
 	}
 	settings := s.newSettings(ctx, lfsAddressKeys)
-	s.setupsLFSAddress = settings
 	if len(settings) > 0 && w.sandbox != nil {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
 	if w.sandbox == nil {
-		settings = slices.Concat(settings, slices.DeleteFunc(s.newSettings(ctx, credentialKeys), w.repo.leadsElsewhere))
+		settings = append(settings, s.newSettings(ctx, credentialKeys)...)
 	}
+	s.setupsLFSAddress = settings
 	file := w.repo.lfsAddressFile(w.loan.Lump)
 	if len(settings) == 0 {
 		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
@@ -97,13 +97,23 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
 }
 
-// leadsElsewhere reports whether an entry is an insteadOf that changes more than how to sign in.
-// It would send the large files to a mirror, while their branch goes to the remote.
-func (r *Repo) leadsElsewhere(entry string) bool {
-	key, from, _ := strings.Cut(entry, "\n")
-	to, isRewrite := strings.CutPrefix(key[:strings.LastIndexByte(key, '.')], "url.")
-	// The push goes by the user's rules. Either side may end at the name of a server.
-	return isRewrite && !giturl.Same(giturl.ForPush(r.configEntries, from)+"/", to+"/")
+// setupsLFSSettings returns what a lump's lfsAddressFile adds to an upload, if it has one.
+func (r *Repo) setupsLFSSettings(ctx context.Context, lump, remote string, shared []string) ([]string, error) {
+	file := r.lfsAddressFile(lump)
+	if lump == "" || !exists(file) {
+		return nil, nil
+	}
+	saved, err := r.git.List(ctx, "config", "-z", "--list", "--file="+file)
+	if err != nil {
+		return nil, fmt.Errorf("%w\ncorrect or delete %s, which has the settings of the lump's last setup", err, file)
+	}
+	address := r.lfsAddress(remote, shared, saved)
+	settings := slices.DeleteFunc(saved, giturl.IsRule)
+	if address.Used != giturl.ForPush(r.configEntries, address.Written) {
+		// One rule for the whole address stands for the setup's, and outranks the user's.
+		settings = append(settings, "url."+address.Used+".pushinsteadof\n"+address.Written)
+	}
+	return settings, nil
 }
 
 // hasSetting reports whether the user has an entry of `git config -z`. A sandbox is shown it without its credentials.

@@ -91,16 +91,16 @@ func lastValues(entries []string) map[string]string {
 
 // lfsStore is where Git LFS uploads to.
 type lfsStore struct {
-	address string
+	address giturl.Address
 	// agent is the program that does so in its place, if any, and agentArgs may name a folder for that.
 	agent, agentArgs string
 }
 
 // lfsStore works out the store of a remote by the rules of Git LFS. The user's
-// settings override the shared ones, and later ones override both.
+// settings override the shared ones, and later ones, such as a setup's, override both.
 func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStore {
 	entries := slices.Concat(shared, r.configEntries, later)
-	var store lfsStore
+	store := lfsStore{address: r.lfsAddress(remote, shared, later)}
 	last := lastValues(entries)
 	for _, entry := range entries {
 		key, value, _ := strings.Cut(entry, "\n")
@@ -110,15 +110,37 @@ func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStor
 		}
 	}
 	store.agentArgs = last["lfs.customtransfer."+store.agent+".args"]
-	named := cmp.Or(last["lfs.pushurl"], last["lfs.url"], last["remote."+remote+".lfspushurl"], last["remote."+remote+".lfsurl"])
-	store.address = r.addresses(remote).Home().Used
-	if named != "" {
-		// That is what Git LFS adds to a remote's address.
-		store.address = strings.TrimSuffix(strings.TrimSuffix(giturl.ForPush(r.configEntries, named), "/"), "/info/lfs")
-	}
 	return store
 }
 
+// lfsAddress works out the address of a store. The branch is pushed without the later settings. So their rewrites may
+// change how to sign in, but lead to another place only from an address of their own, and not as a mirror of the remote.
+func (r *Repo) lfsAddress(remote string, shared, later []string) giturl.Address {
+	own := cmp.Or(r.config["remote."+remote+".pushurl"], r.config["remote."+remote+".url"], remote)
+	before := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, r.configEntries)), own)
+	written := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, r.configEntries, later)), own)
+	rules := slices.Clone(r.configEntries)
+	for _, entry := range later {
+		diverts := func(address string) bool { return giturl.Diverts(r.configEntries, entry, address) }
+		isMirror := diverts(own) || diverts(before)
+		if giturl.IsRule(entry) && (!isMirror || !diverts(written)) {
+			rules = append(rules, entry)
+		}
+	}
+	return giturl.Address{Written: written, Used: giturl.ForPush(rules, written)}
+}
+
+// namedLFSAddress returns the address that some settings give Git LFS in place of the remote's own, or "".
+func namedLFSAddress(remote string, entries []string) string {
+	last := lastValues(entries)
+	return cmp.Or(last["lfs.pushurl"], last["lfs.url"], last["remote."+remote+".lfspushurl"], last["remote."+remote+".lfsurl"])
+}
+
 func (s lfsStore) is(other lfsStore) bool {
-	return giturl.Same(s.address, other.address) && s.agent == other.agent && s.agentArgs == other.agentArgs
+	return giturl.Same(s.repository(), other.repository()) && s.agent == other.agent && s.agentArgs == other.agentArgs
+}
+
+// repository returns the address without what Git LFS adds to that of a remote.
+func (s lfsStore) repository() string {
+	return strings.TrimSuffix(strings.TrimSuffix(s.address.Used, "/"), "/info/lfs")
 }

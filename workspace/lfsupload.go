@@ -45,19 +45,15 @@ func (u lfsUpload) takesOver(ctx context.Context, pushes []Push) bool {
 }
 
 func (u lfsUpload) hookSuffices(ctx context.Context, p Push) bool {
-	if !u.hookUploads || p.UploadLFS || u.setupsAddress(p) != "" {
+	if !u.hookUploads || p.UploadLFS {
 		return false
 	}
 	shared, err := u.checkout.forCommit(ctx, p.Commit)
-	return err == nil && u.isSameStore(shared, u.checkout.settings)
-}
-
-// setupsAddress returns the lfsAddressFile of a push, or "" if it has none.
-func (u lfsUpload) setupsAddress(p Push) string {
-	if file := u.repo.lfsAddressFile(p.SetupOf); p.SetupOf != "" && exists(file) {
-		return file
+	if err != nil || !u.isSameStore(shared, u.checkout.settings) {
+		return false
 	}
-	return ""
+	setups, err := u.repo.setupsLFSSettings(ctx, p.SetupOf, u.remote, shared)
+	return err == nil && len(setups) == 0
 }
 
 // isSameStore compares where two versions of the lfsConfigFile would lead.
@@ -74,11 +70,11 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 	if err != nil {
 		return err
 	}
-	g := u.repo.online()
-	setups := u.setupsAddress(p)
-	if setups != "" {
-		g = g.WithConfig("include.path=" + setups)
+	setups, err := u.repo.setupsLFSSettings(ctx, p.SetupOf, u.remote, shared)
+	if err != nil {
+		return err
 	}
+	g := u.repo.online().WithSecretConfig(setups...)
 	if !u.isSameStore(shared, u.checkout.settings) {
 		// Git LFS reads that file from the working tree, whichever commit it pushes.
 		dir, err := os.MkdirTemp("", "lump-")
@@ -92,8 +88,8 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 		g = g.WithEnv("GIT_WORK_TREE=" + dir)
 	}
 	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
-	if err != nil && setups != "" {
-		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, setups)
+	if err != nil && len(setups) > 0 {
+		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, u.repo.lfsAddressFile(p.SetupOf))
 	}
 	return err
 }

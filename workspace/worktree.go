@@ -28,7 +28,7 @@ type worktreeSite struct {
 	space *Workspace
 	pool  *Pool
 	files *worktree.Files
-	// setupsLFSAddress is the settings with which the last setup told Git LFS where to upload.
+	// setupsLFSAddress is the settings with which the last setup told Git LFS where and how to upload.
 	setupsLFSAddress []string
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 )
 
 // SettingEnv returns the variables that give one more setting to every git that a
@@ -16,4 +17,24 @@ func SettingEnv(key, value string) map[string]string {
 		fmt.Sprint("GIT_CONFIG_KEY_", count):   key,
 		fmt.Sprint("GIT_CONFIG_VALUE_", count): value,
 	}
+}
+
+// WithSecretConfig is like WithConfig, for entries of `git config -z` that must not show in the list of processes.
+func (g Runner) WithSecretConfig(entries ...string) Runner {
+	count := 0
+	for _, variable := range g.env {
+		if value, ok := strings.CutPrefix(variable, "GIT_CONFIG_COUNT="); ok {
+			count, _ = strconv.Atoi(value)
+		}
+	}
+	for _, entry := range entries {
+		key, value, _ := strings.Cut(entry, "\n")
+		g = g.WithEnv(
+			fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
+		)
+		count++
+	}
+	return g
 }

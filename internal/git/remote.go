@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lump/lump/internal/giturl"
@@ -21,17 +20,7 @@ func (g Runner) Remote(ctx context.Context, name string) (giturl.Remote, error) 
 // rewritten again, and its password would show in the list of processes.
 func (g Runner) Reach(address string) (_ Runner, name string) {
 	name = "lump-push-address:"
-	count := 0
-	for _, entry := range g.env {
-		if value, ok := strings.CutPrefix(entry, "GIT_CONFIG_COUNT="); ok {
-			count, _ = strconv.Atoi(value)
-		}
-	}
-	return g.WithEnv(
-		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
-		fmt.Sprintf("GIT_CONFIG_KEY_%d=url.%s.insteadOf", count, address),
-		fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, name),
-	), name
+	return g.WithSecretConfig("url." + address + ".insteadOf\n" + name), name
 }
 
 // Listing is part of what a remote holds.

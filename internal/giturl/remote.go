@@ -79,6 +79,16 @@ func ForPush(config []string, url string) string {
 	return used
 }
 
+// Diverts reports whether a rule, if it were chosen, would send a push to another repository than config does.
+func Diverts(config []string, rule, url string) bool {
+	used := ForPush([]string{rule}, url)
+	_, prefix, _ := strings.Cut(rule, "\n")
+	return strings.HasPrefix(url, prefix) && !Same(used, ForPush(config, url))
+}
+
+// IsRule reports whether an entry of config is one that rewrites addresses.
+func IsRule(entry string) bool { return strings.HasPrefix(entry, "url.") }
+
 // rewrite applies the rule url.BASE.VARIABLE that matches the most of a URL.
 func rewrite(config []string, variable, url string) (rewritten string, matched bool) {
 	rewritten = url

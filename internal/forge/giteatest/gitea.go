@@ -49,6 +49,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %[2]d
 ROOT_URL = http://127.0.0.1:%[2]d/
 DISABLE_SSH = true
+LFS_START_SERVER = true
 OFFLINE_MODE = true
 [database]
 DB_TYPE = sqlite3
