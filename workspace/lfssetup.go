@@ -20,10 +20,13 @@ import (
 // lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
 const (
 	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
-	credentialKeys = `^((credential|http|url)\.|core\.askpass$)`
+	credentialKeys = `^((credential|http|url)\.|(core\.askpass|lfs\.(.*\.)?locksverify)$)`
 )
 
-// lfsAddressFile has those that a lump's last setup made. A run that only pushes has no setup.
+// locksVerifyKey says whether a file that someone else has locked stops an upload.
+const locksVerifyKey = "lfs.locksverify"
+
+// lfsAddressFile has the address and the credentials that a lump's last setup has set. A run that only pushes has no setup.
 func (r *Repo) lfsAddressFile(lump string) string {
 	return filepath.Join(r.DataDir(), "lfs", url.PathEscape(lump)+".config")
 }
@@ -112,6 +115,11 @@ func (r *Repo) setupsLFSSettings(ctx context.Context, lump, remote string, share
 	if address.Used != giturl.ForPush(r.configEntries, address.Written) {
 		// One rule for the whole address stands for the setup's, and outranks the user's.
 		settings = append(settings, "url."+address.Used+".pushinsteadof\n"+address.Written)
+	}
+	_, isChosen := lastValues(slices.Concat(shared, r.configEntries, settings))[locksVerifyKey]
+	if len(settings) > 0 && !isChosen {
+		// Git LFS would only warn of locks. Where a server has none, it would note the address in the user's settings, token and all.
+		settings = append(settings, locksVerifyKey+"\nfalse")
 	}
 	return settings, nil
 }

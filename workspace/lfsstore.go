@@ -113,17 +113,29 @@ func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStor
 	return store
 }
 
-// lfsAddress works out the address of a store. The branch is pushed without the later settings. So their rewrites may
-// change how to sign in, but lead to another place only from an address of their own, and not as a mirror of the remote.
+// lfsAddress works out the address of a store, with those rewrites among the later settings that it may follow.
 func (r *Repo) lfsAddress(remote string, shared, later []string) giturl.Address {
-	own := cmp.Or(r.config["remote."+remote+".pushurl"], r.config["remote."+remote+".url"], remote)
-	before := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, r.configEntries)), own)
-	written := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, r.configEntries, later)), own)
-	rules := slices.Clone(r.configEntries)
+	users := r.configEntries
+	// Of a remote's addresses, Git LFS takes the last.
+	remotes := cmp.Or(r.config["remote."+remote+".pushurl"], r.config["remote."+remote+".url"], remote)
+	usual := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, users)), remotes)
+	written := cmp.Or(namedLFSAddress(remote, slices.Concat(shared, users, later)), remotes)
+
+	// The branch is pushed without the later settings, so its readers look for the files in one of these places.
+	addresses := r.addresses(remote)
+	known := []string{usual, addresses.Fetch.Written}
+	for _, address := range addresses.Push {
+		known = append(known, address.Written)
+	}
+	isKnown := slices.ContainsFunc(known, func(address string) bool {
+		return isSameLFSAddress(giturl.ForPush(users, address), giturl.ForPush(users, written))
+	})
+
+	rules := slices.Clone(users)
 	for _, entry := range later {
-		diverts := func(address string) bool { return giturl.Diverts(r.configEntries, entry, address) }
-		isMirror := diverts(own) || diverts(before)
-		if giturl.IsRule(entry) && (!isMirror || !diverts(written)) {
+		diverts := func(address string) bool { return giturl.Diverts(users, entry, address) }
+		leadsToMirror := diverts(written) && (isKnown || slices.ContainsFunc(known, diverts))
+		if giturl.IsRule(entry) && !leadsToMirror {
 			rules = append(rules, entry)
 		}
 	}
@@ -137,10 +149,11 @@ func namedLFSAddress(remote string, entries []string) string {
 }
 
 func (s lfsStore) is(other lfsStore) bool {
-	return giturl.Same(s.repository(), other.repository()) && s.agent == other.agent && s.agentArgs == other.agentArgs
+	return isSameLFSAddress(s.address.Used, other.address.Used) && s.agent == other.agent && s.agentArgs == other.agentArgs
 }
 
-// repository returns the address without what Git LFS adds to that of a remote.
-func (s lfsStore) repository() string {
-	return strings.TrimSuffix(strings.TrimSuffix(s.address.Used, "/"), "/info/lfs")
+// isSameLFSAddress compares two without what Git LFS adds to the address of a remote.
+func isSameLFSAddress(a, b string) bool {
+	repository := func(address string) string { return strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/info/lfs") }
+	return giturl.Same(repository(a), repository(b))
 }

@@ -75,7 +75,9 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 		return err
 	}
 	g := u.repo.online().WithSecretConfig(setups...)
-	if !u.isSameStore(shared, u.checkout.settings) {
+	// The setup's rewrite is for one spelling of the address.
+	isSpelledOtherwise := len(setups) > 0 && namedLFSAddress(u.remote, shared) != namedLFSAddress(u.remote, u.checkout.settings)
+	if isSpelledOtherwise || !u.isSameStore(shared, u.checkout.settings) {
 		// Git LFS reads that file from the working tree, whichever commit it pushes.
 		dir, err := os.MkdirTemp("", "lump-")
 		if err != nil {

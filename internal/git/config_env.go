@@ -19,7 +19,8 @@ func SettingEnv(key, value string) map[string]string {
 	}
 }
 
-// WithSecretConfig is like WithConfig, for entries of `git config -z` that must not show in the list of processes.
+// WithSecretConfig returns a Runner with more entries of `git config -z`, which do not show in the list
+// of processes. They override the user's files, but not `git -c`.
 func (g Runner) WithSecretConfig(entries ...string) Runner {
 	count := 0
 	for _, variable := range g.env {

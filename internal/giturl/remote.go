@@ -79,7 +79,7 @@ func ForPush(config []string, url string) string {
 	return used
 }
 
-// Diverts reports whether a rule, if it were chosen, would send a push to another repository than config does.
+// Diverts reports whether a rule, if it were the only one, would send a push to another repository than config does.
 func Diverts(config []string, rule, url string) bool {
 	used := ForPush([]string{rule}, url)
 	_, prefix, _ := strings.Cut(rule, "\n")
