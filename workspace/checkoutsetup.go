@@ -14,6 +14,10 @@ import (
 
 func (s *checkoutSite) keepSetup(ctx context.Context) error {
 	w := s.space
+	// This setup has written to the user's settings, which an earlier one in a worktree must not override.
+	if err := w.repo.saveLFSSetup(w.loan.Lump, nil); err != nil {
+		return err
+	}
 	untracked, err := w.git.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return err

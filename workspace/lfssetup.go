@@ -17,17 +17,14 @@ import (
 	"github.com/lump/lump/internal/words"
 )
 
-// lfsAddressKeys matches the settings that say where Git LFS uploads, and credentialKeys those that it may need there.
+// lfsAddressKeys matches the settings that say where Git LFS uploads, and lfsAccessKeys those that say how.
 const (
 	lfsAddressKeys = `^(lfs\.(url|pushurl|customtransfer\..*|(.*\.)?standalonetransferagent)|remote\..*\.lfs(push)?url)$`
-	credentialKeys = `^((credential|http|url)\.|(core\.askpass|lfs\.(.*\.)?locksverify)$)`
+	lfsAccessKeys  = `^((credential|http|url)\.|(core\.askpass|lfs\.(.*\.)?locksverify)$)`
 )
 
-// locksVerifyKey says whether a file that someone else has locked stops an upload.
-const locksVerifyKey = "lfs.locksverify"
-
-// lfsAddressFile has the address and the credentials that a lump's last setup has set. A run that only pushes has no setup.
-func (r *Repo) lfsAddressFile(lump string) string {
+// lfsSetupFile has the settings of both kinds that a lump's last setup made, for a run that only pushes.
+func (r *Repo) lfsSetupFile(lump string) string {
 	return filepath.Join(r.DataDir(), "lfs", url.PathEscape(lump)+".config")
 }
 
@@ -61,8 +58,8 @@ func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
 	repo, remote := s.space.repo, s.space.loan.Remote
 	// The push reports a file that cannot be read, if it has anything to upload.
 	shared, _ := repo.readLFSConfig(ctx).forCommit(ctx, tree)
-	used := repo.lfsStore(remote, shared, s.setupsLFSAddress...)
-	wanted := repo.lfsStore(remote, shared, slices.Concat(s.setupsLFSAddress, steps)...)
+	used := repo.lfsStore(remote, shared, s.lfsSetup...)
+	wanted := repo.lfsStore(remote, shared, slices.Concat(s.lfsSetup, steps)...)
 	if wanted.is(used) {
 		return nil
 	}
@@ -73,8 +70,8 @@ func (s *worktreeSite) checkLFSAddress(ctx context.Context, tree string) error {
 	return fmt.Errorf("a step told Git LFS where to upload, which ends with its context, so %s would go elsewhere; make that setting in your checkout or in postSetupWorkspaceCommand", words.Few(files))
 }
 
-// keepLFSAddress writes or removes the lump's lfsAddressFile after a setup.
-func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
+// keepLFSSetup saves what a setup has told Git LFS.
+func (s *worktreeSite) keepLFSSetup(ctx context.Context) error {
 	w := s.space
 	if w.loan.Lump == "" {
 		return nil
@@ -84,10 +81,15 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 		return errors.New("postSetupWorkspace has told Git LFS where to upload, and lump takes no address for your credentials from a sandbox; make that setting in your checkout")
 	}
 	if w.sandbox == nil {
-		settings = append(settings, s.newSettings(ctx, credentialKeys)...)
+		settings = append(settings, s.newSettings(ctx, lfsAccessKeys)...)
 	}
-	s.setupsLFSAddress = settings
-	file := w.repo.lfsAddressFile(w.loan.Lump)
+	s.lfsSetup = settings
+	return w.repo.saveLFSSetup(w.loan.Lump, settings)
+}
+
+// saveLFSSetup writes a lump's lfsSetupFile, or removes it if there are no settings.
+func (r *Repo) saveLFSSetup(lump string, settings []string) error {
+	file := r.lfsSetupFile(lump)
 	if len(settings) == 0 {
 		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -100,9 +102,9 @@ func (s *worktreeSite) keepLFSAddress(ctx context.Context) error {
 	return atomicfile.WritePrivate(file, []byte(stepgit.RenderSettings(settings, "\n")))
 }
 
-// setupsLFSSettings returns what a lump's lfsAddressFile adds to an upload, if it has one.
+// setupsLFSSettings returns what a lump's lfsSetupFile adds to an upload, if it has one.
 func (r *Repo) setupsLFSSettings(ctx context.Context, lump, remote string, shared []string) ([]string, error) {
-	file := r.lfsAddressFile(lump)
+	file := r.lfsSetupFile(lump)
 	if lump == "" || !exists(file) {
 		return nil, nil
 	}
@@ -115,11 +117,6 @@ func (r *Repo) setupsLFSSettings(ctx context.Context, lump, remote string, share
 	if address.Used != giturl.ForPush(r.configEntries, address.Written) {
 		// One rule for the whole address stands for the setup's, and outranks the user's.
 		settings = append(settings, "url."+address.Used+".pushinsteadof\n"+address.Written)
-	}
-	_, isChosen := lastValues(slices.Concat(shared, r.configEntries, settings))[locksVerifyKey]
-	if len(settings) > 0 && !isChosen {
-		// Git LFS would only warn of locks. Where a server has none, it would note the address in the user's settings, token and all.
-		settings = append(settings, locksVerifyKey+"\nfalse")
 	}
 	return settings, nil
 }

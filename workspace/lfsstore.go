@@ -123,7 +123,7 @@ func (r *Repo) lfsAddress(remote string, shared, later []string) giturl.Address 
 
 	// The branch is pushed without the later settings, so its readers look for the files in one of these places.
 	addresses := r.addresses(remote)
-	known := []string{usual, addresses.Fetch.Written}
+	known := []string{usual, cmp.Or(namedLFSAddress(remote, shared), usual), addresses.Fetch.Written}
 	for _, address := range addresses.Push {
 		known = append(known, address.Written)
 	}
@@ -152,7 +152,7 @@ func (s lfsStore) is(other lfsStore) bool {
 	return isSameLFSAddress(s.address.Used, other.address.Used) && s.agent == other.agent && s.agentArgs == other.agentArgs
 }
 
-// isSameLFSAddress compares two without what Git LFS adds to the address of a remote.
+// isSameLFSAddress compares two addresses, without what Git LFS adds to a remote's.
 func isSameLFSAddress(a, b string) bool {
 	repository := func(address string) string { return strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/info/lfs") }
 	return giturl.Same(repository(a), repository(b))

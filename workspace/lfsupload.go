@@ -63,13 +63,24 @@ func (u lfsUpload) isSameStore(a, b []string) bool {
 
 // send uploads the objects that a push needs and that the remote lacks.
 func (u lfsUpload) send(ctx context.Context, p Push) error {
-	if p.Commit == "" || u.addsNoPointer(ctx, p.Commit) {
+	switch {
+	case p.Commit == "":
 		return nil
+	case !u.addsNoPointer(ctx, p.Commit):
+		shared, err := u.sharedSettings(ctx, p)
+		if err != nil {
+			return err
+		}
+		return u.run(ctx, p, shared)
+	case u.hookUploads && !p.HookPassed:
+		// That hook is told to skip the push. It would also have refused any file that someone else has locked.
+		return u.run(ctx, p, u.checkout.settings)
 	}
-	shared, err := u.sharedSettings(ctx, p)
-	if err != nil {
-		return err
-	}
+	return nil
+}
+
+// run has Git LFS check the locks and upload for a push, by these settings of the lfsConfigFile.
+func (u lfsUpload) run(ctx context.Context, p Push, shared []string) error {
 	setups, err := u.repo.setupsLFSSettings(ctx, p.SetupOf, u.remote, shared)
 	if err != nil {
 		return err
@@ -91,7 +102,7 @@ func (u lfsUpload) send(ctx context.Context, p Push) error {
 	}
 	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
 	if err != nil && len(setups) > 0 {
-		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, u.repo.lfsAddressFile(p.SetupOf))
+		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, u.repo.lfsSetupFile(p.SetupOf))
 	}
 	return err
 }

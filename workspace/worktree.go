@@ -28,8 +28,8 @@ type worktreeSite struct {
 	space *Workspace
 	pool  *Pool
 	files *worktree.Files
-	// setupsLFSAddress is the settings with which the last setup told Git LFS where and how to upload.
-	setupsLFSAddress []string
+	// lfsSetup is the settings with which the last setup told Git LFS where and how to upload.
+	lfsSetup []string
 }
 
 // workspace returns a worktree, whose steps run in box unless that is nil.
@@ -132,7 +132,7 @@ func (s *worktreeSite) keepSetup(ctx context.Context) error {
 		return nil
 	}
 	// What it has downloaded then serves the next setup too.
-	return errors.Join(w.repo.adoptLFSObjects(steps.Dir()), s.keepLFSAddress(ctx))
+	return errors.Join(w.repo.adoptLFSObjects(steps.Dir()), s.keepLFSSetup(ctx))
 }
 
 func (s *worktreeSite) newSetupFiles() []string { return s.files.NewSetupFiles() }
