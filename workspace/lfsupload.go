@@ -63,20 +63,23 @@ func (u lfsUpload) isSameStore(a, b []string) bool {
 
 // send uploads the objects that a push needs and that the remote lacks.
 func (u lfsUpload) send(ctx context.Context, p Push) error {
-	switch {
-	case p.Commit == "":
+	if p.Commit == "" {
 		return nil
-	case !u.addsNoPointer(ctx, p.Commit):
-		shared, err := u.sharedSettings(ctx, p)
-		if err != nil {
-			return err
-		}
-		return u.run(ctx, p, shared)
-	case u.hookUploads && !p.HookPassed:
-		// That hook is told to skip the push. It would also have refused any file that someone else has locked.
-		return u.run(ctx, p, u.checkout.settings)
 	}
-	return nil
+	hasFiles := !u.addsNoPointer(ctx, p.Commit)
+	// That hook is told to skip the push. It would also have refused any file that someone else has locked.
+	checksLocks := u.hookUploads && !p.HookPassed
+	if !hasFiles && !checksLocks {
+		return nil
+	}
+	shared, err := u.sharedSettings(ctx, p)
+	if err != nil && hasFiles {
+		return err
+	}
+	if err != nil {
+		shared = u.checkout.settings
+	}
+	return u.run(ctx, p, shared)
 }
 
 // run has Git LFS check the locks and upload for a push, by these settings of the lfsConfigFile.
@@ -100,7 +103,10 @@ func (u lfsUpload) run(ctx context.Context, p Push, shared []string) error {
 		}
 		g = g.WithEnv("GIT_WORK_TREE=" + dir)
 	}
-	_, err = g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
+	out, err := g.Network(ctx, "lfs", "push", "--", u.remote, p.Commit)
+	if _, locks, areLocked := strings.Cut(out, "Unable to push locked files:\n"); err != nil && areLocked {
+		return fmt.Errorf("someone else has locked files that it changes, and must unlock them first:\n%s", locks)
+	}
 	if err != nil && len(setups) > 0 {
 		return fmt.Errorf("%w\nthe upload had the settings of the lump's last setup; if those are out of date, correct or delete %s", err, u.repo.lfsSetupFile(p.SetupOf))
 	}

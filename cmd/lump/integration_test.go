@@ -11,7 +11,7 @@ import (
 )
 
 // TestIntegration runs the scripts that need more than Go and git: the programs of
-// .ci/install, and ssh-keygen, git-crypt, zsh, fish, man and dpkg-deb from the system.
+// .ci/install, and curl, ssh-keygen, git-crypt, zsh, fish, man and dpkg-deb from the system.
 func TestIntegration(t *testing.T) {
 	t.Parallel()
 	// A script has a private HOME, so building a release in one would download every
