@@ -12,6 +12,11 @@ import (
 func SettingEnv(key, value string) map[string]string {
 	// An unset count is 0.
 	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	return settingAfter(count, key, value)
+}
+
+// settingAfter returns the variables that add a setting to the count that an environment has.
+func settingAfter(count int, key, value string) map[string]string {
 	return map[string]string{
 		"GIT_CONFIG_COUNT":                     strconv.Itoa(count + 1),
 		fmt.Sprint("GIT_CONFIG_KEY_", count):   key,
@@ -28,14 +33,11 @@ func (g Runner) WithSecretConfig(entries ...string) Runner {
 			count, _ = strconv.Atoi(value)
 		}
 	}
-	for _, entry := range entries {
+	for i, entry := range entries {
 		key, value, _ := strings.Cut(entry, "\n")
-		g = g.WithEnv(
-			fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1),
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
-			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
-		)
-		count++
+		for name, content := range settingAfter(count+i, key, value) {
+			g = g.WithEnv(name + "=" + content)
+		}
 	}
 	return g
 }
