@@ -91,7 +91,7 @@ func lastValues(entries []string) map[string]string {
 
 // lfsStore is where Git LFS uploads to.
 type lfsStore struct {
-	address giturl.Address
+	address string
 	// agent is the program that does so in its place, if any, and agentArgs may name a folder for that.
 	agent, agentArgs string
 }
@@ -100,7 +100,7 @@ type lfsStore struct {
 // settings override the shared ones, and later ones, such as a setup's, override both.
 func (r *Repo) lfsStore(remote string, shared []string, later ...string) lfsStore {
 	entries := slices.Concat(shared, r.configEntries, later)
-	store := lfsStore{address: r.lfsAddress(remote, shared, later)}
+	store := lfsStore{address: r.lfsAddress(remote, shared, later).Used}
 	last := lastValues(entries)
 	for _, entry := range entries {
 		key, value, _ := strings.Cut(entry, "\n")
@@ -133,9 +133,12 @@ func (r *Repo) lfsAddress(remote string, shared, later []string) giturl.Address 
 
 	rules := slices.Clone(users)
 	for _, entry := range later {
+		if !giturl.IsRule(entry) {
+			continue
+		}
 		diverts := func(address string) bool { return giturl.Diverts(users, entry, address) }
 		leadsToMirror := diverts(written) && (isKnown || slices.ContainsFunc(known, diverts))
-		if giturl.IsRule(entry) && !leadsToMirror {
+		if !leadsToMirror {
 			rules = append(rules, entry)
 		}
 	}
@@ -149,7 +152,7 @@ func namedLFSAddress(remote string, entries []string) string {
 }
 
 func (s lfsStore) is(other lfsStore) bool {
-	return isSameLFSAddress(s.address.Used, other.address.Used) && s.agent == other.agent && s.agentArgs == other.agentArgs
+	return isSameLFSAddress(s.address, other.address) && s.agent == other.agent && s.agentArgs == other.agentArgs
 }
 
 // isSameLFSAddress compares two addresses, without what Git LFS adds to a remote's.
