@@ -62,3 +62,28 @@ func TestSame(t *testing.T) {
 		}
 	}
 }
+
+func TestDiverts(t *testing.T) {
+	users := []string{
+		"url.https://mirror.example.org/.insteadof\nhttps://example.org/",
+		"url.https://fork.example.edu/.pushinsteadof\nhttps://example.edu/",
+	}
+	for _, tc := range []struct {
+		rule, url string
+		want      bool
+	}{
+		{"url.https://ci:token@example.com/.insteadof\ngit@example.com:", "git@example.com:app.git", false},
+		{"url.https://ci:token@example.net/.insteadof\nhttps://example.net", "https://example.net/app", false},
+		{"url.https://ci:token@.pushinsteadof\nhttps://", "https://example.net/app", false},
+		{"url.https://mirror.example.com/.insteadof\nhttps://example.com/", "https://example.com/app", true},
+		// A rule that does not match leaves the user's in force.
+		{"url.https://mirror.example.com/.insteadof\nhttps://example.com/", "https://example.org/app", false},
+		// These would undo the user's.
+		{"url.https://ci:token@example.org/app.insteadof\nhttps://example.org/app", "https://example.org/app", true},
+		{"url.https://ci:token@example.edu/app.pushinsteadof\nhttps://example.edu/app", "https://example.edu/app", true},
+	} {
+		if got := Diverts(users, tc.rule, tc.url); got != tc.want {
+			t.Errorf("%q for %s: %v", tc.rule, tc.url, got)
+		}
+	}
+}
